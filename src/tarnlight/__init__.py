@@ -1,0 +1,1 @@
+"""Simulated water and path-traced light in real time."""

@@ -1,0 +1,1 @@
+"""Running kernels: the device, graphs, timers, CPU threads and random numbers."""

@@ -1,0 +1,33 @@
+"""One small record that the host and a program both see."""
+
+from typing import Any
+
+import warp as wp
+
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.program import Program
+
+
+class Mailbox:
+    """A `wp.struct` on the device, with a pinned copy whose fields the host reads and writes by name."""
+
+    def __init__(self, machine: Machine, struct: Any) -> None:
+        self.array = machine.zeros(1, struct)
+        self._pinned = wp.zeros(1, dtype=struct, device="cpu", pinned=True) if machine.is_cuda else self.array
+        self._fields = self._pinned.numpy()
+
+    def __getitem__(self, name: str) -> Any:
+        return self._fields[name][0]
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        """Only while no program that sends this box is in flight."""
+        self._fields[name][0] = value
+
+    def send(self, program: Program) -> None:
+        if self._pinned is not self.array:
+            program.call(wp.copy, self.array, self._pinned)
+
+    def receive(self, program: Program) -> None:
+        """The fields hold the device's values once the device has been synchronised."""
+        if self._pinned is not self.array:
+            program.call(wp.copy, self._pinned, self.array)

@@ -1,0 +1,63 @@
+"""Random numbers that depend on a key alone, never on the order of threads."""
+
+import warp as wp
+
+
+@wp.func_native("""
+#if defined(__CUDA_ARCH__)
+return __brev(bits);
+#else
+return __builtin_bitreverse32(bits);
+#endif
+""")
+def reverse_bits(bits: wp.uint32) -> wp.uint32: ...
+
+
+@wp.func
+def mix(key: wp.uint32) -> wp.uint32:
+    """An integer hash with low bias (Wellons 2018)."""
+    x = (key ^ (key >> wp.uint32(16))) * wp.uint32(0x21F0AAAD)
+    x = (x ^ (x >> wp.uint32(15))) * wp.uint32(0x735A2D97)
+    return x ^ (x >> wp.uint32(15))
+
+
+@wp.func
+def combine(key: wp.uint32, value: int) -> wp.uint32:
+    """A new key for each pair of `key` and `value`."""
+    return mix(key + wp.uint32(value + 1) * wp.uint32(0x9E3779B9))
+
+
+@wp.func
+def to_unit(bits: wp.uint32) -> float:
+    """In [0, 1)."""
+    return float(int(bits >> wp.uint32(8))) * 5.9604645e-8
+
+
+@wp.func
+def uniform(key: wp.uint32, dimension: int) -> float:
+    return to_unit(combine(key, dimension))
+
+
+@wp.func
+def _scramble(bits: wp.uint32, seed: wp.uint32) -> wp.uint32:
+    """Lets each bit depend on those below it: an Owen scramble of the reversed bits (Burley 2020)."""
+    x = bits ^ (bits * wp.uint32(0x3D20ADEA))
+    x = (x + seed) * ((seed >> wp.uint32(16)) | wp.uint32(1))
+    x = x ^ (x * wp.uint32(0x05526C56))
+    return x ^ (x * wp.uint32(0x53A22864))
+
+
+@wp.func
+def stratified(key: wp.uint32, dimension: int, index: int) -> wp.vec2:
+    """Point `index` of a Sobol sequence in the unit square, shuffled and scrambled anew for each key and dimension."""
+    seed = combine(key, dimension)
+    first = reverse_bits(_scramble(reverse_bits(wp.uint32(index)), seed))
+    # Sobol's second dimension is Pascal's matrix, which factors into five shifts.
+    second = first ^ (first >> wp.uint32(16))
+    second = second ^ ((second & wp.uint32(0xFF00FF00)) >> wp.uint32(8))
+    second = second ^ ((second & wp.uint32(0xF0F0F0F0)) >> wp.uint32(4))
+    second = second ^ ((second & wp.uint32(0xCCCCCCCC)) >> wp.uint32(2))
+    second = second ^ ((second & wp.uint32(0xAAAAAAAA)) >> wp.uint32(1))
+    x = reverse_bits(_scramble(first, combine(seed, 0)))
+    y = reverse_bits(_scramble(second, combine(seed, 1)))
+    return wp.vec2(to_unit(x), to_unit(y))

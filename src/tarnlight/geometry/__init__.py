@@ -1,0 +1,1 @@
+"""What rays and water can hit."""

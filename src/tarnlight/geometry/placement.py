@@ -1,0 +1,79 @@
+"""A scene's objects as unit shapes or triangles, each with the map that puts it in the world."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tarnlight.formats.models import Triangles, read_model
+from tarnlight.scene import types
+
+# The unit shapes each span [-1, 1] on every axis. The prism's edge is at z = -1 and its base at z = 1;
+# the rectangle lies in y = 0.
+BOX, SPHERE, PRISM, RECTANGLE, MESH = range(5)
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    """A local point `p` lies at `rotation @ (stretch * p) + offset`. `bounds` [2, 3] encloses the object there."""
+
+    kind: int
+    rotation: NDArray[np.float64]
+    stretch: NDArray[np.float64]
+    offset: NDArray[np.float64]
+    bounds: NDArray[np.float64]
+    triangles: Triangles | None
+
+    @property
+    def to_world(self) -> NDArray[np.float64]:
+        return self.rotation * self.stretch
+
+    @property
+    def to_local(self) -> NDArray[np.float64]:
+        return (self.rotation / self.stretch).T
+
+
+def rotation_matrix(degrees: tuple[float, float, float]) -> NDArray[np.float64]:
+    """Turns about x, then y, then z. Quarter turns are exact, so that aligned boxes stay aligned."""
+    (cx, cy, cz), (sx, sy, sz) = np.cos(np.radians(degrees)).round(15), np.sin(np.radians(degrees)).round(15)
+    about_x = np.array([[1, 0, 0], [0, cx, -sx], [0, sx, cx]])
+    about_y = np.array([[cy, 0, sy], [0, 1, 0], [-sy, 0, cy]])
+    about_z = np.array([[cz, -sz, 0], [sz, cz, 0], [0, 0, 1]])
+    return about_z @ about_y @ about_x
+
+
+class Placer:
+    """Places objects, reading each model file once."""
+
+    def __init__(self) -> None:
+        self._models: dict[str, Triangles] = {}
+
+    def place(self, item: types.Object) -> Placed:
+        triangles = None
+        centre, extent = np.zeros(3), np.ones(3)
+        pivot = np.zeros(3)
+        match item.shape:
+            case types.Box(size=size):
+                kind, stretch = BOX, np.array(size) / 2
+            case types.Sphere(radius=radius):
+                kind, stretch = SPHERE, np.full(3, radius)
+            case types.Prism(side=side, height=height, angle=angle):
+                half = np.radians(angle) / 2
+                kind, stretch = PRISM, np.array([side * np.sin(half), height / 2, side * np.cos(half) / 2])
+            case types.Rectangle(size=(width, depth)):
+                kind, stretch, extent = RECTANGLE, np.array([width / 2, 1.0, depth / 2]), np.array([1.0, 0.0, 1.0])
+            case types.Model(path=path, fit=fit):
+                if path not in self._models:
+                    self._models[path] = read_model(Path(path))
+                kind, stretch, triangles = MESH, np.ones(3), self._models[path]
+                lower, upper = triangles.points.min(axis=0).astype(float), triangles.points.max(axis=0).astype(float)
+                centre, extent = (lower + upper) / 2, (upper - lower) / 2
+                if fit is not None:
+                    pivot, stretch = centre, np.full(3, fit / (2 * extent.max()))
+        rotation, stretch = rotation_matrix(item.rotation), stretch * item.scale
+        to_world = rotation * stretch
+        offset = np.array(item.position) - to_world @ pivot
+        reach = np.linalg.norm(to_world, axis=1) if kind == SPHERE else np.abs(to_world) @ extent
+        middle = offset + to_world @ centre
+        return Placed(kind, rotation, stretch, offset, np.array([middle - reach, middle + reach]), triangles)

@@ -1,0 +1,1 @@
+"""Spectra, materials, lights and lenses: pure functions of a point and a direction."""

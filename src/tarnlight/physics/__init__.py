@@ -1,0 +1,1 @@
+"""What moves: it writes geometry, and reads it for collision."""

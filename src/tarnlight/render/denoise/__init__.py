@@ -1,0 +1,1 @@
+"""The filters that turn one path a pixel into a clean picture."""

@@ -1,0 +1,1 @@
+"""What users write: typed descriptions, their limits, and TOML."""

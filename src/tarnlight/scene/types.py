@@ -1,0 +1,228 @@
+"""The scene as users describe it. Metres, kilograms, seconds and degrees; y is up; colours are linear Rec. 709."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, field
+
+# Every float is bounded on both sides, which is what rejects NaN and infinity.
+Coordinate = Annotated[float, Meta(ge=-1e6, le=1e6)]
+Length = Annotated[float, Meta(ge=1e-6, le=1e6)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Amount = Annotated[float, Meta(ge=0, le=1e12)]
+Degrees = Annotated[float, Meta(ge=-1e5, le=1e5)]
+Index = Annotated[float, Meta(ge=1, le=4)]
+Vector = tuple[Coordinate, Coordinate, Coordinate]
+Color = tuple[Share, Share, Share]
+Spectrum = tuple[Amount, Amount, Amount]
+Bounds = tuple[Vector, Vector]
+
+
+class Table(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """One table of a scene file."""
+
+
+class Camera(Table, kw_only=True):
+    """Without `position` and `look_at` it frames the scene. `fov` is vertical, and `exposure` is in stops."""
+
+    position: Vector | None = None
+    look_at: Vector | None = None
+    up: Vector = (0.0, 1.0, 0.0)
+    fov: Annotated[float, Meta(gt=0, le=360)] = 45.0
+    lens: Literal["pinhole", "fisheye"] = "pinhole"
+    orbit: Degrees = 0.0  # a second, about the vertical through `look_at`
+    exposure: Annotated[float, Meta(ge=-40, le=40)] = 0.0
+    bloom: Share = 0.03
+
+
+class UniformSky(Table, kw_only=True, tag="uniform"):
+    radiance: Spectrum = (1.0, 1.0, 1.0)
+
+
+class ImageSky(Table, kw_only=True, tag="image"):
+    """An equirectangular picture whose centre lies along -z before `rotation` turns it about y."""
+
+    path: str
+    strength: Amount = 1.0
+    rotation: Degrees = 0.0
+
+
+class Daylight(Table, kw_only=True, tag="daylight"):
+    """A clear sky and its sun. `azimuth` runs from -z (north) towards +x (east)."""
+
+    elevation: Annotated[float, Meta(ge=-10, le=90)] = 45.0
+    azimuth: Degrees = 135.0
+    haze: Annotated[float, Meta(ge=0, le=20)] = 1.0
+    strength: Amount = 1.0
+
+
+class Sun(Table, kw_only=True, tag="sun"):
+    """Light that travels along `direction`, from a disc that is `angle` across."""
+
+    name: str | None = None
+    direction: Vector = (0.0, -1.0, 0.0)
+    irradiance: Spectrum = (3.0, 3.0, 3.0)
+    angle: Annotated[float, Meta(ge=0, le=90)] = 0.0
+
+
+class Point(Table, kw_only=True, tag="point"):
+    """`intensity` is the irradiance on a facing surface one metre away."""
+
+    name: str | None = None
+    position: Vector
+    intensity: Spectrum = (10.0, 10.0, 10.0)
+
+
+class Spot(Table, kw_only=True, tag="spot"):
+    """A point light within a cone that is `angle` across; the outer `softness` of it fades."""
+
+    name: str | None = None
+    position: Vector
+    direction: Vector = (0.0, -1.0, 0.0)
+    intensity: Spectrum = (10.0, 10.0, 10.0)
+    angle: Annotated[float, Meta(ge=0.1, le=180)] = 45.0
+    softness: Share = 0.2
+
+
+class Beam(Table, kw_only=True, tag="beam"):
+    """Parallel light from a disc. With a `wavelength` (nm) it is a laser as luminous as `irradiance`."""
+
+    name: str | None = None
+    position: Vector
+    direction: Vector = (0.0, -1.0, 0.0)
+    radius: Length = 0.02
+    irradiance: Spectrum = (100.0, 100.0, 100.0)
+    wavelength: Annotated[float, Meta(ge=380, le=780)] | None = None
+
+
+class Box(Table, kw_only=True, tag="box"):
+    size: tuple[Length, Length, Length] = (1.0, 1.0, 1.0)
+
+
+class Sphere(Table, kw_only=True, tag="sphere"):
+    radius: Length = 0.5
+
+
+class Prism(Table, kw_only=True, tag="prism"):
+    """Stands along y. Two faces, each `side` wide, meet at `angle` in the edge that points along -z."""
+
+    side: Length = 1.0
+    height: Length = 1.0
+    angle: Annotated[float, Meta(ge=1, le=179)] = 60.0
+
+
+class Rectangle(Table, kw_only=True, tag="rectangle"):
+    """A sheet that spans `size` in x and z. It faces +y, and emits from that side alone."""
+
+    size: tuple[Length, Length] = (1.0, 1.0)
+
+
+class Model(Table, kw_only=True, tag="model"):
+    """Triangles from a file. `fit` centres them and scales their longest side to that many metres."""
+
+    path: str
+    fit: Length | None = None
+
+
+class Tiles(Table, kw_only=True):
+    """Square tiles in the object's own frame, each darker than the material's colour by up to `variation`."""
+
+    size: Length = 0.25
+    grout: Amount = 0.01  # width of the joints
+    grout_color: Color = (0.3, 0.3, 0.3)
+    variation: Share = 0.1
+
+
+class Material(Table, kw_only=True):
+    """glTF's metal-rough model. `dispersion` is 20 over the Abbe number, and `absorption` is per metre inside."""
+
+    color: Color | None = None  # white where it transmits, else light grey
+    roughness: Share | None = None  # 0 where it transmits, else 0.5
+    metallic: Share = 0.0
+    specular: Share = 1.0
+    transmission: Share = 0.0
+    ior: Index = 1.5
+    dispersion: Annotated[float, Meta(ge=0, le=10)] = 0.0
+    absorption: Spectrum = (0.0, 0.0, 0.0)
+    emission: Spectrum = (0.0, 0.0, 0.0)
+    tiles: Tiles | None = None
+
+
+Sky = UniformSky | ImageSky | Daylight
+Light = Sun | Point | Spot | Beam
+Shape = Box | Sphere | Prism | Rectangle | Model
+
+
+class Object(Table, kw_only=True):
+    """A shape, scaled, then turned about x, y and z in that order, then moved to `position`."""
+
+    shape: Shape
+    name: str | None = None
+    position: Vector = (0.0, 0.0, 0.0)
+    rotation: tuple[Degrees, Degrees, Degrees] = (0.0, 0.0, 0.0)
+    scale: Length | tuple[Length, Length, Length] = 1.0
+    material: Material = field(default_factory=Material)
+
+
+class Fill(Table, kw_only=True):
+    """Water at the start: a box given by `bounds`, or a ball given by `position` and `radius`."""
+
+    bounds: Bounds | None = None
+    position: Vector | None = None
+    radius: Length | None = None
+    velocity: Vector = (0.0, 0.0, 0.0)
+
+
+class Ripples(Table, kw_only=True):
+    """`count` waves finer than the grid, around `wavelength`, whose slopes add up to an RMS of `slope`.
+
+    They travel within `spread` of `direction`, which runs from +x towards -z.
+    """
+
+    wavelength: Length = 0.15
+    slope: Annotated[float, Meta(ge=0, le=0.5)] = 0.08
+    count: Annotated[int, Meta(ge=1, le=256)] = 32
+    direction: Degrees = 0.0
+    spread: Annotated[float, Meta(ge=0, le=180)] = 180.0
+
+
+class Liquid(Table, kw_only=True):
+    """Water inside closed, invisible walls. Without `ior` and `absorption` it has pure water's spectra."""
+
+    bounds: Bounds
+    cell: Length | None = None  # by default the grid holds about 200,000 cells
+    solver: Literal["apic"] = "apic"
+    depth: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
+    fill: list[Fill] = field(default_factory=list)
+    ripples: Ripples | None = None
+    ior: Index | None = None
+    absorption: Spectrum | None = None
+    scattering: Spectrum | None = None
+
+
+class Gauge(Table, kw_only=True):
+    """Reads the water's height at `at` = (x, z)."""
+
+    name: str
+    at: tuple[Coordinate, Coordinate]
+
+
+class Quality(Table, kw_only=True):
+    """The work in a picture. `bounces` is 2 in real time by default, and unlimited with `samples`."""
+
+    bounces: Annotated[int, Meta(ge=0, le=250)] | None = None
+    photons: Annotated[int, Meta(ge=16384, le=1 << 24)] | None = None  # a pass; by default it follows the pixels
+
+
+class Scene(Table, kw_only=True):
+    """`start` is the time, in seconds, of the command line's first picture."""
+
+    format: Literal[1] = 1
+    start: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
+    camera: Camera = field(default_factory=Camera)
+    sky: Sky | None = None
+    lights: list[Light] = field(default_factory=list)
+    objects: list[Object] = field(default_factory=list)
+    liquid: Liquid | None = None
+    gauges: list[Gauge] = field(default_factory=list)
+    quality: Quality = field(default_factory=Quality)

@@ -1,0 +1,1 @@
+"""Ray queues, and the one tracer over all geometry."""

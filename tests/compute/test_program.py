@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.mailbox import Mailbox
+from tarnlight.compute.program import Program
+
+kernel_module(__name__)
+
+
+@wp.struct
+class Note:
+    amount: int
+    reply: wp.vec3
+
+
+@wp.kernel
+def add(first: int, note: wp.array[Note], values: wp.array[int]):
+    i = first + wp.tid()
+    values[i] = values[i] + note[0].amount
+
+
+@wp.kernel
+def count_down(left: wp.array[int], note: wp.array[Note]):
+    left[0] = left[0] - 1
+    note[0].reply = note[0].reply + wp.vec3(1.0, 2.0, 3.0)
+
+
+@wp.kernel
+def mark(cursor: wp.array[int], values: wp.array[int]):
+    i = cursor[0] * 10 + wp.tid()
+    values[i] = values[i] + cursor[0]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_loop_ends_on_a_device_condition_and_replays_with_new_parameters(device, threads):
+    machine = Machine(device, threads)
+    values, left, note = machine.zeros(100_001, int), machine.zeros(1, int), Mailbox(machine, Note)
+    program = Program(machine)
+    note.send(program)
+    program.call(left.fill_, 3)
+    with program.stage("loop"), program.repeat(left) as body:
+        body.spread(add, len(values), note.array, values)
+        body.launch(count_down, 1, left, note.array)
+    note.receive(program)
+    machine.stage_seconds = {}
+    for amount in (2, 5):
+        note["amount"] = amount
+        program.run()
+        wp.synchronize_device(machine.device)
+    assert (values.numpy() == 21).all()
+    assert note["reply"].tolist() == [6, 12, 18]
+    assert machine.stage_seconds["loop"] > 0
+
+
+def test_every_tile_of_every_branch_runs_once(device):
+    machine = Machine(device, 3)
+    outputs = [machine.zeros(70, int) for _ in range(2)]
+    program = Program(machine)
+    for branch, values in zip(program.branches(2), outputs, strict=True):
+        cursors = [machine.zeros(1, int) for _ in range(3)]
+        for lane, cursor in zip(branch.tiles(7, cursors), cursors, strict=True):
+            lane.launch(mark, 10, cursor, values)
+    program.run()
+    for values in outputs:
+        assert (values.numpy() == np.arange(70) // 10).all()
