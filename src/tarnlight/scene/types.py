@@ -16,6 +16,8 @@ Vector = tuple[Coordinate, Coordinate, Coordinate]
 Color = tuple[Share, Share, Share]
 Spectrum = tuple[Amount, Amount, Amount]
 Bounds = tuple[Vector, Vector]
+# A tuple of fixed length in a union with a bounded number crashes the interpreter under msgspec 0.23.
+Stretch = Annotated[tuple[Length, ...], Meta(min_length=3, max_length=3)]
 
 
 class Table(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -160,7 +162,7 @@ class Object(Table, kw_only=True):
     name: str | None = None
     position: Vector = (0.0, 0.0, 0.0)
     rotation: tuple[Degrees, Degrees, Degrees] = (0.0, 0.0, 0.0)
-    scale: Length | tuple[Length, Length, Length] = 1.0
+    scale: Length | Stretch = 1.0
     material: Material = field(default_factory=Material)
 
 

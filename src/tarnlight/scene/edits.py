@@ -1,0 +1,79 @@
+"""Changes to a scene by key path, such as `objects.ball.position` or `lights.0.direction.1`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from tarnlight.scene.documents import from_document, plain
+from tarnlight.scene.errors import InputError, naming, suggestion
+from tarnlight.scene.types import Scene
+
+LISTS = ("lights", "objects", "gauges", "fill")
+
+
+def with_value(scene: Scene, path: str, value: Any) -> Scene:
+    """A checked new scene in which `path` holds `value`; None restores a key's default, or removes a list's entry.
+
+    `scene` must be a checked one. It is left as it was, and shares with the new one every table off the path.
+    """
+    return with_values(scene, [(path, value)])
+
+
+def with_values(scene: Scene, edits: Iterable[tuple[str, Any]]) -> Scene:
+    """Several edits in order, checked once at the end, so that they may depend on each other."""
+    document = _opened(scene)
+    tables = set()
+    for path, value in edits:
+        if not isinstance(path, str) or "" in (steps := path.split(".")):
+            raise InputError(f"{path!r} is not a key path; join keys with dots, as in camera.fov")
+        with naming(path):
+            _assign(document, steps, plain(value))
+        tables.add(steps[0])
+    return from_document(document, tables=tables)
+
+
+def _opened(node: Any) -> Any:
+    """A shallow copy that can be edited. msgspec passes the structs within it through without checking them again."""
+    if isinstance(node, msgspec.Struct):
+        tag = node.__struct_config__.tag
+        return msgspec.structs.asdict(node) | ({"type": tag} if tag else {})
+    return list(node) if isinstance(node, list | tuple) else node
+
+
+def _assign(node: Any, steps: list[str], value: Any) -> None:
+    key: Any
+    if isinstance(node, dict):
+        key, *rest = steps
+        node.setdefault(key, None)
+    elif isinstance(node, list):
+        key, rest = _find(node, steps)
+        if key == len(node):
+            node.append(None)
+    else:
+        raise InputError(f"{node!r} has no part called {steps[0]}; set the whole value")
+    if rest:
+        absent: Any = [] if key in LISTS else {}
+        node[key] = absent if node[key] is None else _opened(node[key])
+        _assign(node[key], rest, value)
+    elif value is None:
+        del node[key]
+    else:
+        if key == "type" and node[key] not in (None, value):  # the old type's keys mean nothing to the new one
+            for stale in [name for name in node if name != "name" or node[name] is None]:
+                del node[stale]
+        node[key] = value
+
+
+def _find(entries: list[Any], steps: list[str]) -> tuple[int, list[str]]:
+    """The index that the first steps stand for, and the steps left. A name may hold dots, and beats an index."""
+    names = [entry.get("name") if isinstance(entry, dict) else getattr(entry, "name", None) for entry in entries]
+    for taken in range(len(steps), 0, -1):
+        if (name := ".".join(steps[:taken])) in names:
+            return names.index(name), steps[taken:]
+    if steps[0].isdecimal() and int(steps[0]) <= len(entries):
+        return int(steps[0]), steps[1:]
+    known = [name for name in names if isinstance(name, str)]
+    by_index = f"use an index from 0 to {len(entries)}, of which the last adds an entry"
+    remedy = suggestion(steps[0], known) if known and not steps[0].isdecimal() else by_index
+    raise InputError(f"there is no entry {steps[0]}; {remedy}")

@@ -1,0 +1,67 @@
+"""Scene files and presets."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from tarnlight.scene import types
+from tarnlight.scene.checks import MODEL_SUFFIXES, UNSUPPORTED_SUFFIXES, check_suffix
+from tarnlight.scene.documents import FORMAT, from_document, plain, validated
+from tarnlight.scene.errors import InputError, naming, suggestion
+
+PRESETS = Path(__file__).parents[1] / "presets"
+
+
+def load(source: str | os.PathLike[str]) -> types.Scene:
+    """The checked scene of a preset, of a scene file, or of a model, which is fitted to a metre and lit by daylight."""
+    path = _preset_files().get(source) if isinstance(source, str) else None
+    path = path or Path(os.path.expanduser(source))
+    with naming(source):
+        if not os.path.exists(path):
+            names = ", ".join(_preset_files())
+            raise InputError(f"there is no such file or preset; correct the path, or name a preset ({names})")
+        if path.suffix.lower() in MODEL_SUFFIXES + UNSUPPORTED_SUFFIXES:
+            check_suffix(path, (".toml", *MODEL_SUFFIXES))
+            model = types.Object(name="model", shape=types.Model(path=str(path), fit=1.0))
+            return validated(types.Scene(sky=types.Daylight(), objects=[model]))
+        return from_document(_read_toml(path), path.parent)
+
+
+def to_toml(scene: types.Scene) -> str:
+    """The text of a scene file that loads as `scene`, from any folder."""
+    import tomli_w
+
+    return tomli_w.dumps({"format": FORMAT} | plain(validated(scene)))
+
+
+def presets() -> dict[str, str]:
+    """Each preset's description, which is the first comment line of its file, by name."""
+    return {name: _first_comment(preset_text(name)) for name in _preset_files()}
+
+
+def preset_text(name: str) -> str:
+    """A preset's scene file, comments and all."""
+    files = _preset_files()
+    if name not in files:
+        raise InputError(f"{name}: there is no such preset; {suggestion(name, files)}")
+    return files[name].read_text("utf-8")
+
+
+def _preset_files() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(PRESETS.glob("*.toml"))}
+
+
+def _first_comment(text: str) -> str:
+    return next((line.lstrip("# ") for line in text.splitlines() if line.startswith("#")), "")
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror}); name a scene file that you can read") from None
+    except UnicodeDecodeError:
+        raise InputError("is not UTF-8 text; save the scene as UTF-8, or name an .obj, .stl or .ply model") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"is not valid TOML: {error}; correct it there") from None
