@@ -1,0 +1,51 @@
+"""Pictures from files, as linear light."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tarnlight.formats.reading import reading
+from tarnlight.scene.checks import IMAGE_SUFFIXES
+from tarnlight.scene.errors import InputError
+
+
+def read_image(path: Path) -> NDArray[np.float32]:
+    """Linear Rec. 709 [rows, columns, 3], never negative. PNG and JPEG files are taken to be sRGB."""
+    with reading(path, IMAGE_SUFFIXES) as data:
+        decode = {".hdr": _decode_hdr, ".exr": _decode_exr}.get(path.suffix.lower(), _decode_srgb)
+        image = decode(io.BytesIO(data))
+        if not np.isfinite(image).all():
+            raise InputError("has pixels that are NaN or infinite; repair them, and save a bright sun as float32")
+    return np.ascontiguousarray(np.maximum(image, 0), np.float32)
+
+
+def _decode_hdr(stream: io.BytesIO) -> NDArray[np.float32]:
+    import av
+
+    # One packet: `av.open` would cut a file whose header repeats its signature, as real ones do, into two pictures.
+    (frame,) = av.CodecContext.create("hdr", "r").decode(av.Packet(stream.getvalue()))
+    return np.asarray(frame.to_ndarray(), np.float32)
+
+
+def _decode_exr(stream: io.BytesIO) -> NDArray[np.float32]:
+    import OpenEXR
+
+    with OpenEXR.File(stream, separate_channels=True) as file:
+        channels = file.channels()
+        for names in ("RGB", "YYY"):
+            if set(names) <= channels.keys():
+                return np.stack([channels[name].pixels for name in names], axis=-1, dtype=np.float32)
+    raise InputError("has no R, G and B channels; export it with them")
+
+
+def _decode_srgb(stream: io.BytesIO) -> NDArray[np.float32]:
+    from PIL import Image
+
+    with Image.open(stream) as image:
+        if image.mode == "I;16":  # converting this to RGB would clip it, not scale it
+            coded = np.repeat(np.asarray(image, np.float32)[..., None] / 65535, 3, axis=2)
+        else:
+            coded = np.asarray(image.convert("RGB"), np.float32) / 255
+    return np.where(coded <= 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)

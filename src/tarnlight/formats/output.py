@@ -1,0 +1,34 @@
+"""Output files that appear whole or not at all."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tarnlight.scene.checks import check_suffix
+from tarnlight.scene.errors import InputError, naming
+
+
+def output_path(name: str | os.PathLike[str], suffixes: Collection[str]) -> Path:
+    """The path that `name` stands for, once it is known to be of a kind and in a place that can be written."""
+    path = Path(os.path.expanduser(name))
+    with naming(name):
+        check_suffix(path, suffixes)
+        if os.path.isdir(path):
+            raise InputError("is a folder; name a file")
+        if not os.path.isdir(path.parent):
+            raise InputError(f"there is no folder {path.parent}; create it first")
+        if not os.access(path.parent, os.W_OK):
+            raise InputError(f"the folder {path.parent} is not writable; choose another")
+    return path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a draft to write, which takes the place of `path` if the block ends without an exception."""
+    target = path.resolve()  # a link keeps pointing at the output
+    with TemporaryDirectory(dir=target.parent, prefix=".tarnlight-") as folder:
+        draft = Path(folder, path.name)
+        yield draft
+        draft.replace(target)

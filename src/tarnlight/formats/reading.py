@@ -1,0 +1,25 @@
+"""What every reader does about a file that is missing, of another kind, or damaged."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tarnlight.scene.checks import check_suffix
+from tarnlight.scene.errors import InputError, naming
+
+
+@contextmanager
+def reading(path: Path, suffixes: Collection[str]) -> Iterator[bytes]:
+    """Gives a file's bytes, and turns a failure to decode them into an InputError that names it."""
+    with naming(path):
+        check_suffix(path, suffixes)
+        try:
+            data = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot be read ({error.strerror}); correct the path") from None
+        try:
+            yield data
+        except (InputError, ImportError, MemoryError):
+            raise
+        except Exception as error:  # decoders meet damage with whatever their arithmetic raises
+            raise InputError(f"is damaged, or not in the {path.suffix.lower()} format; export it again") from error

@@ -1,0 +1,51 @@
+"""Rendered frames, and the files that they go to."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tarnlight.formats import stills
+from tarnlight.formats.kinds import PASSES, STILL_SUFFIXES, check_pass, chosen_passes
+from tarnlight.formats.output import output_path
+
+__all__ = ["PASSES", "Frame"]
+
+
+class Frame:
+    """One picture of a world at `time` seconds. Arrays are [row, column, channel], with row 0 at the top."""
+
+    def __init__(
+        self, time: float, passes: Mapping[str, NDArray[Any]], picture: Callable[[], NDArray[np.uint8]]
+    ) -> None:
+        self.time = time
+        self._passes = passes
+        self._picture = picture
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """One of `PASSES`."""
+        check_pass(name)
+        return self._passes[name]
+
+    @cached_property
+    def picture(self) -> NDArray[np.uint8]:
+        """Tone-mapped sRGB [rows, columns, 3]."""
+        return self._picture()
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height in pixels."""
+        rows, columns, _ = self.picture.shape
+        return columns, rows
+
+    def save(self, path: str | os.PathLike[str], passes: Iterable[str] | None = None) -> None:
+        """Writes the picture to .png or .jpg, or `passes` to .npz (all by default) or .exr (`color` by default)."""
+        target = output_path(path, STILL_SUFFIXES)
+        names = chosen_passes(target, passes)
+        if write := {".npz": stills.write_npz, ".exr": stills.write_exr}.get(target.suffix.lower()):
+            write(target, {name: self[name] for name in names})
+        else:
+            stills.write_picture(target, self.picture)
