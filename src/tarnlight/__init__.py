@@ -1,1 +1,89 @@
 """Simulated water and path-traced light in real time."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tarnlight.formats.kinds import PASSES
+from tarnlight.formats.report import Report
+from tarnlight.scene import InputError, SimulationError, load, to_toml
+from tarnlight.scene.types import (
+    Beam,
+    Box,
+    Camera,
+    Daylight,
+    Fill,
+    Gauge,
+    ImageSky,
+    Light,
+    Liquid,
+    Material,
+    Model,
+    Object,
+    Point,
+    Prism,
+    Quality,
+    Rectangle,
+    Ripples,
+    Scene,
+    Shape,
+    Sky,
+    Sphere,
+    Spot,
+    Sun,
+    Tiles,
+    UniformSky,
+)
+
+__all__ = [
+    "PASSES",
+    "Beam",
+    "Box",
+    "Camera",
+    "Daylight",
+    "Fill",
+    "Frame",
+    "Gauge",
+    "ImageSky",
+    "InputError",
+    "Light",
+    "Liquid",
+    "Material",
+    "Model",
+    "Object",
+    "Point",
+    "Prism",
+    "Quality",
+    "Rectangle",
+    "Report",
+    "Ripples",
+    "Scene",
+    "Shape",
+    "SimulationError",
+    "Sky",
+    "Sphere",
+    "Spot",
+    "Sun",
+    "Tiles",
+    "UniformSky",
+    "Video",
+    "World",
+    "load",
+    "to_toml",
+]
+
+# These bring in NumPy and Warp, which `tarnlight --help` and a refused argument should not wait for.
+_LAZY = {"Frame": "tarnlight.frame", "Video": "tarnlight.frame", "World": "tarnlight.world"}
+
+if TYPE_CHECKING:
+    from tarnlight.frame import Frame, Video
+    from tarnlight.world import World
+else:
+
+    def __getattr__(name: str) -> type:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'tarnlight' has no attribute {name!r}")
+        return getattr(import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

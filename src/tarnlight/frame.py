@@ -3,16 +3,18 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tarnlight.formats import stills
-from tarnlight.formats.kinds import PASSES, STILL_SUFFIXES, check_pass, chosen_passes
+from tarnlight.formats.kinds import PASSES, STILL_SUFFIXES, VIDEO_SUFFIXES, check_fps, check_pass, chosen_passes
 from tarnlight.formats.output import output_path
+from tarnlight.formats.video import write_video
+from tarnlight.scene.errors import InputError
 
-__all__ = ["PASSES", "Frame"]
+__all__ = ["PASSES", "Frame", "Video"]
 
 
 class Frame:
@@ -49,3 +51,27 @@ class Frame:
             write(target, {name: self[name] for name in names})
         else:
             stills.write_picture(target, self.picture)
+
+
+class Video:
+    """Streams frames to .mp4, .webm or .gif. The file appears when the `with` block ends without an exception."""
+
+    def __init__(self, path: str | os.PathLike[str], fps: float = 30) -> None:
+        self.path = output_path(path, VIDEO_SUFFIXES)
+        check_fps(fps, self.path)
+        self.fps = float(fps)
+        self._append: Callable[[NDArray[np.uint8]], None] | None = None
+
+    def __enter__(self) -> Self:
+        self._writer = write_video(self.path, self.fps)
+        self._append = self._writer.__enter__()
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._append = None
+        self._writer.__exit__(*exception)
+
+    def add(self, frame: Frame) -> None:
+        if self._append is None:
+            raise InputError(f"{self.path}: the video is not open; add frames within `with Video(...) as video:`")
+        self._append(frame.picture)

@@ -1,5 +1,6 @@
 """The kinds of output and what each can hold. The command line checks these before it imports NumPy."""
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -26,3 +27,20 @@ def chosen_passes(path: Path, passes: Iterable[str] | None) -> tuple[str, ...]:
     if names != ("color",) and suffix not in (".npz", ".exr"):
         raise InputError(f"passes: {path} can hold only color; write .npz or .exr")
     return names
+
+
+def check_size(path: Path, size: tuple[int, int]) -> None:
+    """Refuses a picture that the format of `path` cannot hold."""
+    suffix = path.suffix.lower()
+    longest = 16384 if suffix in VIDEO_SUFFIXES else 65500 if suffix in (".jpg", ".jpeg") else math.inf
+    if max(size) > longest:
+        raise InputError(f"size: {size[0]}x{size[1]} is too large for {path}; keep each side to {longest} or less")
+
+
+def check_fps(fps: float, path: Path | None = None) -> None:
+    """Refuses a frame rate that is not one, or that the format of `path` cannot hold."""
+    # A GIF counts in hundredths of a second, and players stretch a frame that lasts less than two of them.
+    most = 50 if path and path.suffix.lower() == ".gif" else 1000
+    if not 0.01 <= fps <= most:
+        where = f" for {path}" if path else ""
+        raise InputError(f"fps: {fps:g} is not allowed{where}; use a number from 0.01 to {most}")
