@@ -1,0 +1,5 @@
+"""`python -m tarnlight`."""
+
+from tarnlight.cli import main
+
+raise SystemExit(main())

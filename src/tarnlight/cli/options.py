@@ -1,0 +1,56 @@
+"""The arguments that commands share, and their checks."""
+
+import re
+import tomllib
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from tarnlight.scene import InputError, Scene, load, with_values
+from tarnlight.scene.errors import naming
+
+DEFAULT_FPS = 30.0
+LONGEST_SECONDS = 1_000_000
+
+SceneName = Annotated[str, Argument(metavar="SCENE", help="A preset, a scene file, or an OBJ, STL or PLY model.")]
+Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]", help="Where to run.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same bytes on one device.")]
+Fps = Annotated[float, Option(metavar="N", help="Frames in a simulated second.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the scene, as in camera.fov=30. Repeatable.")
+]
+
+
+def read_scene(name: str, settings: list[str] | None) -> Scene:
+    """The scene with every `--set` applied."""
+    scene = load(name)
+    with naming(f"{name} with --set"):
+        return with_values(scene, map(_parse_setting, settings or ()))
+
+
+def check_range(option: str, value: float | None, least: int, most: int) -> None:
+    if value is not None and not least <= value <= most:
+        raise InputError(f"{option}: {value} is not allowed; use a number from {least} to {most}")
+
+
+def check_seed(seed: int) -> None:
+    check_range("--seed", seed, 0, 2**32 - 1)
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    sides = re.fullmatch(r"(\d{1,9})x(\d{1,9})", text.strip().lower())
+    if not sides or not int(sides[1]) or not int(sides[2]):
+        raise InputError(f"--size: {text!r} is not a size; give a width and a height above zero, as in 1280x720")
+    return int(sides[1]), int(sides[2])
+
+
+def _parse_setting(setting: str) -> tuple[str, Any]:
+    key, _, text = (part.strip() for part in setting.partition("="))
+    if not text:
+        raise InputError(f"{setting!r} has no value; write KEY=VALUE, as in camera.fov=30")
+    try:
+        return key, tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        if text[0] in "[{\"'":
+            raise InputError(f"{key}: {text} is not a TOML value; close it, and quote it for the shell") from None
+        return key, text  # a shell takes the quotes off lens="fisheye"

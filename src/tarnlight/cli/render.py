@@ -1,0 +1,107 @@
+"""`tarnlight render`."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import tarnlight as tl
+from tarnlight.cli import options
+from tarnlight.cli.running import running
+from tarnlight.formats.kinds import STILL_SUFFIXES, VIDEO_SUFFIXES, check_fps, check_size, chosen_passes
+from tarnlight.formats.output import output_path
+
+VIDEO_SECONDS = 4.0
+MOST_SAMPLES = 1 << 24
+
+Output = Annotated[
+    str | None,
+    Option("--output", "-o", metavar="OUT", help=".png .jpg .exr .npz .mp4 .webm or .gif; named after the scene."),
+]
+Size = Annotated[str, Option(metavar="WxH", help="Width and height in pixels.")]
+Time = Annotated[
+    float | None, Option(metavar="T", help="Seconds to simulate before the first picture; the scene's start.")
+]
+Seconds = Annotated[float | None, Option(metavar="S", help="Render this long, as a video or as numbered files.")]
+Samples = Annotated[int | None, Option(metavar="N", help="Average N paths a pixel, with no denoiser.")]
+Passes = Annotated[str | None, Option(metavar="A,B", help=f"For .npz and .exr, among {', '.join(tl.PASSES)}.")]
+
+
+def render(
+    name: options.SceneName,
+    output: Output = None,
+    size: Size = "1280x720",
+    time: Time = None,
+    seconds: Seconds = None,
+    fps: options.Fps = options.DEFAULT_FPS,
+    samples: Samples = None,
+    passes: Passes = None,
+    device: options.Device = "auto",
+    seed: options.Seed = 0,
+    settings: options.Settings = None,
+) -> None:
+    """Render a picture, a video, or passes such as depth."""
+    scene = options.read_scene(name, settings)
+    if output is None:
+        output = Path(name).stem + (".npz" if passes else ".png" if seconds is None else ".mp4")
+    path = output_path(output, STILL_SUFFIXES + VIDEO_SUFFIXES)
+    _keep_sky(scene, path)
+    pixels = options.parse_size(size)
+    check_size(path, pixels)
+    check_fps(fps, path)
+    names = chosen_passes(path, None if passes is None else [part.strip() for part in passes.split(",")])
+    options.check_range("--time", time, 0, options.LONGEST_SECONDS)
+    options.check_range("--seconds", seconds, 0, options.LONGEST_SECONDS)
+    options.check_range("--samples", samples, 1, MOST_SAMPLES)
+    options.check_seed(seed)
+    is_video = path.suffix.lower() in VIDEO_SUFFIXES
+    if is_video and seconds is None:
+        seconds = VIDEO_SECONDS
+    count = max(1, round((seconds or 0) * fps))
+
+    with running(name, scene, device, seed) as (world, progress):
+        world.check_size(pixels, samples)
+        world.step(scene.start if time is None else time)
+        frames = _frames(world, pixels, samples, count, fps, progress)
+        if is_video:
+            with tl.Video(path, fps) as video:
+                for frame in frames:
+                    video.add(frame)
+            written = str(path)
+        elif seconds is None:
+            world.render(size=pixels, samples=samples).save(path, names)
+            written = str(path)
+        else:
+            for index, frame in enumerate(frames):
+                frame.save(_numbered(path, index, count), names)
+            written = f"{_numbered(path, 0, count)} to {_numbered(path, count - 1, count)}"
+    print(f"Wrote {written}")
+
+
+def _frames(
+    world: "tl.World",
+    size: tuple[int, int],
+    samples: int | None,
+    count: int,
+    fps: float,
+    progress: Callable[[str, float, float], None],
+) -> Iterator["tl.Frame"]:
+    for index in range(count):
+        progress("Frames", index, count)
+        if index:
+            world.step(1 / fps)
+        yield world.render(size=size, samples=samples)
+    progress("Frames", count, count)
+
+
+def _numbered(path: Path, index: int, count: int) -> Path:
+    digits = max(4, len(str(count - 1)))
+    return path.with_stem(f"{path.stem}_{index:0{digits}}")
+
+
+def _keep_sky(scene: tl.Scene, path: Path) -> None:
+    """park.toml, lit by park.png, would by default write over it."""
+    if isinstance(scene.sky, tl.ImageSky) and os.path.exists(path) and path.samefile(scene.sky.path):
+        raise tl.InputError(f"{path}: is the scene's sky; name another output with -o")
