@@ -1,7 +1,7 @@
 """Triangle meshes from files."""
 
 import io
-from collections.abc import Callable
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tarnlight.formats.polygons import regular_obj, triangulate
 from tarnlight.formats.reading import reading
 from tarnlight.formats.surfaces import Floats, Surface, distinct_rows
 from tarnlight.scene.checks import MODEL_SUFFIXES
@@ -29,12 +30,10 @@ class Triangles:
 def read_model(path: Path) -> Triangles:
     """All the triangles in an OBJ, STL or PLY file, in the file's own units."""
     with reading(path, MODEL_SUFFIXES) as data:
-        parts = [_corners(mesh) for mesh in _parse(data, path.suffix.lower()) if len(mesh.get("faces", ()))]
+        parts = [_corners(mesh) for mesh in _parse(data, path.suffix.lower()) if mesh.get("faces") is not None]
         if not parts:
-            raise InputError("holds no faces; export a surface, not points or lines")
+            raise InputError("holds no faces, or is damaged; export it again as a surface, not as points or lines")
         corners, given = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-        if not (np.abs(corners) < FARTHEST).all():
-            raise InputError("has coordinates that are not finite, or are huge; remove those vertices")
         surface = Surface(corners.astype(np.float32))
         if not len(surface.faces):
             raise InputError("holds only faces with no area; export a surface")
@@ -46,20 +45,33 @@ def read_model(path: Path) -> Triangles:
 
 def _parse(data: bytes, suffix: str) -> list[dict[str, Any]]:
     """The arrays of each mesh in a file. A `Trimesh` would not say whether its normals were the file's."""
-    from trimesh.exchange.load import mesh_loaders
+    from trimesh.exchange import obj, ply, stl
 
-    # Only the names and comments of an OBJ can be other than ASCII.
-    stream = io.StringIO(data.decode("utf-8-sig", "replace")) if suffix == ".obj" else io.BytesIO(data)
-    parse: Callable[..., dict[str, Any]] = mesh_loaders[suffix[1:]]
-    parsed = parse(stream, skip_materials=True, fix_texture=False)
+    parsed: dict[str, Any]
+    if suffix == ".obj":
+        parsed = obj.load_obj(io.StringIO(regular_obj(_text(data))), skip_materials=True)
+    elif suffix == ".ply":
+        parsed = ply.load_ply(io.BytesIO(data), skip_materials=True, fix_texture=False)
+        declared = re.search(rb"element face (\d+)", data)
+        if declared and len(parsed.get("faces", ())) < int(declared[1]):  # trimesh reads text as far as it goes
+            raise InputError("ends before its last face; copy or export it again")
+    else:
+        try:
+            parsed = stl.load_stl_binary(io.BytesIO(data))
+        except stl.HeaderError:
+            parsed = stl.load_stl_ascii(io.StringIO(_text(data)))
     return list(parsed["geometry"].values()) if "geometry" in parsed else [parsed]
+
+
+def _text(data: bytes) -> str:
+    return data.decode("utf-8-sig", "replace")  # only names and comments can be other than ASCII
 
 
 def _corners(mesh: dict[str, Any]) -> tuple[Floats, Floats]:
     """The position and the normal, zero where there is none, at each triangle's corners: both [m, 3, 3]."""
-    from trimesh.geometry import triangulate_quads
-
-    faces = triangulate_quads(mesh["faces"])
     points = np.asarray(mesh["vertices"], np.float64)
     normals = np.asarray(mesh.get("vertex_normals", np.zeros_like(points)), np.float64)
+    if not (np.abs(points) < FARTHEST).all():
+        raise InputError("has coordinates that are not finite, or are huge; remove those vertices")
+    faces = triangulate(points, np.asarray(mesh["faces"], np.intp))
     return points[faces], normals[faces]

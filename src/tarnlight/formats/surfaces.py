@@ -14,43 +14,32 @@ class Surface:
 
     def __init__(self, corners: NDArray[np.float32]) -> None:
         """`corners` is [m, 3, 3]. Triangles with no area are dropped."""
-        exact = corners.astype(np.float64)
-        areas = np.cross(exact[:, 1] - exact[:, 0], exact[:, 2] - exact[:, 0])
+        loose = corners.reshape(-1, 3) + np.float32(0)  # -0 becomes 0
+        first, welded = distinct_rows(loose.view(np.int32))
+        faces, exact = welded.reshape(-1, 3), corners.astype(np.float64)
+        areas = np.cross(exact[:, 1] - exact[:, 0], exact[:, 2] - exact[:, 0])  # along the normal; twice the area
+        # Slivers count towards being closed, so this comes before they are dropped.
+        inside_out = np.vdot(exact[:, 0] - exact[0, 0], areas) < 0 and _is_closed(faces, len(first))
+        self._order = slice(None, None, -1 if inside_out else 1)
         self._kept = np.flatnonzero(areas.any(axis=1))
-        self._areas = areas[self._kept]  # along the normal, and twice the area long
-        loose = corners[self._kept].reshape(-1, 3) + np.float32(0)  # -0 becomes 0
-        first, faces = distinct_rows(loose.view(np.int32))
+        self._areas = areas[self._kept] * self._order.step
         self.points: NDArray[np.float32] = loose[first]
-        self.faces: Indices = faces.reshape(-1, 3)
-        self._turned = np.full(len(self.faces), self._is_inside_out())
-        self.faces[self._turned] = self.faces[self._turned, ::-1]
-        self._areas[self._turned] *= -1
+        self.faces: Indices = faces[self._kept, self._order]
 
     def corner_normals(self, given: Floats) -> Floats:
         """Unit normals [faces, 3, 3]: those `given` at the original corners, and smooth ones where they are zero."""
-        normals = np.nan_to_num(given[self._kept], posinf=0, neginf=0)
-        normals[self._turned] = normals[self._turned, ::-1]
+        normals = np.nan_to_num(given[self._kept, self._order], posinf=0, neginf=0)
         normals[np.einsum("fcx,fx->f", normals, self._areas) < 0] *= -1
         if (missing := ~normals.any(axis=2)).any():
             normals[missing] = self._smooth_normals()[missing]
         return _unit(normals)
-
-    def _edges(self) -> tuple[Indices, Indices]:
-        return self.faces.reshape(-1), np.roll(self.faces, -1, axis=1).reshape(-1)
-
-    def _is_inside_out(self) -> bool:
-        """Whether every edge is run as often one way as the other, and the volume within is negative."""
-        (start, end), count = self._edges(), len(self.points)
-        if not count or not np.array_equal(np.sort(start * count + end), np.sort(end * count + start)):
-            return False
-        return bool(np.vdot(self.points[self.faces[:, 0]] - self.points[0], self._areas) < 0)
 
     def _smooth_normals(self) -> Floats:
         """At each corner, the sum over the faces that can be reached around its vertex without crossing a crease."""
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
-        start, end = self._edges()
+        start, end = _edges(self.faces)
         keys = np.minimum(start, end) * len(self.points) + np.maximum(start, end)
         order = np.argsort(keys, kind="stable")
         shared = np.flatnonzero(np.diff(keys[order]) == 0)
@@ -67,7 +56,8 @@ class Surface:
         angles = np.arccos(np.clip(-_dot(leaving, np.roll(leaving, 1, axis=1)), -1, 1)) + 1e-6
         weighted = (angles[:, :, None] * self._areas[:, None, :]).reshape(-1, 3)
         sums = np.column_stack([np.bincount(fans, weights) for weights in weighted.T])
-        return sums[fans].reshape(-1, 3, 3)
+        normals, flat = sums[fans].reshape(-1, 3, 3), facing[:, None]
+        return np.where(_dot(normals, flat)[..., None] > 0, normals, flat)  # around a spike the sum can face backwards
 
 
 def distinct_rows(rows: NDArray[np.int32]) -> tuple[Indices, Indices]:
@@ -79,6 +69,16 @@ def distinct_rows(rows: NDArray[np.int32]) -> tuple[Indices, Indices]:
     which = np.empty_like(order)
     which[order] = np.cumsum(is_new) - 1
     return order[is_new], which
+
+
+def _edges(faces: Indices) -> tuple[Indices, Indices]:
+    return faces.reshape(-1), np.roll(faces, -1, axis=1).reshape(-1)
+
+
+def _is_closed(faces: Indices, point_count: int) -> bool:
+    """Whether every edge is run as often one way as the other."""
+    start, end = _edges(faces)
+    return np.array_equal(np.sort(start * point_count + end), np.sort(end * point_count + start))
 
 
 def _next_corner(corners: Indices) -> Indices:
