@@ -45,7 +45,10 @@ def _assign(node: Any, steps: list[str], value: Any) -> None:
     key: Any
     if isinstance(node, dict):
         key, *rest = steps
-        node.setdefault(key, None)
+        if key not in node:
+            node[key] = None
+            if value is None:
+                return  # the key stays, so that a misspelt one is reported
     elif isinstance(node, list):
         key, rest = _find(node, steps)
         if key == len(node):

@@ -33,7 +33,7 @@ def suggestion(word: str, known: Collection[str]) -> str:
     by_lower_case = {name.lower(): name for name in known}
     if nearest := get_close_matches(word.lower(), by_lower_case, n=1):
         return f"did you mean {by_lower_case[nearest[0]]}?"
-    return f"use {listed(known)}" if len(known) <= 20 else "check the spelling"
+    return f"use {listed(known)}" if 0 < len(known) <= 20 else "check the spelling"
 
 
 def label(name: object, index: int) -> str:
