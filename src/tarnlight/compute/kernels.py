@@ -2,16 +2,22 @@
 
 import warp as wp
 
-BLOCK = 128  # threads in a CUDA block; Warp compiles a module again for each size, so there is one
+BLOCK = 128  # threads in a CUDA block; Warp compiles a module again for each size, so a module has one
+_blocks: dict[str, int] = {}
 
 
-def kernel_module(name: str, *, fast_math: bool = True) -> None:
+def kernel_module(name: str, *, fast_math: bool = True, block: int = BLOCK) -> None:
     """Call with `__name__` at the top of a file that holds kernels. It leaves users' own Warp settings alone."""
     options = {
         "enable_backward": False,
         "default_grid_stride": False,
         "fast_math": fast_math,
-        "block_dim": BLOCK,
+        "block_dim": block,
         "max_unroll": 4,
     }
     wp.get_module(name).options.update(options)
+    _blocks[name] = block
+
+
+def block_size(module: wp.Module, device: wp.Device) -> int:
+    return _blocks.get(module.name, BLOCK) if device.is_cuda else 1

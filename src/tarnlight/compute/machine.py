@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 import warp as wp
 
-from tarnlight.compute.kernels import BLOCK
+from tarnlight.compute.kernels import block_size
 from tarnlight.scene.errors import InputError
 
 Progress = Callable[[str, float, float], None]
@@ -69,14 +69,13 @@ class Machine:
 
     def compile(self, kernels: Iterable[wp.Kernel]) -> None:
         """Load the modules of `kernels` side by side, compiling those that are not in Warp's cache."""
-        block = BLOCK if self.is_cuda else 1
-        modules = {kernel.module for kernel in kernels}
-        missing = sorted((m for m in modules if (self.device.context, block) not in m.execs), key=lambda m: m.name)
+        blocks = {kernel.module: block_size(kernel.module, self.device) for kernel in kernels}
+        missing = sorted((m for m in blocks if (self.device.context, blocks[m]) not in m.execs), key=lambda m: m.name)
         if not missing:
             return
         self.progress("Compiling kernels", 0, len(missing))
         with wp.ScopedLogLevel(wp.LOG_WARNING):
-            jobs = [self.pool.submit(module.load, self.device, block) for module in missing]
+            jobs = [self.pool.submit(module.load, self.device, blocks[module]) for module in missing]
             for done, job in enumerate(as_completed(jobs), 1):
                 job.result()
                 self.progress("Compiling kernels", done, len(missing))
