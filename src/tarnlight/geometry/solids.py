@@ -1,0 +1,150 @@
+"""Signed distance to a scene's objects, negative inside.
+
+It is exact for boxes, prisms and round spheres.
+For a stretched sphere it is right to first order at the surface.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import warp as wp
+
+from tarnlight.compute.machine import Machine
+from tarnlight.formats.models import Triangles
+from tarnlight.geometry.mesh_distance import DistanceGrid, distance_grid, sample_mesh
+from tarnlight.geometry.placement import MESH, PRISM, RECTANGLE, SPHERE, Placed
+
+
+@wp.struct
+class Solid:
+    """A shape in its own frame, which is turned and moved but keeps the world's lengths."""
+
+    kind: int
+    to_frame: wp.mat33
+    centre: wp.vec3
+    half: wp.vec3  # of the box that holds it in that frame
+    nodes: wp.vec3i  # a mesh's distance grid spans that box, and starts at `start` in the samples
+    start: int
+
+
+@wp.struct
+class Solids:
+    count: int
+    items: wp.array[Solid]
+    samples: wp.array[float]
+
+
+@wp.func
+def lattice_sample(values: wp.array[float], start: int, size: wp.vec3i, point: wp.vec3) -> wp.vec4:
+    """The gradient and then the value of a trilinear lattice with unit spacing, whose z runs fastest."""
+    x = wp.clamp(int(point[0]), 0, size[0] - 2)
+    y = wp.clamp(int(point[1]), 0, size[1] - 2)
+    z = wp.clamp(int(point[2]), 0, size[2] - 2)
+    t = point - wp.vec3(float(x), float(y), float(z))
+    i = start + (x * size[1] + y) * size[2] + z
+    j = i + size[1] * size[2]
+    near = wp.vec4(values[i], values[i + 1], values[i + size[2]], values[i + size[2] + 1])
+    across = wp.vec4(values[j], values[j + 1], values[j + size[2]], values[j + size[2] + 1]) - near
+    weights = wp.vec4((1.0 - t[1]) * (1.0 - t[2]), (1.0 - t[1]) * t[2], t[1] * (1.0 - t[2]), t[1] * t[2])
+    face = near + across * t[0]
+    along_y = wp.lerp(face[2] - face[0], face[3] - face[1], t[2])
+    along_z = wp.lerp(face[1] - face[0], face[3] - face[2], t[1])
+    return wp.vec4(wp.dot(across, weights), along_y, along_z, wp.dot(face, weights))
+
+
+@wp.func
+def _intersection(beyond: wp.vec3) -> float:
+    """Distance to the common part of three perpendicular slabs, from the distance to each."""
+    return wp.length(wp.max(beyond, wp.vec3())) + wp.min(wp.max(beyond), 0.0)
+
+
+@wp.func
+def _ellipsoid(p: wp.vec3, half: wp.vec3) -> float:
+    unit = wp.cw_div(p, half)
+    radius = wp.length(unit)
+    if radius < 1.0e-6:
+        return -wp.min(half)
+    return (radius - 1.0) * radius / wp.length(wp.cw_div(unit, half))
+
+
+@wp.func
+def _prism(p: wp.vec3, half: wp.vec3) -> float:
+    q = wp.vec2(wp.abs(p[0]), p[2] + half[2])  # from the edge, on the right of the mirror plane
+    side = wp.vec2(half[0], 2.0 * half[2])
+    to_side = wp.length(q - side * wp.clamp(wp.dot(q, side) / wp.dot(side, side), 0.0, 1.0))
+    to_base = wp.length(q - wp.vec2(wp.min(q[0], side[0]), side[1]))
+    inside = q[1] < side[1] and q[0] * side[1] < q[1] * side[0]
+    triangle = wp.min(to_side, to_base) * wp.where(inside, -1.0, 1.0)
+    return _intersection(wp.vec3(triangle, wp.abs(p[1]) - half[1], -1.0e30))
+
+
+@wp.func
+def _sampled(p: wp.vec3, solid: Solid, samples: wp.array[float]) -> float:
+    within = wp.min(wp.max(p, -solid.half), solid.half)
+    node = (within + solid.half) * (float(solid.nodes[0] - 1) / (2.0 * solid.half[0]))
+    distance = lattice_sample(samples, solid.start, solid.nodes, node)[3]
+    outside = wp.length(p - within)
+    return wp.where(outside > 0.0, wp.length(wp.vec2(distance, outside)), distance)
+
+
+@wp.func
+def solid_distance(solids: Solids, point: wp.vec3, limit: float) -> float:
+    """In metres, and at most `limit`."""
+    nearest = limit
+    for i in range(solids.count):
+        solid = solids.items[i]
+        p = solid.to_frame * (point - solid.centre)
+        distance = _intersection(wp.abs(p) - solid.half)
+        if distance < nearest:
+            if solid.kind == SPHERE:
+                distance = wp.max(distance, _ellipsoid(p, solid.half))
+            elif solid.kind == PRISM:
+                distance = _prism(p, solid.half)
+            elif solid.kind == MESH:
+                distance = _sampled(p, solid, solids.samples)
+            nearest = wp.min(nearest, distance)
+    return nearest
+
+
+class SolidPacker:
+    """Packs objects for `solid_distance`. A mesh is sampled every `spacing`, again only when its scale changes.
+
+    A rectangle becomes a slab of `thickness` behind its face.
+    """
+
+    def __init__(self, machine: Machine, spacing: float, thickness: float) -> None:
+        self._machine = machine
+        self._spacing = spacing
+        self._thickness = thickness
+        self._grids: dict[tuple[Triangles, bytes], DistanceGrid] = {}
+
+    @staticmethod
+    def kernels(objects: Sequence[Placed]) -> list[wp.Kernel]:
+        return [sample_mesh] if any(item.kind == MESH for item in objects) else []
+
+    def pack(self, objects: Sequence[Placed]) -> Solids:
+        known, self._grids = self._grids, {}
+        items, samples = [], [np.zeros(1, np.float32)]
+        for item in objects:
+            solid, middle, half = Solid(), np.zeros(3), item.stretch.copy()
+            if item.kind == RECTANGLE:
+                half[1] = self._thickness / 2
+                middle[1] = -half[1]
+            elif item.triangles is not None:
+                key = (item.triangles, item.stretch.tobytes())
+                if key not in known:
+                    points = item.triangles.points * item.stretch
+                    known[key] = distance_grid(self._machine, points, item.triangles.faces, self._spacing)
+                grid = self._grids[key] = known[key]
+                half = (np.array(grid.values.shape) - 1) * grid.spacing / 2
+                middle = grid.origin + half
+                solid.nodes, solid.start = wp.vec3i(*grid.values.shape), sum(map(len, samples))
+                samples.append(grid.values.ravel())
+            solid.kind, solid.to_frame = item.kind, wp.mat33(item.rotation.T)
+            solid.centre, solid.half = wp.vec3(item.offset + item.rotation @ middle), wp.vec3(half)
+            items.append(solid)
+        solids = Solids()
+        solids.count = len(items)
+        solids.items = self._machine.array(items or [Solid()], Solid)
+        solids.samples = self._machine.array(np.concatenate(samples), float)
+        return solids
