@@ -1,0 +1,199 @@
+"""Preconditioned conjugate gradients over the list of liquid cells, stopping on the device.
+
+The recurrence is Chronopoulos and Gear's (1989), which needs one sum for each step. The first step searches along the
+last solution: a warm start that scales itself to any change in the length of a substep.
+"""
+
+from typing import Any
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.lanes import WARP, warp_sum
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.program import Program
+from tarnlight.physics.liquid.grid import PAD, Grid, Layout, coordinates
+from tarnlight.physics.liquid.multigrid import Hierarchy, Level, ascend, multiply, set_right
+from tarnlight.physics.liquid.status import Status
+from tarnlight.physics.liquid.vcycle import VCycle
+
+kernel_module(__name__)
+
+# The solve ends when the RMS divergence is under both limits, or is lost in rounding.
+RELATIVE_LIMIT = 8.0e-4
+ABSOLUTE_LIMIT = 8.0e-3  # 1/s
+NEGLIGIBLE = 1.0e-9  # 1/s
+CALM = 1.0  # cells a second; slower water gets a tighter limit, or the error itself would stir it
+MOST_ITERATIONS = 200
+SCREENING = 1.0e-4  # keeps the density's equation solvable in a sealed, full tank
+
+Step: Any = wp.types.matrix((4, 2), float)
+
+
+@wp.struct
+class Search:
+    """Teams of `lanes` threads each take a stretch of `cells` and leave their sums, to be added in a fixed order."""
+
+    lanes: int
+    teams: int
+    cells: wp.array[int]
+    solution: wp.array[wp.vec2]  # by cell
+    product: wp.array[wp.vec2]  # by place in the list, like the next two: the matrix times the V-cycle's result
+    direction: wp.array[wp.vec2]
+    response: wp.array[wp.vec2]  # the matrix times the direction
+    dots: wp.array[wp.vec4]  # by team: that result dotted with the residual, and with the product
+    norms: wp.array[wp.vec2]  # by team: the squared divergence before and after the step
+    previous: wp.array[wp.vec4]  # the last step's first dot product, and its direction dotted with its response
+    running: wp.array[int]
+
+
+@wp.func
+def stretch(search: Search, count: int, thread: int) -> wp.vec2i:
+    """The places in the list that a thread takes: from the first, in steps of `lanes`, to before the second."""
+    length = ((count + search.teams * search.lanes - 1) // (search.teams * search.lanes)) * search.lanes
+    start = (thread // search.lanes) * length
+    return wp.vec2i(start + thread % search.lanes, wp.min(start + length, count))
+
+
+@wp.func
+def _team_sum(value: wp.vec2) -> wp.vec2:
+    return wp.vec2(warp_sum(value[0]), warp_sum(value[1]))
+
+
+@wp.func
+def _ratio(above: float, below: float) -> float:
+    return wp.where(below > 1.0e-30, above / wp.max(below, 1.0e-30), 0.0)
+
+
+@wp.func
+def _step(search: Search, lane: int) -> Step:
+    """For both systems: the step's length, the share of the old direction, and the two halves of `previous`."""
+    dots = wp.vec4()
+    for team in range(lane, search.teams, search.lanes):
+        dots += search.dots[team]
+    previous = search.previous[0]
+    step = Step()
+    for k in range(2):
+        gamma = warp_sum(dots[k])
+        beta = _ratio(gamma, previous[k])
+        curvature = warp_sum(dots[2 + k]) - beta * beta * previous[2 + k]
+        step[0, k] = _ratio(gamma, curvature)
+        step[1, k] = beta
+        step[2, k] = gamma
+        step[3, k] = curvature
+    return step
+
+
+@wp.kernel
+def last_sweep(
+    first: int, grid: Grid, search: Search, h: Hierarchy, fine: Level, coarse: Level, status: wp.array[Status]
+) -> None:
+    places = stretch(search, status[0].liquid_cells, first + wp.tid())
+    for n in range(places[0], places[1], search.lanes):
+        ascend(h, fine, coarse, coordinates(grid.size, search.cells[n]) - wp.vec3i(PAD))
+
+
+@wp.kernel
+def apply_matrix(first: int, grid: Grid, search: Search, h: Hierarchy, status: wp.array[Status]) -> None:
+    thread = first + wp.tid()
+    places = stretch(search, status[0].liquid_cells, thread)
+    gamma = wp.vec2()
+    delta = wp.vec2()
+    for n in range(places[0], places[1], search.lanes):
+        i = search.cells[n]
+        z = h.result[i]
+        product = multiply(h.rows[i], grid.stride, h.result, i) + wp.vec2(0.0, SCREENING * z[1])
+        search.product[n] = product
+        gamma += wp.cw_mul(z, h.right[i])
+        delta += wp.cw_mul(z, product)
+    gamma = _team_sum(gamma)
+    delta = _team_sum(delta)
+    if thread % search.lanes == 0:
+        search.dots[thread // search.lanes] = wp.vec4(gamma[0], gamma[1], delta[0], delta[1])
+
+
+@wp.kernel
+def take_step(first: int, search: Search, h: Hierarchy, status: wp.array[Status]) -> None:
+    thread = first + wp.tid()
+    places = stretch(search, status[0].liquid_cells, thread)
+    step = _step(search, thread % search.lanes)
+    norms = wp.vec2()
+    for n in range(places[0], places[1], search.lanes):
+        i = search.cells[n]
+        direction = h.result[i] + wp.cw_mul(step[1], search.direction[n])
+        response = search.product[n] + wp.cw_mul(step[1], search.response[n])
+        before = h.right[i]
+        after = before - wp.cw_mul(step[0], response)
+        search.direction[n] = direction
+        search.response[n] = response
+        search.solution[i] = search.solution[i] + wp.cw_mul(step[0], direction)
+        set_right(h, i, after)
+        norms += wp.vec2(before[0] * before[0], after[0] * after[0])
+    norms = _team_sum(norms)
+    if thread % search.lanes == 0:
+        search.norms[thread // search.lanes] = norms
+
+
+@wp.kernel
+def decide(search: Search, status: wp.array[Status], warm_start: bool) -> None:
+    lane = wp.tid()
+    step = _step(search, lane)
+    norms = wp.vec2()
+    for team in range(lane, search.teams, search.lanes):
+        norms += search.norms[team]
+    norms = _team_sum(norms)
+    if lane != 0:
+        return
+    s = status[0]
+    s.residual = norms[1]
+    if warm_start:
+        cells = float(s.liquid_cells)
+        relative = RELATIVE_LIMIT * wp.clamp(s.top_speed / CALM, 0.02, 1.0)
+        goal = wp.min(relative * relative * norms[0], ABSOLUTE_LIMIT * ABSOLUTE_LIMIT * cells)
+        s.goal = wp.max(goal, NEGLIGIBLE * NEGLIGIBLE * cells)
+        s.first_residual = norms[0]
+        s.iterations = 0
+        running = s.liquid_cells > 0  # the density gets a V-cycle even if the pressure needs none
+    else:
+        s.iterations += 1
+        running = s.residual > s.goal and s.iterations < MOST_ITERATIONS
+    status[0] = s
+    search.running[0] = wp.where(running, 1, 0)
+    search.previous[0] = wp.where(
+        running and not warm_start, wp.vec4(step[2, 0], step[2, 1], step[3, 0], step[3, 1]), wp.vec4()
+    )
+
+
+class ConjugateGradients:
+    """Solves for `search.solution`, from zero, given the finest rows and right-hand side and a guess in its result."""
+
+    def __init__(self, machine: Machine, layout: Layout, particles: int, status: wp.array) -> None:
+        self.cycle = VCycle(machine, layout)
+        self._grid, self._status = layout.grid, status
+        self.search = search = Search()
+        expected = particles // 6
+        search.lanes = WARP if machine.is_cuda else 1
+        search.teams = min(expected // WARP + 1, 2048) if machine.is_cuda else min(expected // 2048 + 1, 256)
+        inner = self.cycle.levels[0].count
+        search.cells, search.solution = machine.zeros(inner, int), machine.zeros(layout.cells, wp.vec2)
+        search.product, search.direction, search.response = (machine.zeros(inner, wp.vec2) for _ in range(3))
+        search.dots, search.norms = machine.zeros(search.teams, wp.vec4), machine.zeros(search.teams, wp.vec2)
+        search.previous, search.running = machine.zeros(1, wp.vec4), machine.zeros(1, int)
+
+    def solve(self, program: Program) -> None:
+        coarse, fine = program.branches(2)
+        self.cycle.coarsen(coarse)
+        self._advance(fine, warm_start=True)
+        with program.repeat(self.search.running) as body:
+            self.cycle.correct(body)
+            self.over_cells(body, last_sweep, self._grid, self.search, self.cycle.hierarchy, *self.cycle.levels[:2])
+            self._advance(body, warm_start=False)
+
+    def over_cells(self, program: Program, kernel: wp.Kernel, *arguments: object) -> None:
+        """Launch a kernel that walks the list with `stretch`. Its last argument is the status."""
+        program.spread(kernel, self.search.teams * self.search.lanes, *arguments, self._status, grain=12)
+
+    def _advance(self, program: Program, warm_start: bool) -> None:
+        self.over_cells(program, apply_matrix, self._grid, self.search, self.cycle.hierarchy)
+        self.over_cells(program, take_step, self.search, self.cycle.hierarchy)
+        program.launch(decide, self.search.lanes, self.search, self._status, warm_start)

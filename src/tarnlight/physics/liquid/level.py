@@ -1,0 +1,93 @@
+"""Where the surface lies, and where the particles are too dense or too sparse.
+
+A cell's level is the height above its centre of the flat surface that would give it the density that it reads. Pressure
+and the picture both use it, so gravity flattens the very surface that is drawn, however disordered the particles are.
+"""
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.program import Program
+from tarnlight.physics.liquid.boundary import LAYERS, Boundary, Layers
+from tarnlight.physics.liquid.fields import Fields
+from tarnlight.physics.liquid.grid import Grid, Layout
+
+kernel_module(__name__)
+
+DEEP = 1.5  # the reach of a cell's B-spline: a level lies between -DEEP and DEEP
+SHALLOWEST = 1.0e-4  # the least level of a liquid cell, which bounds the ghost-fluid weights
+TRUSTED = 0.2  # a cell with less room reads too few particles to speak for its neighbours
+
+
+@wp.func
+def density_at_level(layers: Layers, level: float) -> float:
+    density = float(0.0)
+    for k in range(LAYERS):
+        density += layers[k] * wp.clamp(2.0 * (level + DEEP) - float(k), 0.0, 1.0)
+    return density
+
+
+@wp.kernel
+def read_levels(first: int, boundary: Boundary, fields: Fields) -> None:
+    i = first + wp.tid()
+    reading = wp.vec2(0.0, -DEEP)
+    left = fields.density[i]
+    if left > 0.0 and boundary.room[i] > 0.0:
+        reading[0] = left / boundary.room[i]
+        for k in range(LAYERS):
+            layer = boundary.layers[i][k]
+            if left > 0.0:
+                reading[1] += 0.5 * wp.min(left / wp.max(layer, 1.0e-9), 1.0)
+            left -= layer
+        if reading[0] > 0.99999:
+            reading[1] = DEEP
+    fields.readings[i] = reading
+
+
+@wp.kernel
+def settle_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields) -> None:
+    """Checks each reading against those around it."""
+    i = first + wp.tid()
+    room = boundary.room[i]
+    own = fields.readings[i]
+    level = float(-DEEP)
+    grip = float(-DEEP)
+    excess = float(0.0)
+    liquid = int(0)
+    if own[0] > 0.0 or (room > 0.0 and room < TRUSTED):
+        least = wp.vec2(1.0e9)
+        most = wp.vec2(0.0, -DEEP)
+        for x in range(-1, 2):
+            for y in range(-1, 2):
+                for z in range(-1, 2):
+                    j = i + x * grid.stride[0] + y * grid.stride[1] + z
+                    reading = fields.readings[j]
+                    if boundary.room[j] >= TRUSTED:
+                        least = wp.min(least, reading)
+                        most = wp.max(most, reading)
+        if least[0] > most[0]:
+            least = own
+            most = own
+        # A trace of water does not flood the solid under it, nor does a slight lack open a gap under a solid.
+        level = wp.lerp(-DEEP, own[1], wp.smoothstep(0.06, 0.2, most[0]))
+        level = wp.lerp(level, DEEP, wp.smoothstep(0.65, 0.85, least[0]))
+        grip = wp.where(most[1] > 0.0, wp.where(room < TRUSTED, most[1], level), -DEEP)
+        opening = float(0.0)
+        for axis in range(3):
+            opening += boundary.openings[3 * i + axis] + boundary.openings[3 * (i + grid.stride[axis]) + axis]
+        if level > 0.0 and opening > 0.0:
+            liquid = 1
+            level = wp.max(level, SHALLOWEST)
+            density = fields.density[i]
+            excess = wp.max(density - room, 0.0)
+            if least[1] > -0.5:
+                excess += wp.min(density - density_at_level(boundary.layers[i], least[1] + 1.0), 0.0)
+    fields.level[i] = level
+    fields.grip[i] = grip
+    fields.excess[i] = excess
+    fields.liquid[i] = liquid
+
+
+def find_levels(program: Program, layout: Layout, boundary: Boundary, fields: Fields) -> None:
+    program.spread(read_levels, layout.cells, boundary, fields, grain=65536)
+    program.spread(settle_levels, layout.cells, layout.grid, boundary, fields, grain=32768)

@@ -1,0 +1,154 @@
+"""A multigrid V-cycle for the pressure equation, as a preconditioner.
+
+Eight cells merge into one with Galerkin's rule, so solids and surfaces need no coarse geometry. Each level takes one
+damped Jacobi sweep on the way down and one on the way up, folded into the transfers: two launches a level. Vectors hold
+two right-hand sides, which share the matrix.
+"""
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.physics.liquid.grid import PAD, coordinates
+
+kernel_module(__name__)
+
+DAMPING = 0.9
+BOOST = 1.6  # piecewise-constant transfers make a coarse level too stiff (Braess 1995)
+
+
+@wp.struct
+class Row:
+    """A cell's links to its lower and upper neighbours, and to air, where the pressure is zero."""
+
+    low: wp.vec3
+    high: wp.vec3
+    air: float
+
+
+@wp.struct
+class Level:
+    """Its cells are padded like the grid's, and start at `offset` in the arrays."""
+
+    inner: wp.vec3i
+    stride: wp.vec3i
+    offset: int
+    count: int  # of inner cells
+
+
+@wp.struct
+class Hierarchy:
+    levels: wp.array[Level]
+    rows: wp.array[Row]
+    relax: wp.array[float]  # the damping over the diagonal; zero for a cell with no unknown
+    share: wp.array[float]  # of its parent's correction; a cell that air holds near zero takes little
+    right: wp.array[wp.vec2]
+    smoothed: wp.array[wp.vec2]  # after the sweep on the way down
+    result: wp.array[wp.vec2]
+
+
+@wp.func
+def set_row(h: Hierarchy, i: int, row: Row) -> None:
+    links = wp.dot(row.low + row.high, wp.vec3(1.0))
+    inverse = wp.where(links + row.air > 1.0e-9, 1.0 / wp.max(links + row.air, 1.0e-9), 0.0)
+    h.rows[i] = row
+    h.relax[i] = DAMPING * inverse
+    h.share[i] = links * inverse
+
+
+@wp.func
+def set_right(h: Hierarchy, i: int, value: wp.vec2) -> None:
+    h.right[i] = value
+    h.smoothed[i] = h.relax[i] * value
+
+
+@wp.func
+def multiply(row: Row, stride: wp.vec3i, x: wp.array[wp.vec2], i: int) -> wp.vec2:
+    here = x[i]
+    total = row.air * here
+    for axis in range(3):
+        total += row.low[axis] * (here - x[i - stride[axis]]) + row.high[axis] * (here - x[i + stride[axis]])
+    return total
+
+
+@wp.func
+def _index(level: Level, at: wp.vec3i) -> int:
+    return level.offset + wp.dot(at + wp.vec3i(PAD), level.stride)
+
+
+@wp.func
+def coarsen(h: Hierarchy, fine: Level, coarse: Level, n: int) -> None:
+    at = coordinates(coarse.inner, n)
+    merged = Row()
+    for child in range(8):
+        corner = wp.vec3i(child >> 2, (child >> 1) & 1, child & 1)
+        i = _index(fine, 2 * at + corner)
+        share = h.share[i]
+        if share > 0.0:
+            row = h.rows[i]
+            merged.air += share * share * row.air
+            for axis in range(3):
+                below = h.share[i - fine.stride[axis]]
+                above = h.share[i + fine.stride[axis]]
+                merged.air += share * (row.low[axis] * (share - below) + row.high[axis] * (share - above))
+                if corner[axis] == 0:
+                    merged.low[axis] += share * below * row.low[axis]
+                else:
+                    merged.high[axis] += share * above * row.high[axis]
+    merged.air = wp.max(merged.air, 0.0)
+    set_row(h, _index(coarse, at), merged)
+
+
+@wp.func
+def descend(h: Hierarchy, fine: Level, coarse: Level, n: int) -> None:
+    """Gathers the residual of a coarse cell's children."""
+    at = coordinates(coarse.inner, n)
+    parent = _index(coarse, at)
+    if h.relax[parent] == 0.0:
+        return
+    total = wp.vec2()
+    for x in range(2):
+        for y in range(2):
+            for z in range(2):
+                i = _index(fine, 2 * at + wp.vec3i(x, y, z))
+                total += h.share[i] * (h.right[i] - multiply(h.rows[i], fine.stride, h.smoothed, i))
+    set_right(h, parent, total)
+
+
+@wp.func
+def _corrected(h: Hierarchy, i: int, parent: int, boost: float) -> wp.vec2:
+    return h.smoothed[i] + (boost * h.share[i]) * h.result[parent]
+
+
+@wp.func
+def ascend(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i) -> None:
+    """Adds the coarse correction to a cell and its neighbours, and sweeps. The last level is its own `coarse`."""
+    i = _index(fine, at)
+    if h.relax[i] == 0.0:
+        h.result[i] = wp.vec2()
+        return
+    boost = wp.where(fine.offset == coarse.offset, 0.0, BOOST)
+    parent = _index(coarse, at / 2)
+    row = h.rows[i]
+    here = _corrected(h, i, parent, boost)
+    residual = h.right[i] - row.air * here
+    for axis in range(3):
+        odd = at[axis] & 1
+        below = _corrected(h, i - fine.stride[axis], parent - (1 - odd) * coarse.stride[axis], boost)
+        above = _corrected(h, i + fine.stride[axis], parent + odd * coarse.stride[axis], boost)
+        residual -= row.low[axis] * (here - below) + row.high[axis] * (here - above)
+    h.result[i] = here + h.relax[i] * residual
+
+
+@wp.kernel
+def coarsen_level(first: int, h: Hierarchy, fine: Level, coarse: Level) -> None:
+    coarsen(h, fine, coarse, first + wp.tid())
+
+
+@wp.kernel
+def descend_level(first: int, h: Hierarchy, fine: Level, coarse: Level) -> None:
+    descend(h, fine, coarse, first + wp.tid())
+
+
+@wp.kernel
+def ascend_level(first: int, h: Hierarchy, fine: Level, coarse: Level) -> None:
+    ascend(h, fine, coarse, coordinates(fine.inner, first + wp.tid()))

@@ -1,0 +1,67 @@
+"""The bricks of the surface: where they lie on the liquid's grid, and the arrays that they are built in."""
+
+import warp as wp
+
+from tarnlight.geometry.bricks import ROW, SIDE
+from tarnlight.physics.liquid.grid import PAD
+
+REFINE = 3  # cells of the field along a cell of the grid
+CORNER = PAD - 1.0 / REFINE  # the field's origin, in cells of the grid
+APRON = ROW + 2  # nodes along a brick, with one more on each side for gradients
+COLUMNS = APRON * APRON
+SPRAY_ONE = float(1 << 16)  # one, in fixed point
+
+
+@wp.struct
+class Pool:
+    capacity: int
+    wanted: wp.array[int]  # by brick, and one entry more for the scan; zero between builds
+    slots: wp.array[int]  # its prefix sums
+    owners: wp.array[int]  # by slot: the brick
+    sprayed: wp.array[int]  # by slot: whether any kernel reached it
+    spray: wp.array[int]  # by apron node: the sum of those kernels; zero between builds
+    apron: wp.array[float]  # by apron node: the field
+    signs: wp.array[int]  # by apron column: a bit for each wet node
+
+
+@wp.func
+def apron_index(slot: int, x: int, y: int, z: int) -> int:
+    """Coordinates run from -1 to `ROW`."""
+    return ((slot * APRON + y + 1) * APRON + z + 1) * APRON + x + 1
+
+
+@wp.func
+def slots_in_use(pool: Pool) -> int:
+    return wp.min(pool.slots[pool.slots.shape[0] - 1], pool.capacity)
+
+
+@wp.func
+def node_position(node: wp.vec3i) -> wp.vec3:
+    return wp.vec3(node) / float(REFINE) + wp.vec3(CORNER)
+
+
+@wp.func
+def nodes_within(low: wp.vec3, high: wp.vec3) -> tuple[wp.vec3i, wp.vec3i]:
+    """The first and last nodes in a box. The shift by a brick makes truncation round down."""
+    first = wp.vec3i((low - wp.vec3(CORNER)) * float(REFINE) + wp.vec3(float(SIDE + 1)))
+    last = wp.vec3i((high - wp.vec3(CORNER)) * float(REFINE) + wp.vec3(float(SIDE)))
+    return first - wp.vec3i(SIDE), last - wp.vec3i(SIDE)
+
+
+@wp.func
+def bricks_holding(bricks: wp.vec3i, first: wp.vec3i, last: wp.vec3i, margin: int) -> tuple[wp.vec3i, wp.vec3i]:
+    """The box of bricks, its end exclusive, that come within `margin` nodes of a box of nodes."""
+    begin = wp.max(first - wp.vec3i(1 + margin), wp.vec3i()) / SIDE
+    end = wp.min((last + wp.vec3i(SIDE + margin)) / SIDE, bricks)
+    return begin, end
+
+
+@wp.func
+def want_bricks(pool: Pool, bricks: wp.vec3i, low: wp.vec3, high: wp.vec3) -> None:
+    """Asks for the bricks that hold any node in a box. Threads that meet here all write the same value."""
+    first, last = nodes_within(low, high)
+    begin, end = bricks_holding(bricks, first, last, 0)
+    for z in range(begin[2], end[2]):
+        for y in range(begin[1], end[1]):
+            for x in range(begin[0], end[0]):
+                pool.wanted[(z * bricks[1] + y) * bricks[0] + x] = 1

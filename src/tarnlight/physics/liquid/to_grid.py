@@ -1,0 +1,131 @@
+"""Particles to faces: APIC (Jiang et al. 2015) with quadratic B-splines.
+
+A thread sums one cell's particles in their sorted order and adds the result to the grid in fixed point, where the order
+of threads cannot matter.
+"""
+
+from typing import Any
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.program import Program
+from tarnlight.physics.liquid.fields import UNUSED, WAITING, Fields
+from tarnlight.physics.liquid.grid import Grid, Layout, coordinates, spline, spline_weights
+from tarnlight.physics.liquid.particles import Bins
+
+kernel_module(__name__)
+
+FIXED_ONE = float(2**32)
+SUMS = 7  # a cell's sums: volume and momentum on each face, then volume at the centre
+SLAB = 3  # layers of cells; slabs this far apart write to no common face
+
+Plane: Any = wp.types.vector(9, float)
+Stencil: Any = wp.types.matrix((4, 9), float)
+
+
+@wp.func
+def _plane(b: wp.vec3, c: wp.vec3) -> Plane:
+    plane = Plane()
+    for j in range(3):
+        for k in range(3):
+            plane[3 * j + k] = b[j] * c[k]
+    return plane
+
+
+@wp.func
+def _add(sums: wp.array[wp.int64], corner: int, stride: wp.vec3i, stencil: Stencil) -> None:
+    for i in range(4):
+        for j in range(3):
+            for k in range(3):
+                value = stencil[i, 3 * j + k]
+                if value != 0.0:
+                    wp.atomic_add(sums, corner + wp.dot(stride, wp.vec3i(i, j, k)), wp.int64(value * FIXED_ONE))
+
+
+@wp.func
+def _spread_cell(grid: Grid, bins: Bins, sums: wp.array[wp.int64], cell: int, part: int) -> None:
+    """Parts 0 to 2 are the faces of each axis, and part 3 is the centres."""
+    a = part % 3
+    b = (part + 1) % 3
+    c = (part + 2) % 3
+    at = coordinates(grid.size, cell)
+    origin = wp.vec3(float(at[a]) + wp.where(part == 3, 0.5, 0.0), float(at[b]) + 0.5, float(at[c]) + 0.5)
+    volume = Stencil()
+    momentum = Stencil()
+    for p in range(bins.starts[cell], bins.starts[cell + 1]):
+        x = (
+            wp.vec3(bins.particles[p].position[a], bins.particles[p].position[b], bins.particles[p].position[c])
+            - origin
+        )
+        along = wp.vec4(spline(x[0] + 1.0), spline(x[0]), spline(x[0] - 1.0), spline(x[0] - 2.0))
+        along *= bins.particles[p].volume
+        wb = spline_weights(x[1])
+        wc = spline_weights(x[2])
+        across = _plane(wb, wc)
+        volume += wp.outer(along, across)
+        if part < 3:
+            slope = wp.vec3(
+                bins.particles[p].affine[a, a], bins.particles[p].affine[a, b], bins.particles[p].affine[a, c]
+            )
+            at_origin = bins.particles[p].velocity[a] - wp.dot(slope, x)
+            on_axis = wp.cw_mul(along, wp.vec4(at_origin) + slope[0] * wp.vec4(-1.0, 0.0, 1.0, 2.0))
+            tilt = _plane(slope[1] * wp.vec3(-wb[0], 0.0, wb[2]), wc) + _plane(
+                wb, slope[2] * wp.vec3(-wc[0], 0.0, wc[2])
+            )
+            momentum += wp.outer(on_axis, across) + wp.outer(along, tilt)
+    stride = SUMS * wp.vec3i(grid.stride[a], grid.stride[b], grid.stride[c])
+    corner = SUMS * cell - stride[0] - stride[1] - stride[2] + 2 * part
+    _add(sums, corner, stride, volume)
+    if part < 3:
+        _add(sums, corner + 1, stride, momentum)
+
+
+@wp.kernel
+def spread_particles(first: int, grid: Grid, bins: Bins, sums: wp.array[wp.int64], run: int, phase: int) -> None:
+    """With `run` 1, an index is one part of one cell. Otherwise it is every other run of cells, from `phase`."""
+    index = first + wp.tid()
+    cells = grid.size[0] * grid.stride[0]
+    begin = wp.where(run == 1, index % cells, (2 * index + phase) * run)
+    parts = wp.where(run == 1, wp.vec2i(index // cells, index // cells + 1), wp.vec2i(0, 4))
+    for cell in range(begin, wp.min(begin + run, cells)):
+        if bins.starts[cell + 1] > bins.starts[cell]:
+            for part in range(parts[0], parts[1]):
+                _spread_cell(grid, bins, sums, cell, part)
+
+
+@wp.kernel
+def collect_sums(first: int, sums: wp.array[wp.int64], fields: Fields) -> None:
+    cell = first + wp.tid()
+    for axis in range(3):
+        face = 3 * cell + axis
+        i = SUMS * cell + 2 * axis
+        volume = sums[i]
+        if volume > wp.int64(0):
+            fields.faces[face] = wp.vec2(float(sums[i + 1]) / float(volume), 0.0)
+            fields.ages[face] = WAITING
+        else:
+            fields.faces[face] = wp.vec2()
+            fields.ages[face] = UNUSED
+        sums[i] = wp.int64(0)
+        sums[i + 1] = wp.int64(0)
+    fields.density[cell] = float(sums[SUMS * cell + 6]) / FIXED_ONE
+    sums[SUMS * cell + 6] = wp.int64(0)
+
+
+class GridTransfer:
+    def __init__(self, machine: Machine, layout: Layout) -> None:
+        self._layout = layout
+        self._sums = machine.zeros(SUMS * layout.cells, wp.int64)
+
+    def to_grid(self, program: Program, bins: Bins, fields: Fields) -> None:
+        layout, grid = self._layout, self._layout.grid
+        if program.machine.is_cuda:
+            program.spread(spread_particles, 4 * layout.cells, grid, bins, self._sums, 1, 0)
+        else:
+            # The CPU's additions are not atomic, so its threads take the even slabs and then the odd ones.
+            pairs = -(-layout.size[0] // (2 * SLAB))
+            for phase in range(2):
+                program.spread(spread_particles, pairs, grid, bins, self._sums, SLAB * grid.stride[0], phase, grain=1)
+        program.spread(collect_sums, layout.cells, self._sums, fields, grain=32768)
