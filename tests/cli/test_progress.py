@@ -11,9 +11,9 @@ log = logging.getLogger("tarnlight")
 
 
 def test_time_left_follows_the_pace_so_far():
-    task = progress.Task("Rendering", started=100, done=1, total=4, updated=130)
-    assert task.status(now=140) == "25%, 01:20 left"
-    assert task._replace(done=0).status(now=4000) == "0%, 1:05:00 so far"
+    task = progress.Task("Rendering", started=100, done_at_start=1, done=2, total=5, updated=130)
+    assert task.status(now=140) == "40%, 01:20 left"
+    assert task._replace(done=1).status(now=4000) == "20%, 1:05:00 so far"
 
 
 @pytest.mark.parametrize("terminal", [False, True])
@@ -25,6 +25,7 @@ def test_long_task_shows_without_further_calls(capsys, monkeypatch, terminal):
     shown, deadline = "", time.monotonic() + 10
     with progress.showing_progress() as tell:
         log.info("Using the [cpu].")
+        tell("Compiling kernels", 0, 4)
         tell("Compiling kernels", 1, 4)
         while "left" not in shown and time.monotonic() < deadline:
             time.sleep(0.02)

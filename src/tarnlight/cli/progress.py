@@ -17,15 +17,16 @@ LINE_INTERVAL = 5.0
 class Task(NamedTuple):
     name: str
     started: float
+    done_at_start: float
     done: float
     total: float
     updated: float
 
     def status(self, now: float) -> str:
-        share = self.done / self.total
-        if share <= 0:
-            return f"0%, {_clock(now - self.started)} so far"
-        end = self.started + (self.updated - self.started) / share
+        share, gained = self.done / self.total, self.done - self.done_at_start
+        if gained <= 0:
+            return f"{share:.0%}, {_clock(now - self.started)} so far"
+        end = self.updated + (self.total - self.done) * (self.updated - self.started) / gained
         return f"{share:.0%}, {_clock(max(end - now, 1))} left"
 
 
@@ -46,9 +47,10 @@ class Tasks(logging.Handler):
         now, before = time.monotonic(), self._running.get(name)
         if done >= total:
             self._running.pop(name, None)
+        elif before and before.done <= done:
+            self._running[name] = before._replace(done=done, total=total, updated=now)
         else:
-            started = before.started if before and before.done <= done else now
-            self._running[name] = Task(name, started, done, total, now)
+            self._running[name] = Task(name, now, done, done, total, now)
 
     def older_than(self, seconds: float) -> list[Task]:
         return [task for task in self._running.copy().values() if time.monotonic() - task.started >= seconds]
