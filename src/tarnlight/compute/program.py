@@ -15,7 +15,7 @@ from typing import Any
 
 import warp as wp
 
-from tarnlight.compute.kernels import BLOCK
+from tarnlight.compute.kernels import block_size
 from tarnlight.compute.machine import Machine
 
 Action = Callable[[], object]
@@ -85,19 +85,20 @@ class Program:
     def tiles(self, count: int, cursors: Sequence[wp.array]) -> list["Program"]:
         """One empty program for each cursor: a lane. Some lane runs for each tile, whose number is in `cursor[0]`.
 
-        Lanes run side by side on the CPU, so each must own its outputs and hold only plain launches.
+        Lanes run side by side, so each must own its outputs, and holds only plain launches.
         """
         lanes = [self._part() for _ in cursors]
 
-        def issue() -> None:
-            for tile in range(count):
-                cursors[0].fill_(tile)
-                lanes[0].issue()
+        def issue_lane(lane: int) -> None:
+            for tile in range(lane, count, len(lanes)):
+                cursors[lane].fill_(tile)
+                lanes[lane].issue()
 
         def run_tile(lane: int, tile: int) -> None:
             cursors[lane].numpy()[0] = tile
             lanes[lane]._replay()
 
+        issue = self._side_by_side([partial(issue_lane, lane) for lane in range(len(lanes))])
         threaded = None if self.machine.is_cuda else partial(self._share, count, run_tile, len(lanes))
         self._steps.append(Step(issue, threaded))
         return lanes
@@ -105,22 +106,10 @@ class Program:
     def branches(self, count: int) -> list["Program"]:
         """Empty programs that share no outputs. CUDA runs them at once, and the CPU in turn."""
         parts = [self._part() for _ in range(count)]
-        if not self.machine.is_cuda:
+        if self.machine.is_cuda:
+            self._steps.append(Step(self._side_by_side([part.issue for part in parts])))
+        else:
             self._steps.extend(Step(part.issue, part._replay) for part in parts)
-            return parts
-        streams = [wp.Stream(self.machine.device) for _ in parts[1:]]
-
-        def issue() -> None:
-            trunk = wp.get_stream()
-            for stream in streams:
-                stream.wait_stream(trunk)
-            parts[0].issue()
-            for stream, part in zip(streams, parts[1:], strict=True):
-                with wp.ScopedStream(stream, sync_enter=False):
-                    part.issue()
-                trunk.wait_stream(stream)
-
-        self._steps.append(Step(issue))
         return parts
 
     @contextmanager
@@ -168,8 +157,24 @@ class Program:
         for part in self._parts:
             yield from part._family()
 
+    def _side_by_side(self, actions: Sequence[Action]) -> Action:
+        """Issues each action but the first on a CUDA stream of its own, and joins them again."""
+        streams = [wp.Stream(self.machine.device) for _ in actions[1:]] if self.machine.is_cuda else []
+
+        def issue() -> None:
+            for stream in streams:
+                stream.wait_stream(wp.get_stream())
+            for action in actions[: len(actions) - len(streams)]:
+                action()
+            for stream, action in zip(streams, actions[1:], strict=False):
+                with wp.ScopedStream(stream, sync_enter=False):
+                    action()
+                wp.get_stream().wait_stream(stream)
+
+        return issue
+
     def _launch(self, kernel: wp.Kernel, count: int, args: Sequence[Any], record: bool = False) -> wp.Launch:
-        block = BLOCK if self.machine.is_cuda else 1
+        block = block_size(kernel.module, self.machine.device)
         return wp.launch(kernel, count, args, device=self.machine.device, block_dim=block, record_cmd=record)
 
     def _capture(self) -> None:

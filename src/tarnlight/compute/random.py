@@ -2,6 +2,8 @@
 
 import warp as wp
 
+GOLDEN = wp.uint32(0x9E3779B9)  # the fraction of the golden ratio, in 32 bits
+
 
 @wp.func_native("""
 #if defined(__CUDA_ARCH__)
@@ -24,7 +26,7 @@ def mix(key: wp.uint32) -> wp.uint32:
 @wp.func
 def combine(key: wp.uint32, value: int) -> wp.uint32:
     """A new key for each pair of `key` and `value`."""
-    return mix(key + wp.uint32(value + 1) * wp.uint32(0x9E3779B9))
+    return mix(key + wp.uint32(value + 1) * GOLDEN)
 
 
 @wp.func
@@ -54,10 +56,23 @@ def stratified(key: wp.uint32, dimension: int, index: int) -> wp.vec2:
     first = reverse_bits(_scramble(reverse_bits(wp.uint32(index)), seed))
     # Sobol's second dimension is Pascal's matrix, which factors into five shifts.
     second = first ^ (first >> wp.uint32(16))
-    second = second ^ ((second & wp.uint32(0xFF00FF00)) >> wp.uint32(8))
-    second = second ^ ((second & wp.uint32(0xF0F0F0F0)) >> wp.uint32(4))
-    second = second ^ ((second & wp.uint32(0xCCCCCCCC)) >> wp.uint32(2))
-    second = second ^ ((second & wp.uint32(0xAAAAAAAA)) >> wp.uint32(1))
+    second = second ^ ((second >> wp.uint32(8)) & wp.uint32(0x00FF00FF))
+    second = second ^ ((second >> wp.uint32(4)) & wp.uint32(0x0F0F0F0F))
+    second = second ^ ((second >> wp.uint32(2)) & wp.uint32(0x33333333))
+    second = second ^ ((second >> wp.uint32(1)) & wp.uint32(0x55555555))
     x = reverse_bits(_scramble(first, combine(seed, 0)))
     y = reverse_bits(_scramble(second, combine(seed, 1)))
     return wp.vec2(to_unit(x), to_unit(y))
+
+
+@wp.func
+def pick(cumulative: wp.array[float], first: int, count: int, u: float) -> tuple[int, float]:
+    """Which of `count` entries holds `u`, and where `u` lies within it, in [0, 1)."""
+    low, high = int(first), first + count
+    while high - low > 1:
+        middle = (low + high) >> 1
+        if cumulative[middle] <= u:
+            low = middle
+        else:
+            high = middle
+    return low, wp.min((u - cumulative[low]) / wp.max(cumulative[low + 1] - cumulative[low], 1.0e-30), 0.9999999)

@@ -1,0 +1,136 @@
+"""The workloads of `tarnlight bench`, each with its targets. Targets for speed are for an H100 or H200."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from tarnlight.compute.machine import Machine, Progress
+from tarnlight.frame import Frame
+from tarnlight.scene import load, with_value
+from tarnlight.scene.errors import InputError
+from tarnlight.world import World
+
+FRAME = 1 / 60
+WARM_UP, TIMED = 32, 240
+Result = dict[str, dict[str, Any]]
+
+
+def run(names: list[str], device: str = "auto", seed: int = 0, progress: Progress | None = None) -> dict[str, Any]:
+    """Runs the named workloads, or all of them."""
+    for name in names:
+        if name not in WORKLOADS:
+            raise InputError(f"bench: there is no workload {name!r}; use {', '.join(WORKLOADS)}")
+    machine = Machine(device, progress=progress)
+    return {"device": machine.name, "workloads": {name: WORKLOADS[name](machine, seed) for name in names or WORKLOADS}}
+
+
+def time_frames(world: World, size: tuple[int, int], count: int) -> tuple[Any, Frame]:
+    """Milliseconds [count, 2] of simulation and of the whole frame, and the last frame."""
+    times = np.zeros((count, 2))
+    for n in range(count):
+        start = time.perf_counter()
+        world.step(FRAME)
+        stepped = time.perf_counter()
+        frame = world.render(size)
+        times[n] = stepped - start, time.perf_counter() - start
+        world.machine.progress("Timing frames", n + 1, count)
+    return times * 1000, frame
+
+
+def pool(machine: Machine, seed: int, size: tuple[int, int] = (1280, 720), frames: int = TIMED) -> Result:
+    world = _world(machine, load("pool"), seed)
+    liquid = world.liquid
+    assert liquid
+    volume = liquid.measure().volume
+    time_frames(world, size, WARM_UP * frames // TIMED + 1)
+    times, frame = time_frames(world, size, frames)
+    simulation, whole = np.median(times, axis=0)
+    divergence, gpu = liquid.divergence, machine.is_cuda
+    figures = {
+        "particles": _figure(liquid.particle_count, "", 100_000),
+        "simulation, median": _figure(simulation, "ms", 1.5 if gpu else None),
+        "frame, median": _figure(whole, "ms", 6.6 if gpu else None),
+        "frame, 99th percentile": _figure(np.percentile(times[:, 1], 99), "ms", 1.5 * whole),
+        "divergence left": _figure(100 * divergence.after / divergence.before, "%", 0.1),
+        "divergence": _figure(divergence.after, "1/s", 0.01),
+        "volume drift": _figure(100 * abs(liquid.measure().volume / volume - 1), "%", 1),
+    }
+    if gpu:
+        figures["memory"] = _figure(wp.get_mempool_used_mem_high(machine.device) / 1e6, "MB", 1000)
+        if find_spec("flip_evaluator"):  # the reference would take a CPU an hour
+            figures["FLIP error"] = _figure(flip_error(frame, world.render(size, samples=1024)), "", 0.08)
+    # Reading the timers costs time, so the stages come from a second run of the same frames.
+    world = _world(machine, load("pool"), seed)
+    time_frames(world, size, WARM_UP * frames // TIMED + 1)
+    count = frames if gpu else min(frames, 8)
+    return {"stages_ms": _stages(world, lambda: time_frames(world, size, count), count), "figures": figures}
+
+
+def cornell_world(machine: Machine, seed: int) -> World:
+    """Paths of up to eight segments: seven surfaces, and the light."""
+    return _world(machine, with_value(load("cornell"), "quality.bounces", 6), seed)
+
+
+def cornell(machine: Machine, seed: int) -> Result:
+    side, samples = (1024, 256) if machine.is_cuda else (256, 32)
+    world = cornell_world(machine, seed)
+    world.render((side, side), samples=2)
+    start = time.perf_counter()
+    world.render((side, side), samples=samples)
+    rate = side * side * samples / (time.perf_counter() - start) / 1e6
+    stages = _stages(world, lambda: world.render((side, side), samples=16), 16)
+    return {"stages_ms": stages, "figures": {f"paths at {side} x {side}": _figure(rate, "M/s", None)}}
+
+
+def start_up(machine: Machine, seed: int) -> Result:
+    """Whole commands, first with an empty kernel cache."""
+    first, later = (30, 3) if machine.is_cuda else (120, 45)
+    with tempfile.TemporaryDirectory() as folder:
+
+        def seconds(*words: str) -> float:
+            start, environment = time.perf_counter(), {**os.environ, "WARP_CACHE_PATH": folder}
+            subprocess.run(
+                [sys.executable, "-m", "tarnlight", *words], env=environment, check=True, capture_output=True
+            )
+            return time.perf_counter() - start
+
+        render = "render", "pool", "--device", str(machine.device), "--seed", str(seed), "-o", f"{folder}/pool.png"
+        figures = {
+            "render pool, compiling": _figure(seconds(*render), "s", first),
+            "render pool, later": _figure(seconds(*render), "s", later),
+            "--help": _figure(seconds("--help"), "s", 0.3),
+        }
+    return {"stages_ms": {}, "figures": figures}
+
+
+def flip_error(frame: Frame, reference: Frame) -> float:
+    """The mean FLIP difference of two tone-mapped pictures."""
+    import flip_evaluator
+
+    pictures = (shown.picture.astype(np.float32) / 255 for shown in (reference, frame))
+    return float(flip_evaluator.evaluate(*pictures, "LDR")[1])
+
+
+def _world(machine: Machine, scene: Any, seed: int) -> World:
+    return World(scene, str(machine.device), seed, machine.progress)
+
+
+def _stages(world: World, work: Callable[[], object], count: int) -> dict[str, float]:
+    seconds = world.machine.stage_seconds = {}
+    work()
+    return {stage: 1000 * total / count for stage, total in seconds.items()}
+
+
+def _figure(value: float, unit: str, target: float | None) -> dict[str, Any]:
+    return {"value": float(value), "unit": unit, "target": target and float(target)}
+
+
+WORKLOADS: dict[str, Callable[[Machine, int], Result]] = {"pool": pool, "cornell": cornell, "start-up": start_up}

@@ -1,0 +1,61 @@
+"""Small values folded into the 32-bit lanes of vectors, so that a record is a few wide loads."""
+
+import warp as wp
+
+HALF_MAX = 65000.0
+OCTAHEDRAL_STEPS = 32767.0
+
+
+@wp.func
+def pack_halves(a: float, b: float) -> int:
+    low = wp.cast(wp.float16(wp.clamp(a, -HALF_MAX, HALF_MAX)), wp.uint16)
+    high = wp.cast(wp.float16(wp.clamp(b, -HALF_MAX, HALF_MAX)), wp.uint16)
+    return int(low) | (int(high) << 16)
+
+
+@wp.func
+def unpack_halves(bits: int) -> wp.vec2:
+    low = wp.cast(wp.uint16(bits & 0xFFFF), wp.float16)
+    high = wp.cast(wp.uint16((bits >> 16) & 0xFFFF), wp.float16)
+    return wp.vec2(float(low), float(high))
+
+
+@wp.func
+def pack_direction(d: wp.vec3) -> int:
+    """Octahedral, to 0.003 degrees; the axes are exact. `d` need not be a unit vector."""
+    p = d / (wp.abs(d[0]) + wp.abs(d[1]) + wp.abs(d[2]) + 1.0e-30)
+    x = p[0]
+    z = p[2]
+    if p[1] < 0.0:
+        x = wp.copysign(1.0 - wp.abs(p[2]), p[0])
+        z = wp.copysign(1.0 - wp.abs(p[0]), p[2])
+    return (int(wp.rint(x * OCTAHEDRAL_STEPS)) & 0xFFFF) | (int(wp.rint(z * OCTAHEDRAL_STEPS)) << 16)
+
+
+@wp.func
+def unpack_direction(bits: int) -> wp.vec3:
+    x, z = float((bits << 16) >> 16), float(bits >> 16)
+    y = OCTAHEDRAL_STEPS - wp.abs(x) - wp.abs(z)
+    fold = wp.max(-y, 0.0)
+    return wp.normalize(wp.vec3(x - wp.copysign(fold, x), y, z - wp.copysign(fold, z)))
+
+
+@wp.func
+def xyz(v: wp.vec4) -> wp.vec3:
+    return wp.vec3(v[0], v[1], v[2])
+
+
+@wp.func
+def join(v: wp.vec3, w: float) -> wp.vec4:
+    return wp.vec4(v[0], v[1], v[2], w)
+
+
+@wp.func
+def join_bits(v: wp.vec3, bits: int) -> wp.vec4:
+    return wp.vec4(v[0], v[1], v[2], wp.cast(bits, wp.float32))
+
+
+@wp.func
+def bits_of(v: wp.vec4) -> int:
+    w = v[3]
+    return wp.cast(w, wp.int32)

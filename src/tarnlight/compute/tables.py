@@ -1,0 +1,33 @@
+"""Host-built arrays that are refilled in place, so that an edit seldom costs a new graph."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from tarnlight.compute.machine import Machine
+
+
+def records(struct: Any, rows: Sequence[tuple[Any, ...]]) -> NDArray[Any]:
+    """A NumPy array laid out like a `wp.struct`, from tuples of its fields in order."""
+    return np.array(rows, struct.numpy_dtype())
+
+
+class Tables:
+    """Named device arrays. `version` changes when one is reallocated, which outdates the programs that hold it."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.version = 0
+        self._arrays: dict[str, wp.array] = {}
+
+    def put(self, name: str, values: NDArray[Any], dtype: Any) -> wp.array:
+        held = self._arrays.get(name)
+        if held is None or len(held) != len(values):
+            held = self._arrays[name] = self.machine.zeros(len(values), dtype)
+            self.version += 1
+        if len(values):
+            held.assign(wp.array(values, dtype=dtype, device="cpu"))
+        return held

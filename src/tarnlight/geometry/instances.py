@@ -1,0 +1,193 @@
+"""Placed objects under a top-level hierarchy, which rays walk nearest first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from tarnlight.compute.packing import bits_of, xyz
+from tarnlight.compute.tables import Tables, records
+from tarnlight.geometry.placement import BOX, RECTANGLE, Placed
+from tarnlight.geometry.surface import SEES_GLASS, TRACKED, Ray, Surface, reciprocal, rounding, slabs
+
+KIND, CLEAR, ALIGNED = 7, 8, 16  # the bits of an instance's tag; an aligned shape is its own bounds
+FLAT, LEAF = 16, 4  # up to FLAT instances are simply tried in turn; more go into leaves of up to LEAF
+MISS = 1.0e38
+
+
+@dataclass(frozen=True)
+class Member:
+    """An object of the scene: its number, where it is and was at the previous frame, and whether it is glass."""
+
+    number: int
+    placed: Placed
+    before: Placed
+    clear: bool
+
+
+@wp.struct
+class Instance:
+    to_local: wp.mat33
+    offset: wp.vec3
+    object: int
+    size: float
+    drift: wp.mat33  # a local point p has moved by drift p + travel
+    travel: wp.vec3
+
+
+@wp.struct
+class Instances:
+    """A perfect binary tree: node n has the children 2n and 2n + 1, and the leaves share the instances evenly."""
+
+    depth: int
+    nodes: wp.array[wp.vec4]  # lower and upper corner in turn
+    boxes: wp.array[wp.vec4]  # by instance, the same; the lower corner carries the tag
+    all: wp.array[Instance]
+
+
+def make_instances(tables: Tables, name: str, members: Sequence[Member]) -> tuple[Instances, list[Member]]:
+    """Also returns the members in the order of the instances."""
+    depth = 0 if len(members) <= FLAT else int(np.ceil(np.log2(len(members) / LEAF)))
+    bounds = np.array([member.placed.bounds for member in members])
+    order = median_order(bounds.mean(axis=1), depth)
+    members, bounds = [members[i] for i in order], bounds[order]
+    nodes = np.zeros((2 << depth, 2, 4), np.float32)
+    for level in range(depth + 1):
+        starts = (np.arange(1 << level) * len(members)) >> level
+        nodes[1 << level : 2 << level, 0, :3] = np.minimum.reduceat(bounds[:, 0], starts)
+        nodes[1 << level : 2 << level, 1, :3] = np.maximum.reduceat(bounds[:, 1], starts)
+    boxes = np.zeros((len(members), 2, 4), np.float32)
+    boxes[..., :3] = bounds
+    boxes.view(np.int32)[:, 0, 3] = [_tag(member) for member in members]
+    instances = Instances()
+    instances.depth = depth
+    instances.nodes = tables.put(f"{name} nodes", nodes.reshape(-1, 4), wp.vec4)
+    instances.boxes = tables.put(f"{name} boxes", boxes.reshape(-1, 4), wp.vec4)
+    instances.all = tables.put(name, records(Instance, [_row(member) for member in members]), Instance)
+    return instances, members
+
+
+def median_order(centres: NDArray[np.float64], depth: int) -> NDArray[np.intp]:
+    """Orders points so that halving the list `depth` times splits each part across its widest axis."""
+    order = np.arange(len(centres))
+    for level in range(depth):
+        edges = (np.arange((1 << level) + 1) * len(centres)) >> level
+        part, points = np.repeat(np.arange(1 << level), np.diff(edges)), centres[order]
+        extent = np.maximum.reduceat(points, edges[:-1]) - np.minimum.reduceat(points, edges[:-1])
+        order = order[np.lexsort((points[np.arange(len(points)), extent.argmax(axis=1)[part]], part))]
+    return order
+
+
+def _tag(member: Member) -> int:
+    aligned = member.placed.kind in (BOX, RECTANGLE) and np.count_nonzero(member.placed.rotation) == 3
+    return member.placed.kind | (ALIGNED if aligned else 0) | (CLEAR if member.clear else 0)
+
+
+def _row(member: Member) -> tuple[object, ...]:
+    now, before = member.placed, member.before
+    size = np.abs(now.bounds - now.offset).max()
+    return now.to_local, now.offset, member.number, size, now.to_world - before.to_world, now.offset - before.offset
+
+
+@wp.func
+def _entry(boxes: wp.array[wp.vec4], i: int, ray: Ray, inverse: wp.vec3) -> float:
+    span = slabs(xyz(boxes[2 * i]), xyz(boxes[2 * i + 1]), ray.origin, inverse)
+    return wp.where(wp.max(span[0], 0.0) <= wp.min(span[1] * 1.000001, ray.reach), span[0], MISS)
+
+
+@wp.func
+def next_leaf(instances: Instances, ray: Ray, inverse: wp.vec3, walk: wp.vec2i) -> wp.vec2i:
+    """Walks on from `walk`, which starts as (0, 0), to the next leaf in reach; node 0 means that none is left.
+
+    A walk is a node and a trail, whose bits mark the levels with a farther child still to visit.
+    """
+    node = walk[0]
+    trail = walk[1]
+    climbing = node != 0
+    node = wp.max(node, 1)
+    while climbing or node < (1 << instances.depth):
+        if climbing:
+            if trail == 0:
+                return wp.vec2i(0, 0)
+            while (trail & 1) == 0:
+                trail >>= 1
+                node >>= 1
+            trail ^= 1
+            node ^= 1
+            climbing = _entry(instances.nodes, node, ray, inverse) == MISS
+        else:
+            left = _entry(instances.nodes, 2 * node, ray, inverse)
+            right = _entry(instances.nodes, 2 * node + 1, ray, inverse)
+            climbing = wp.min(left, right) == MISS
+            if not climbing:
+                node = 2 * node + wp.where(right < left, 1, 0)
+                trail = 2 * trail + wp.where(wp.max(left, right) == MISS, 0, 1)
+    return wp.vec2i(node, trail)
+
+
+@wp.func
+def first_in_leaf(instances: Instances, node: int) -> int:
+    leaf = wp.int64(node - (1 << instances.depth))
+    return int((leaf * wp.int64(instances.all.shape[0])) >> wp.int64(instances.depth))
+
+
+def nearest_instance(data_type: object, intersect: wp.Function) -> wp.Function:
+    """Makes the search of a kind whose struct has `instances`.
+
+    `intersect(data, instance, tag, ray, span)` gives a distance or MISS, then three values of its own. The search
+    returns the nearest instance, or -1, with those four. With `any_hit` it stops at the first.
+    """
+
+    @wp.func(name=f"nearest_by_{intersect.key}")
+    def search(data: data_type, whole: Ray, any_hit: bool) -> tuple[int, wp.vec4]:  # type: ignore[valid-type]
+        instances = data.instances  # type: ignore[attr-defined]
+        ray = Ray(whole.origin, whole.direction, whole.reach, whole.flags)
+        inverse = reciprocal(ray.direction)
+        nearest, best = int(-1), wp.vec4()
+        walk = next_leaf(instances, ray, inverse, wp.vec2i(0, 0))
+        while walk[0] != 0:
+            for i in range(first_in_leaf(instances, walk[0]), first_in_leaf(instances, walk[0] + 1)):
+                lower = instances.boxes[2 * i]
+                span = slabs(xyz(lower), xyz(instances.boxes[2 * i + 1]), ray.origin, inverse)
+                tag = bits_of(lower)
+                seen = (tag & CLEAR) == 0 or (ray.flags & SEES_GLASS) != 0
+                if seen and wp.max(span[0], 0.0) <= wp.min(span[1] * 1.000001, ray.reach):
+                    hit = intersect(data, i, tag, ray, span)
+                    rank = hit[0]
+                    if (tag & CLEAR) != 0:  # where glass stands on something, that wins the tie
+                        rank += 3.0 * rounding(ray, rank, 0.0)
+                    if rank < ray.reach:
+                        if any_hit:
+                            return i, hit
+                        ray.reach = rank
+                        nearest = i
+                        best = hit
+            walk = next_leaf(instances, ray, inverse, walk)
+        return nearest, best
+
+    return search
+
+
+@wp.func
+def local_ray(instances: Instances, i: int, ray: Ray) -> tuple[wp.vec3, wp.vec3]:
+    """The origin and direction in the instance's own space; distances along it stay those of the world."""
+    to_local = instances.all[i].to_local
+    return to_local * (ray.origin - instances.all[i].offset), to_local * ray.direction
+
+
+@wp.func
+def instance_surface(instances: Instances, i: int, ray: Ray, distance: float, normal: wp.vec3) -> Surface:
+    """A flat surface at a hit whose local normal is `normal`."""
+    instance = instances.all[i]
+    surface = Surface()
+    surface.object = instance.object
+    surface.distance = distance
+    surface.normal = wp.normalize(normal * instance.to_local)
+    surface.shading = surface.normal
+    surface.error = rounding(ray, distance, instance.size)
+    if (ray.flags & TRACKED) != 0:
+        local = instance.to_local * (ray.origin + distance * ray.direction - instance.offset)
+        surface.shift = instance.drift * local + instance.travel
+    return surface

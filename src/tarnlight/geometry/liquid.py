@@ -1,0 +1,208 @@
+"""The liquid as a kind of geometry: rays step through the bricks of its field and solve a cubic in each cell.
+
+The field is no bound on distance, so nothing here skips a cell that the surface crosses. Nor does a ray remember
+whether it is in water: the field's sign at its origin says so.
+"""
+
+import warp as wp
+
+from tarnlight.compute.packing import xyz
+from tarnlight.geometry import cubic
+from tarnlight.geometry.bricks import ROW, SIDE, WATER, BrickField, node_index
+from tarnlight.geometry.ripples import ripple_at
+from tarnlight.geometry.surface import (
+    SEES_GLASS,
+    SEES_LIQUID,
+    TRACKED,
+    WET,
+    Ray,
+    Surface,
+    box_normal,
+    no_surface,
+    reciprocal,
+    rounding,
+    slabs,
+)
+
+OVERLAP = 5.0e-4  # in cells: each is searched this far into its neighbours, so that no root hides on a face
+
+
+@wp.struct
+class LiquidSurface:
+    field: BrickField
+    waves: wp.array[wp.vec4]  # see `ripple_waves`
+    elapsed: wp.array[float]  # seconds since the previous frame
+    object: int
+
+
+@wp.struct
+class Crossing:
+    node: int  # the first corner of its cell, or -1 if there is none
+    start: float  # how far along the ray the cubic starts, in cells
+    point: wp.vec3  # where that is, within the cell
+    cubic: wp.vec4
+    bracket: wp.vec2
+
+
+@wp.func
+def _floor(p: wp.vec3, last: wp.vec3i) -> wp.vec3i:
+    return wp.min(wp.max(wp.vec3i(p), wp.vec3i()), last)
+
+
+@wp.func
+def _brick_at(field: BrickField, p: wp.vec3) -> tuple[wp.vec2i, wp.vec3]:
+    """The table's entry for the brick around `p`, and that brick's corner; both places are in cells."""
+    brick = _floor(p / float(SIDE), field.bricks - wp.vec3i(1))
+    return field.table[(brick[2] * field.bricks[1] + brick[1]) * field.bricks[0] + brick[0]], wp.vec3(brick * SIDE)
+
+
+@wp.func
+def _face(values: wp.array[float], node: int) -> wp.vec4:
+    return wp.vec4(values[node], values[node + 1], values[node + ROW], values[node + ROW + 1])
+
+
+@wp.func
+def is_wet(field: BrickField, point: wp.vec3) -> bool:
+    """For a point between the walls."""
+    p = (point - field.origin) / field.spacing
+    entry, corner = _brick_at(field, p)
+    if entry[0] < 0:
+        return entry[0] == WATER
+    cell = _floor(p - corner, wp.vec3i(SIDE - 1))
+    node = node_index(entry[0], cell[0], cell[1], cell[2])
+    low, high = _face(field.values, node), _face(field.values, node + ROW * ROW)
+    return cubic.along_ray(low, high, p - corner - wp.vec3(cell), wp.vec3())[0] < 0.0
+
+
+@wp.func
+def _unpack_corner(bits: int) -> wp.vec3:
+    return wp.vec3(float(bits & 15), float((bits >> 4) & 15), float((bits >> 8) & 15))
+
+
+@wp.func
+def _cross(field: BrickField, o: wp.vec3, d: wp.vec3, length: float, wet: bool) -> Crossing:
+    """The first change of side along `o + t d`, all in cells."""
+    inverse = reciprocal(d)
+    ahead = wp.vec3(wp.copysign(1.0, inverse[0]), wp.copysign(1.0, inverse[1]), wp.copysign(1.0, inverse[2]))
+    nudge, far_side, margin = 2.0 * OVERLAP * ahead, wp.max(ahead, wp.vec3()), wp.vec3(OVERLAP)
+    side = wp.where(wet, -1.0, 1.0)
+    whole = slabs(wp.vec3(field.crossed[0]) - margin, wp.vec3(field.crossed[1]) + margin, o, inverse)
+    t, end = wp.max(whole[0], 0.0), wp.min(whole[1], length)
+    crossing = Crossing()
+    crossing.node = -1
+    while t < end and crossing.node < 0:
+        entry, corner = _brick_at(field, o + t * d + nudge)
+        local = o - corner
+        if entry[0] >= 0:
+            span = slabs(_unpack_corner(entry[1]) - margin, _unpack_corner(entry[1] >> 12) + margin, local, inverse)
+            a, b = wp.max(span[0], t), wp.min(span[1], end)
+            while a < b and crossing.node < 0:
+                cell = _floor(local + a * d + nudge, wp.vec3i(SIDE - 1))
+                leave = wp.min(wp.cw_mul(wp.vec3(cell) + far_side + OVERLAP * ahead - local, inverse))
+                leave = wp.max(leave, a * 1.000001 + OVERLAP)
+                node = node_index(entry[0], cell[0], cell[1], cell[2])
+                low, high = side * _face(field.values, node), side * _face(field.values, node + ROW * ROW)
+                if wp.min(wp.min(low, high)) <= 0.0:
+                    crossing.start = a
+                    crossing.point = local + a * d - wp.vec3(cell)
+                    crossing.cubic = cubic.along_ray(low, high, crossing.point, d)
+                    crossing.bracket = cubic.first_bracket(crossing.cubic, wp.min(leave, b) - a)
+                    if crossing.bracket[0] >= 0.0:
+                        crossing.node = node
+                a = leave * 1.0000002
+        t = wp.max(wp.min(wp.cw_mul(float(SIDE) * far_side - local, inverse)), t * 1.000001 + OVERLAP)
+    return crossing
+
+
+@wp.func
+def _blend(nodes: wp.array[wp.vec4h], node: int, p: wp.vec3) -> tuple[wp.vec3, float]:
+    """A vector at `p` within a cell, and its divergence times the cell's width."""
+    total, divergence = wp.vec3(), float(0.0)
+    for z in range(2):
+        for y in range(2):
+            for x in range(2):
+                v = xyz(wp.vec4(nodes[node + (z * ROW + y) * ROW + x]))
+                side = wp.vec3(float(2 * x - 1), float(2 * y - 1), float(2 * z - 1))
+                weight = wp.vec3(0.5) + wp.cw_mul(side, p - wp.vec3(0.5))
+                total += v * (weight[0] * weight[1] * weight[2])
+                divergence += 0.25 * wp.dot(v, side)
+    return total, divergence
+
+
+@wp.func
+def _free_surface(liquid: LiquidSurface, ray: Ray, entry: float, crossing: Crossing) -> Surface:
+    field = liquid.field
+    root = cubic.root_within(crossing.cubic, crossing.bracket)
+    p = crossing.point + root * ray.direction
+    low, high = _face(field.values, crossing.node), _face(field.values, crossing.node + ROW * ROW)
+    surface = Surface()
+    surface.distance = entry + (crossing.start + root) * field.spacing
+    surface.normal = wp.normalize(
+        wp.vec3(
+            cubic.along_ray(low, high, p, wp.vec3(1.0, 0.0, 0.0))[1],
+            cubic.along_ray(low, high, p, wp.vec3(0.0, 1.0, 0.0))[1] + 1.0e-12,
+            cubic.along_ray(low, high, p, wp.vec3(0.0, 0.0, 1.0))[1],
+        )
+    )
+    gradient, divergence = _blend(field.gradients, crossing.node, p)
+    n = wp.where(wp.dot(gradient, surface.normal) > 0.0, wp.normalize(gradient), surface.normal)
+    level = wp.smoothstep(0.5, 0.9, n[1])  # ripples belong to water that lies flat
+    point = ray.origin + surface.distance * ray.direction
+    ripple = level * ripple_at(liquid.waves, point[0], point[2])
+    surface.shading = wp.normalize(n - wp.vec3(ripple[0], 0.0, ripple[1]))
+    surface.curvature = ripple[2] + 0.5 * divergence / (field.spacing * wp.max(wp.length(gradient), 1.0e-6))
+    if (ray.flags & TRACKED) != 0:
+        velocity, _spreading = _blend(field.velocities, crossing.node, p)
+        surface.shift = velocity * liquid.elapsed[0]
+    return surface
+
+
+@wp.func
+def _search(field: BrickField, ray: Ray) -> tuple[wp.vec2, bool, Crossing]:
+    """The ray's span between the walls, whether it starts that span in water, and its first crossing there."""
+    span = slabs(field.lower, field.upper, ray.origin, reciprocal(ray.direction))
+    entry, leave = wp.max(span[0], 0.0), wp.min(span[1], ray.reach)
+    crossing = Crossing()
+    crossing.node = -1
+    if entry >= leave:
+        return span, False, crossing
+    start = ray.origin + entry * ray.direction
+    wet = is_wet(field, start)
+    if not wet or span[0] <= 0.0:
+        cells = (leave - entry) / field.spacing
+        crossing = _cross(field, (start - field.origin) / field.spacing, ray.direction, cells, wet)
+    return span, wet, crossing
+
+
+@wp.func
+def closest(liquid: LiquidSurface, ray: Ray) -> Surface:
+    """The tracer runs this after every solid kind, so `ray.reach` is where the ray would otherwise end."""
+    field = liquid.field
+    surface = no_surface()
+    if (ray.flags & SEES_LIQUID) == 0:
+        end = ray.origin + wp.min(ray.reach, 1.0e9) * ray.direction
+        between = wp.min(wp.min(end - field.lower, field.upper - end)) > 0.0
+        if (ray.flags & SEES_GLASS) != 0 and between and is_wet(field, end):
+            surface.flags = WET
+        return surface
+    span, wet, crossing = _search(field, ray)
+    entering = span[0] > 0.0
+    if crossing.node >= 0:
+        surface = _free_surface(liquid, ray, wp.max(span[0], 0.0), crossing)
+        surface.object = liquid.object
+    elif wet and (entering or span[1] < ray.reach):
+        surface.object = liquid.object
+        surface.distance = wp.where(entering, span[0], span[1])
+        surface.normal = box_normal(field.lower, field.upper, ray.origin, reciprocal(ray.direction), entering)
+        surface.shading = surface.normal
+    surface.error = rounding(ray, surface.distance, 0.0) + 2.0 * OVERLAP * field.spacing
+    surface.flags = wp.where(wet and not entering, WET, 0)
+    return surface
+
+
+@wp.func
+def blocks(liquid: LiquidSurface, ray: Ray) -> bool:
+    if (ray.flags & SEES_LIQUID) == 0:
+        return False
+    span, wet, crossing = _search(liquid.field, ray)
+    return crossing.node >= 0 or (wet and (span[0] > 0.0 or span[1] < ray.reach))

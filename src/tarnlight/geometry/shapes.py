@@ -1,0 +1,123 @@
+"""Boxes, spheres, prisms and rectangles, as a kind of geometry."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from tarnlight.compute.packing import bits_of, join, xyz
+from tarnlight.compute.tables import Tables
+from tarnlight.geometry.instances import (
+    ALIGNED,
+    KIND,
+    MISS,
+    Instances,
+    Member,
+    instance_surface,
+    local_ray,
+    make_instances,
+    nearest_instance,
+)
+from tarnlight.geometry.placement import PRISM, RECTANGLE, SPHERE
+from tarnlight.geometry.surface import Ray, Surface, box_normal, no_surface, reciprocal, slabs
+
+
+@wp.struct
+class Shapes:
+    instances: Instances
+
+
+def make_shapes(tables: Tables, members: Sequence[Member]) -> Shapes:
+    shapes = Shapes()
+    shapes.instances = make_instances(tables, "shapes", members)[0]
+    return shapes
+
+
+def unit_triangles(kind: int) -> NDArray[np.float64]:
+    """The corners [triangles, 3, 3] of a flat-faced unit shape, anticlockwise from outside."""
+    outline = [(0, -1), (-1, 1), (1, 1)] if kind == PRISM else [(-1, -1), (-1, 1), (1, 1), (1, -1)]
+    top, bottom = ([(x, y, z) for x, z in outline] for y in ((0, 0) if kind == RECTANGLE else (1, -1)))
+    sides = [[top[i], top[i - 1], bottom[i - 1], bottom[i]] for i in range(len(outline))]
+    faces = [top] if kind == RECTANGLE else [top, bottom[::-1], *sides]
+    return np.array([[face[0], face[i - 1], face[i]] for face in faces for i in range(2, len(face))], float)
+
+
+@wp.func
+def _first_ahead(span: wp.vec2) -> float:
+    return wp.where(span[0] > span[1] or span[1] <= 0.0, MISS, wp.where(span[0] > 0.0, span[0], span[1]))
+
+
+@wp.func
+def _sphere(o: wp.vec3, d: wp.vec3) -> wp.vec4:
+    # Measured from the nearest point on the line, which stays exact far from the ball (Haines et al. 2019).
+    inverse = 1.0 / wp.length_sq(d)
+    middle = -wp.dot(o, d) * inverse
+    squared = (1.0 - wp.length_sq(o + middle * d)) * inverse
+    half = wp.copysign(wp.sqrt(wp.abs(squared)), squared)
+    t = _first_ahead(wp.vec2(middle - half, middle + half))
+    return join(o + t * d, t)
+
+
+@wp.func
+def _prism(o: wp.vec3, d: wp.vec3) -> wp.vec4:
+    enter, leave = join(wp.vec3(), -MISS), join(wp.vec3(), MISS)
+    for face in range(5):
+        side = float(2 * (face & 1) - 1)
+        n = wp.where(face < 2, wp.vec3(0.0, side, 0.0), wp.vec3(2.0 * side, 0.0, -1.0))
+        if face == 4:
+            n = wp.vec3(0.0, 0.0, 1.0)
+        rate = wp.dot(n, d)
+        t = (1.0 - wp.dot(n, o)) / wp.where(rate == 0.0, 1.0e-20, rate)
+        if rate < 0.0 and t > enter[3]:
+            enter = join(n, t)
+        if rate >= 0.0 and t < leave[3]:
+            leave = join(n, t)
+    return join(xyz(wp.where(enter[3] > 0.0, enter, leave)), _first_ahead(wp.vec2(enter[3], leave[3])))
+
+
+@wp.func
+def _unit_shape(kind: int, o: wp.vec3, d: wp.vec3) -> wp.vec4:
+    """The local normal, then the distance or MISS."""
+    if kind == SPHERE:
+        return _sphere(o, d)
+    if kind == PRISM:
+        return _prism(o, d)
+    if kind == RECTANGLE:
+        t = -o[1] / d[1]
+        inside = t > 0.0 and wp.abs(o[0] + t * d[0]) <= 1.000001 and wp.abs(o[2] + t * d[2]) <= 1.000001
+        return wp.vec4(0.0, 1.0, 0.0, wp.where(inside, t, MISS))
+    inverse = reciprocal(d)
+    span = slabs(wp.vec3(-1.0), wp.vec3(1.0), o, inverse)
+    return join(box_normal(wp.vec3(-1.0), wp.vec3(1.0), o, inverse, span[0] > 0.0), _first_ahead(span))
+
+
+@wp.func
+def _intersect_shape(shapes: Shapes, i: int, tag: int, ray: Ray, span: wp.vec2) -> wp.vec4:
+    if (tag & ALIGNED) != 0:
+        return wp.vec4(_first_ahead(span), 0.0, 0.0, 0.0)
+    o, d = local_ray(shapes.instances, i, ray)
+    return wp.vec4(_unit_shape(tag & KIND, o, d)[3], 0.0, 0.0, 0.0)
+
+
+_search = nearest_instance(Shapes, _intersect_shape)
+
+
+@wp.func
+def closest(shapes: Shapes, ray: Ray) -> Surface:
+    i, hit = _search(shapes, ray, False)
+    if i < 0:
+        return no_surface()
+    kind = bits_of(shapes.instances.boxes[2 * i]) & KIND
+    o, d = local_ray(shapes.instances, i, ray)
+    normal = xyz(_unit_shape(kind, o, d))
+    surface = instance_surface(shapes.instances, i, ray, hit[0], normal)
+    if kind == SPHERE:
+        surface.curvature = wp.length(normal * shapes.instances.all[i].to_local)
+    return surface
+
+
+@wp.func
+def blocks(shapes: Shapes, ray: Ray) -> bool:
+    i, _hit = _search(shapes, ray, True)
+    return i >= 0

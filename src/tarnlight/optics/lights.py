@@ -1,0 +1,204 @@
+"""Sources of light, and the choice of one direction towards them from a surface."""
+
+import warp as wp
+
+from tarnlight.compute.packing import xyz
+from tarnlight.compute.random import pick
+from tarnlight.optics.directions import FAR, frame_about, sample_cap
+from tarnlight.optics.sky import Sky, sample_peaks, sky_peaks
+
+SUN, PEAKS, POINT, BEAM, TRIANGLES, ELLIPSOID = range(6)
+CANDIDATES = 8  # nearby lights weighed at each vertex
+
+
+@wp.struct
+class Light:
+    """A spot is a `POINT` with a narrow cap. A glowing object is `TRIANGLES` or an `ELLIPSOID`."""
+
+    kind: int
+    color: wp.vec3  # irradiance (sun, beam), intensity (point) or radiance (object)
+    strength: float  # a guess at the luminous irradiance that it gives, at 1 m if it is nearby
+    position: wp.vec3
+    direction: wp.vec3  # of travel
+    cap: float  # 1 - cos(half angle) of a sun's disc or a point's cone
+    full_cap: float  # the same for the part of the cone that does not fade
+    radius: float  # of a beam, or of a ball around an object
+    band: int  # of a laser, else -1
+    axes: wp.mat33  # maps the unit sphere onto an ellipsoid
+    first: int  # of its triangles
+    count: int
+    area: float
+    symmetric: int  # convex, and the same through its centre
+
+
+@wp.struct
+class Lights:
+    all: wp.array[Light]
+    distant: wp.array[int]  # how many lead the list as suns or peaks
+    corners: wp.array[wp.mat33]  # by triangle, a row each; a spare row follows each object's
+    cumulative: wp.array[float]  # by triangle: the share of its object's area that precedes it
+    nominal: wp.array[float]  # by object: see `nominal_density`
+    sky: Sky
+
+
+@wp.struct
+class Arrival:
+    """Light that reaches a point if nothing lies within `distance` along `direction`."""
+
+    direction: wp.vec3
+    distance: float
+    value: wp.vec3  # radiance over the density of the choice
+    density: float  # to weigh against a surface's own sampling; FAR where no ray could hit the light
+
+
+@wp.func
+def cone_share(light: Light, direction: wp.vec3) -> float:
+    """How much of a point's intensity leaves along `direction`."""
+    if light.full_cap >= 2.0:
+        return 1.0
+    return 1.0 - wp.smoothstep(light.full_cap, light.cap, 0.5 * wp.length_sq(direction - light.direction))
+
+
+@wp.func
+def sample_sun(light: Light, u: wp.vec2) -> wp.vec4:
+    """A direction towards the disc, then the factor that makes `color` radiance over density."""
+    d = sample_cap(light.cap, u) * frame_about(-light.direction)
+    return wp.vec4(d[0], d[1], d[2], 2.0 / (2.0 - light.cap))
+
+
+@wp.func
+def sample_object(lights: Lights, light: Light, u: wp.vec2) -> tuple[wp.vec3, wp.vec3]:
+    """A point on a glowing object, and its outward normal, as long as one over the density by area."""
+    if light.kind == ELLIPSOID:
+        d = sample_cap(2.0, u)
+        a = wp.transpose(light.axes)
+        normal = wp.cross(a[1], a[2]) * d[0] + wp.cross(a[2], a[0]) * d[1] + wp.cross(a[0], a[1]) * d[2]
+        return light.position + light.axes * d, normal * (4.0 * wp.PI)
+    triangle, rest = pick(lights.cumulative, light.first, light.count, u[0])
+    c = lights.corners[triangle]
+    point = wp.lerp(c[0], wp.lerp(c[1], c[2], u[1]), wp.sqrt(rest))
+    return point, wp.normalize(wp.cross(c[1] - c[0], c[2] - c[0])) * light.area
+
+
+@wp.func
+def nominal_density(per_area: float, distance: float, cosine: float) -> float:
+    """Stands for the density of a glowing object's samples in MIS weights, which need only agree on both sides."""
+    return per_area * distance * distance / wp.max(cosine, 1.0e-6)
+
+
+@wp.func
+def _promise(light: Light, point: wp.vec3, normal: wp.vec3) -> float:
+    """A cheap guess at the light's worth here. It is zero only where the light gives nothing."""
+    if light.kind == PEAKS:
+        return 0.5 * light.strength
+    if light.kind == SUN:
+        return light.strength * wp.max(wp.sqrt(2.0 * light.cap) - wp.dot(normal, light.direction), 0.0)
+    away = point - light.position
+    if light.kind == BEAM:
+        along = wp.dot(away, light.direction)
+        inside = along > 0.0 and wp.length_sq(away - along * light.direction) < light.radius * light.radius
+        return wp.where(inside, light.strength * wp.max(-wp.dot(normal, light.direction), 0.0), 0.0)
+    squared = wp.length_sq(away) + light.radius * light.radius + 1.0e-12
+    worth = light.strength * wp.max(light.radius - wp.dot(normal, away), 0.0) / (squared * wp.sqrt(squared))
+    if light.kind == POINT:
+        worth *= cone_share(light, wp.normalize(away))
+    return worth
+
+
+@wp.func
+def _arrival(lights: Lights, light: Light, point: wp.vec3, u: wp.vec2) -> Arrival:
+    a = Arrival()
+    a.distance = FAR
+    a.density = FAR
+    if light.kind == SUN:
+        sun = sample_sun(light, u)
+        a.direction = xyz(sun)
+        a.value = light.color * sun[3]
+        a.density = 1.0 / wp.max(wp.TAU * light.cap, 1.0 / FAR)
+    elif light.kind == PEAKS:
+        a.direction = sample_peaks(lights.sky, u)
+        peak = sky_peaks(lights.sky, a.direction)
+        a.value = xyz(peak) / wp.max(peak[3], 1.0e-20)
+        a.density = peak[3]
+    elif light.kind == BEAM:
+        a.direction = -light.direction
+        a.distance = wp.dot(point - light.position, light.direction)
+        a.value = light.color
+    else:
+        source = light.position
+        normal = wp.vec3()
+        halved = 1.0
+        if light.kind != POINT:
+            source, normal = sample_object(lights, light, u)
+        if light.symmetric != 0:  # at most one of two opposite points is in view, so take that one
+            halved = 0.5
+            if wp.dot(normal, point - source) < 0.0:
+                source = 2.0 * light.position - source
+                normal = -normal
+        a.distance = wp.max(wp.length(source - point), 1.0e-9)
+        a.direction = (source - point) / a.distance
+        falloff = halved / (a.distance * a.distance)
+        if light.kind == POINT:
+            a.value = light.color * (falloff * cone_share(light, -a.direction))
+        else:
+            a.value = light.color * (falloff * wp.max(-wp.dot(normal, a.direction), 0.0))
+            cosine = -wp.dot(wp.normalize(normal), a.direction)
+            a.density = nominal_density(1.0 / (halved * light.area), a.distance, cosine)
+            a.distance -= 2.0e-5 * (wp.max(wp.abs(source)) + light.radius + a.distance) / wp.max(cosine, 0.01)
+    return a
+
+
+@wp.func
+def sample_lights(lights: Lights, point: wp.vec3, normal: wp.vec3, open_air: bool, u: wp.vec2, spare: float) -> Arrival:
+    """Picks one light in proportion to its promise. Distant ones count only in the `open_air`.
+
+    Where nearby lights are many, `spare` selects an evenly spaced few of them to stand for all.
+    """
+    count, distant = lights.all.shape[0], lights.distant[0]
+    stride = wp.max((count - distant + CANDIDATES - 1) // CANDIDATES, 1)
+    skip = int(spare * float(stride))
+    chosen = int(-1)
+    total = float(0.0)
+    worth = float(0.0)
+    x = u[0]
+    i = wp.where(open_air and distant > 0, 0, distant + skip)
+    while i < count:
+        promise = _promise(lights.all[i], point, normal)
+        if promise > 0.0:
+            weight = promise * wp.where(i < distant, 1.0, float(stride))
+            total += weight
+            share = weight / total
+            if x < share or chosen < 0:
+                chosen = i
+                worth = promise
+                x = x / share
+            else:
+                x = (x - share) / (1.0 - share)
+        i += wp.where(i >= distant, stride, wp.where(i + 1 == distant, 1 + skip, 1))
+    if chosen < 0:
+        return Arrival()
+    a = _arrival(lights, lights.all[chosen], point, wp.vec2(wp.min(x, 0.9999999), u[1]))
+    a.value *= total / worth
+    return a
+
+
+@wp.func
+def power_heuristic(density: float, other: float) -> float:
+    ratio = wp.min(other / wp.max(density, 1.0e-20), 1.0e15)
+    return 1.0 / (1.0 + ratio * ratio)
+
+
+@wp.func
+def distant_radiance(lights: Lights, direction: wp.vec3, density: float, blur: float) -> wp.vec3:
+    """Suns and peaks, for a ray that a surface chose with `density`. A disc is widened to the cap `blur`."""
+    total = wp.vec3()
+    for i in range(lights.distant[0]):
+        light = lights.all[i]
+        if light.kind == PEAKS:
+            peak = sky_peaks(lights.sky, direction)
+            total += xyz(peak) * power_heuristic(density, peak[3])
+        elif light.cap > 0.0:
+            cap = wp.max(light.cap, blur)
+            if 0.5 * wp.length_sq(direction + light.direction) < cap:
+                total += light.color * (power_heuristic(density, 1.0 / (wp.TAU * cap)) / (wp.PI * cap * (2.0 - cap)))
+    return total

@@ -1,0 +1,192 @@
+"""Paths from the camera: the steps that the real-time and the converging renderer share.
+
+Light that reaches a rough surface straight from glass, water or a mirror belongs to the photons, so a path that has
+left a rough surface and then a smooth one counts nothing but the sky's glow until it meets a rough one again.
+"""
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.packing import HALF_MAX, join, xyz
+from tarnlight.compute.random import combine, stratified, uniform
+from tarnlight.geometry.surface import SEES_ALL, TRACKED, Ray
+from tarnlight.optics import opaque
+from tarnlight.optics.directions import FAR
+from tarnlight.optics.lens import direction_through
+from tarnlight.optics.lights import distant_radiance, nominal_density, power_heuristic, sample_lights
+from tarnlight.optics.materials import AIR, coat_of, color_at
+from tarnlight.optics.opaque import Scatterer
+from tarnlight.optics.sky import sky_glow
+from tarnlight.optics.spectrum import BANDS, water_color
+from tarnlight.render import paths as path_store
+from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
+from tarnlight.render.scenery import Optics
+from tarnlight.render.transport import Contact, absorbed, delivered, follow_specular, make_contact, ray_from, travel
+from tarnlight.render.view import View, centre_of, inside, padded_pixels, pixel_at
+from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface
+
+kernel_module(__name__)
+
+BRANCHES = 3  # a path and the reflections that it sheds at its first two boundaries
+SLOT_BYTES = path_store.SLOT_BYTES + 32
+GPU_TILE, GPU_LANES = 1 << 18, 2
+ROUGH_ANGLE = 0.2  # of the cone that leaves a rough surface
+
+
+@wp.struct
+class Vertex:
+    """Where a round leaves a path. All but `light` holds only if it has come to a `rough` surface."""
+
+    light: wp.vec3  # found in this round
+    rough: bool
+    path: Path
+    contact: Contact
+    scatterer: Scatterer
+    object: int
+    shift: wp.vec3
+    key: wp.uint32  # the same for the path in every pass
+
+
+def camera_lane_shape(machine: Machine, size: tuple[int, int]) -> tuple[int, int, int]:
+    return path_store.lane_shape(machine, padded_pixels(size), GPU_TILE, GPU_LANES)
+
+
+@wp.func
+def _path_key(view: View, owner: wp.vec2i) -> wp.uint32:
+    return combine(view.key, owner[0] * BRANCHES + owner[1])
+
+
+@wp.kernel
+def start_paths(queue: Queue, paths: Paths, views: wp.array[View]) -> None:
+    slot = wp.tid()
+    view = views[0]
+    for branch in range(paths.branches):
+        paths.radiance[slot + branch * paths.starts] = wp.vec4()
+    owner = owner_of(paths, slot)
+    pixel = pixel_at(view.size, owner[0])
+    key = _path_key(view, owner)
+    jitter = view.jitter
+    if jitter[0] < 0.0:
+        jitter = stratified(key, 0, view.sample)
+    direction = direction_through(view.lens, centre_of(pixel) + jitter - wp.vec2(0.5))
+    if inside(view.size, pixel) and wp.length_sq(direction) > 0.0:
+        path = Path()
+        path.weight = wp.vec3(1.0)
+        path.angle = view.lens.pitch
+        if paths.branches > 1:
+            path.band = int(stratified(key, 1, view.sample)[0] * float(BANDS))
+        store_path(paths, slot, path)
+        flags = SEES_ALL | wp.where(view.soften > 0.0, TRACKED, 0)
+        enqueue(queue, slot, Ray(view.lens.position, direction, FAR, flags), wp.vec4())
+
+
+@wp.func
+def _rival(path: Path) -> float:
+    """The density to weigh against light sampling: overwhelming where there was none, nil where photons take over."""
+    return wp.where(path.rough == 0, FAR, path.density)
+
+
+@wp.func
+def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) -> Vertex:
+    """Collects the light that the slot's two rays found, and sends the path on if the surface is specular."""
+    v = Vertex()
+    if queue.shadows[slot][3] > 0.0:
+        v.light = xyz(paths.pending[slot])
+    ray = load_ray(queue, slot)
+    if ray.reach == 0.0:
+        return v
+    path = load_path(paths, slot)
+    rival = _rival(path)
+    if ray.reach >= FAR:
+        radiance = sky_glow(optics.lights.sky, ray.direction)
+        if rival > 0.0:
+            cap = wp.where(path.rough == 0 and view.soften > 0.0, wp.min(0.25 * path.angle * path.angle, 0.01), 0.0)
+            radiance += distant_radiance(optics.lights, ray.direction, rival, cap)
+        v.light += wp.cw_mul(radiance, delivered(optics, path, path.fan / (wp.abs(path.angle) * view.grain + 1.0e-9)))
+        return v
+    surface = load_surface(queue, slot, ray)
+    material = optics.materials.by_object[surface.object]
+    contact = make_contact(ray, surface, material, path.media)
+    path = travel(optics, path, contact.medium, surface.distance)
+    weight = delivered(optics, path, path.stray / (wp.abs(path.width) * view.grain + 1.0e-9))
+    facing = wp.dot(contact.wo, contact.normal)
+    if contact.front and rival > 0.0 and wp.max(material.emission) > 0.0:
+        density = nominal_density(optics.lights.nominal[surface.object], surface.distance, facing)
+        v.light += wp.cw_mul(weight, material.emission) * power_heuristic(rival, density)
+    blur = wp.vec3()
+    if view.soften > 0.0:  # the cone's footprint is stretched along the surface the way the ray runs
+        run = (facing * contact.normal - contact.wo) / wp.max(facing, 0.05)
+        blur = 0.7 * wp.abs(path.width) * (wp.vec3(1.0) + wp.abs(run))
+    material.color = color_at(optics.materials, material, contact.point, contact.normal, blur)
+    v.key = _path_key(view, owner_of(paths, slot))
+    if material.clear + material.mirror > 0.0:
+        event_key = combine(combine(v.key, view.sample), path.rough + 256 * path.smooth)
+        u = uniform(event_key, 4)
+        if u < material.clear + material.mirror:
+            if path.smooth < view.events:
+                follow_specular(
+                    queue, paths, optics, slot, path, contact, material, u >= material.clear, True, event_key
+                )
+            return v
+    if path.rough > view.bounces:
+        return v
+    path.weight = weight
+    alpha = wp.max(material.alpha, wp.where(path.rough > 0, view.soften, 0.0))
+    coat = coat_of(material, optics.materials.media[contact.medium].ior)
+    albedo = optics.materials.albedo
+    v.scatterer = opaque.make_scatterer(
+        albedo, contact.shading, contact.wo, material.color, material.metallic, coat, alpha
+    )
+    v.rough = True
+    v.path = path
+    v.contact = contact
+    v.object = surface.object
+    v.shift = surface.shift
+    return v
+
+
+@wp.func
+def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v: Vertex) -> None:
+    """From a rough surface: a shadow ray to one light, and the path's next ray."""
+    c = v.contact
+    path = v.path
+    key = combine(combine(v.key, view.sample), -2 - path.rough)
+    ray = ray_from(c, 1.0, c.normal, path.media, False)
+    u = stratified(v.key, 2 + 2 * path.rough, view.sample)
+    light = sample_lights(optics.lights, ray.origin, c.shading, c.medium == AIR, u, uniform(key, 0))
+    shadow = wp.vec4()
+    if wp.max(light.value) > 0.0 and wp.dot(light.direction, c.normal) > 0.0:
+        f = opaque.evaluate(optics.materials.albedo, v.scatterer, light.direction)
+        brought = wp.cw_mul(xyz(f), light.value) * power_heuristic(light.density, wp.min(f[3], HALF_MAX))
+        if c.medium != AIR:
+            medium = optics.materials.media[c.medium]
+            brought = wp.cw_mul(brought, absorbed(medium, light.distance))
+            brought = wp.cw_mul(brought, water_color(optics.spectra, medium.pure_water * light.distance))
+        if wp.max(brought) > 0.0:
+            paths.pending[slot] = join(wp.cw_mul(brought, path.weight), 0.0)
+            shadow = join(light.direction, light.distance)
+    survival = wp.clamp(wp.max(wp.abs(path.weight)) * view.patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))
+    ray.reach = 0.0
+    if uniform(key, 1) < survival:
+        ray.direction = wp.normalize(opaque.sample(v.scatterer, stratified(v.key, 3 + 2 * path.rough, view.sample)))
+        f = opaque.evaluate(optics.materials.albedo, v.scatterer, ray.direction)
+        if wp.max(xyz(f)) > 0.0 and f[3] > 0.0 and wp.dot(ray.direction, c.normal) > 0.0:
+            ray.reach = FAR
+            path.weight = wp.cw_mul(path.weight, xyz(f)) / (f[3] * survival)
+            path.density = wp.max(f[3], 1.0e-4)
+            path.rough += 1
+            path.angle = wp.copysign(ROUGH_ANGLE, path.width)
+            path.band = (path.band + int(uniform(key, 2) * float(BANDS))) % BANDS
+            path.water = 0.0
+            path.fan = 0.0
+            path.stray = 0.0
+            store_path(paths, slot, path)
+    if ray.reach > 0.0 or shadow[3] > 0.0:
+        enqueue(queue, slot, ray, shadow)
+
+
+@wp.func
+def add_light(paths: Paths, slot: int, light: wp.vec3) -> None:
+    if wp.max(wp.abs(light)) > 0.0:
+        paths.radiance[slot] = paths.radiance[slot] + join(light, 0.0)

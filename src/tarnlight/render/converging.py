@@ -1,0 +1,101 @@
+"""The reference renderer: the plain mean of its passes, which tends to the true picture."""
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.packing import xyz
+from tarnlight.compute.program import Program
+from tarnlight.compute.random import combine
+from tarnlight.optics.spectrum import into_gamut
+from tarnlight.render.camera_paths import add_light, arrive, scatter, start_paths
+from tarnlight.render.film import Film
+from tarnlight.render.paths import Lanes, Paths, owner_of
+from tarnlight.render.photons.landings import BRANCHES
+from tarnlight.render.photons.photon_map import MAP_BYTES, PhotonMap, add_sorting, gather, make_photon_map
+from tarnlight.render.photons.sender import PhotonSender
+from tarnlight.render.photons.shares import Shares, has_photons, mark_seen
+from tarnlight.render.scenery import Optics, Scenery
+from tarnlight.render.view import View, flat, inside, pixel_at
+from tarnlight.trace.queue import LIVE, Queue, live_slot
+from tarnlight.trace.tracer import trace_paths
+
+kernel_module(__name__)
+
+
+@wp.kernel
+def shade_exactly(
+    queue: Queue, paths: Paths, optics: Optics, photons: PhotonMap, shares: Shares, views: wp.array[View]
+) -> None:
+    for i in range(wp.tid(), queue.counts[LIVE], queue.workers):
+        slot, view = live_slot(queue, i), views[0]
+        v = arrive(queue, paths, optics, view, slot)
+        if v.rough:
+            if has_photons(shares):
+                key = combine(combine(v.key, view.sample), -300 - v.path.rough)
+                caustic = gather(photons, optics.materials.albedo, view, v.contact, v.scatterer, key)
+                v.light += wp.cw_mul(v.path.weight, caustic)
+                if v.path.rough == 0:
+                    mark_seen(shares, view, v.contact.point)
+            scatter(queue, paths, optics, view, slot, v)
+        add_light(paths, slot, v.light)
+
+
+@wp.kernel
+def accumulate(paths: Paths, views: wp.array[View], mean: wp.array[wp.vec3]) -> None:
+    slot = wp.tid()
+    size, passes = views[0].size, views[0].history
+    pixel = pixel_at(size, owner_of(paths, slot)[0])
+    if inside(size, pixel):
+        light = wp.vec3()
+        for branch in range(paths.branches):
+            light += xyz(paths.radiance[slot + branch * paths.starts])
+        before = wp.where(passes == 0, wp.vec3(), mean[flat(size, pixel)])
+        mean[flat(size, pixel)] = before + (light - before) / float(passes + 1)
+
+
+@wp.kernel
+def develop(first: int, mean: wp.array[wp.vec3], film: Film) -> None:
+    i = first + wp.tid()
+    film.color[i] = into_gamut(mean[i])
+
+
+class Converging:
+    bounces, events, patience, soften = 250, 250, 3.0, 0.0
+
+    def __init__(self, machine: Machine, size: tuple[int, int], sender: PhotonSender) -> None:
+        self._sender = sender
+        self._mean = machine.zeros(size[0] * size[1], wp.vec3)
+        self._map = make_photon_map(machine, len(sender.landings.places))
+
+    @staticmethod
+    def photons(pixels: int) -> int:
+        return min(max(pixels, 1 << 14), 1 << 20)
+
+    @staticmethod
+    def size_in_bytes(pixels: int, photons: int) -> int:
+        return 12 * pixels + MAP_BYTES * BRANCHES * photons
+
+    @staticmethod
+    def grain(sample: int) -> float:
+        """The squared radius falls as the cube root of the passes, which balances bias and noise."""
+        return 2.0 * (1 + sample / 4) ** (-1 / 6)
+
+    @staticmethod
+    def jitter(sample: int) -> tuple[float, float]:
+        return -1.0, -1.0
+
+    def add_caustics(self, program: Program, scenery: Scenery, views: wp.array) -> None:
+        if aims := self._sender.aims:
+            self._sender.add_to(program, scenery, aims, views)
+            add_sorting(program, self._map, self._sender.landings, views)
+
+    def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, views: wp.array) -> None:
+        for lane, queue, paths in lanes.add_to(program):
+            lane.launch(start_paths, paths.starts, queue, paths, views)
+            arguments = paths, scenery.optics, self._map, self._sender.shares, views
+            trace_paths(lane, queue, scenery.geometry, shade_exactly, *arguments)
+            lane.launch(accumulate, paths.starts, paths, views, self._mean)
+
+    def add_filters(self, program: Program, film: Film, views: wp.array) -> None:
+        program.spread(develop, len(self._mean), self._mean, film)

@@ -1,0 +1,72 @@
+"""Averages the jittered pictures over passes, holding the history to what the neighbours show now."""
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.packing import join, xyz
+from tarnlight.optics.spectrum import into_gamut
+from tarnlight.render.denoise.layers import Layers
+from tarnlight.render.film import Film
+from tarnlight.render.view import View, flat, inside
+
+kernel_module(__name__)
+
+PIXEL_BYTES = 32
+STEADY, RIPPLING, LONGEST = 8.0, 2.5, 1024.0  # passes: of a moving view, of one through moving water, of a still one
+
+
+@wp.func
+def _clamped(size: wp.vec2i, pixel: wp.vec2i) -> int:
+    return flat(size, wp.min(wp.max(pixel, wp.vec2i()), size - wp.vec2i(1)))
+
+
+@wp.func
+def _catmull_rom(t: float) -> wp.vec4:
+    s = 1.0 - t
+    return wp.vec4(-0.5 * t * s * s, 1.0 + t * t * (1.5 * t - 2.5), 1.0 + s * s * (1.5 * s - 2.5), -0.5 * s * t * t)
+
+
+@wp.func
+def _resample(history: wp.array[wp.vec4], start: int, size: wp.vec2i, p: wp.vec2) -> wp.vec4:
+    """Bicubic, since a bilinear history blurs a little more with every pass."""
+    corner = wp.vec2i(int(wp.floor(p[0])) - 1, int(wp.floor(p[1])) - 1)
+    across, down = _catmull_rom(p[0] - wp.floor(p[0])), _catmull_rom(p[1] - wp.floor(p[1]))
+    total = wp.vec4()
+    for y in range(4):
+        for x in range(4):
+            total += across[x] * down[y] * history[start + _clamped(size, corner + wp.vec2i(x, y))]
+    return total
+
+
+@wp.kernel
+def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], views: wp.array[View], film: Film) -> None:
+    """`history` holds two pictures in turns, with the number of passes in each pixel."""
+    i = first + wp.tid()
+    view = views[0]
+    pixel = wp.vec2i(i % view.size[0], i // view.size[0])
+    before = ((view.sample + 1) & 1) * layers.pixels
+    color, past = xyz(layers.settled[i]), wp.vec4()
+    if view.history > 0 and view.stillness > 0:
+        past = history[before + i]
+        past[3] = wp.min(past[3], LONGEST)
+    elif view.history > 0:
+        low = color
+        high = color
+        nearest = i
+        for dy in range(-1, 2):
+            for dx in range(-1, 2):
+                j = _clamped(view.size, pixel + wp.vec2i(dx, dy))
+                low = wp.min(low, xyz(layers.settled[j]))
+                high = wp.max(high, xyz(layers.settled[j]))
+                if layers.motions[j][2] < layers.motions[nearest][2]:  # an outline moves with the nearer surface
+                    nearest = j
+        motion = wp.vec4(layers.motions[nearest])
+        p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1])
+        if inside(view.size, wp.vec2i(int(wp.rint(p[0])), int(wp.rint(p[1])))):
+            past = _resample(history, before, view.size, p)
+            rippling = view.elapsed > 0.0 and float(layers.tints[i][3]) > 0.0
+            passes = wp.clamp(past[3], 0.0, wp.where(rippling, RIPPLING, STEADY) - 1.0)
+            past = join(wp.min(wp.max(xyz(past), low), high), passes)
+    color = wp.lerp(xyz(past), color, 1.0 / (past[3] + 1.0))
+    history[layers.pixels - before + i] = join(color, past[3] + 1.0)
+    film.color[i] = into_gamut(color)

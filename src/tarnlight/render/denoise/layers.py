@@ -1,0 +1,73 @@
+"""What the real-time paths leave for the denoiser.
+
+A pixel has two *layers*: the first rough surface that its path comes to, through any glass and water, and the first
+that its first reflected branch comes to. Each has guides, and an illumination from which albedo, absorption and
+Fresnel have been taken out. Whatever needs no filter, such as the sky and the caustics, is summed in `settled`.
+"""
+
+import warp as wp
+
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.packing import HALF_MAX, bits_of, join, xyz
+
+LAYERS = 2
+PIXEL_BYTES = LAYERS * (2 * 16 + 8 + 8 + 16 + 2 * 8 + 2 * 4 + 2 * 8)
+
+
+@wp.struct
+class Layers:
+    """Layer l of pixel p is entry `l * pixels + p`. Arrays marked twofold hold this pass and the previous in turns."""
+
+    pixels: int
+    places: wp.array[wp.vec4]  # twofold: the point, with its `pack_face`; that is zero where there is no surface
+    tints: wp.array[wp.vec4h]  # what the illumination is multiplied by, then 1 if it is seen through specular events
+    motions: wp.array[wp.vec4h]  # in pixels; the width of a pixel there; and the shift along the normal
+    settled: wp.array[wp.vec4]
+    history: wp.array[wp.vec4h]  # twofold: the mean illumination, and its number of passes
+    moments: wp.array[int]  # twofold: the mean and the RMS of its luminance, as halves
+    work: wp.array[wp.vec4h]  # twofold, for the filter's passes: illumination and its standard error
+
+
+def make_layers(machine: Machine, pixels: int) -> Layers:
+    layers, count = Layers(), LAYERS * pixels
+    layers.pixels = pixels
+    layers.places, layers.settled = machine.zeros(2 * count, wp.vec4), machine.zeros(count, wp.vec4)
+    layers.tints, layers.motions = (machine.zeros(count, wp.vec4h) for _ in range(2))
+    layers.history, layers.work = (machine.zeros(2 * count, wp.vec4h) for _ in range(2))
+    layers.moments = machine.zeros(2 * count, int)
+    return layers
+
+
+@wp.func
+def turn_of(layers: Layers, number: int) -> int:
+    """Where pass `number` starts in a twofold array."""
+    return (number & 1) * LAYERS * layers.pixels
+
+
+@wp.func
+def to_halves(color: wp.vec3, w: float) -> wp.vec4h:
+    return wp.vec4h(wp.min(wp.max(join(color, w), wp.vec4(-HALF_MAX)), wp.vec4(HALF_MAX)))
+
+
+@wp.func
+def pack_face(normal: wp.vec3, number: int) -> int:
+    """A byte for each axis of the normal, and one, never zero, for the object."""
+    n = normal * 127.0 + wp.vec3(128.5)
+    return int(n[0]) | (int(n[1]) << 8) | (int(n[2]) << 16) | ((number % 127 + 1) << 24)
+
+
+@wp.func
+def normal_of(place: wp.vec4) -> wp.vec3:
+    face = bits_of(place)
+    return (wp.vec3(float(face & 255), float((face >> 8) & 255), float((face >> 16) & 255)) - wp.vec3(128.0)) / 127.0
+
+
+@wp.func
+def likeness(place: wp.vec4, normal: wp.vec3, other: wp.vec4, tolerance: float) -> float:
+    """From 1 for a point of the same surface down to 0; `tolerance` is how far it may lie off the tangent plane."""
+    if (bits_of(place) >> 24) != (bits_of(other) >> 24):
+        return 0.0
+    weight = wp.max(1.0 - wp.abs(wp.dot(xyz(other) - xyz(place), normal)) / tolerance, 0.0)
+    if bits_of(place) != bits_of(other):
+        weight *= wp.max(1.0 - 4.0 * wp.length_sq(normal - normal_of(other)), 0.0)
+    return weight

@@ -1,0 +1,78 @@
+"""Averages each layer's illumination over passes, and estimates the error that is left (after Schied et al. 2017)."""
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.packing import bits_of, join, pack_halves, unpack_halves, xyz
+from tarnlight.optics.spectrum import luminance
+from tarnlight.render.denoise.layers import Layers, likeness, normal_of, to_halves, turn_of
+from tarnlight.render.view import View, flat, inside
+
+kernel_module(__name__)
+
+MOVING, STILL = 24.0, 64.0  # the longest history, in passes
+
+
+@wp.func
+def _recall(layers: Layers, view: View, layer: int, pixel: wp.vec2i, place: wp.vec4) -> tuple[wp.vec4, wp.vec2]:
+    """The history and the first two moments where this surface was in the previous pass."""
+    motion = wp.vec4(layers.motions[layer + flat(view.size, pixel)])
+    normal, before = normal_of(place), turn_of(layers, view.sample + 1) + layer
+    then = place - join(normal * motion[3], 0.0)
+    then[3] = place[3]
+    p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1])
+    history, moments, total = wp.vec4(), wp.vec2(), float(0.0)
+    for corner in range(4):
+        at = wp.vec2i(int(wp.floor(p[0])) + (corner & 1), int(wp.floor(p[1])) + (corner >> 1))
+        weight = (1.0 - wp.abs(float(at[0]) - p[0])) * (1.0 - wp.abs(float(at[1]) - p[1])) + 1.0e-3
+        if inside(view.size, at):
+            i = before + flat(view.size, at)
+            weight *= likeness(then, normal, layers.places[i], 4.0 * motion[2])
+            if weight > 0.0:
+                stored = unpack_halves(layers.moments[i])
+                history += weight * wp.vec4(layers.history[i])
+                moments += weight * wp.vec2(stored[0], stored[1] * stored[1])
+                total += weight
+    if total == 0.0 or view.history == 0:
+        return wp.vec4(), wp.vec2()
+    return history / total, moments / total
+
+
+@wp.kernel
+def accumulate_layers(first: int, layers: Layers, views: wp.array[View]) -> None:
+    """Reads this pass's illumination from the second turn of `work`, and leaves the mean in the first."""
+    i = first + wp.tid()
+    view = views[0]
+    now, raw = turn_of(layers, view.sample), turn_of(layers, 1)
+    place = layers.places[now + i]
+    if bits_of(place) == 0:
+        return
+    layer = wp.where(i < layers.pixels, 0, layers.pixels)
+    pixel = wp.vec2i((i - layer) % view.size[0], (i - layer) // view.size[0])
+    normal, tolerance = normal_of(place), 4.0 * float(layers.motions[i][2])
+    # The neighbours lend their samples to the moments, so that one pass already has a variance.
+    sums, brightest = wp.vec3(), float(0.0)
+    for dy in range(-1, 2):
+        for dx in range(-1, 2):
+            at = pixel + wp.vec2i(dx, dy)
+            if (dx != 0 or dy != 0) and inside(view.size, at):
+                j = layer + flat(view.size, at)
+                if likeness(place, normal, layers.places[now + j], tolerance) > 0.0:
+                    other = luminance(xyz(wp.vec4(layers.work[raw + j])))
+                    sums += wp.vec3(other, other * other, 1.0)
+                    brightest = wp.max(brightest, other)
+    history, moments = _recall(layers, view, layer, pixel, place)
+    light = xyz(wp.vec4(layers.work[raw + i]))
+    ceiling = 4.0 + 2.0 * brightest + 8.0 * moments[0]  # in units of the typical radiance; above it lie fireflies
+    light *= ceiling / wp.max(luminance(light), ceiling)
+    own = luminance(light)
+    sums += wp.vec3(own, own * own, 1.0)
+    passes = wp.min(history[3] + 1.0, wp.min(MOVING + float(view.stillness), STILL))
+    light = wp.lerp(xyz(history), light, 1.0 / passes)
+    moments = wp.lerp(moments, wp.vec2(sums[0], sums[1]) / sums[2], 1.0 / passes)
+    variance = wp.max(moments[1] - moments[0] * moments[0], 0.0)
+    if sums[2] * passes < 16.0:  # too few samples to trust
+        variance = wp.max(variance, moments[1] + 0.01)
+    layers.history[now + i] = to_halves(light, passes)
+    layers.moments[now + i] = pack_halves(moments[0], wp.sqrt(moments[1]))
+    layers.work[i] = to_halves(light, wp.sqrt(variance / passes))

@@ -1,0 +1,69 @@
+"""The passes that say what each pixel's centre shows. They are never blended or filtered."""
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.geometry.surface import SEES_ALL, SEES_GLASS, TRACKED, Ray
+from tarnlight.optics.directions import FAR
+from tarnlight.optics.lens import direction_through, pixel_of
+from tarnlight.optics.materials import Materials, color_at
+from tarnlight.render.film import Film
+from tarnlight.render.paths import Paths, owner_of
+from tarnlight.render.transport import make_contact
+from tarnlight.render.view import View, centre_of, flat, inside, pixel_at
+from tarnlight.trace.queue import LIVE, Queue, enqueue, live_slot, load_ray, load_surface
+
+kernel_module(__name__)
+
+
+@wp.func
+def motion_of(view: View, direction: wp.vec3, distance: float, shift: wp.vec3) -> wp.vec2:
+    """How many pixels a point that is seen along `direction` has moved since the previous pass."""
+    now = direction
+    before = direction
+    if distance < FAR:
+        now = direction * distance
+        before = now + (view.lens.position - view.previous.position) - shift
+    return pixel_of(view.lens, now) - pixel_of(view.previous, before)
+
+
+@wp.kernel
+def start_labels(queue: Queue, paths: Paths, views: wp.array[View]) -> None:
+    slot = wp.tid()
+    view = views[0]
+    pixel = pixel_at(view.size, owner_of(paths, slot)[0])
+    if inside(view.size, pixel):
+        direction = direction_through(view.lens, centre_of(pixel))
+        reach = wp.where(wp.length_sq(direction) > 0.0, FAR, 0.0)
+        enqueue(queue, slot, Ray(view.lens.position, direction, reach, SEES_ALL | TRACKED), wp.vec4())
+
+
+@wp.kernel
+def write_labels(queue: Queue, paths: Paths, materials: Materials, views: wp.array[View], film: Film) -> None:
+    """A ray that stops at glass or water goes again, blind to both, for the opaque depth."""
+    view = views[0]
+    for i in range(wp.tid(), queue.counts[LIVE], queue.workers):
+        slot = live_slot(queue, i)
+        ray = load_ray(queue, slot)
+        at = flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0]))
+        hit = ray.reach > 0.0 and ray.reach < FAR
+        depth = ray.reach * wp.where(view.lens.fisheye == 0, wp.dot(ray.direction, view.lens.axes[2]), 1.0)
+        depth = wp.where(hit, depth, wp.INF)
+        film.opaque_depth[at] = depth
+        if (ray.flags & SEES_GLASS) != 0:
+            number, normal, albedo, shift = int(0), wp.vec3(), wp.vec3(), wp.vec3()
+            if hit:
+                surface = load_surface(queue, slot, ray)
+                material = materials.by_object[surface.object]
+                contact = make_contact(ray, surface, material, 0)
+                number = surface.object + 1
+                normal = wp.where(contact.front, surface.shading, -surface.shading)
+                albedo = color_at(materials, material, contact.point, contact.normal, wp.vec3())
+                shift = surface.shift
+                if material.clear > 0.0:
+                    enqueue(queue, slot, Ray(ray.origin, ray.direction, FAR, 0), wp.vec4())
+            film.depth[at] = depth
+            film.id[at] = number
+            film.normal[at] = normal
+            film.albedo[at] = albedo
+            film.motion[at] = motion_of(view, ray.direction, ray.reach, shift)

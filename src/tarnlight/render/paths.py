@@ -1,0 +1,118 @@
+"""What a camera path or a photon carries between rounds, and the lanes that hold them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import warp as wp
+
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.packing import bits_of, join_bits, pack_halves, unpack_halves, xyz
+from tarnlight.compute.program import Program
+from tarnlight.trace import queue as queues
+from tarnlight.trace.queue import Queue
+
+SLOT_BYTES = queues.SLOT_BYTES + 32
+CPU_TILE = 4096  # paths that a thread starts together: their slots stay in its cache
+
+
+@wp.struct
+class Path:
+    """A *chain* is the run of specular events since the start or since the last rough surface."""
+
+    weight: wp.vec3  # lacks the colour of the current chain: see `chain_color`
+    density: float  # of the last direction if a rough surface chose it, else zero
+    water: float  # metres of pure water in this chain
+    media: int  # the solids that the path is inside, a byte each, innermost lowest
+    rough: int  # surfaces so far
+    smooth: int  # specular events so far
+    band: int
+    splits: int  # branches shed so far
+    laser: int  # 1 if the band is all there is
+    width: float  # of the ray's cone; negative past a focus
+    angle: float
+    fan: float  # the angle between red and blue in this chain
+    stray: float  # and the distance
+
+
+@wp.struct
+class Paths:
+    """Path p of a tile has slot p, and the branches that it sheds have slots p + `starts`, p + 2 `starts`, and so on."""
+
+    starts: int
+    branches: int
+    cursor: wp.array[int]  # the tile in hand
+    weights: wp.array[wp.vec4]
+    states: wp.array[wp.vec4i]
+    pending: wp.array[wp.vec4]  # camera paths: what the shadow ray brings if it gets through
+    radiance: wp.array[wp.vec4]  # camera paths: the sum so far
+
+
+@dataclass(frozen=True)
+class Lanes:
+    """Work cut into `tiles`, and a queue for each of the threads or streams that share them."""
+
+    tiles: int
+    queues: list[Queue]
+    paths: list[Paths]
+
+    def add_to(self, program: Program) -> Iterator[tuple[Program, Queue, Paths]]:
+        """Yields each lane's empty program, which then runs once for each of its tiles."""
+        programs = program.tiles(self.tiles, [paths.cursor for paths in self.paths])
+        return zip(programs, self.queues, self.paths, strict=True)
+
+
+def lane_shape(machine: Machine, count: int, gpu_tile: int, gpu_lanes: int) -> tuple[int, int, int]:
+    """The tiles, paths a tile and lanes for `count` paths."""
+    tiles = -(-count // (gpu_tile if machine.is_cuda else CPU_TILE))
+    return tiles, -(-count // (32 * tiles)) * 32, min(tiles, gpu_lanes if machine.is_cuda else machine.threads)
+
+
+def make_lanes(machine: Machine, shape: tuple[int, int, int], branches: int, gathers_light: bool) -> Lanes:
+    tiles, starts, count = shape
+    lanes = Lanes(tiles, [], [])
+    for _ in range(count):
+        paths = Paths()
+        paths.starts, paths.branches, paths.cursor = starts, branches, machine.zeros(1, int)
+        paths.weights, paths.states = (
+            machine.zeros(starts * branches, wp.vec4),
+            machine.zeros(starts * branches, wp.vec4i),
+        )
+        paths.pending, paths.radiance = (machine.zeros(starts * branches * gathers_light, wp.vec4) for _ in range(2))
+        lanes.queues.append(queues.make_queue(machine, starts * branches))
+        lanes.paths.append(paths)
+    return lanes
+
+
+@wp.func
+def owner_of(paths: Paths, slot: int) -> wp.vec2i:
+    """The number, across all tiles, of the path that a slot belongs to, and which branch of it the slot is."""
+    branch = wp.where(slot < paths.starts, 0, wp.where(slot < 2 * paths.starts, 1, 2))
+    return wp.vec2i((paths.cursor[0] - branch) * paths.starts + slot, branch)
+
+
+@wp.func
+def store_path(paths: Paths, slot: int, p: Path) -> None:
+    counts = wp.min(p.rough, 255) | (wp.min(p.smooth, 255) << 8) | (p.band << 16) | (p.splits << 28) | (p.laser << 30)
+    paths.weights[slot] = join_bits(p.weight, pack_halves(p.density, p.water))
+    paths.states[slot] = wp.vec4i(p.media, counts, pack_halves(p.width, p.angle), pack_halves(p.fan, p.stray))
+
+
+@wp.func
+def load_path(paths: Paths, slot: int) -> Path:
+    weight, state = paths.weights[slot], paths.states[slot]
+    last, cone, colors = unpack_halves(bits_of(weight)), unpack_halves(state[2]), unpack_halves(state[3])
+    p = Path()
+    p.weight = xyz(weight)
+    p.density = last[0]
+    p.water = last[1]
+    p.media = state[0]
+    p.rough = state[1] & 255
+    p.smooth = (state[1] >> 8) & 255
+    p.band = (state[1] >> 16) & 4095
+    p.splits = (state[1] >> 28) & 3
+    p.laser = state[1] >> 30
+    p.width = cone[0]
+    p.angle = cone[1]
+    p.fan = colors[0]
+    p.stray = colors[1]
+    return p

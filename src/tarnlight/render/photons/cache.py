@@ -1,0 +1,196 @@
+"""The real-time renderer's photons: irradiance in a hash of the world, with a history of its own.
+
+A surface is covered by square lattices of nodes, one for each level of detail, laid across the axis that it faces.
+A photon is spread over the two levels nearest to its footprint, which is never under the camera's; a point's
+irradiance is the sum over levels. Sums are integers, so the order of the threads does not show.
+"""
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.packing import bits_of, join, unpack_direction, xyz
+from tarnlight.compute.program import Program
+from tarnlight.compute.random import GOLDEN, mix
+from tarnlight.optics.lens import footprint
+from tarnlight.render.photons.aims import Aims
+from tarnlight.render.photons.landings import Landings
+from tarnlight.render.view import View
+
+kernel_module(__name__)
+
+NODE_BYTES = 2 * (8 + 16) + 24
+FINEST, OCTAVES = 1.25, 4  # the nodes' spacing runs from this many pixels through this many doublings
+OVERLAP = 1.25  # spacing over footprint: enough for a lattice of photons to sum to an even light
+THICKNESS = 4.0  # of the slab that a node speaks for, in spacings
+UNITS = float(1 << 40)  # of the integer sums, in the flux of all aims
+DRIFT = 2.0  # m/s: a node forgets in the time that a pattern this fast takes to cross it
+LONGEST = 64.0  # passes of history
+FADED = 0.02  # a node that no photon has reached since its history had this much weight is dropped
+MOST_PROBES = 128
+LEVEL_ZERO = 32  # levels are stored as the log of the spacing plus this
+
+
+@wp.struct
+class Cache:
+    """`keys` and `light` hold two tables, which take turns."""
+
+    keys: wp.array[wp.int64]  # zero where free
+    light: wp.array[wp.vec4]  # irradiance, and how fresh it is
+    sums: wp.array[wp.int64]  # three a node: the power that this pass brought
+    overflow: wp.array[int]  # set when a node found no room
+
+
+def make_cache(machine: Machine, nodes: int) -> Cache:
+    """`nodes` is a power of two."""
+    cache = Cache()
+    cache.keys, cache.light = machine.zeros(2 * nodes, wp.int64), machine.zeros(2 * nodes, wp.vec4)
+    cache.sums, cache.overflow = machine.zeros(3 * nodes, wp.int64), machine.zeros(1, int)
+    return cache
+
+
+def add_splatting(program: Program, cache: Cache, aims: Aims, landings: Landings, views: wp.array) -> None:
+    program.launch(carry_over, len(cache.keys) // 2, cache, views)
+    program.launch(splat, len(landings.places), cache, aims, landings, views)
+    program.spread(blend_in, len(cache.keys) // 2, cache, aims, views)
+
+
+@wp.func
+def _table(cache: Cache, sample: int) -> int:
+    return (sample & 1) * (cache.keys.shape[0] >> 1)
+
+
+@wp.func
+def _home(cache: Cache, key: wp.int64) -> int:
+    """Four nodes in a square share a line of memory."""
+    low, high = wp.uint32(key) >> wp.uint32(2), wp.uint32(key >> wp.int64(32))
+    return ((int(mix(low + high * GOLDEN)) << 2) | int(key & wp.int64(3))) & ((cache.keys.shape[0] >> 1) - 1)
+
+
+@wp.func
+def _find(cache: Cache, table: int, key: wp.int64, claim: bool) -> int:
+    """The node's place within the table, or -1."""
+    place = _home(cache, key)
+    for _ in range(MOST_PROBES):
+        held = cache.keys[table + place]
+        if held == wp.int64(0):
+            if not claim:
+                return -1
+            held = wp.atomic_cas(cache.keys, table + place, wp.int64(0), key)
+        if held == key or held == wp.int64(0):
+            return place
+        place = (place + 4) & ((cache.keys.shape[0] >> 1) - 1)
+    if claim:
+        cache.overflow[0] = 1
+    return -1
+
+
+@wp.func
+def _turned(v: wp.vec3, axis: int) -> wp.vec3:
+    """With `axis` last."""
+    return wp.where(axis == 0, wp.vec3(v[1], v[2], v[0]), wp.where(axis == 1, wp.vec3(v[2], v[0], v[1]), v))
+
+
+@wp.func
+def _node(p: wp.vec3, n: wp.vec3, axis: int, level: int, corner: int) -> tuple[wp.int64, float]:
+    """The key and the weight of one of the four nodes around a point; `p`, in spacings, and `n` are `_turned`."""
+    u, v = wp.floor(p[0]) + float(corner & 1), wp.floor(p[1]) + float(corner >> 1)
+    # The tangent plane's height at the node, so that every point of a flat surface names the same slab.
+    height = p[2] - (n[0] * (u - p[0]) + n[1] * (v - p[1])) / n[2]
+    slab = int(wp.floor(height / THICKNESS + 0.4142))
+    low = (int(u) & 1) | ((int(v) & 1) << 1) | ((int(u) & 0xFFFE) << 1) | ((int(v) & 0xFFFE) << 16)
+    high = ((level + LEVEL_ZERO) << 24) | ((2 * axis + wp.where(n[2] > 0.0, 2, 1)) << 20) | (slab & 0xFFFFF)
+    key = (wp.int64(high) << wp.int64(32)) | wp.int64(wp.uint32(low))
+    return key, (1.0 - wp.abs(u - p[0])) * (1.0 - wp.abs(v - p[1]))
+
+
+@wp.func
+def _spacing_of(key: wp.int64) -> float:
+    return wp.pow(2.0, float(int(key >> wp.int64(56)) - LEVEL_ZERO))
+
+
+@wp.func
+def _kept(view: View, key: wp.int64) -> float:
+    """The weight of a node's history."""
+    crossed = wp.min(wp.max(view.elapsed, 1.0 / 60.0) * DRIFT / _spacing_of(key), 20.0)
+    passes = wp.min(float(view.stillness) + 1.0 / (wp.exp(crossed) - 0.999), wp.min(float(view.history), LONGEST))
+    return passes / (passes + 1.0)
+
+
+@wp.kernel
+def carry_over(cache: Cache, views: wp.array[View]) -> None:
+    view = views[0]
+    old = _table(cache, view.sample + 1) + wp.tid()
+    key = cache.keys[old]
+    if key != wp.int64(0):
+        cache.keys[old] = wp.int64(0)
+        light = cache.light[old] * _kept(view, key)
+        cache.light[old] = wp.vec4()
+        if light[3] > FADED:
+            place = _find(cache, _table(cache, view.sample), key, True)
+            if place >= 0:
+                cache.light[_table(cache, view.sample) + place] = light
+
+
+@wp.func
+def _finest_level(view: View, point: wp.vec3) -> float:
+    return wp.log2(footprint(view.lens, point) * FINEST)
+
+
+@wp.kernel
+def splat(cache: Cache, aims: Aims, landings: Landings, views: wp.array[View]) -> None:
+    i = wp.tid()
+    power = landings.powers[i]
+    if wp.max(wp.abs(xyz(power))) == 0.0:
+        return
+    view, place = views[0], landings.places[i]
+    normal = unpack_direction(bits_of(power))
+    finest = _finest_level(view, xyz(place))
+    level = wp.clamp(wp.log2(place[3] * OVERLAP + 1.0e-20), finest, finest + float(OCTAVES - 1))
+    for axis in range(3):
+        n = _turned(normal, axis)
+        if wp.abs(n[2]) > 0.75 * wp.max(wp.abs(normal)):  # where a surface turns a corner, both lattices need it
+            for step in range(2):
+                whole = wp.floor(level) + float(step)
+                p = _turned(xyz(place), axis) * wp.pow(2.0, -whole)
+                units = xyz(power) * ((1.0 - wp.abs(level - whole)) * wp.abs(n[2]) * UNITS / aims.flux[0])
+                for corner in range(4):
+                    key, weight = _node(p, n, axis, int(whole), corner)
+                    node = _find(cache, _table(cache, view.sample), key, True)
+                    if node >= 0:
+                        for channel in range(3):
+                            wp.atomic_add(cache.sums, 3 * node + channel, wp.int64(units[channel] * weight))
+
+
+@wp.kernel
+def blend_in(first: int, cache: Cache, aims: Aims, views: wp.array[View]) -> None:
+    node = first + wp.tid()
+    at = _table(cache, views[0].sample) + node
+    key = cache.keys[at]
+    if key != wp.int64(0):
+        units = wp.vec3(float(cache.sums[3 * node]), float(cache.sums[3 * node + 1]), float(cache.sums[3 * node + 2]))
+        if wp.max(wp.abs(units)) > 0.0:
+            for channel in range(3):
+                cache.sums[3 * node + channel] = wp.int64(0)
+            spacing = _spacing_of(key)
+            fresh = units / UNITS * (aims.flux[0] * (1.0 - _kept(views[0], key)) / (spacing * spacing))
+            cache.light[at] = join(xyz(cache.light[at]) + fresh, 1.0)
+
+
+@wp.func
+def irradiance(cache: Cache, view: View, point: wp.vec3, normal: wp.vec3, smooth: bool) -> wp.vec3:
+    """Interpolated if `smooth`, else from each level's nearest node."""
+    axis = int(wp.argmax(wp.abs(normal)))
+    n, table = _turned(normal, axis), _table(cache, view.sample)
+    finest = int(wp.floor(_finest_level(view, point)))
+    p = _turned(point, axis) * wp.pow(2.0, -float(finest))
+    total = wp.vec3()
+    for level in range(finest, finest + OCTAVES + 1):
+        nearest = wp.where(p[0] - wp.floor(p[0]) > 0.5, 1, 0) + wp.where(p[1] - wp.floor(p[1]) > 0.5, 2, 0)
+        for corner in range(wp.where(smooth, 0, nearest), wp.where(smooth, 4, nearest + 1)):
+            key, weight = _node(p, n, axis, level, corner)
+            node = _find(cache, table, key, False)
+            if node >= 0:
+                total += xyz(cache.light[table + node]) * wp.where(smooth, weight, 1.0)
+        p *= 0.5
+    return total

@@ -1,0 +1,153 @@
+"""Sends photons from the lights, and follows them to the first rough surface."""
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.packing import join, join_bits, pack_direction, xyz
+from tarnlight.compute.random import GOLDEN, combine, to_unit, uniform
+from tarnlight.geometry.surface import SEES_ALL, Ray, reciprocal, slabs
+from tarnlight.optics.directions import FAR, frame_about, sample_cap, sample_disc
+from tarnlight.optics.lens import footprint
+from tarnlight.optics.lights import BEAM, PEAKS, POINT, SUN, Lights, cone_share, sample_object, sample_sun
+from tarnlight.optics.materials import color_at
+from tarnlight.optics.sky import sample_peaks, sky_peaks
+from tarnlight.optics.spectrum import BANDS
+from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
+from tarnlight.render.photons.aims import ANY_GROUP, Aim, Aims
+from tarnlight.render.photons.landings import BRANCHES, Landings
+from tarnlight.render.photons.shares import Shares
+from tarnlight.render.scenery import Optics
+from tarnlight.render.transport import delivered, follow_specular, make_contact, travel
+from tarnlight.render.view import View
+from tarnlight.trace.queue import LIVE, Queue, enqueue, live_slot, load_ray, load_surface
+
+kernel_module(__name__)
+
+# Irrational steps, in 32 bits: one over the plastic number, its square, and the fraction of the root of two.
+PLASTIC, PLASTIC_SQUARED, ROOT_TWO = wp.uint32(0xC13FA9A9), wp.uint32(0x91E10DA5), wp.uint32(0x6A09E667)
+SCATTERED = 4.0  # photons from all over an object land at random, so their footprints are this much wider
+
+
+@wp.func
+def _spiral(key: wp.uint32, dimension: int, step: wp.uint32, index: int) -> float:
+    """Multiples of an irrational number, `step` / 2^32, from a random start."""
+    return to_unit(combine(key, dimension) + wp.uint32(index) * step)
+
+
+@wp.func
+def _emit(lights: Lights, aims: Aims, aim: Aim, share: float, u: wp.vec2, v: wp.vec2) -> tuple[Ray, Path]:
+    """A photon that stands for `share` of the aim's square, at `u` in it; `v` picks a part of the light."""
+    light = lights.all[aim.light]
+    ray, path = Ray(light.position, aim.axis, FAR, SEES_ALL), Path()
+    if light.kind == BEAM:
+        p = light.radius * sample_disc(u)
+        ray.origin += wp.vec3(p[0], p[1], 0.0) * frame_about(aim.axis)
+        area = share * wp.PI * light.radius * light.radius
+        path.weight = light.color * area
+        path.width = wp.sqrt(area)
+    elif light.kind == SUN or light.kind == PEAKS:
+        sun = sample_sun(light, v)
+        ray.direction = -xyz(sun)
+        path.weight = light.color * sun[3]
+        if light.kind == PEAKS:
+            ray.direction = -sample_peaks(lights.sky, v)
+            peak = sky_peaks(lights.sky, -ray.direction)
+            path.weight = xyz(peak) / wp.max(peak[3], 1.0e-20)
+        area = share * wp.length(wp.cross(aim.across, aim.along)) * wp.max(wp.dot(ray.direction, aim.axis), 0.0)
+        target = aim.corner + u[0] * aim.across + u[1] * aim.along
+        margin = wp.vec3(0.01 * wp.length(aims.bounds[1] - aims.bounds[0]))
+        outside = slabs(aims.bounds[0] - margin, aims.bounds[1] + margin, target, reciprocal(ray.direction))[0]
+        ray.origin = target + outside * ray.direction
+        path.weight *= area
+        path.width = wp.sqrt(area)
+    else:
+        ray.direction = sample_cap(aim.cap, u) * frame_about(aim.axis)
+        solid_angle = share * wp.TAU * aim.cap
+        path.angle = wp.sqrt(solid_angle)
+        if light.kind == POINT:
+            path.weight = light.color * (solid_angle * cone_share(light, ray.direction))
+        else:
+            point, normal = sample_object(lights, light, v)
+            if light.symmetric != 0:
+                normal *= 0.5
+                if wp.dot(normal, ray.direction) < 0.0:
+                    point = 2.0 * light.position - point
+                    normal = -normal
+            ray.origin = point + wp.normalize(normal) * (1.0e-5 * (wp.max(wp.abs(point)) + light.radius))
+            path.weight = light.color * (solid_angle * wp.max(wp.dot(normal, ray.direction), 0.0))
+            path.angle *= SCATTERED
+    path.band = light.band
+    return ray, path
+
+
+@wp.func
+def _patch_of(shares: Shares, photon: int) -> int:
+    return wp.lower_bound(shares.starts, photon + 1) - 1
+
+
+@wp.kernel
+def start_photons(
+    queue: Queue, paths: Paths, lights: Lights, aims: Aims, shares: Shares, landings: Landings, views: wp.array[View]
+) -> None:
+    slot = wp.tid()
+    photon = owner_of(paths, slot)[0]
+    if photon * BRANCHES >= landings.powers.shape[0]:
+        return
+    for branch in range(BRANCHES):
+        landings.powers[photon * BRANCHES + branch] = wp.vec4()
+    patch = _patch_of(shares, photon)
+    aim = aims.all[aims.of_patch[patch]]
+    index, count = photon - shares.starts[patch], float(shares.starts[patch + 1] - shares.starts[patch])
+    key = combine(combine(views[0].key, -1 - views[0].sample), patch)
+    # A Fibonacci lattice, which is even for any count.
+    u = wp.vec2((float(index) + uniform(key, 0)) / count, _spiral(key, 1, GOLDEN, index))
+    v = wp.vec2(_spiral(key, 2, PLASTIC, index), _spiral(key, 3, PLASTIC_SQUARED, index))
+    place = wp.vec2(float((patch - aim.first) % aim.patches[0]), float((patch - aim.first) // aim.patches[0]))
+    share = 1.0 / (
+        wp.where(shares.expected[patch] < 1.0, shares.expected[patch], count) * float(aim.patches[0] * aim.patches[1])
+    )
+    ray, path = _emit(lights, aims, aim, share, wp.cw_div(place + u, wp.vec2(aim.patches)), v)
+    path.laser = wp.where(path.band >= 0, 1, 0)
+    if path.laser == 0:
+        path.band = int(_spiral(key, 4, ROOT_TWO, index) * float(BANDS))
+    path.density = float(aim.group)  # until the first hit, which is where the group is checked
+    if wp.max(path.weight) > 0.0:
+        store_path(paths, slot, path)
+        enqueue(queue, slot, ray, wp.vec4())
+
+
+@wp.func
+def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: Landings, view: View, slot: int) -> None:
+    ray = load_ray(queue, slot)
+    if ray.reach >= FAR:
+        return
+    path, surface = load_path(paths, slot), load_surface(queue, slot, ray)
+    if path.smooth == 0 and int(path.density) != ANY_GROUP and int(path.density) != aims.group_of[surface.object]:
+        return
+    material = optics.materials.by_object[surface.object]
+    contact = make_contact(ray, surface, material, path.media)
+    path = travel(optics, path, contact.medium, surface.distance)
+    owner = owner_of(paths, slot)
+    landing = owner[0] * BRANCHES + owner[1]
+    key = combine(combine(combine(view.key, -1 - view.sample), -1 - landing), path.smooth)
+    u, specular = uniform(key, 4), material.clear + material.mirror
+    if u < specular:
+        if path.smooth < view.events:
+            material.color = color_at(optics.materials, material, contact.point, contact.normal, wp.vec3())
+            follow_specular(queue, paths, optics, slot, path, contact, material, u >= material.clear, False, key)
+    elif path.smooth > 0:
+        width = wp.abs(path.width) / wp.sqrt(wp.max(wp.dot(contact.wo, contact.normal), 0.05))
+        resolved = wp.max(footprint(view.lens, contact.point) * view.grain, wp.where(view.soften > 0.0, width, 0.0))
+        # The camera path that reads this landing also stops here by chance; the chance must count once.
+        power = delivered(optics, path, 2.0 * path.stray / resolved) / (1.0 - specular)
+        landings.places[landing] = join(contact.point, width)
+        landings.powers[landing] = join_bits(power, pack_direction(contact.normal))
+        landings.directions[landing] = pack_direction(contact.wo)
+
+
+@wp.kernel
+def advance_photons(
+    queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: Landings, views: wp.array[View]
+) -> None:
+    for i in range(wp.tid(), queue.counts[LIVE], queue.workers):
+        _advance(queue, paths, optics, aims, landings, views[0], live_slot(queue, i))

@@ -1,0 +1,117 @@
+"""Shares the photons among the patches, by how much of each patch's light the camera saw in the last pass."""
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.packing import xyz
+from tarnlight.compute.program import Program
+from tarnlight.compute.random import combine, uniform
+from tarnlight.optics.lens import footprint
+from tarnlight.optics.spectrum import luminance
+from tarnlight.render.photons.aims import Aims
+from tarnlight.render.photons.landings import BRANCHES, Landings
+from tarnlight.render.view import View
+
+kernel_module(__name__, fast_math=False)
+
+MARKS = 1 << 18
+MARK_PIXELS = 16.0  # the least width of a cell that is marked as seen
+PRIOR_SHARE = 0.2  # of the photons ignore the view, so that no patch starves
+UNSEEN = 0.1  # the worth of light that lands out of sight, and shows only by its bounce
+PROBES = 16  # photons that speak for a patch
+
+
+@wp.struct
+class Shares:
+    marks: wp.array[int]  # by a hash of cells in the world: the last pass that saw a rough surface there
+    scores: wp.array[wp.int64]  # by patch
+    totals: wp.array[wp.int64]  # their running sum
+    starts: wp.array[int]  # by patch: its first photon
+    expected: wp.array[float]  # by patch: its number of photons before rounding
+
+
+def make_shares(machine: Machine, patches: int) -> Shares:
+    shares = Shares()
+    shares.marks = machine.zeros(MARKS, int)
+    shares.scores, shares.totals = (machine.zeros(patches + 1, wp.int64) for _ in range(2))
+    shares.starts, shares.expected = machine.zeros(patches + 1, int), machine.zeros(patches + 1, float)
+    return shares
+
+
+def add_allotment(program: Program, aims: Aims, shares: Shares, landings: Landings, views: wp.array) -> None:
+    """Reads the landings of the previous pass, so it goes before the photons are sent."""
+    patches, machine = len(aims.of_patch), program.machine
+    scratch = machine.zeros(wp.utils.array_scan_temp_storage_size(patches + 1, wp.int64, machine.device), wp.uint8)
+    program.launch(score_patches, patches, aims, shares, landings, views)
+    program.call(wp.utils.array_scan, shares.scores, shares.totals, inclusive=False, temp_storage=scratch)
+    program.launch(allot_photons, patches + 1, aims, shares, views, len(landings.places) // BRANCHES)
+
+
+@wp.func
+def _mark_of(view: View, point: wp.vec3) -> int:
+    level = wp.ceil(wp.log2(footprint(view.lens, point) * MARK_PIXELS))
+    p = point * wp.pow(2.0, -level) + wp.vec3(0.37)  # off the round numbers where floors and walls lie
+    key = combine(
+        combine(combine(wp.uint32(int(level)), int(wp.floor(p[0]))), int(wp.floor(p[1]))), int(wp.floor(p[2]))
+    )
+    return int(key & wp.uint32(MARKS - 1))
+
+
+@wp.func
+def has_photons(shares: Shares) -> bool:
+    return shares.starts.shape[0] > 1
+
+
+@wp.func
+def mark_seen(shares: Shares, view: View, point: wp.vec3) -> None:
+    """Threads may race here, since they all write the same value."""
+    mark = _mark_of(view, point)
+    if shares.marks[mark] != view.sample + 1:
+        shares.marks[mark] = view.sample + 1
+
+
+@wp.kernel
+def score_patches(aims: Aims, shares: Shares, landings: Landings, views: wp.array[View]) -> None:
+    """Noise in the picture is least with photons in proportion to flux over the width of a pixel where it lands."""
+    patch = wp.tid()
+    view = views[0]
+    if view.history == 0:
+        shares.scores[patch] = wp.int64(0)
+        return
+    first = shares.starts[patch]
+    count = shares.starts[patch + 1] - first
+    probes = wp.min(count, PROBES)
+    squared = float(0.0)
+    for branch in range(BRANCHES):
+        flux, worth = float(0.0), float(0.0)
+        for probe in range(probes):
+            i = (first + (probe * count) // probes) * BRANCHES + branch
+            power = wp.abs(luminance(xyz(landings.powers[i])))
+            if power > 0.0:
+                point = xyz(landings.places[i])
+                seen = shares.marks[_mark_of(view, point)] == view.sample
+                flux += power / aims.flux[0] * float(count) / float(probes)
+                worth = wp.max(worth, wp.where(seen, 1.0, UNSEEN) * view.lens.pitch / footprint(view.lens, point))
+        squared += flux * flux * worth * worth
+    score = wp.int64(wp.min(wp.sqrt(squared), 1.0e3) * 1.0e12)
+    shares.scores[patch] = wp.max(score, shares.scores[patch] * wp.int64(7) // wp.int64(8))
+
+
+@wp.func
+def _share_before(aims: Aims, shares: Shares, patch: int) -> wp.float64:
+    total = shares.totals[shares.totals.shape[0] - 1]
+    if total == wp.int64(0):
+        return aims.prior[patch]
+    return wp.lerp(wp.float64(shares.totals[patch]) / wp.float64(total), aims.prior[patch], wp.float64(PRIOR_SHARE))
+
+
+@wp.kernel
+def allot_photons(aims: Aims, shares: Shares, views: wp.array[View], photons: int) -> None:
+    """Rounds at random, so that a patch which is owed half a photon gets one every other pass."""
+    patch = wp.tid()
+    before = _share_before(aims, shares, patch) * wp.float64(photons)
+    after = _share_before(aims, shares, wp.min(patch + 1, aims.of_patch.shape[0])) * wp.float64(photons)
+    offset = 0.001 + 0.998 * uniform(views[0].key, views[0].sample)
+    shares.starts[patch] = int(before + wp.float64(offset))
+    shares.expected[patch] = float(after - before)

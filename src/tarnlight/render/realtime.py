@@ -1,0 +1,153 @@
+"""The real-time renderer: one path a pixel, cached caustics, and the denoiser."""
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.packing import HALF_MAX, join, join_bits, xyz
+from tarnlight.compute.program import Program
+from tarnlight.optics.directions import FAR
+from tarnlight.optics.lens import direction_through, footprint
+from tarnlight.optics.spectrum import luminance
+from tarnlight.render.camera_paths import Vertex, add_light, arrive, scatter, start_paths
+from tarnlight.render.denoise import antialias, atrous, layers, temporal
+from tarnlight.render.denoise.layers import LAYERS, Layers, pack_face, to_halves, turn_of
+from tarnlight.render.film import Film
+from tarnlight.render.labels import motion_of
+from tarnlight.render.paths import Lanes, Paths, owner_of
+from tarnlight.render.photons import cache
+from tarnlight.render.photons.cache import Cache, irradiance
+from tarnlight.render.photons.sender import PhotonSender
+from tarnlight.render.photons.shares import Shares, has_photons, mark_seen
+from tarnlight.render.scenery import Optics, Scenery
+from tarnlight.render.view import View, centre_of, flat, inside, pixel_at
+from tarnlight.trace.queue import LIVE, Queue, live_slot
+from tarnlight.trace.tracer import trace_paths
+
+kernel_module(__name__)
+
+DARKEST = 0.004  # the least albedo that is divided by
+GLARE = 4.0  # times the typical radiance: the most that a branch without a layer may bring
+
+
+@wp.func
+def _open_layer(paths: Paths, guides: Layers, view: View, slot: int, v: Vertex) -> wp.vec3:
+    """Records a layer's surface and what the path has found so far; returns the weight for its illumination.
+
+    That weight keeps the size of the path's own, for roulette, and the slot's radiance notes the size.
+    """
+    owner = owner_of(paths, slot)
+    pixel = pixel_at(view.size, owner[0])
+    i, c = owner[1] * guides.pixels + flat(view.size, pixel), v.contact
+    albedo, size = wp.max(v.scatterer.albedo, wp.vec3(DARKEST)), wp.max(wp.max(wp.abs(v.path.weight)), 1.0e-6)
+    # Through glass and water the surface seems to lie along the first ray, about as far away as it really is.
+    seen_along = direction_through(view.lens, centre_of(pixel))
+    motion, rise = wp.vec2(), float(0.0)
+    if view.stillness == 0:
+        motion = motion_of(view, seen_along, wp.length(c.point - view.lens.position), v.shift)
+        rise = wp.dot(v.shift, c.shading)
+    width = wp.max(wp.abs(v.path.width), footprint(view.lens, c.point))
+    guides.places[turn_of(guides, view.sample) + i] = join_bits(c.point, pack_face(c.shading, v.object))
+    guides.tints[i] = to_halves(wp.cw_mul(v.path.weight, albedo), float(wp.min(v.path.smooth, 1)))
+    guides.motions[i] = to_halves(wp.vec3(motion[0], motion[1], width), rise)
+    guides.settled[i] = paths.radiance[slot] + join(v.light, 0.0)
+    paths.radiance[slot] = join(wp.vec3(), size)
+    return wp.cw_div(wp.vec3(size), albedo)
+
+
+@wp.kernel
+def shade_quickly(
+    queue: Queue, paths: Paths, optics: Optics, caustics: Cache, shares: Shares, guides: Layers, views: wp.array[View]
+) -> None:
+    for i in range(wp.tid(), queue.counts[LIVE], queue.workers):
+        slot, view = live_slot(queue, i), views[0]
+        v = arrive(queue, paths, optics, view, slot)
+        if v.rough:
+            first, worth = v.path.rough == 0, wp.max(wp.abs(v.path.weight))
+            if has_photons(shares):
+                light = irradiance(caustics, view, v.contact.point, v.contact.normal, first and worth > 0.04)
+                v.light += wp.cw_mul(wp.cw_mul(v.path.weight, v.scatterer.albedo), light) / wp.PI
+                if first:
+                    mark_seen(shares, view, v.contact.point)
+            if first and slot < LAYERS * paths.starts:
+                v.path.weight = _open_layer(paths, guides, view, slot, v)
+                v.light = wp.vec3()
+            scatter(queue, paths, optics, view, slot, v)
+        add_light(paths, slot, v.light)
+
+
+@wp.kernel
+def collect(paths: Paths, guides: Layers, views: wp.array[View]) -> None:
+    """Sorts what a pixel's branches found into the layers' illumination and what is settled."""
+    slot = wp.tid()
+    view = views[0]
+    pixel = pixel_at(view.size, owner_of(paths, slot)[0])
+    if not inside(view.size, pixel):
+        return
+    at, settled = flat(view.size, pixel), wp.vec3()
+    for branch in range(wp.max(paths.branches, LAYERS)):
+        i, found = branch * guides.pixels + at, wp.vec4()
+        if branch < paths.branches:
+            found = paths.radiance[slot + branch * paths.starts]
+        if found[3] > 0.0:
+            guides.work[turn_of(guides, 1) + i] = to_halves(xyz(found) / (found[3] * view.level), 0.0)
+            settled += xyz(guides.settled[i])
+        elif branch < LAYERS:
+            guides.places[turn_of(guides, view.sample) + i] = wp.vec4()
+            settled += xyz(found)
+        else:
+            settled += xyz(found) / wp.max(luminance(xyz(found)) / (GLARE * view.level), 1.0)
+        if branch == 0 and found[3] == 0.0:
+            motion = motion_of(view, direction_through(view.lens, centre_of(pixel)), FAR, wp.vec3())
+            guides.motions[at] = to_halves(wp.vec3(motion[0], motion[1], HALF_MAX), 0.0)
+            guides.tints[at] = wp.vec4h()
+    guides.settled[at] = join(settled, 0.0)
+
+
+class RealTime:
+    bounces, events, patience, soften = 2, 10, 1.0, 0.1
+
+    def __init__(self, machine: Machine, size: tuple[int, int], sender: PhotonSender) -> None:
+        self._sender, self._pixels = sender, size[0] * size[1]
+        self._layers = layers.make_layers(machine, self._pixels)
+        self._history = machine.zeros(2 * self._pixels, wp.vec4)
+        self._cache = cache.make_cache(machine, self._nodes(self._pixels) if len(sender.landings.places) else 0)
+
+    @staticmethod
+    def photons(pixels: int) -> int:
+        return min(max(pixels // 2, 1 << 16), 1 << 21)
+
+    @staticmethod
+    def size_in_bytes(pixels: int, photons: int) -> int:
+        return (layers.PIXEL_BYTES + antialias.PIXEL_BYTES) * pixels + cache.NODE_BYTES * RealTime._nodes(pixels)
+
+    @staticmethod
+    def grain(sample: int) -> float:
+        return 3.0
+
+    @staticmethod
+    def jitter(sample: int) -> tuple[float, float]:
+        return (0.5 + sample * 0.7548776662) % 1, (0.5 + sample * 0.5698402910) % 1
+
+    @staticmethod
+    def _nodes(pixels: int) -> int:
+        return 1 << max(pixels.bit_length() + 1, 19)
+
+    def add_caustics(self, program: Program, scenery: Scenery, views: wp.array) -> None:
+        if aims := self._sender.aims:
+            self._sender.add_to(program, scenery, aims, views)
+            cache.add_splatting(program, self._cache, aims, self._sender.landings, views)
+
+    def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, views: wp.array) -> None:
+        for lane, queue, paths in lanes.add_to(program):
+            lane.launch(start_paths, paths.starts, queue, paths, views)
+            arguments = paths, scenery.optics, self._cache, self._sender.shares, self._layers, views
+            trace_paths(lane, queue, scenery.geometry, shade_quickly, *arguments)
+            lane.launch(collect, paths.starts, paths, self._layers, views)
+
+    def add_filters(self, program: Program, film: Film, views: wp.array) -> None:
+        program.spread(temporal.accumulate_layers, LAYERS * self._pixels, self._layers, views)
+        for number in range(atrous.PASSES - 1):
+            program.spread(atrous.filter_layers, LAYERS * self._pixels, self._layers, views, number)
+        program.spread(atrous.compose, self._pixels, self._layers, views)
+        program.spread(antialias.antialias, self._pixels, self._layers, self._history, views, film)

@@ -1,0 +1,115 @@
+"""From radiance to the picture on a screen: exposure, bloom, a tone curve and sRGB."""
+
+import itertools
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.program import Program
+from tarnlight.compute.random import uniform
+from tarnlight.render.film import Film
+from tarnlight.render.view import View
+
+kernel_module(__name__)
+
+LEVELS, SHRINK = 3, 4  # of the bloom: each is this many times smaller than the last
+BRIGHTEST = 200.0  # that blooms; a sun would otherwise fog the whole picture
+TOE, KNEE = 0.02, 0.55  # the curve is straight between these
+
+
+@wp.struct
+class Level:
+    size: wp.vec2i
+    values: wp.array[wp.vec3]
+
+
+class ToneMapper:
+    def __init__(self, machine: Machine, film: Film, size: tuple[int, int]) -> None:
+        self._film = film
+        self._levels = [Level() for _ in range(LEVELS + 1)]
+        for n, level in enumerate(self._levels):
+            width, height = (-(-side // SHRINK**n) for side in size)
+            level.size, level.values = (
+                wp.vec2i(width, height),
+                machine.zeros(width * height, wp.vec3) if n else film.color,
+            )
+
+    def add_to(self, program: Program, views: wp.array) -> None:
+        for n, (fine, coarse) in enumerate(itertools.pairwise(self._levels)):
+            program.spread(shrink, len(coarse.values), fine, coarse, views, int(n == 0), grain=1024)
+        for coarse, fine in itertools.pairwise(self._levels[:0:-1]):
+            program.spread(blend_back, len(fine.values), coarse, fine)
+        program.spread(tone_map, len(self._film.color), self._levels[1], views, self._film)
+
+
+@wp.func
+def _at(level: Level, x: int, y: int) -> wp.vec3:
+    return level.values[wp.clamp(y, 0, level.size[1] - 1) * level.size[0] + wp.clamp(x, 0, level.size[0] - 1)]
+
+
+@wp.kernel
+def shrink(first: int, fine: Level, coarse: Level, views: wp.array[View], is_radiance: int) -> None:
+    """A tent filter, so that a small bright thing does not flicker as it moves."""
+    i = first + wp.tid()
+    x, y = (i % coarse.size[0]) * SHRINK - 1, (i // coarse.size[0]) * SHRINK - 1
+    gain = wp.where(is_radiance != 0, views[0].exposure, 1.0)
+    total = wp.vec3()
+    for dy in range(SHRINK + 2):
+        for dx in range(SHRINK + 2):
+            value = _at(fine, x + dx, y + dy) * gain
+            weight = float(wp.min(dx + 1, SHRINK + 2 - dx) * wp.min(dy + 1, SHRINK + 2 - dy))
+            total += value * (weight * BRIGHTEST / wp.max(wp.max(value), BRIGHTEST))
+    coarse.values[i] = total / 144.0
+
+
+@wp.func
+def _spline(t: float) -> wp.vec3:
+    return wp.vec3(0.5 * (1.0 - t) * (1.0 - t), 0.5 + t * (1.0 - t), 0.5 * t * t)
+
+
+@wp.func
+def _enlarged(coarse: Level, x: int, y: int) -> wp.vec3:
+    across, down = (
+        _spline((float(x % SHRINK) + 0.5) / float(SHRINK)),
+        _spline((float(y % SHRINK) + 0.5) / float(SHRINK)),
+    )
+    total = wp.vec3()
+    for dy in range(3):
+        for dx in range(3):
+            total += across[dx] * down[dy] * _at(coarse, x // SHRINK + dx - 1, y // SHRINK + dy - 1)
+    return total
+
+
+@wp.kernel
+def blend_back(first: int, coarse: Level, fine: Level) -> None:
+    i = first + wp.tid()
+    fine.values[i] = wp.lerp(fine.values[i], _enlarged(coarse, i % fine.size[0], i // fine.size[0]), 0.55)
+
+
+@wp.func
+def _curve(color: wp.vec3) -> wp.vec3:
+    """Keeps hue. Past the knee the brightest channel rolls off towards 1, and what it loses turns the colour white."""
+    peak = wp.max(color)
+    shown = peak * peak / (peak + TOE) * (1.0 + TOE / KNEE)
+    if peak > KNEE:
+        shown = 1.0 - (1.0 - KNEE) * (1.0 - KNEE) / (peak + 1.0 - 2.0 * KNEE)
+    excess = wp.max(peak - shown, 0.0)
+    return wp.lerp(color * (shown / wp.max(peak, 1.0e-20)), wp.vec3(shown), excess / (excess + 5.0))
+
+
+@wp.func
+def _encode(linear: float, dither: float) -> wp.uint8:
+    srgb = wp.where(linear <= 0.0031308, 12.92 * linear, 1.055 * wp.pow(linear, 1.0 / 2.4) - 0.055)
+    return wp.uint8(int(wp.clamp(255.0 * srgb + dither, 0.0, 255.0)))
+
+
+@wp.kernel
+def tone_map(first: int, bloom: Level, views: wp.array[View], film: Film) -> None:
+    i = first + wp.tid()
+    view = views[0]
+    color = _curve(
+        wp.lerp(film.color[i] * view.exposure, _enlarged(bloom, i % view.size[0], i // view.size[0]), view.bloom)
+    )
+    dither = 0.25 + 0.5 * uniform(wp.uint32(i), 0)
+    film.picture[i] = wp.vec3ub(_encode(color[0], dither), _encode(color[1], dither), _encode(color[2], dither))

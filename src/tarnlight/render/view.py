@@ -1,0 +1,59 @@
+"""What changes from one pass over the picture to the next."""
+
+import warp as wp
+
+from tarnlight.optics.lens import Lens
+
+BLOCK_WIDTH, BLOCK_HEIGHT = 8, 4  # a CUDA warp takes the pixels of one block, so that its rays stay together
+
+
+@wp.struct
+class View:
+    lens: Lens
+    previous: Lens  # of the previous frame
+    size: wp.vec2i
+    key: wp.uint32
+    sample: int  # counts the passes
+    history: int  # passes since the history was last dropped
+    stillness: int  # passes since anything moved
+    elapsed: float  # simulated seconds since the previous pass
+    jitter: wp.vec2  # where in every pixel the ray goes; negative for a place of its own in each
+    bounces: int  # from rough surfaces, after the first
+    events: int  # at glass, water and mirrors, along one path
+    patience: float  # a path is at risk of roulette once its weight is under one over this
+    grain: float  # detail finer than this many pixels need not be resolved
+    soften: float  # the least alpha of indirect surfaces; above zero it also filters suns and patterns
+    level: float  # a typical radiance
+    exposure: float
+    bloom: float
+
+
+def padded_pixels(size: tuple[int, int]) -> int:
+    """The pixels of the whole blocks that cover a picture."""
+    return -(-size[0] // BLOCK_WIDTH) * -(-size[1] // BLOCK_HEIGHT) * BLOCK_WIDTH * BLOCK_HEIGHT
+
+
+@wp.func
+def pixel_at(size: wp.vec2i, index: int) -> wp.vec2i:
+    """The column and row of entry `index` in block order; the padding lies outside the picture."""
+    across = (size[0] + BLOCK_WIDTH - 1) // BLOCK_WIDTH
+    block, within = index // (BLOCK_WIDTH * BLOCK_HEIGHT), index % (BLOCK_WIDTH * BLOCK_HEIGHT)
+    row = block // across
+    return wp.vec2i(
+        (block - row * across) * BLOCK_WIDTH + within % BLOCK_WIDTH, row * BLOCK_HEIGHT + within // BLOCK_WIDTH
+    )
+
+
+@wp.func
+def inside(size: wp.vec2i, pixel: wp.vec2i) -> bool:
+    return pixel[0] >= 0 and pixel[1] >= 0 and pixel[0] < size[0] and pixel[1] < size[1]
+
+
+@wp.func
+def flat(size: wp.vec2i, pixel: wp.vec2i) -> int:
+    return pixel[1] * size[0] + pixel[0]
+
+
+@wp.func
+def centre_of(pixel: wp.vec2i) -> wp.vec2:
+    return wp.vec2(pixel) + wp.vec2(0.5)

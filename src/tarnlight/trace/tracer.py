@@ -1,0 +1,51 @@
+"""The one tracer: a round is one pass over the queue for each kind of geometry that the scene holds."""
+
+from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.packing import xyz
+from tarnlight.compute.program import Program
+from tarnlight.geometry import liquid, meshes, shapes
+from tarnlight.geometry.surface import Ray
+from tarnlight.trace.queue import LIVE, Queue, live_slot, load_ray, next_round, store_surface
+
+
+def _make_pass(kind: ModuleType, data_type: Any) -> wp.Kernel:
+    """Each pass has a Warp module to itself, so that a scene compiles only the kinds it holds."""
+    closest, blocks = kind.closest, kind.blocks
+    name = kind.__name__.rpartition(".")[2]
+    kernel_module(f"{__name__}.{name}")
+
+    @wp.kernel(name=f"trace_{name}", module=f"{__name__}.{name}")
+    def trace(queue: Queue, data: data_type) -> None:
+        for i in range(wp.tid(), queue.counts[LIVE], queue.workers):
+            slot = live_slot(queue, i)
+            ray, shadow = load_ray(queue, slot), queue.shadows[slot]
+            if ray.reach > 0.0:
+                store_surface(queue, slot, ray, closest(data, ray))
+            if shadow[3] > 0.0 and blocks(data, Ray(ray.origin, xyz(shadow), shadow[3], ray.flags)):
+                queue.shadows[slot] = wp.vec4()
+
+    return trace
+
+
+trace_shapes = _make_pass(shapes, shapes.Shapes)
+trace_meshes = _make_pass(meshes, meshes.Meshes)
+trace_liquid = _make_pass(liquid, liquid.LiquidSurface)
+
+Geometry = Sequence[tuple[wp.Kernel, Any]]
+"""A pass and its data for each kind in a scene. The liquid comes last, since solids displace it."""
+
+
+def trace_paths(program: Program, queue: Queue, geometry: Geometry, shade: wp.Kernel, *args: Any) -> None:
+    """Adds the rounds that follow every queued path to its end. `shade(queue, *args)` queues those that go on."""
+    program.launch(next_round, 1, queue)
+    with program.repeat(queue.counts) as round_:
+        for kernel, data in geometry:
+            round_.launch(kernel, queue.workers, queue, data)
+        round_.launch(shade, queue.workers, queue, *args)
+        round_.launch(next_round, 1, queue)
