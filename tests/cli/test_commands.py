@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import av
@@ -114,3 +116,9 @@ def test_unknown_benchmark_is_refused(run):
     result = run("bench nonesuch --json a.json")
     assert (result.status, len(result.errors), result.new_files) == (2, 1, [])
     assert "nonesuch" in result.errors[0]
+
+
+def test_refusal_is_one_line_even_after_warp_has_started(run, device):
+    command = [sys.executable, "-m", "tarnlight", "render", "ball.toml", "--device", device, "--size", "900000x900000"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1), result.stderr

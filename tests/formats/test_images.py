@@ -60,3 +60,12 @@ def test_missing_or_damaged_picture_is_refused_by_name(tmp_path, name):
     (tmp_path / name).write_bytes(b"<html>Not found</html>")
     with pytest.raises(InputError, match=f"{name}: is damaged"):
         read_image(tmp_path / name)
+
+
+def test_cut_off_exr_is_refused_without_other_output(tmp_path, capfd):
+    path = tmp_path / "a.exr"
+    write_exr(path, {"color": np.random.default_rng(0).random((8, 8, 3))})
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(InputError, match="is damaged"):
+        read_image(path)
+    assert capfd.readouterr() == ("", "")

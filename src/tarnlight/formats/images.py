@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from tarnlight.formats.muting import muted
 from tarnlight.formats.reading import reading
 from tarnlight.scene.checks import IMAGE_SUFFIXES
 from tarnlight.scene.errors import InputError
@@ -32,7 +33,7 @@ def _decode_hdr(stream: io.BytesIO) -> NDArray[np.float32]:
 def _decode_exr(stream: io.BytesIO) -> NDArray[np.float32]:
     import OpenEXR
 
-    with OpenEXR.File(stream, separate_channels=True) as file:
+    with muted(1), muted(2), OpenEXR.File(stream, separate_channels=True) as file:
         channels = file.channels()
         for names in ("RGB", "YYY"):
             if set(names) <= channels.keys():
