@@ -1,6 +1,7 @@
 """Pictures from files, as linear light."""
 
 import io
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,7 @@ def _decode_hdr(stream: io.BytesIO) -> NDArray[np.float32]:
 def _decode_exr(stream: io.BytesIO) -> NDArray[np.float32]:
     import OpenEXR
 
-    with muted(1), muted(2), OpenEXR.File(stream, separate_channels=True) as file:
+    with muted(), redirect_stdout(None), OpenEXR.File(stream, separate_channels=True) as file:
         channels = file.channels()
         for names in ("RGB", "YYY"):
             if set(names) <= channels.keys():

@@ -4,15 +4,17 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+STDERR = 2
+
 
 @contextmanager
-def muted(descriptor: int = 2) -> Iterator[None]:
-    """Discards what any thread writes to a file descriptor, standard error by default; keep the block short."""
-    saved = os.dup(descriptor)
+def muted() -> Iterator[None]:
+    """Discards what any thread writes to the descriptor of standard error, so keep the block short."""
+    saved = os.dup(STDERR)
     try:
         with open(os.devnull, "wb") as sink:
-            os.dup2(sink.fileno(), descriptor)
+            os.dup2(sink.fileno(), STDERR)
         yield
     finally:
-        os.dup2(saved, descriptor)
+        os.dup2(saved, STDERR)
         os.close(saved)
