@@ -64,13 +64,16 @@ def within_walls(grid: Grid, point: wp.vec3) -> wp.vec3:
 
 @wp.func
 def open_site(grid: Grid, boundary: Boundary, site: wp.vec3i) -> wp.vec4:
-    """The middle of a site's open part, and then that part's share of the site."""
+    """Where a particle stands in a site's open part, and then that part's share of the site."""
     corner = 0.5 * wp.vec3(site)
     low = wp.max(corner, grid.lower)
     high = wp.min(corner + wp.vec3(0.5), grid.upper)
     sides = wp.max(2.0 * (high - low), wp.vec3())
     share = sides[0] * sides[1] * sides[2]
-    point = 0.5 * (low + high)
+    # Four layers in turn are staggered, or flow that spreads the water would pull it apart into columns.
+    turn = site[1] & 3
+    stagger = wp.vec3(float((turn >> 1) + 2 * (turn & 1)) - 1.5, 0.0, float((turn ^ (turn >> 1)) ^ 1) - 1.5)
+    point = 0.5 * (low + high) + wp.cw_mul(stagger, sides) / 8.0
     if share >= LEAST_OPEN and rough_distance(boundary, point) < 0.7:
         sample = distance_at(boundary, point)
         clear = wp.clamp(0.5 + 2.0 * sample[3], 0.0, 1.0)
@@ -96,11 +99,11 @@ def measure_room(first: int, grid: Grid, boundary: Boundary) -> None:
     at = coordinates(grid.size, i)
     centre = centre_of(at)
     to_walls = wp.min(wp.min(centre - grid.lower, grid.upper - centre))
-    clearance = wp.min(rough_distance(boundary, centre) - 1.0, to_walls)
+    clearance = wp.min(rough_distance(boundary, centre) - 1.5, to_walls - 0.5)
     layers = Layers()
     if clearance >= 1.5:
         layers = OPEN_LAYERS
-    elif clearance > -3.5 and to_walls > -1.5:
+    elif clearance > -4.0 and to_walls > -1.5:
         for n in range(LAYERS * LAYERS * LAYERS):
             step = coordinates(wp.vec3i(LAYERS), n)
             site = open_site(grid, boundary, 2 * at + step - wp.vec3i(2))

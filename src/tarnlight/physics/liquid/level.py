@@ -8,7 +8,7 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.boundary import LAYERS, Boundary, Layers
+from tarnlight.physics.liquid.boundary import LAYERS, OPEN_LAYERS, Boundary, Layers
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, Layout
 
@@ -27,20 +27,24 @@ def density_at_level(layers: Layers, level: float) -> float:
     return density
 
 
+@wp.func
+def _level_at_density(layers: Layers, density: float) -> float:
+    level = float(-DEEP)
+    left = density
+    for k in range(LAYERS):
+        level += 0.5 * wp.clamp(left / wp.max(layers[k], 1.0e-9), 0.0, 1.0)
+        left -= layers[k]
+    return level
+
+
 @wp.kernel
 def read_levels(first: int, boundary: Boundary, fields: Fields) -> None:
     i = first + wp.tid()
     reading = wp.vec2(0.0, -DEEP)
-    left = fields.density[i]
-    if left > 0.0 and boundary.room[i] > 0.0:
-        reading[0] = left / boundary.room[i]
-        for k in range(LAYERS):
-            layer = boundary.layers[i][k]
-            if left > 0.0:
-                reading[1] += 0.5 * wp.min(left / wp.max(layer, 1.0e-9), 1.0)
-            left -= layer
-        if reading[0] > 0.99999:
-            reading[1] = DEEP
+    density = fields.density[i]
+    if density > 0.0 and boundary.room[i] > 0.0:
+        filled = density / boundary.room[i]
+        reading = wp.vec2(filled, wp.where(filled > 0.99999, DEEP, _level_at_density(boundary.layers[i], density)))
     fields.readings[i] = reading
 
 
@@ -57,6 +61,7 @@ def settle_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields) ->
     if own[0] > 0.0 or (room > 0.0 and room < TRUSTED):
         least = wp.vec2(1.0e9)
         most = wp.vec2(0.0, -DEEP)
+        steepness = float(0.0)
         for x in range(-1, 2):
             for y in range(-1, 2):
                 for z in range(-1, 2):
@@ -65,11 +70,16 @@ def settle_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields) ->
                     if boundary.room[j] >= TRUSTED:
                         least = wp.min(least, reading)
                         most = wp.max(most, reading)
+                        if y == 0 and room < 1.0:
+                            if_flat = density_at_level(boundary.layers[j], own[1]) / boundary.room[j]
+                            steepness = wp.max(steepness, wp.abs(wp.min(reading[0], 1.0) - if_flat))
         if least[0] > most[0]:
             least = own
             most = own
+        # A steep surface is taken to cross the solid as it crosses the open part of the cell.
+        level = wp.lerp(own[1], _level_at_density(OPEN_LAYERS, own[0]), wp.smoothstep(0.2, 0.5, steepness))
         # A trace of water does not flood the solid under it, nor does a slight lack open a gap under a solid.
-        level = wp.lerp(-DEEP, own[1], wp.smoothstep(0.06, 0.2, most[0]))
+        level = wp.lerp(-DEEP, level, wp.smoothstep(0.04, 0.12, most[0]))
         level = wp.lerp(level, DEEP, wp.smoothstep(0.65, 0.85, least[0]))
         grip = wp.where(most[1] > 0.0, wp.where(room < TRUSTED, most[1], level), -DEEP)
         opening = float(0.0)

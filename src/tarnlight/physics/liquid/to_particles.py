@@ -17,6 +17,7 @@ kernel_module(__name__)
 
 # Heights above the surface, in cells, between which the grid lets go of a particle.
 CARRIED, FLYING = 0.4, 0.75
+RESTING = 0.01  # cells a second
 ESCAPE_SPEED = 15.0  # cells a second at which water leaves a solid that was put on it
 FILM_DRAG = 0.02  # a loose particle that slides along a solid loses this share of its speed in each cell
 
@@ -48,6 +49,17 @@ def _interpolate(grid: Grid, flow: wp.array[wp.vec2], position: wp.vec3, axis: i
         moment_x += float(i - 1) * wx[i] * sheet[0]
     row = 4.0 * (wp.vec3(moment_x, total[2], total[3]) - total[0] * x)  # the B-spline's variance is a quarter
     return Sample(row[0], row[1], row[2], total[0], total[1])
+
+
+@wp.func
+def _rests_in_film(grid: Grid, boundary: Boundary, fields: Fields, particle: Particle) -> bool:
+    """Still water that covers no cell's centre has no pressure to hold it up, so the solid under it does."""
+    if wp.length(particle.velocity) > RESTING:
+        return False
+    at = wp.vec3i(particle.position)
+    cell = wp.dot(at, grid.stride)
+    height = particle.position[1] - (float(at[1]) + 0.5 + fields.readings[cell][1])
+    return height < CARRIED and boundary.layers[cell][1] < 0.8 * boundary.layers[cell][4]
 
 
 @wp.func
@@ -104,7 +116,9 @@ def carry_particles(
     particle = bins.particles[i]
     height = -lattice_sample(fields.grip, 0, grid.size, particle.position - wp.vec3(0.5))[3]
     loose = wp.smoothstep(CARRIED, FLYING, height)
-    velocity = loose * (particle.velocity - wp.vec3(0.0, gravity * dt, 0.0))
+    velocity = loose * particle.velocity
+    if loose > 0.0 and not _rests_in_film(grid, boundary, fields, particle):
+        velocity[1] -= loose * gravity * dt
     affine = wp.mat33()
     shift = wp.vec3()
     if loose < 1.0:

@@ -6,21 +6,22 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.boundary import Boundary
-from tarnlight.physics.liquid.fields import WAITING, Fields
+from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, Layout, clamped_index, coordinates, spline, spline_weights
 from tarnlight.physics.liquid.level import DEEP, TRUSTED
 
 kernel_module(__name__)
 
+IRONING = 0.2  # a step of diffusion along the surface, which is stable up to a quarter
+READABLE = 1.1  # a level further from zero says only which side of the surface its cell is on
 SOLID_LAYERS = 4  # cells that the water is carried into a solid
 
 
 @wp.struct
 class Body:
-    ages: wp.array[int]  # steps from a cell that reads its own level
-    level: wp.array[float]
+    levels: wp.array[wp.vec2]  # and how sure each is: 1 where a cell reads its own
+    spare: wp.array[wp.vec2]
     raw: wp.array[float]  # the wetness that each level stands for
-    blurred: wp.array[float]
     wetness: wp.array[float]  # coefficients of a quadratic B-spline
     motion: wp.array[wp.vec4]  # the velocity times a weight, and that weight
 
@@ -54,10 +55,7 @@ def _wetness(level: float) -> float:
 @wp.kernel
 def copy_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields, body: Body) -> None:
     i = first + wp.tid()
-    trusted = boundary.room[i] >= TRUSTED
-    body.ages[i] = wp.where(trusted, 0, WAITING)
-    body.level[i] = fields.level[i]
-    body.raw[i] = wp.where(trusted, _wetness(fields.level[i]), 0.0)
+    body.levels[i] = wp.where(boundary.room[i] >= TRUSTED, wp.vec2(fields.level[i], 1.0), wp.vec2(-DEEP, 0.0))
     motion = wp.vec4()
     if fields.density[i] > 0.0:
         for axis in range(3):
@@ -66,45 +64,130 @@ def copy_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields, body
     body.motion[i] = motion * fields.density[i]
 
 
+@wp.func
+def _level_from(grid: Grid, levels: wp.array[wp.vec2], at: wp.vec3i, y: int) -> wp.vec2:
+    """What the cell `at`, which lies `y` above another, says of that one's level, and how surely."""
+    known = levels[clamped_index(grid, at)]
+    if y == 0:
+        return known
+    if wp.abs(known[0]) > READABLE:
+        return wp.vec2(known[0], 1.0e-4 * known[1])
+    rise = float(1.0)
+    beyond = levels[clamped_index(grid, at + wp.vec3i(0, y, 0))]
+    if beyond[1] == 1.0 and wp.abs(beyond[0]) <= READABLE:
+        rise = wp.clamp(float(y) * (known[0] - beyond[0]), 0.0, 1.0)
+    return wp.vec2(wp.clamp(known[0] + float(y) * rise, -DEEP, DEEP), 0.1 * known[1])
+
+
 @wp.kernel
-def enter_solids(first: int, grid: Grid, body: Body, age: int) -> None:
-    """Continues the surface level, by preference from the side, so that it meets every solid flat."""
+def enter_solids(
+    first: int, grid: Grid, source: wp.array[wp.vec2], target: wp.array[wp.vec2], raw: wp.array[float]
+) -> None:
+    """Continues the level by one cell, by preference from the side, so that the surface meets every solid flat."""
     i = first + wp.tid()
-    if body.ages[i] != WAITING:
-        return
+    known = source[i]
+    if known[1] < 1.0:
+        at = coordinates(grid.size, i)
+        total = wp.vec2()
+        surest = float(0.0)
+        for x in range(-1, 2):
+            for y in range(-1, 2):
+                for z in range(-1, 2):
+                    if x * x + y * y + z * z == 1 or (y == 0 and x * z != 0):
+                        said = _level_from(grid, source, at + wp.vec3i(x, y, z), y)
+                        weight = said[1] * wp.where(x * z == 0, 0.1, 0.03)
+                        total += wp.vec2(said[0] * weight, weight)
+                        surest = wp.max(surest, weight)
+        if surest > 0.0:
+            known = wp.vec2(total[0] / total[1], surest)
+        above = source[clamped_index(grid, at + wp.vec3i(0, 1, 0))]
+        if above[1] == 1.0:
+            known[0] = wp.max(known[0], above[0])  # water wets what it lies on
+    target[i] = known
+    raw[i] = _wetness(known[0])
+
+
+@wp.func
+def _is_inner(grid: Grid, i: int) -> bool:
     at = coordinates(grid.size, i)
-    total = wp.vec2()
-    for x in range(-1, 2):
-        for y in range(-1, 2):
-            for z in range(-1, 2):
-                j = clamped_index(grid, at + wp.vec3i(x, y, z))
-                if body.ages[j] < age:
-                    level = body.level[j]
-                    near_surface = wp.abs(level) < DEEP
-                    weight = wp.where(y == 0, 1.0, wp.where(near_surface, 1.0e-2, 1.0e-4))
-                    level += float(y) * wp.smoothstep(0.0, 0.3, DEEP - wp.abs(level))
-                    total += wp.vec2(wp.clamp(level, -DEEP, DEEP), 1.0) * (weight / float(1 + 3 * x * x * z * z))
-    if total[1] > 0.0:
-        body.level[i] = total[0] / total[1]
-        body.raw[i] = _wetness(total[0] / total[1])
-        body.ages[i] = age
+    return wp.min(wp.min(at, grid.size - at - wp.vec3i(1))) > 0
 
 
 @wp.kernel
-def filter_wetness(first: int, grid: Grid, body: Body) -> None:
+def calm(first: int, grid: Grid, source: wp.array[float], target: wp.array[float]) -> None:
+    """Where the surface is near level, blurs it sideways: ripples a few cells long are only the particles' grain."""
     i = first + wp.tid()
-    body.wetness[i] = body.raw[i]
+    at = coordinates(grid.size, i)
+    here = source[i]
+    change = float(0.0)
+    steepness = float(0.0)
+    for x in range(-1, 2):
+        for z in range(-1, 2):
+            difference = source[clamped_index(grid, at + wp.vec3i(x, 0, z))] - here
+            change += difference * (float((2 - x * x) * (2 - z * z)) / 16.0)
+            steepness = wp.max(steepness, wp.abs(difference))
+    target[i] = here + change * (1.0 - wp.smoothstep(0.15, 0.35, steepness))
+
+
+@wp.kernel
+def measure_bends(first: int, grid: Grid, source: wp.array[float], bends: wp.array[wp.vec2]) -> None:
+    """The Laplacian of the wetness along the surface, times a weight, and that weight."""
+    i = first + wp.tid()
+    here = source[i]
+    bends[i] = wp.vec2()
+    if here <= 0.0 or here >= 1.0 or not _is_inner(grid, i):
+        return
+    gradient = wp.vec3()
+    hessian = wp.mat33()
+    for a in range(3):
+        s = grid.stride[a]
+        t = grid.stride[(a + 1) % 3]
+        gradient[a] = 0.5 * (source[i + s] - source[i - s])
+        hessian[a, a] = source[i + s] + source[i - s] - 2.0 * here
+        hessian[a, (a + 1) % 3] = 0.5 * (source[i + s + t] + source[i - s - t] - source[i + s - t] - source[i - s + t])
+    normal = wp.normalize(gradient)
+    bends[i] = wp.vec2(wp.trace(hessian) - wp.dot(normal, hessian * normal), 1.0) * (here * (1.0 - here))
+
+
+@wp.kernel
+def restore_curves(
+    first: int, grid: Grid, source: wp.array[float], bends: wp.array[wp.vec2], target: wp.array[float]
+) -> None:
+    """Two B-splines blur the particles, which draws a surface inwards by a quarter of its curvature.
+
+    This undoes that for bends that span several cells, and irons out those of a single cell.
+    """
+    i = first + wp.tid()
+    wetness = source[i]
+    if bends[i][1] > 0.0:
+        total = wp.vec2()
+        for x in range(-1, 2):
+            for y in range(-1, 2):
+                for z in range(-1, 2):
+                    weight = float((2 - x * x) * (2 - y * y) * (2 - z * z))
+                    total += weight * bends[i + x * grid.stride[0] + y * grid.stride[1] + z]
+        broad = total[0] / total[1]
+        wetness += IRONING * (bends[i][0] / bends[i][1] - broad) - 0.25 * broad * wp.smoothstep(
+            0.01, 0.04, wp.abs(broad)
+        )
+    target[i] = wetness
 
 
 def make_body(machine: Machine, cells: int) -> Body:
     body = Body()
-    body.ages, body.motion = machine.zeros(cells, int), machine.zeros(cells, wp.vec4)
-    body.level, body.raw, body.blurred, body.wetness = (machine.zeros(cells, float) for _ in range(4))
+    body.levels, body.spare = (machine.zeros(cells, wp.vec2) for _ in range(2))
+    body.raw, body.wetness = (machine.zeros(cells, float) for _ in range(2))
+    body.motion = machine.zeros(cells, wp.vec4)
     return body
 
 
 def shape_body(program: Program, layout: Layout, boundary: Boundary, fields: Fields, body: Body) -> None:
     program.spread(copy_levels, layout.cells, layout.grid, boundary, fields, body, grain=32768)
-    for age in range(1, SOLID_LAYERS + 1):
-        program.spread(enter_solids, layout.cells, layout.grid, body, age, grain=32768)
-    program.spread(filter_wetness, layout.cells, layout.grid, body, grain=32768)
+    source, target = body.levels, body.spare
+    for _ in range(SOLID_LAYERS):
+        program.spread(enter_solids, layout.cells, layout.grid, source, target, body.raw, grain=32768)
+        source, target = target, source
+    program.spread(calm, layout.cells, layout.grid, body.raw, body.wetness, grain=32768)
+    program.spread(calm, layout.cells, layout.grid, body.wetness, body.raw, grain=32768)
+    program.spread(measure_bends, layout.cells, layout.grid, body.raw, body.spare, grain=32768)
+    program.spread(restore_curves, layout.cells, layout.grid, body.raw, body.spare, body.wetness, grain=32768)
