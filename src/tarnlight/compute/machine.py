@@ -11,6 +11,7 @@ import psutil
 import warp as wp
 
 from tarnlight.compute.kernels import block_size
+from tarnlight.formats.muting import muted
 from tarnlight.scene.errors import InputError
 
 Progress = Callable[[str, float, float], None]
@@ -23,7 +24,7 @@ def choose_device(name: str) -> wp.Device:
     """The Warp device for `auto`, `cpu`, `cuda` or `cuda:N`."""
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise InputError(f"device: {name!r} is not a device; use auto, cpu, cuda or cuda:N")
-    with wp.ScopedLogLevel(wp.LOG_ERROR):
+    with muted(), wp.ScopedLogLevel(wp.LOG_ERROR):
         wp.init()
     gpus = wp.get_cuda_devices()
     no_gpu = "found no NVIDIA GPU with driver 580 or newer"

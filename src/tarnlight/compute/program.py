@@ -19,6 +19,7 @@ from tarnlight.compute.kernels import block_size
 from tarnlight.compute.machine import Machine
 
 Action = Callable[[], object]
+LONGEST_UNROLLED = 24
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Program:
         self._parts: list[Program] = []
         self._events: list[tuple[str, wp.Event, wp.Event]] = []
         self._actions: list[Action] | None = None
+        self._loops = False
 
     def launch(self, kernel: wp.Kernel, count: int, *args: Any) -> None:
         """Run `kernel` for `count` indices. The CPU takes them in order on one thread, so atomics are safe."""
@@ -69,10 +71,17 @@ class Program:
         self._steps.append(Step(partial(function, *args, **options)))
 
     @contextmanager
-    def repeat(self, condition: wp.array) -> Iterator["Program"]:
-        """Repeat the launches added to the yielded program while `condition[0]` is not zero."""
+    def repeat(self, condition: wp.array, most: int | None = None) -> Iterator["Program"]:
+        """Repeat the launches added to the yielded program while `condition[0]` is not zero.
+
+        Give `most` if the loop is sure to end by then and further turns are harmless: CUDA then unrolls a short one.
+        """
         body = self._part()
         yield body
+        if self.machine.is_cuda and most is not None and most <= LONGEST_UNROLLED:
+            self._steps.extend([Step(body.issue)] * most)
+            return
+        self._loops = True
 
         def on_host() -> None:
             flag = condition.numpy()
@@ -98,7 +107,7 @@ class Program:
             cursors[lane].numpy()[0] = tile
             lanes[lane]._replay()
 
-        issue = self._side_by_side([partial(issue_lane, lane) for lane in range(len(lanes))])
+        issue = self._side_by_side(lanes, [partial(issue_lane, lane) for lane in range(len(lanes))])
         threaded = None if self.machine.is_cuda else partial(self._share, count, run_tile, len(lanes))
         self._steps.append(Step(issue, threaded))
         return lanes
@@ -107,7 +116,7 @@ class Program:
         """Empty programs that share no outputs. CUDA runs them at once, and the CPU in turn."""
         parts = [self._part() for _ in range(count)]
         if self.machine.is_cuda:
-            self._steps.append(Step(self._side_by_side([part.issue for part in parts])))
+            self._steps.append(Step(self._side_by_side(parts, [part.issue for part in parts])))
         else:
             self._steps.extend(Step(part.issue, part._replay) for part in parts)
         return parts
@@ -157,19 +166,24 @@ class Program:
         for part in self._parts:
             yield from part._family()
 
-    def _side_by_side(self, actions: Sequence[Action]) -> Action:
-        """Issues each action but the first on a CUDA stream of its own, and joins them again."""
+    def _side_by_side(self, parts: Sequence["Program"], actions: Sequence[Action]) -> Action:
+        """Issues each part's action on a CUDA stream of its own. Warp cannot capture a loop on a forked stream, so
+        parts with one go in turn."""
         streams = [wp.Stream(self.machine.device) for _ in actions[1:]] if self.machine.is_cuda else []
 
         def issue() -> None:
+            if not streams or any(member._loops for part in parts for member in part._family()):
+                for action in actions:
+                    action()
+                return
+            trunk = wp.get_stream()
             for stream in streams:
-                stream.wait_stream(wp.get_stream())
-            for action in actions[: len(actions) - len(streams)]:
-                action()
-            for stream, action in zip(streams, actions[1:], strict=False):
+                stream.wait_stream(trunk)
+            actions[0]()
+            for stream, action in zip(streams, actions[1:], strict=True):
                 with wp.ScopedStream(stream, sync_enter=False):
                     action()
-                wp.get_stream().wait_stream(stream)
+                trunk.wait_stream(stream)
 
         return issue
 

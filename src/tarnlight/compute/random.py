@@ -2,17 +2,9 @@
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import reverse_bits
+
 GOLDEN = wp.uint32(0x9E3779B9)  # the fraction of the golden ratio, in 32 bits
-
-
-@wp.func_native("""
-#if defined(__CUDA_ARCH__)
-return __brev(bits);
-#else
-return __builtin_bitreverse32(bits);
-#endif
-""")
-def reverse_bits(bits: wp.uint32) -> wp.uint32: ...
 
 
 @wp.func

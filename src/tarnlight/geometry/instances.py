@@ -7,6 +7,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
+from tarnlight.compute.intrinsics import fetch4, least, most
 from tarnlight.compute.packing import bits_of, xyz
 from tarnlight.compute.tables import Tables, records
 from tarnlight.geometry.placement import BOX, RECTANGLE, Placed
@@ -93,8 +94,8 @@ def _row(member: Member) -> tuple[object, ...]:
 
 @wp.func
 def _entry(boxes: wp.array[wp.vec4], i: int, ray: Ray, inverse: wp.vec3) -> float:
-    span = slabs(xyz(boxes[2 * i]), xyz(boxes[2 * i + 1]), ray.origin, inverse)
-    return wp.where(wp.max(span[0], 0.0) <= wp.min(span[1] * 1.000001, ray.reach), span[0], MISS)
+    span = slabs(xyz(fetch4(boxes, 2 * i)), xyz(fetch4(boxes, 2 * i + 1)), ray.origin, inverse)
+    return wp.where(most(span[0], 0.0) <= least(span[1] * 1.000001, ray.reach), span[0], MISS)
 
 
 @wp.func
@@ -149,11 +150,11 @@ def nearest_instance(data_type: object, intersect: wp.Function) -> wp.Function:
         walk = next_leaf(instances, ray, inverse, wp.vec2i(0, 0))
         while walk[0] != 0:
             for i in range(first_in_leaf(instances, walk[0]), first_in_leaf(instances, walk[0] + 1)):
-                lower = instances.boxes[2 * i]
-                span = slabs(xyz(lower), xyz(instances.boxes[2 * i + 1]), ray.origin, inverse)
+                lower = fetch4(instances.boxes, 2 * i)
+                span = slabs(xyz(lower), xyz(fetch4(instances.boxes, 2 * i + 1)), ray.origin, inverse)
                 tag = bits_of(lower)
                 seen = (tag & CLEAR) == 0 or (ray.flags & SEES_GLASS) != 0
-                if seen and wp.max(span[0], 0.0) <= wp.min(span[1] * 1.000001, ray.reach):
+                if seen and most(span[0], 0.0) <= least(span[1] * 1.000001, ray.reach):
                     hit = intersect(data, i, tag, ray, span)
                     rank = hit[0]
                     if (tag & CLEAR) != 0:  # where glass stands on something, that wins the tie

@@ -6,6 +6,7 @@ whether it is in water: the field's sign at its origin says so.
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import fetch, fetch_halves, least, most
 from tarnlight.compute.packing import xyz
 from tarnlight.geometry import cubic
 from tarnlight.geometry.bricks import ROW, SIDE, WATER, BrickField, node_index
@@ -58,7 +59,9 @@ def _brick_at(field: BrickField, p: wp.vec3) -> tuple[wp.vec2i, wp.vec3]:
 
 @wp.func
 def _face(values: wp.array[float], node: int) -> wp.vec4:
-    return wp.vec4(values[node], values[node + 1], values[node + ROW], values[node + ROW + 1])
+    return wp.vec4(
+        fetch(values, node), fetch(values, node + 1), fetch(values, node + ROW), fetch(values, node + ROW + 1)
+    )
 
 
 @wp.func
@@ -87,7 +90,7 @@ def _cross(field: BrickField, o: wp.vec3, d: wp.vec3, length: float, wet: bool) 
     nudge, far_side, margin = 2.0 * OVERLAP * ahead, wp.max(ahead, wp.vec3()), wp.vec3(OVERLAP)
     side = wp.where(wet, -1.0, 1.0)
     whole = slabs(wp.vec3(field.crossed[0]) - margin, wp.vec3(field.crossed[1]) + margin, o, inverse)
-    t, end = wp.max(whole[0], 0.0), wp.min(whole[1], length)
+    t, end = most(whole[0], 0.0), least(whole[1], length)
     crossing = Crossing()
     crossing.node = -1
     while t < end and crossing.node < 0:
@@ -95,18 +98,18 @@ def _cross(field: BrickField, o: wp.vec3, d: wp.vec3, length: float, wet: bool) 
         local = o - corner
         if entry[0] >= 0:
             span = slabs(_unpack_corner(entry[1]) - margin, _unpack_corner(entry[1] >> 12) + margin, local, inverse)
-            a, b = wp.max(span[0], t), wp.min(span[1], end)
+            a, b = most(span[0], t), least(span[1], end)
             while a < b and crossing.node < 0:
                 cell = _floor(local + a * d + nudge, wp.vec3i(SIDE - 1))
                 leave = wp.min(wp.cw_mul(wp.vec3(cell) + far_side + OVERLAP * ahead - local, inverse))
-                leave = wp.max(leave, a * 1.000001 + OVERLAP)
+                leave = most(leave, a * 1.000001 + OVERLAP)
                 node = node_index(entry[0], cell[0], cell[1], cell[2])
                 low, high = side * _face(field.values, node), side * _face(field.values, node + ROW * ROW)
                 if wp.min(wp.min(low, high)) <= 0.0:
                     crossing.start = a
                     crossing.point = local + a * d - wp.vec3(cell)
                     crossing.cubic = cubic.along_ray(low, high, crossing.point, d)
-                    crossing.bracket = cubic.first_bracket(crossing.cubic, wp.min(leave, b) - a)
+                    crossing.bracket = cubic.first_bracket(crossing.cubic, least(leave, b) - a)
                     if crossing.bracket[0] >= 0.0:
                         crossing.node = node
                 a = leave * 1.0000002
@@ -121,7 +124,7 @@ def _blend(nodes: wp.array[wp.vec4h], node: int, p: wp.vec3) -> tuple[wp.vec3, f
     for z in range(2):
         for y in range(2):
             for x in range(2):
-                v = xyz(wp.vec4(nodes[node + (z * ROW + y) * ROW + x]))
+                v = xyz(fetch_halves(nodes, node + (z * ROW + y) * ROW + x))
                 side = wp.vec3(float(2 * x - 1), float(2 * y - 1), float(2 * z - 1))
                 weight = wp.vec3(0.5) + wp.cw_mul(side, p - wp.vec3(0.5))
                 total += v * (weight[0] * weight[1] * weight[2])
@@ -161,7 +164,7 @@ def _free_surface(liquid: LiquidSurface, ray: Ray, entry: float, crossing: Cross
 def _search(field: BrickField, ray: Ray) -> tuple[wp.vec2, bool, Crossing]:
     """The ray's span between the walls, whether it starts that span in water, and its first crossing there."""
     span = slabs(field.lower, field.upper, ray.origin, reciprocal(ray.direction))
-    entry, leave = wp.max(span[0], 0.0), wp.min(span[1], ray.reach)
+    entry, leave = most(span[0], 0.0), least(span[1], ray.reach)
     crossing = Crossing()
     crossing.node = -1
     if entry >= leave:
@@ -188,7 +191,7 @@ def closest(liquid: LiquidSurface, ray: Ray) -> Surface:
     span, wet, crossing = _search(field, ray)
     entering = span[0] > 0.0
     if crossing.node >= 0:
-        surface = _free_surface(liquid, ray, wp.max(span[0], 0.0), crossing)
+        surface = _free_surface(liquid, ray, most(span[0], 0.0), crossing)
         surface.object = liquid.object
     elif wet and (entering or span[1] < ray.reach):
         surface.object = liquid.object

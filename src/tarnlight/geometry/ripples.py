@@ -4,6 +4,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
+from tarnlight.compute.intrinsics import fetch4
 from tarnlight.scene import types
 
 GRAVITY, TENSION = 9.81, 0.0728 / 998  # the second is surface tension over density
@@ -11,7 +12,7 @@ OCTAVES = 2.2  # that the wavelengths span
 
 
 def ripple_waves(ripples: types.Ripples | None, time: float, seed: int) -> NDArray[np.float64]:
-    """[count, 4]: waves per metre along x and z, phase in turns at `time`, and amplitude x 2 pi."""
+    """Four rows for every four waves: waves per metre along x and z, phase in turns at `time`, amplitude x 2 pi."""
     if ripples is None:
         return np.zeros((0, 4))
     n = np.arange(ripples.count) - (ripples.count - 1) / 2
@@ -24,26 +25,28 @@ def ripple_waves(ripples: types.Ripples | None, time: float, seed: int) -> NDArr
         2 * np.pi
     )
     turns = k / (2 * np.pi)
-    return np.column_stack([turns * np.cos(heading), -turns * np.sin(heading), phase % 1, slope / turns])
+    waves = np.column_stack([turns * np.cos(heading), -turns * np.sin(heading), phase % 1, slope / turns])
+    return np.pad(waves, ((0, -ripples.count % 4), (0, 0))).reshape(-1, 4, 4).transpose(0, 2, 1).reshape(-1, 4)
 
 
 @wp.func
-def _sine(turns: float) -> float:
-    """sin(2 pi turns) to 0.0004, as a polynomial: the CPU's own sine would be most of the cost of a hit."""
-    x = turns - wp.rint(turns)
-    xx = x * x
-    return x * (0.25 - xx) * (25.116014 + xx * (-63.952992 + xx * 56.165348))
+def _sines(turns: wp.vec4) -> wp.vec4:
+    """sin(2 pi turns) to 0.0004, as a polynomial that the CPU works out four at a time."""
+    x = turns - wp.vec4(wp.rint(turns[0]), wp.rint(turns[1]), wp.rint(turns[2]), wp.rint(turns[3]))
+    xx = wp.cw_mul(x, x)
+    shape = wp.vec4(25.116014) + wp.cw_mul(xx, wp.vec4(-63.952992) + xx * 56.165348)
+    return wp.cw_mul(wp.cw_mul(x, wp.vec4(0.25) - xx), shape)
 
 
 @wp.func
 def ripple_at(waves: wp.array[wp.vec4], x: float, z: float) -> wp.vec3:
     """The slope along x and along z, then the mean curvature, which is positive on a crest."""
-    along_x, along_z, bend = float(0.0), float(0.0), float(0.0)
-    for i in range(waves.shape[0]):
-        wave = waves[i]
-        turns = wave[0] * x + wave[1] * z + wave[2]
-        tilt = wave[3] * _sine(turns + 0.25)
-        along_x += tilt * wave[0]
-        along_z += tilt * wave[1]
-        bend += wave[3] * _sine(turns) * (wave[0] * wave[0] + wave[1] * wave[1])
-    return wp.vec3(along_x, along_z, wp.PI * bend)
+    along_x, along_z, bend, ones = wp.vec4(), wp.vec4(), wp.vec4(), wp.vec4(1.0)
+    for i in range(0, waves.shape[0], 4):
+        kx, kz, amplitude = fetch4(waves, i), fetch4(waves, i + 1), fetch4(waves, i + 3)
+        turns = kx * x + kz * z + fetch4(waves, i + 2)
+        tilt = wp.cw_mul(amplitude, _sines(turns + wp.vec4(0.25)))
+        along_x += wp.cw_mul(tilt, kx)
+        along_z += wp.cw_mul(tilt, kz)
+        bend += wp.cw_mul(wp.cw_mul(amplitude, _sines(turns)), wp.cw_mul(kx, kx) + wp.cw_mul(kz, kz))
+    return wp.vec3(wp.dot(along_x, ones), wp.dot(along_z, ones), wp.PI * wp.dot(bend, ones))

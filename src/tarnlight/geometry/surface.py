@@ -8,6 +8,8 @@ A kind is a `wp.struct` of arrays and two functions of it, in one module:
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import least, most
+
 # A ray's flags.
 SEES_GLASS = 1
 SEES_LIQUID = 2  # off inside glass, which displaces the liquid
@@ -54,9 +56,9 @@ def rounding(ray: Ray, distance: float, size: float) -> float:
 @wp.func
 def reciprocal(d: wp.vec3) -> wp.vec3:
     """Finite, so that slab tests never meet zero times infinity."""
-    x = wp.copysign(wp.max(wp.abs(d[0]), 1.0e-15), d[0])
-    y = wp.copysign(wp.max(wp.abs(d[1]), 1.0e-15), d[1])
-    z = wp.copysign(wp.max(wp.abs(d[2]), 1.0e-15), d[2])
+    x = wp.copysign(most(wp.abs(d[0]), 1.0e-15), d[0])
+    y = wp.copysign(most(wp.abs(d[1]), 1.0e-15), d[1])
+    z = wp.copysign(most(wp.abs(d[2]), 1.0e-15), d[2])
     return wp.vec3(1.0 / x, 1.0 / y, 1.0 / z)
 
 
@@ -64,8 +66,8 @@ def reciprocal(d: wp.vec3) -> wp.vec3:
 def slabs(lower: wp.vec3, upper: wp.vec3, origin: wp.vec3, inverse: wp.vec3) -> wp.vec2:
     """Where a line enters and leaves a box; it misses if the first exceeds the second."""
     a, b = wp.cw_mul(lower - origin, inverse), wp.cw_mul(upper - origin, inverse)
-    near, far = wp.min(a, b), wp.max(a, b)
-    return wp.vec2(wp.max(wp.max(near[0], near[1]), near[2]), wp.min(wp.min(far[0], far[1]), far[2]))
+    near = most(most(least(a[0], b[0]), least(a[1], b[1])), least(a[2], b[2]))
+    return wp.vec2(near, least(least(most(a[0], b[0]), most(a[1], b[1])), most(a[2], b[2])))
 
 
 @wp.func

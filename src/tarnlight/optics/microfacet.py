@@ -2,8 +2,9 @@
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import reverse_bits
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.random import reverse_bits, to_unit
+from tarnlight.compute.random import to_unit
 from tarnlight.optics.directions import reflect, sample_cap
 
 kernel_module(__name__)

@@ -7,7 +7,6 @@ left a rough surface and then a smooth one counts nothing but the sky's glow unt
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import HALF_MAX, join, xyz
 from tarnlight.compute.random import combine, stratified, uniform
 from tarnlight.geometry.surface import SEES_ALL, TRACKED, Ray
@@ -23,14 +22,13 @@ from tarnlight.render import paths as path_store
 from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
 from tarnlight.render.scenery import Optics
 from tarnlight.render.transport import Contact, absorbed, delivered, follow_specular, make_contact, ray_from, travel
-from tarnlight.render.view import View, centre_of, inside, padded_pixels, pixel_at
+from tarnlight.render.view import View, centre_of, inside, pixel_at
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface
 
 kernel_module(__name__)
 
 BRANCHES = 3  # a path and the reflections that it sheds at its first two boundaries
 SLOT_BYTES = path_store.SLOT_BYTES + 32
-GPU_TILE, GPU_LANES = 1 << 18, 2
 ROUGH_ANGLE = 0.2  # of the cone that leaves a rough surface
 
 
@@ -46,10 +44,6 @@ class Vertex:
     object: int
     shift: wp.vec3
     key: wp.uint32  # the same for the path in every pass
-
-
-def camera_lane_shape(machine: Machine, size: tuple[int, int]) -> tuple[int, int, int]:
-    return path_store.lane_shape(machine, padded_pixels(size), GPU_TILE, GPU_LANES)
 
 
 @wp.func

@@ -15,6 +15,7 @@ from tarnlight.render.photons.landings import BRANCHES
 from tarnlight.render.photons.photon_map import MAP_BYTES, PhotonMap, add_sorting, gather, make_photon_map
 from tarnlight.render.photons.sender import PhotonSender
 from tarnlight.render.photons.shares import Shares, has_photons, mark_seen
+from tarnlight.render.plan import Plan
 from tarnlight.render.scenery import Optics, Scenery
 from tarnlight.render.view import View, flat, inside, pixel_at
 from tarnlight.trace.queue import LIVE, Queue, live_slot
@@ -61,20 +62,16 @@ def develop(first: int, mean: wp.array[wp.vec3], film: Film) -> None:
 
 
 class Converging:
-    bounces, events, patience, soften = 250, 250, 3.0, 0.0
+    patience, soften = 3.0, 0.0  # see `View`
 
-    def __init__(self, machine: Machine, size: tuple[int, int], sender: PhotonSender) -> None:
-        self._sender = sender
-        self._mean = machine.zeros(size[0] * size[1], wp.vec3)
-        self._map = make_photon_map(machine, len(sender.landings.places))
-
-    @staticmethod
-    def photons(pixels: int) -> int:
-        return min(max(pixels, 1 << 14), 1 << 20)
+    def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender) -> None:
+        self._sender, self._rounds = sender, plan.rounds
+        self._mean = machine.zeros(plan.pixels, wp.vec3)
+        self._map = make_photon_map(machine, BRANCHES * plan.photons)
 
     @staticmethod
-    def size_in_bytes(pixels: int, photons: int) -> int:
-        return 12 * pixels + MAP_BYTES * BRANCHES * photons
+    def size_in_bytes(plan: Plan) -> int:
+        return 12 * plan.pixels + MAP_BYTES * BRANCHES * plan.photons
 
     @staticmethod
     def grain(sample: int) -> float:
@@ -94,7 +91,7 @@ class Converging:
         for lane, queue, paths in lanes.add_to(program):
             lane.launch(start_paths, paths.starts, queue, paths, views)
             arguments = paths, scenery.optics, self._map, self._sender.shares, views
-            trace_paths(lane, queue, scenery.geometry, shade_exactly, *arguments)
+            trace_paths(lane, queue, scenery.geometry, self._rounds, shade_exactly, *arguments)
             lane.launch(accumulate, paths.starts, paths, views, self._mean)
 
     def add_filters(self, program: Program, film: Film, views: wp.array) -> None:

@@ -2,51 +2,44 @@
 
 import warp as wp
 
-from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.render import camera_paths, film, labels, paths
 from tarnlight.render.converging import Converging
 from tarnlight.render.photons.aims import make_aims
 from tarnlight.render.photons.sender import PhotonSender
+from tarnlight.render.plan import Plan
 from tarnlight.render.realtime import RealTime
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.tone import ToneMapper
 from tarnlight.render.view import View
 from tarnlight.trace.tracer import trace_paths
 
-Method = type[RealTime] | type[Converging]
 
-
-def size_in_bytes(machine: Machine, method: Method, size: tuple[int, int], photons: int) -> int:
-    pixels = size[0] * size[1]
-    _, starts, lanes = camera_paths.camera_lane_shape(machine, size)
+def size_in_bytes(plan: Plan) -> int:
+    _, starts, lanes = plan.camera_lanes
     slots = lanes * starts * camera_paths.BRANCHES * camera_paths.SLOT_BYTES
-    # The film counts twice, for the copy that keeps the previous frame whole.
-    return (
-        slots
-        + 2 * film.PIXEL_BYTES * pixels
-        + PhotonSender.size_in_bytes(photons)
-        + method.size_in_bytes(pixels, photons)
-    )
+    films = 2 * film.PIXEL_BYTES * plan.pixels  # the second keeps the previous frame whole
+    return slots + films + PhotonSender.size_in_bytes(plan) + _method(plan).size_in_bytes(plan)
+
+
+def _method(plan: Plan) -> type[RealTime] | type[Converging]:
+    return Converging if plan.converging else RealTime
 
 
 class Pipeline:
     """A picture is any number of passes; the last also writes the labels and the tone-mapped picture."""
 
-    def __init__(self, scenery: Scenery, method: Method, size: tuple[int, int], photons: int) -> None:
+    def __init__(self, scenery: Scenery, plan: Plan) -> None:
         machine = self._machine = scenery.machine
-        self.purpose = method, size, photons, scenery.branching
+        self.plan, self._scenery = plan, scenery
         self.view = Mailbox(machine, View)
-        self.film = film.make_film(machine, size[0] * size[1])
-        self._scenery, self._photons = scenery, photons
-        self._tone = ToneMapper(machine, self.film, size)
-        branches = camera_paths.BRANCHES if scenery.branching else 1
-        self._lanes = paths.make_lanes(
-            machine, camera_paths.camera_lane_shape(machine, size), branches, gathers_light=True
-        )
-        self._sender = PhotonSender(machine, photons if scenery.branching else 0)
-        self.method = method(machine, size, self._sender)
+        self.film = film.make_film(machine, plan.pixels)
+        self._tone = ToneMapper(machine, self.film, plan.size)
+        branches = camera_paths.BRANCHES if plan.events else 1
+        self._lanes = paths.make_lanes(machine, plan.camera_lanes, branches, gathers_light=True)
+        self._sender = PhotonSender(machine, plan)
+        self.method = _method(plan)(machine, plan, self._sender)
         self._revision = -1
         self._layout: object = None
         self._programs: dict[bool, Program] = {}
@@ -55,7 +48,7 @@ class Pipeline:
         """One pass over the scenery as it is now."""
         if self._revision != self._scenery.revision:
             self._revision = self._scenery.revision
-            self._sender.aim(make_aims(self._scenery.tables, self._scenery, self._photons))
+            self._sender.aim(make_aims(self._scenery.tables, self._scenery, self.plan.photons))
         layout = self._scenery.layout, self._sender.aims is None
         if layout != self._layout:
             self._layout, self._programs = layout, {}
@@ -85,4 +78,4 @@ class Pipeline:
         materials = self._scenery.optics.materials
         for lane, queue, state in self._lanes.add_to(program):
             lane.launch(labels.start_labels, state.starts, queue, state, views)
-            trace_paths(lane, queue, self._scenery.geometry, labels.write_labels, state, materials, views, self.film)
+            trace_paths(lane, queue, self._scenery.geometry, 2, labels.write_labels, state, materials, views, self.film)

@@ -19,6 +19,7 @@ from tarnlight.render.photons import cache
 from tarnlight.render.photons.cache import Cache, irradiance
 from tarnlight.render.photons.sender import PhotonSender
 from tarnlight.render.photons.shares import Shares, has_photons, mark_seen
+from tarnlight.render.plan import Plan
 from tarnlight.render.scenery import Optics, Scenery
 from tarnlight.render.view import View, centre_of, flat, inside, pixel_at
 from tarnlight.trace.queue import LIVE, Queue, live_slot
@@ -104,22 +105,22 @@ def collect(paths: Paths, guides: Layers, views: wp.array[View]) -> None:
     guides.settled[at] = join(settled, 0.0)
 
 
+def _nodes(plan: Plan) -> int:
+    return 1 << (plan.photons.bit_length() + 2) if plan.photons else 0
+
+
 class RealTime:
-    bounces, events, patience, soften = 2, 10, 1.0, 0.1
+    patience, soften = 1.0, 0.1  # see `View`
 
-    def __init__(self, machine: Machine, size: tuple[int, int], sender: PhotonSender) -> None:
-        self._sender, self._pixels = sender, size[0] * size[1]
-        self._layers = layers.make_layers(machine, self._pixels)
-        self._history = machine.zeros(2 * self._pixels, wp.vec4)
-        self._cache = cache.make_cache(machine, self._nodes(self._pixels) if len(sender.landings.places) else 0)
-
-    @staticmethod
-    def photons(pixels: int) -> int:
-        return min(max(pixels // 2, 1 << 16), 1 << 21)
+    def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender) -> None:
+        self._sender, self._pixels, self._rounds = sender, plan.pixels, plan.rounds
+        self._layers = layers.make_layers(machine, plan.pixels)
+        self._history = machine.zeros(2 * plan.pixels, wp.vec4)
+        self._cache = cache.make_cache(machine, _nodes(plan))
 
     @staticmethod
-    def size_in_bytes(pixels: int, photons: int) -> int:
-        return (layers.PIXEL_BYTES + antialias.PIXEL_BYTES) * pixels + cache.NODE_BYTES * RealTime._nodes(pixels)
+    def size_in_bytes(plan: Plan) -> int:
+        return (layers.PIXEL_BYTES + antialias.PIXEL_BYTES) * plan.pixels + cache.NODE_BYTES * _nodes(plan)
 
     @staticmethod
     def grain(sample: int) -> float:
@@ -128,10 +129,6 @@ class RealTime:
     @staticmethod
     def jitter(sample: int) -> tuple[float, float]:
         return (0.5 + sample * 0.7548776662) % 1, (0.5 + sample * 0.5698402910) % 1
-
-    @staticmethod
-    def _nodes(pixels: int) -> int:
-        return 1 << max(pixels.bit_length() + 1, 19)
 
     def add_caustics(self, program: Program, scenery: Scenery, views: wp.array) -> None:
         if aims := self._sender.aims:
@@ -142,7 +139,7 @@ class RealTime:
         for lane, queue, paths in lanes.add_to(program):
             lane.launch(start_paths, paths.starts, queue, paths, views)
             arguments = paths, scenery.optics, self._cache, self._sender.shares, self._layers, views
-            trace_paths(lane, queue, scenery.geometry, shade_quickly, *arguments)
+            trace_paths(lane, queue, scenery.geometry, self._rounds, shade_quickly, *arguments)
             lane.launch(collect, paths.starts, paths, self._layers, views)
 
     def add_filters(self, program: Program, film: Film, views: wp.array) -> None:

@@ -7,10 +7,9 @@ import warp as wp
 
 from tarnlight.geometry.bricks import BrickField
 from tarnlight.optics.lens import Lens, aim_lens
-from tarnlight.render.converging import Converging
 from tarnlight.render.film import Print, Prints
-from tarnlight.render.pipeline import Method, Pipeline, size_in_bytes
-from tarnlight.render.realtime import RealTime
+from tarnlight.render.pipeline import Pipeline, size_in_bytes
+from tarnlight.render.plan import Plan, make_plan
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import View
 from tarnlight.scene.errors import InputError
@@ -45,19 +44,19 @@ class Renderer:
         self._history = 0
 
     def check_size(self, size: tuple[int, int], samples: int | None) -> None:
-        purpose = self._purpose(size, samples)
-        if self._pipeline is None or self._pipeline.purpose != purpose:
+        plan = self._plan(size, samples)
+        if self._pipeline is None or self._pipeline.plan != plan:
             what = f"a picture of {size[0]} x {size[1]}"
-            self._machine.require_memory(size_in_bytes(self._machine, *purpose[:3]), "size", what, "use a smaller size")
-            if size[0] * size[1] > MOST_PIXELS:
+            self._machine.require_memory(size_in_bytes(plan), "size", what, "use a smaller size")
+            if plan.pixels > MOST_PIXELS:
                 raise InputError(f"size: {what} has more than {MOST_PIXELS:,} pixels; use a smaller size")
 
     def prepare(self, size: tuple[int, int], samples: int | None) -> Pipeline:
-        purpose = self._purpose(size, samples)
-        if self._pipeline is None or self._pipeline.purpose != purpose:
+        plan = self._plan(size, samples)
+        if self._pipeline is None or self._pipeline.plan != plan:
             self._pipeline = None
             self.check_size(size, samples)
-            self._pipeline = Pipeline(self._scenery, *purpose[:3])
+            self._pipeline = Pipeline(self._scenery, plan)
             self.forget()
         return self._pipeline
 
@@ -92,22 +91,16 @@ class Renderer:
         self._last = shot
         return self._prints.take(pipeline.film, size)
 
-    def _purpose(self, size: tuple[int, int], samples: int | None) -> tuple[Method, tuple[int, int], int, bool]:
-        method: Method = Converging if samples else RealTime
-        return (
-            method,
-            size,
-            self._scenery.scene.quality.photons or method.photons(size[0] * size[1]),
-            self._scenery.branching,
-        )
+    def _plan(self, size: tuple[int, int], samples: int | None) -> Plan:
+        return make_plan(self._machine, self._scenery.scene.quality, size, bool(samples), self._scenery.branching)
 
     def _view(self, pipeline: Pipeline, shot: Shot, last: Shot) -> View:
         scene, method, view = self._scenery.scene, pipeline.method, View()
         view.lens, view.previous, view.size = shot.lens, last.lens, wp.vec2i(*shot.size)
         view.key = int(np.random.SeedSequence(self._seed).generate_state(1)[0])
         view.elapsed = shot.time - last.time if scene.liquid else 0.0
-        view.bounces = method.bounces if scene.quality.bounces is None else scene.quality.bounces
-        view.events, view.patience, view.soften = method.events, method.patience, method.soften
+        view.bounces, view.events = pipeline.plan.bounces, pipeline.plan.events
+        view.patience, view.soften = method.patience, method.soften
         view.level, view.exposure, view.bloom = self._scenery.level, 2.0**scene.camera.exposure, scene.camera.bloom
         return view
 

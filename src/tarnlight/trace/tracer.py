@@ -41,10 +41,13 @@ Geometry = Sequence[tuple[wp.Kernel, Any]]
 """A pass and its data for each kind in a scene. The liquid comes last, since solids displace it."""
 
 
-def trace_paths(program: Program, queue: Queue, geometry: Geometry, shade: wp.Kernel, *args: Any) -> None:
-    """Adds the rounds that follow every queued path to its end. `shade(queue, *args)` queues those that go on."""
+def trace_paths(program: Program, queue: Queue, geometry: Geometry, rounds: int, shade: wp.Kernel, *args: Any) -> None:
+    """Adds the rounds that follow every queued path to its end, at most `rounds` rays on.
+
+    `shade(queue, *args)` queues the paths that go on.
+    """
     program.launch(next_round, 1, queue)
-    with program.repeat(queue.counts) as round_:
+    with program.repeat(queue.counts, rounds) as round_:
         for kernel, data in geometry:
             round_.launch(kernel, queue.workers, queue, data)
         round_.launch(shade, queue.workers, queue, *args)

@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import fetch4
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import join, xyz
 from tarnlight.optics.spectrum import into_gamut
@@ -34,7 +35,7 @@ def _resample(history: wp.array[wp.vec4], start: int, size: wp.vec2i, p: wp.vec2
     total = wp.vec4()
     for y in range(4):
         for x in range(4):
-            total += across[x] * down[y] * history[start + _clamped(size, corner + wp.vec2i(x, y))]
+            total += across[x] * down[y] * fetch4(history, start + _clamped(size, corner + wp.vec2i(x, y)))
     return total
 
 
@@ -45,7 +46,7 @@ def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], views: wp.
     view = views[0]
     pixel = wp.vec2i(i % view.size[0], i // view.size[0])
     before = ((view.sample + 1) & 1) * layers.pixels
-    color, past = xyz(layers.settled[i]), wp.vec4()
+    color, past = xyz(fetch4(layers.settled, i)), wp.vec4()
     if view.history > 0 and view.stillness > 0:
         past = history[before + i]
         past[3] = wp.min(past[3], LONGEST)
@@ -56,8 +57,8 @@ def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], views: wp.
         for dy in range(-1, 2):
             for dx in range(-1, 2):
                 j = _clamped(view.size, pixel + wp.vec2i(dx, dy))
-                low = wp.min(low, xyz(layers.settled[j]))
-                high = wp.max(high, xyz(layers.settled[j]))
+                low = wp.min(low, xyz(fetch4(layers.settled, j)))
+                high = wp.max(high, xyz(fetch4(layers.settled, j)))
                 if layers.motions[j][2] < layers.motions[nearest][2]:  # an outline moves with the nearer surface
                     nearest = j
         motion = wp.vec4(layers.motions[nearest])

@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import fetch4, fetch_halves
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import bits_of, join, xyz
 from tarnlight.optics.spectrum import luminance
@@ -18,7 +19,7 @@ SIGMAS = 4.0  # a difference in light of this many standard errors is an edge
 def _filtered(layers: Layers, view: View, layer: int, pixel: wp.vec2i, number: int) -> wp.vec4:
     places, source = turn_of(layers, view.sample) + layer, turn_of(layers, number) + layer
     i, step = flat(view.size, pixel), 1 << number
-    place, centre = layers.places[places + i], wp.vec4(layers.work[source + i])
+    place, centre = fetch4(layers.places, places + i), fetch_halves(layers.work, source + i)
     normal, own = normal_of(place), luminance(xyz(centre))
     tolerance = float(layers.motions[layer + i][2]) * (2.0 + 0.5 * float(step))
     light, variance, total = xyz(centre), centre[3] * centre[3], float(1.0)
@@ -27,8 +28,8 @@ def _filtered(layers: Layers, view: View, layer: int, pixel: wp.vec2i, number: i
             at = pixel + wp.vec2i(dx * step, dy * step)
             if (dx != 0 or dy != 0) and inside(view.size, at):
                 j = flat(view.size, at)
-                other = wp.vec4(layers.work[source + j])
-                weight = likeness(place, normal, layers.places[places + j], tolerance)
+                other = fetch_halves(layers.work, source + j)
+                weight = likeness(place, normal, fetch4(layers.places, places + j), tolerance)
                 # Both errors count, so that the weight is the same either way and no light is lost.
                 difference = (luminance(xyz(other)) - own) / SIGMAS
                 noise = 0.5 * (centre[3] * centre[3] + other[3] * other[3]) + 1.0e-12
@@ -45,7 +46,7 @@ def filter_layers(first: int, layers: Layers, views: wp.array[View], number: int
     """Pass `number`, for all but the last."""
     i = first + wp.tid()
     view = views[0]
-    if bits_of(layers.places[turn_of(layers, view.sample) + i]) != 0:
+    if bits_of(fetch4(layers.places, turn_of(layers, view.sample) + i)) != 0:
         layer = wp.where(i < layers.pixels, 0, layers.pixels)
         pixel = wp.vec2i((i - layer) % view.size[0], (i - layer) // view.size[0])
         result = _filtered(layers, view, layer, pixel, number)
@@ -60,7 +61,7 @@ def compose(first: int, layers: Layers, views: wp.array[View]) -> None:
     pixel = wp.vec2i(i % view.size[0], i // view.size[0])
     color = wp.vec3()
     for layer in range(0, LAYERS * layers.pixels, layers.pixels):
-        if bits_of(layers.places[turn_of(layers, view.sample) + layer + i]) != 0:
+        if bits_of(fetch4(layers.places, turn_of(layers, view.sample) + layer + i)) != 0:
             light = xyz(_filtered(layers, view, layer, pixel, PASSES - 1))
-            color += wp.cw_mul(light, xyz(wp.vec4(layers.tints[layer + i])))
+            color += wp.cw_mul(light, xyz(fetch_halves(layers.tints, layer + i)))
     layers.settled[i] = layers.settled[i] + join(color * view.level, 0.0)

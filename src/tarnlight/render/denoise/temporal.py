@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import fetch4, fetch_halves
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import bits_of, join, pack_halves, unpack_halves, xyz
 from tarnlight.optics.spectrum import luminance
@@ -16,7 +17,7 @@ MOVING, STILL = 24.0, 64.0  # the longest history, in passes
 @wp.func
 def _recall(layers: Layers, view: View, layer: int, pixel: wp.vec2i, place: wp.vec4) -> tuple[wp.vec4, wp.vec2]:
     """The history and the first two moments where this surface was in the previous pass."""
-    motion = wp.vec4(layers.motions[layer + flat(view.size, pixel)])
+    motion = fetch_halves(layers.motions, layer + flat(view.size, pixel))
     normal, before = normal_of(place), turn_of(layers, view.sample + 1) + layer
     then = place - join(normal * motion[3], 0.0)
     then[3] = place[3]
@@ -27,10 +28,10 @@ def _recall(layers: Layers, view: View, layer: int, pixel: wp.vec2i, place: wp.v
         weight = (1.0 - wp.abs(float(at[0]) - p[0])) * (1.0 - wp.abs(float(at[1]) - p[1])) + 1.0e-3
         if inside(view.size, at):
             i = before + flat(view.size, at)
-            weight *= likeness(then, normal, layers.places[i], 4.0 * motion[2])
+            weight *= likeness(then, normal, fetch4(layers.places, i), 4.0 * motion[2])
             if weight > 0.0:
                 stored = unpack_halves(layers.moments[i])
-                history += weight * wp.vec4(layers.history[i])
+                history += weight * fetch_halves(layers.history, i)
                 moments += weight * wp.vec2(stored[0], stored[1] * stored[1])
                 total += weight
     if total == 0.0 or view.history == 0:
@@ -44,7 +45,7 @@ def accumulate_layers(first: int, layers: Layers, views: wp.array[View]) -> None
     i = first + wp.tid()
     view = views[0]
     now, raw = turn_of(layers, view.sample), turn_of(layers, 1)
-    place = layers.places[now + i]
+    place = fetch4(layers.places, now + i)
     if bits_of(place) == 0:
         return
     layer = wp.where(i < layers.pixels, 0, layers.pixels)
@@ -57,12 +58,12 @@ def accumulate_layers(first: int, layers: Layers, views: wp.array[View]) -> None
             at = pixel + wp.vec2i(dx, dy)
             if (dx != 0 or dy != 0) and inside(view.size, at):
                 j = layer + flat(view.size, at)
-                if likeness(place, normal, layers.places[now + j], tolerance) > 0.0:
-                    other = luminance(xyz(wp.vec4(layers.work[raw + j])))
+                if likeness(place, normal, fetch4(layers.places, now + j), tolerance) > 0.0:
+                    other = luminance(xyz(fetch_halves(layers.work, raw + j)))
                     sums += wp.vec3(other, other * other, 1.0)
                     brightest = wp.max(brightest, other)
     history, moments = _recall(layers, view, layer, pixel, place)
-    light = xyz(wp.vec4(layers.work[raw + i]))
+    light = xyz(fetch_halves(layers.work, raw + i))
     ceiling = 4.0 + 2.0 * brightest + 8.0 * moments[0]  # in units of the typical radiance; above it lie fireflies
     light *= ceiling / wp.max(luminance(light), ceiling)
     own = luminance(light)

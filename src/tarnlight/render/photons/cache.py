@@ -7,6 +7,7 @@ irradiance is the sum over levels. Sums are integers, so the order of the thread
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import fetch4
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import bits_of, join, unpack_direction, xyz
@@ -191,6 +192,6 @@ def irradiance(cache: Cache, view: View, point: wp.vec3, normal: wp.vec3, smooth
             key, weight = _node(p, n, axis, level, corner)
             node = _find(cache, table, key, False)
             if node >= 0:
-                total += xyz(cache.light[table + node]) * wp.where(smooth, weight, 1.0)
+                total += xyz(fetch4(cache.light, table + node)) * wp.where(smooth, weight, 1.0)
         p *= 0.5
     return total

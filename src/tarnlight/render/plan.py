@@ -1,0 +1,49 @@
+"""Everything that fixes a pipeline's buffers and graphs."""
+
+from dataclasses import dataclass
+
+from tarnlight.compute.machine import Machine
+from tarnlight.render.paths import lane_shape
+from tarnlight.render.view import padded_pixels
+from tarnlight.scene.types import Quality
+
+UNLIMITED = 250  # bounces or events: roulette ends a path long before
+
+
+@dataclass(frozen=True)
+class Plan:
+    converging: bool
+    size: tuple[int, int]
+    photons: int  # a pass
+    bounces: int
+    events: int  # at glass, water and mirrors, along one path; zero if the scene has none
+    camera_lanes: tuple[int, int, int]  # see `lane_shape`
+    photon_lanes: tuple[int, int, int]
+
+    @property
+    def pixels(self) -> int:
+        return self.size[0] * self.size[1]
+
+    @property
+    def rounds(self) -> int:
+        """The rays of the longest camera path."""
+        return self.events + self.bounces + 2
+
+
+GPU_TILE, GPU_LANES = 1 << 18, 2  # in real time; one lane's last, sparse rounds overlap with the other's first
+WHOLE_TILE = 1 << 20
+
+
+def make_plan(machine: Machine, quality: Quality, size: tuple[int, int], converging: bool, specular: bool) -> Plan:
+    pixels = size[0] * size[1]
+    if converging:
+        bounces, events, photons = UNLIMITED, UNLIMITED, min(max(pixels, 1 << 14), 1 << 20)
+        camera = lane_shape(machine, padded_pixels(size), WHOLE_TILE, 1)
+    else:
+        bounces, events, photons = 2, 10, min(max(pixels // 2, 1 << 16), 1 << 21)
+        camera = lane_shape(machine, padded_pixels(size), GPU_TILE, GPU_LANES)
+    bounces = bounces if quality.bounces is None else quality.bounces
+    if not specular:
+        return Plan(converging, size, 0, bounces, 0, camera, (0, 0, 0))
+    photons = quality.photons or photons
+    return Plan(converging, size, photons, bounces, events, camera, lane_shape(machine, photons, WHOLE_TILE, 1))
