@@ -1,0 +1,38 @@
+"""Single instructions that Warp does not offer. Its own indexing allows for strides, negative indices and unaligned
+data, and its `min` for NaN, and in the innermost loops that is most of the work."""
+
+import warp as wp
+
+
+def _either(cuda: str, cpu: str) -> str:
+    return f"#if defined(__CUDA_ARCH__)\n{cuda}\n#else\n{cpu}\n#endif\n"
+
+
+@wp.func_native(_either("return __brev(bits);", "return __builtin_bitreverse32(bits);"))
+def reverse_bits(bits: wp.uint32) -> wp.uint32: ...
+
+
+@wp.func_native(_either("return fminf(a, b);", "return a < b ? a : b;"))
+def least(a: float, b: float) -> float: ...
+
+
+@wp.func_native(_either("return fmaxf(a, b);", "return a > b ? a : b;"))
+def most(a: float, b: float) -> float: ...
+
+
+@wp.func_native(_either("return __ldg(array.data + i);", "return array.data[i];"))
+def fetch(array: wp.array[float], i: int) -> float:
+    """For an element of a contiguous array that this kernel does not write; so are those below."""
+
+
+@wp.func_native(_either("float4 v = __ldg((float4*)array.data + i); return *(wp::vec4*)&v;", "return array.data[i];"))
+def fetch4(array: wp.array[wp.vec4], i: int) -> wp.vec4: ...
+
+
+@wp.func_native(_either("int2 v = __ldg((int2*)array.data + i); return *(wp::vec4h*)&v;", "return array.data[i];"))
+def _fetch_halves(array: wp.array[wp.vec4h], i: int) -> wp.vec4h: ...
+
+
+@wp.func
+def fetch_halves(array: wp.array[wp.vec4h], i: int) -> wp.vec4:
+    return wp.vec4(_fetch_halves(array, i))
