@@ -124,8 +124,8 @@ class World:
     def _renderer(self) -> Renderer:
         """Made on first use, so that a run which only simulates loads no sky and builds no hierarchy."""
         if self._drawing is None:
-            scenery = Scenery(self.machine, self._scene, self._placed)
-            self._drawing = scenery, Renderer(scenery, self._seed)
+            scenery = Scenery(self.machine, self._scene, self._placed, self._seed)
+            self._drawing = scenery, Renderer(scenery)
         return self._drawing[1]
 
 

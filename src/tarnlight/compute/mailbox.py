@@ -1,6 +1,5 @@
 """One small record that the host and a program both see."""
 
-import ctypes
 from typing import Any
 
 import warp as wp
@@ -23,10 +22,6 @@ class Mailbox:
     def __setitem__(self, name: str, value: Any) -> None:
         """Only while no program that sends this box is in flight."""
         self._fields[name][0] = value
-
-    def write(self, value: Any) -> None:
-        """Every field at once, from an instance of the struct."""
-        ctypes.memmove(self._pinned.ptr, ctypes.byref(value.__ctype__()), self._fields.nbytes)
 
     def send(self, program: Program) -> None:
         if self._pinned is not self.array:

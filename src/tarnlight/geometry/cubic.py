@@ -51,11 +51,10 @@ def root_within(c: wp.vec4, bracket: wp.vec2) -> float:
     """Bisection, then one secant step, which leaves an error of the order of the last span squared."""
     low = bracket[0]
     high = bracket[1]
-    for _ in range(8):
+    for _ in range(6):
         middle = 0.5 * (low + high)
-        if value(c, middle) < 0.0:
-            high = middle
-        else:
-            low = middle
+        past = value(c, middle) < 0.0
+        high = wp.where(past, middle, high)
+        low = wp.where(past, low, middle)
     above = value(c, low)
     return wp.lerp(low, high, wp.clamp(above / wp.max(above - value(c, high), 1.0e-30), 0.0, 1.0))

@@ -6,10 +6,10 @@ whether it is in water: the field's sign at its origin says so.
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import fetch, fetch_halves, least, most
+from tarnlight.compute.intrinsics import fetch, fetch4, fetch_halves, least, most
 from tarnlight.compute.packing import xyz
 from tarnlight.geometry import cubic
-from tarnlight.geometry.bricks import ROW, SIDE, WATER, BrickField, node_index
+from tarnlight.geometry.bricks import ROW, SIDE, WATER, BrickField, brick_number, node_index, unpack_corner
 from tarnlight.geometry.ripples import ripple_at
 from tarnlight.geometry.surface import (
     SEES_GLASS,
@@ -26,14 +26,36 @@ from tarnlight.geometry.surface import (
 )
 
 OVERLAP = 5.0e-4  # in cells: each is searched this far into its neighbours, so that no root hides on a face
+GROUP = 4  # bricks along a group, which a ray can pass in one step
+
+
+@wp.struct
+class Clock:
+    time: wp.float64
+    elapsed: float  # since the previous frame
 
 
 @wp.struct
 class LiquidSurface:
     field: BrickField
+    groups: wp.vec3i
+    # By group, two corners in cells: the box of its crossed cells. The first carries a value above 0 if it has any.
+    boxes: wp.array[wp.vec4]
     waves: wp.array[wp.vec4]  # see `ripple_waves`
-    elapsed: wp.array[float]  # seconds since the previous frame
+    clock: wp.array[Clock]
     object: int
+
+
+@wp.struct
+class Line:
+    """A ray in cells."""
+
+    origin: wp.vec3
+    direction: wp.vec3
+    inverse: wp.vec3
+    nudge: wp.vec3  # takes a point on a face into the cell ahead
+    far_side: wp.vec3  # the corner of a unit cube that lies ahead
+    side: float  # the field's sign at the origin
 
 
 @wp.struct
@@ -54,7 +76,7 @@ def _floor(p: wp.vec3, last: wp.vec3i) -> wp.vec3i:
 def _brick_at(field: BrickField, p: wp.vec3) -> tuple[wp.vec2i, wp.vec3]:
     """The table's entry for the brick around `p`, and that brick's corner; both places are in cells."""
     brick = _floor(p / float(SIDE), field.bricks - wp.vec3i(1))
-    return field.table[(brick[2] * field.bricks[1] + brick[1]) * field.bricks[0] + brick[0]], wp.vec3(brick * SIDE)
+    return field.table[brick_number(field.bricks, brick)], wp.vec3(brick * SIDE)
 
 
 @wp.func
@@ -62,6 +84,11 @@ def _face(values: wp.array[float], node: int) -> wp.vec4:
     return wp.vec4(
         fetch(values, node), fetch(values, node + 1), fetch(values, node + ROW), fetch(values, node + ROW + 1)
     )
+
+
+@wp.func
+def _lowest(v: wp.vec4) -> float:
+    return least(least(v[0], v[1]), least(v[2], v[3]))
 
 
 @wp.func
@@ -78,42 +105,61 @@ def is_wet(field: BrickField, point: wp.vec3) -> bool:
 
 
 @wp.func
-def _unpack_corner(bits: int) -> wp.vec3:
-    return wp.vec3(float(bits & 15), float((bits >> 4) & 15), float((bits >> 8) & 15))
+def _leave(line: Line, corner: wp.vec3, side: float, now: float) -> float:
+    """When the line is out of the cube at `corner`; always later than `now`."""
+    t = wp.cw_mul(corner + side * line.far_side + 0.5 * line.nudge - line.origin, line.inverse)
+    return most(least(least(t[0], t[1]), t[2]), now + OVERLAP) * 1.0000005
 
 
 @wp.func
-def _cross(field: BrickField, o: wp.vec3, d: wp.vec3, length: float, wet: bool) -> Crossing:
-    """The first change of side along `o + t d`, all in cells."""
+def _cross_brick(field: BrickField, line: Line, entry: wp.vec2i, corner: wp.vec3, start: float, end: float) -> Crossing:
+    lower, upper = wp.vec3(unpack_corner(entry[1])), wp.vec3(unpack_corner(entry[1] >> 12))
+    span = slabs(lower - wp.vec3(OVERLAP), upper + wp.vec3(OVERLAP), line.origin - corner, line.inverse)
+    t, stop = most(span[0], start), least(span[1], end)
+    crossing = Crossing()
+    crossing.node = -1
+    while t < stop and crossing.node < 0:
+        p = line.origin - corner + t * line.direction
+        cell = _floor(p + line.nudge, wp.vec3i(SIDE - 1))
+        leave = _leave(line, corner + wp.vec3(cell), 1.0, t)
+        node = node_index(entry[0], cell[0], cell[1], cell[2])
+        low, high = line.side * _face(field.values, node), line.side * _face(field.values, node + ROW * ROW)
+        if least(_lowest(low), _lowest(high)) <= 0.0:
+            crossing.start = t
+            crossing.point = p - wp.vec3(cell)
+            crossing.cubic = cubic.along_ray(low, high, crossing.point, line.direction)
+            crossing.bracket = cubic.first_bracket(crossing.cubic, least(leave, stop) - t)
+            crossing.node = wp.where(crossing.bracket[0] >= 0.0, node, -1)
+        t = leave
+    return crossing
+
+
+@wp.func
+def _cross(liquid: LiquidSurface, o: wp.vec3, d: wp.vec3, length: float, wet: bool) -> Crossing:
+    """The first change of side along `o + t d`, all in cells: by groups, then bricks, then cells."""
+    field = liquid.field
     inverse = reciprocal(d)
     ahead = wp.vec3(wp.copysign(1.0, inverse[0]), wp.copysign(1.0, inverse[1]), wp.copysign(1.0, inverse[2]))
-    nudge, far_side, margin = 2.0 * OVERLAP * ahead, wp.max(ahead, wp.vec3()), wp.vec3(OVERLAP)
-    side = wp.where(wet, -1.0, 1.0)
-    whole = slabs(wp.vec3(field.crossed[0]) - margin, wp.vec3(field.crossed[1]) + margin, o, inverse)
+    line = Line(o, d, inverse, 2.0 * OVERLAP * ahead, 0.5 * ahead + wp.vec3(0.5), wp.where(wet, -1.0, 1.0))
+    whole = slabs(
+        wp.vec3(field.crossed[0]) - wp.vec3(OVERLAP), wp.vec3(field.crossed[1]) + wp.vec3(OVERLAP), o, inverse
+    )
     t, end = most(whole[0], 0.0), least(whole[1], length)
     crossing = Crossing()
     crossing.node = -1
     while t < end and crossing.node < 0:
-        entry, corner = _brick_at(field, o + t * d + nudge)
-        local = o - corner
-        if entry[0] >= 0:
-            span = slabs(_unpack_corner(entry[1]) - margin, _unpack_corner(entry[1] >> 12) + margin, local, inverse)
-            a, b = most(span[0], t), least(span[1], end)
-            while a < b and crossing.node < 0:
-                cell = _floor(local + a * d + nudge, wp.vec3i(SIDE - 1))
-                leave = wp.min(wp.cw_mul(wp.vec3(cell) + far_side + OVERLAP * ahead - local, inverse))
-                leave = most(leave, a * 1.000001 + OVERLAP)
-                node = node_index(entry[0], cell[0], cell[1], cell[2])
-                low, high = side * _face(field.values, node), side * _face(field.values, node + ROW * ROW)
-                if wp.min(wp.min(low, high)) <= 0.0:
-                    crossing.start = a
-                    crossing.point = local + a * d - wp.vec3(cell)
-                    crossing.cubic = cubic.along_ray(low, high, crossing.point, d)
-                    crossing.bracket = cubic.first_bracket(crossing.cubic, least(leave, b) - a)
-                    if crossing.bracket[0] >= 0.0:
-                        crossing.node = node
-                a = leave * 1.0000002
-        t = wp.max(wp.min(wp.cw_mul(float(SIDE) * far_side - local, inverse)), t * 1.000001 + OVERLAP)
+        group = _floor((o + t * d + line.nudge) / float(GROUP * SIDE), liquid.groups - wp.vec3i(1))
+        number = brick_number(liquid.groups, group)
+        lower = fetch4(liquid.boxes, 2 * number)
+        if lower[3] > 0.0:
+            span = slabs(xyz(lower), xyz(fetch4(liquid.boxes, 2 * number + 1)), o, inverse)
+            within, stop = most(span[0], t), least(span[1], end)
+            while within < stop and crossing.node < 0:
+                entry, corner = _brick_at(field, o + within * d + line.nudge)
+                if entry[0] >= 0:
+                    crossing = _cross_brick(field, line, entry, corner, within, stop)
+                within = _leave(line, corner, float(SIDE), within)
+        t = _leave(line, wp.vec3(group * (GROUP * SIDE)), float(GROUP * SIDE), t)
     return crossing
 
 
@@ -156,13 +202,14 @@ def _free_surface(liquid: LiquidSurface, ray: Ray, entry: float, crossing: Cross
     surface.curvature = ripple[2] + 0.5 * divergence / (field.spacing * wp.max(wp.length(gradient), 1.0e-6))
     if (ray.flags & TRACKED) != 0:
         velocity, _spreading = _blend(field.velocities, crossing.node, p)
-        surface.shift = velocity * liquid.elapsed[0]
+        surface.shift = velocity * liquid.clock[0].elapsed
     return surface
 
 
 @wp.func
-def _search(field: BrickField, ray: Ray) -> tuple[wp.vec2, bool, Crossing]:
+def _search(liquid: LiquidSurface, ray: Ray) -> tuple[wp.vec2, bool, Crossing]:
     """The ray's span between the walls, whether it starts that span in water, and its first crossing there."""
+    field = liquid.field
     span = slabs(field.lower, field.upper, ray.origin, reciprocal(ray.direction))
     entry, leave = most(span[0], 0.0), least(span[1], ray.reach)
     crossing = Crossing()
@@ -173,7 +220,7 @@ def _search(field: BrickField, ray: Ray) -> tuple[wp.vec2, bool, Crossing]:
     wet = is_wet(field, start)
     if not wet or span[0] <= 0.0:
         cells = (leave - entry) / field.spacing
-        crossing = _cross(field, (start - field.origin) / field.spacing, ray.direction, cells, wet)
+        crossing = _cross(liquid, (start - field.origin) / field.spacing, ray.direction, cells, wet)
     return span, wet, crossing
 
 
@@ -188,7 +235,7 @@ def closest(liquid: LiquidSurface, ray: Ray) -> Surface:
         if (ray.flags & SEES_GLASS) != 0 and between and is_wet(field, end):
             surface.flags = WET
         return surface
-    span, wet, crossing = _search(field, ray)
+    span, wet, crossing = _search(liquid, ray)
     entering = span[0] > 0.0
     if crossing.node >= 0:
         surface = _free_surface(liquid, ray, most(span[0], 0.0), crossing)
@@ -207,5 +254,5 @@ def closest(liquid: LiquidSurface, ray: Ray) -> Surface:
 def blocks(liquid: LiquidSurface, ray: Ray) -> bool:
     if (ray.flags & SEES_LIQUID) == 0:
         return False
-    span, wet, crossing = _search(liquid.field, ray)
+    span, wet, crossing = _search(liquid, ray)
     return crossing.node >= 0 or (wet and (span[0] > 0.0 or span[1] < ray.reach))

@@ -1,10 +1,14 @@
 """Cameras: from a place in the picture to a direction, and back."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
 from tarnlight.scene import types
+from tarnlight.scene.types import Vector
 
 
 @wp.struct
@@ -16,30 +20,44 @@ class Lens:
     fisheye: int
 
 
-def aim_lens(camera: types.Camera, bounds: NDArray[np.float64], size: tuple[int, int], time: float) -> Lens:
+class Pose(NamedTuple):
+    """`Lens` on the host. Plain floats, since NumPy's small calls would cost a tenth of a frame."""
+
+    position: Vector
+    axes: tuple[Vector, Vector, Vector]
+    centre: tuple[float, float]
+    pitch: float
+    fisheye: bool
+
+
+def aim_lens(camera: types.Camera, bounds: NDArray[np.float64], size: tuple[int, int], time: float) -> Pose:
     """The lens at `time`. What the camera leaves open is chosen to frame `bounds` [2, 3]."""
-    half = np.radians(camera.fov) / 2
+    half = math.radians(camera.fov) / 2
     fisheye = camera.lens == "fisheye"
-    pitch = (2 * np.sin(half / 2) if fisheye else np.tan(half)) * 2 / size[1]
-    target = np.array(camera.look_at if camera.look_at is not None else bounds.mean(axis=0))
+    pitch = (2 * math.sin(half / 2) if fisheye else math.tan(half)) * 2 / size[1]
+    target = camera.look_at if camera.look_at is not None else bounds.mean(axis=0).tolist()
     if camera.position is not None:
-        back = np.array(camera.position) - target
+        x, y, z = (a - b for a, b in zip(camera.position, target, strict=True))
     else:
-        radius = np.linalg.norm(np.abs(bounds - target).max(axis=0))
-        back = np.array([0.46, 0.4, 0.79]) * radius / np.sin(np.arctan(pitch * min(size) / 2))
-    turn = np.radians(camera.orbit * time)
-    back = np.array([[np.cos(turn), 0, np.sin(turn)], [0, 1, 0], [-np.sin(turn), 0, np.cos(turn)]]) @ back
-    forward = -back / np.linalg.norm(back) if back.any() else np.array([0.0, 0.0, -1.0])
+        radius = float(np.linalg.norm(np.abs(bounds - target).max(axis=0)))
+        x, y, z = (share * radius / math.sin(math.atan(pitch * min(size) / 2)) for share in (0.46, 0.4, 0.79))
+    turn = math.radians(camera.orbit * time)
+    x, z = x * math.cos(turn) + z * math.sin(turn), z * math.cos(turn) - x * math.sin(turn)
+    forward = _unit((-x, -y, -z)) if x or y or z else (0.0, 0.0, -1.0)
     # Looking along `up`, the top of the picture is towards -z, as on a map.
-    sides = (np.cross(forward, np.array(up) / np.linalg.norm(up)) for up in (camera.up, (0, 0, -1), (0, 1, 0)))
-    right = next(side / np.linalg.norm(side) for side in sides if np.linalg.norm(side) > 1e-6)
-    lens = Lens()
-    lens.position = wp.vec3(*(target + back))
-    lens.axes = wp.mat33(*right, *np.cross(forward, right), *forward)
-    lens.centre = wp.vec2(size[0] / 2, size[1] / 2)
-    lens.pitch = pitch
-    lens.fisheye = int(fisheye)
-    return lens
+    sides = (_cross(forward, _unit(up)) for up in (camera.up, (0.0, 0.0, -1.0), (0.0, 1.0, 0.0)))
+    right = _unit(next(side for side in sides if math.hypot(*side) > 1e-6))
+    position = target[0] + x, target[1] + y, target[2] + z
+    return Pose(position, (right, _cross(forward, right), forward), (size[0] / 2, size[1] / 2), pitch, fisheye)
+
+
+def _unit(v: Vector) -> Vector:
+    length = math.hypot(*v)
+    return v[0] / length, v[1] / length, v[2] / length
+
+
+def _cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @wp.func

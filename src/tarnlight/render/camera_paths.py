@@ -12,7 +12,7 @@ from tarnlight.compute.random import combine, stratified, uniform
 from tarnlight.geometry.surface import SEES_ALL, TRACKED, Ray
 from tarnlight.optics import opaque
 from tarnlight.optics.directions import FAR
-from tarnlight.optics.lens import direction_through
+from tarnlight.optics.lens import direction_through, footprint
 from tarnlight.optics.lights import distant_radiance, nominal_density, power_heuristic, sample_lights
 from tarnlight.optics.materials import AIR, coat_of, color_at
 from tarnlight.optics.opaque import Scatterer
@@ -22,7 +22,7 @@ from tarnlight.render import paths as path_store
 from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
 from tarnlight.render.scenery import Optics
 from tarnlight.render.transport import Contact, absorbed, delivered, follow_specular, make_contact, ray_from, travel
-from tarnlight.render.view import View, centre_of, inside, pixel_at
+from tarnlight.render.view import RAINBOW, View, centre_of, inside, pixel_at
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface
 
 kernel_module(__name__)
@@ -34,9 +34,10 @@ ROUGH_ANGLE = 0.2  # of the cone that leaves a rough surface
 
 @wp.struct
 class Vertex:
-    """Where a round leaves a path. All but `light` holds only if it has come to a `rough` surface."""
+    """Where a round leaves a path. All but `light` and `parting` holds only if it has come to a `rough` surface."""
 
     light: wp.vec3  # found in this round
+    parting: float  # of the colours of a path that has met no rough surface before: see `chain_color`
     rough: bool
     path: Path
     contact: Contact
@@ -68,7 +69,12 @@ def start_paths(queue: Queue, paths: Paths, views: wp.array[View]) -> None:
         path = Path()
         path.weight = wp.vec3(1.0)
         path.angle = view.lens.pitch
-        if paths.branches > 1:
+        if view.soften > 0.0:  # any square of RAINBOW pixels holds an even spread of bands
+            rank = (pixel[0] % RAINBOW) * RAINBOW + (pixel[1] + 2 * pixel[0]) % RAINBOW
+            path.band = (
+                int(float(rank * BANDS) / float(RAINBOW * RAINBOW) + float(view.sample % BANDS) * 1565.0) % BANDS
+            )
+        elif paths.branches > 1:
             path.band = int(stratified(key, 1, view.sample)[0] * float(BANDS))
         store_path(paths, slot, path)
         flags = SEES_ALL | wp.where(view.soften > 0.0, TRACKED, 0)
@@ -97,13 +103,16 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
         if rival > 0.0:
             cap = wp.where(path.rough == 0 and view.soften > 0.0, wp.min(0.25 * path.angle * path.angle, 0.01), 0.0)
             radiance += distant_radiance(optics.lights, ray.direction, rival, cap)
-        v.light += wp.cw_mul(radiance, delivered(optics, path, path.fan / (wp.abs(path.angle) * view.grain + 1.0e-9)))
+        parting = path.fan / (wp.max(wp.abs(path.angle), view.lens.pitch) * view.grain)
+        v.light += wp.cw_mul(radiance, delivered(optics, path, parting))
+        v.parting = wp.where(path.rough == 0, parting, 0.0)
         return v
     surface = load_surface(queue, slot, ray)
     material = optics.materials.by_object[surface.object]
     contact = make_contact(ray, surface, material, path.media)
     path = travel(optics, path, contact.medium, surface.distance)
-    weight = delivered(optics, path, path.stray / (wp.abs(path.width) * view.grain + 1.0e-9))
+    parting = path.stray / (wp.max(wp.abs(path.width), footprint(view.lens, contact.point)) * view.grain)
+    weight = delivered(optics, path, parting)
     facing = wp.dot(contact.wo, contact.normal)
     if contact.front and rival > 0.0 and wp.max(material.emission) > 0.0:
         density = nominal_density(optics.lights.nominal[surface.object], surface.distance, facing)
@@ -120,7 +129,17 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
         if u < material.clear + material.mirror:
             if path.smooth < view.events:
                 follow_specular(
-                    queue, paths, optics, slot, path, contact, material, u >= material.clear, True, event_key
+                    queue,
+                    paths,
+                    optics,
+                    slot,
+                    path,
+                    contact,
+                    material,
+                    u >= material.clear,
+                    True,
+                    view.soften > 0.0,
+                    event_key,
                 )
             return v
     if path.rough > view.bounces:
@@ -133,6 +152,7 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
         albedo, contact.shading, contact.wo, material.color, material.metallic, coat, alpha
     )
     v.rough = True
+    v.parting = parting
     v.path = path
     v.contact = contact
     v.object = surface.object

@@ -82,6 +82,11 @@ class Converging:
     def jitter(sample: int) -> tuple[float, float]:
         return -1.0, -1.0
 
+    @staticmethod
+    def outgrown() -> bool:
+        """Never: every photon has a place in the map."""
+        return False
+
     def add_caustics(self, program: Program, scenery: Scenery, views: wp.array) -> None:
         if aims := self._sender.aims:
             self._sender.add_to(program, scenery, aims, views)

@@ -2,7 +2,7 @@
 
 import weakref
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -48,9 +48,9 @@ class Print(Mapping[str, NDArray[Any]]):
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name in self._remote:
-            values = wp.clone(self._remote.pop(name), "cpu", pinned=False)
-            wp.synchronize()
-            self._local[name] = np.asarray(values).reshape(self._size[1], self._size[0], *values.numpy().shape[1:])
+            remote = self._remote.pop(name)
+            values = remote.numpy() if remote.device.is_cuda else remote.numpy().copy()
+            self._local[name] = values.reshape(self._size[1], self._size[0], *values.shape[1:])
         return self._local[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -59,13 +59,8 @@ class Print(Mapping[str, NDArray[Any]]):
     def __len__(self) -> int:
         return len(FIELDS) - 1
 
-    __hash__ = object.__hash__
-
     def picture(self) -> NDArray[np.uint8]:
         return self["picture"]
-
-    def leave_film(self) -> None:
-        self._remote = {name: wp.clone(values) for name, values in self._remote.items()}
 
     def leave_device(self) -> None:
         for name in list(self._remote):
@@ -73,19 +68,20 @@ class Print(Mapping[str, NDArray[Any]]):
 
 
 class Prints:
-    """Keeps old pictures whole at little cost: the last that is still in use is copied on the device, and older ones
-    move to the host, so a loop that holds one frame never waits for a download."""
+    """Keeps old pictures whole at little cost. Two films take turns, and a picture that is still in use when its film
+    comes round again moves to the host; so a loop that holds one frame never waits for a download."""
 
     def __init__(self) -> None:
+        self._taken = 0
         self._recent: deque[weakref.ref[Print]] = deque(maxlen=2)
 
-    def free_film(self) -> None:
-        """Call before the film is written again."""
-        for age, reference in enumerate(reversed(self._recent)):
-            if held := reference():
-                held.leave_device() if age else held.leave_film()
+    def free_film(self, films: Sequence[Film]) -> Film:
+        if len(self._recent) == 2 and (held := self._recent[0]()):
+            held.leave_device()
+        return films[self._taken % 2]
 
     def take(self, film: Film, size: tuple[int, int]) -> Print:
         taken = Print(film, size)
+        self._taken += 1
         self._recent.append(weakref.ref(taken))
         return taken

@@ -1,11 +1,14 @@
 """The buffers and programs for pictures of one size, by one of the two renderers."""
 
+from collections.abc import Callable
+
 import warp as wp
 
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
-from tarnlight.render import camera_paths, film, labels, paths
+from tarnlight.render import camera_paths, labels, paths
 from tarnlight.render.converging import Converging
+from tarnlight.render.film import PIXEL_BYTES, Film, make_film
 from tarnlight.render.photons.aims import make_aims
 from tarnlight.render.photons.sender import PhotonSender
 from tarnlight.render.plan import Plan
@@ -19,7 +22,7 @@ from tarnlight.trace.tracer import trace_paths
 def size_in_bytes(plan: Plan) -> int:
     _, starts, lanes = plan.camera_lanes
     slots = lanes * starts * camera_paths.BRANCHES * camera_paths.SLOT_BYTES
-    films = 2 * film.PIXEL_BYTES * plan.pixels  # the second keeps the previous frame whole
+    films = 2 * PIXEL_BYTES * plan.pixels  # the second keeps the previous frame whole
     return slots + films + PhotonSender.size_in_bytes(plan) + _method(plan).size_in_bytes(plan)
 
 
@@ -33,49 +36,70 @@ class Pipeline:
     def __init__(self, scenery: Scenery, plan: Plan) -> None:
         machine = self._machine = scenery.machine
         self.plan, self._scenery = plan, scenery
-        self.view = Mailbox(machine, View)
-        self.film = film.make_film(machine, plan.pixels)
-        self._tone = ToneMapper(machine, self.film, plan.size)
+        self.films = [make_film(machine, plan.pixels) for _ in range(2)]
+        self._tone = ToneMapper(machine, plan.size)
         branches = camera_paths.BRANCHES if plan.events else 1
         self._lanes = paths.make_lanes(machine, plan.camera_lanes, branches, gathers_light=True)
         self._sender = PhotonSender(machine, plan)
         self.method = _method(plan)(machine, plan, self._sender)
+        self.view = view = Mailbox(machine, View)
+        view["size"], view["bounces"], view["events"] = plan.size, plan.bounces, plan.events
+        view["patience"], view["soften"] = self.method.patience, self.method.soften
         self._revision = -1
         self._layout: object = None
-        self._programs: dict[bool, Program] = {}
+        self._programs: dict[object, Program] = {}
 
-    def program(self, last: bool) -> Program:
+    def program(self, film: Film, last: bool = True) -> Program:
         """One pass over the scenery as it is now."""
+        return self._cached((film.color.ptr, last), lambda program: self._add_pass(program, film, last))
+
+    def priming(self) -> Program:
+        """Photons alone, so that the first real-time pass has a previous one to take its bounce light from."""
+        return self._cached(
+            "priming", lambda program: self.method.add_caustics(program, self._scenery, self.view.array)
+        )
+
+    def outgrown(self) -> bool:
+        """Whether a pool was too small and has grown, so that the picture must start again."""
+        grown = self.method.outgrown()
+        if grown:
+            self._programs = {}
+        return grown
+
+    def _cached(self, key: object, build: Callable[[Program], None]) -> Program:
         if self._revision != self._scenery.revision:
             self._revision = self._scenery.revision
             self._sender.aim(make_aims(self._scenery.tables, self._scenery, self.plan.photons))
         layout = self._scenery.layout, self._sender.aims is None
         if layout != self._layout:
             self._layout, self._programs = layout, {}
-        if last not in self._programs:
-            self._programs[last] = self._build(last)
-        return self._programs[last]
+        if key not in self._programs:
+            program = self._programs[key] = Program(self._machine, "frame")
+            self.view.send(program)
+            self._scenery.add_updates(program)
+            self._sender.add_allotment(program, self.view.array)
+            build(program)
+        return self._programs[key]
 
-    def _build(self, last: bool) -> Program:
-        program, scenery, views = Program(self._machine, "frame"), self._scenery, self.view.array
-        self.view.send(program)
-        caustics, labelling = program.branches(2)
+    def _add_pass(self, program: Program, film: Film, last: bool) -> None:
+        scenery, views = self._scenery, self.view.array
+        # The real-time camera reads none of this pass's photons until the denoiser, so the two can share the GPU.
+        camera, caustics = (program, program) if self.plan.converging else program.branches(2)
         with caustics.stage("photons"):
             self.method.add_caustics(caustics, scenery, views)
         if last:
-            with labelling.stage("labels"):
-                self._add_labels(labelling, views)
-        with program.stage("camera"):
-            self.method.add_camera(program, self._lanes, scenery, views)
+            with camera.stage("labels"):
+                self._add_labels(camera, film, views)
+        with camera.stage("camera"):
+            self.method.add_camera(camera, self._lanes, scenery, views)
         with program.stage("denoise"):
-            self.method.add_filters(program, self.film, views)
+            self.method.add_filters(program, film, views)
         if last:
             with program.stage("tone map"):
-                self._tone.add_to(program, views)
-        return program
+                self._tone.add_to(program, film, views)
 
-    def _add_labels(self, program: Program, views: wp.array) -> None:
+    def _add_labels(self, program: Program, film: Film, views: wp.array) -> None:
         materials = self._scenery.optics.materials
         for lane, queue, state in self._lanes.add_to(program):
             lane.launch(labels.start_labels, state.starts, queue, state, views)
-            trace_paths(lane, queue, self._scenery.geometry, 2, labels.write_labels, state, materials, views, self.film)
+            trace_paths(lane, queue, self._scenery.geometry, 2, labels.write_labels, state, materials, views, film)

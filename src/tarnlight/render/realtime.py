@@ -4,6 +4,7 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
+from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.packing import HALF_MAX, join, join_bits, xyz
 from tarnlight.compute.program import Program
 from tarnlight.optics.directions import FAR
@@ -16,7 +17,7 @@ from tarnlight.render.film import Film
 from tarnlight.render.labels import motion_of
 from tarnlight.render.paths import Lanes, Paths, owner_of
 from tarnlight.render.photons import cache
-from tarnlight.render.photons.cache import Cache, irradiance
+from tarnlight.render.photons.cache import Cache, coarse_irradiance
 from tarnlight.render.photons.sender import PhotonSender
 from tarnlight.render.photons.shares import Shares, has_photons, mark_seen
 from tarnlight.render.plan import Plan
@@ -35,7 +36,8 @@ GLARE = 4.0  # times the typical radiance: the most that a branch without a laye
 def _open_layer(paths: Paths, guides: Layers, view: View, slot: int, v: Vertex) -> wp.vec3:
     """Records a layer's surface and what the path has found so far; returns the weight for its illumination.
 
-    That weight keeps the size of the path's own, for roulette, and the slot's radiance notes the size.
+    That weight keeps the size of the path's own, for roulette, and the slot's radiance notes the size. A path that
+    ends without a layer notes its parting there instead, negated.
     """
     owner = owner_of(paths, slot)
     pixel = pixel_at(view.size, owner[0])
@@ -51,7 +53,7 @@ def _open_layer(paths: Paths, guides: Layers, view: View, slot: int, v: Vertex) 
     guides.places[turn_of(guides, view.sample) + i] = join_bits(c.point, pack_face(c.shading, v.object))
     guides.tints[i] = to_halves(wp.cw_mul(v.path.weight, albedo), float(wp.min(v.path.smooth, 1)))
     guides.motions[i] = to_halves(wp.vec3(motion[0], motion[1], width), rise)
-    guides.settled[i] = paths.radiance[slot] + join(v.light, 0.0)
+    guides.settled[i] = join(xyz(paths.radiance[slot]) + v.light, v.parting)
     paths.radiance[slot] = join(wp.vec3(), size)
     return wp.cw_div(wp.vec3(size), albedo)
 
@@ -63,17 +65,19 @@ def shade_quickly(
     for i in range(wp.tid(), queue.counts[LIVE], queue.workers):
         slot, view = live_slot(queue, i), views[0]
         v = arrive(queue, paths, optics, view, slot)
+        layered = slot < LAYERS * paths.starts
         if v.rough:
-            first, worth = v.path.rough == 0, wp.max(wp.abs(v.path.weight))
-            if has_photons(shares):
-                light = irradiance(caustics, view, v.contact.point, v.contact.normal, first and worth > 0.04)
-                v.light += wp.cw_mul(wp.cw_mul(v.path.weight, v.scatterer.albedo), light) / wp.PI
-                if first:
+            if v.path.rough == 0 and layered:
+                if has_photons(shares):
                     mark_seen(shares, view, v.contact.point)
-            if first and slot < LAYERS * paths.starts:
                 v.path.weight = _open_layer(paths, guides, view, slot, v)
                 v.light = wp.vec3()
+            elif has_photons(shares):
+                light = coarse_irradiance(caustics, view, v.contact.point, v.contact.normal)
+                v.light += wp.cw_mul(wp.cw_mul(v.path.weight, v.scatterer.albedo), light) / wp.PI
             scatter(queue, paths, optics, view, slot, v)
+        elif v.parting > 1.0 and slot < paths.starts:
+            paths.radiance[slot] = join(xyz(paths.radiance[slot]), -v.parting)
         add_light(paths, slot, v.light)
 
 
@@ -85,7 +89,9 @@ def collect(paths: Paths, guides: Layers, views: wp.array[View]) -> None:
     pixel = pixel_at(view.size, owner_of(paths, slot)[0])
     if not inside(view.size, pixel):
         return
-    at, settled = flat(view.size, pixel), wp.vec3()
+    at, settled, parting = flat(view.size, pixel), wp.vec3(), -paths.radiance[slot][3]
+    if parting < 0.0:
+        parting = guides.settled[at][3]
     for branch in range(wp.max(paths.branches, LAYERS)):
         i, found = branch * guides.pixels + at, wp.vec4()
         if branch < paths.branches:
@@ -98,11 +104,11 @@ def collect(paths: Paths, guides: Layers, views: wp.array[View]) -> None:
             settled += xyz(found)
         else:
             settled += xyz(found) / wp.max(luminance(xyz(found)) / (GLARE * view.level), 1.0)
-        if branch == 0 and found[3] == 0.0:
+        if branch == 0 and found[3] <= 0.0:
             motion = motion_of(view, direction_through(view.lens, centre_of(pixel)), FAR, wp.vec3())
             guides.motions[at] = to_halves(wp.vec3(motion[0], motion[1], HALF_MAX), 0.0)
             guides.tints[at] = wp.vec4h()
-    guides.settled[at] = join(settled, 0.0)
+    guides.settled[at] = join(settled, parting)
 
 
 def _nodes(plan: Plan) -> int:
@@ -116,7 +122,8 @@ class RealTime:
         self._sender, self._pixels, self._rounds = sender, plan.pixels, plan.rounds
         self._layers = layers.make_layers(machine, plan.pixels)
         self._history = machine.zeros(2 * plan.pixels, wp.vec4)
-        self._cache = cache.make_cache(machine, _nodes(plan))
+        self._machine, self._room = machine, Mailbox(machine, cache.Room)
+        self._cache = cache.make_cache(machine, _nodes(plan), self._room.array)
 
     @staticmethod
     def size_in_bytes(plan: Plan) -> int:
@@ -130,10 +137,21 @@ class RealTime:
     def jitter(sample: int) -> tuple[float, float]:
         return (0.5 + sample * 0.7548776662) % 1, (0.5 + sample * 0.5698402910) % 1
 
+    def outgrown(self) -> bool:
+        """Whether the last pass overflowed the cache of caustics. If so there is now an empty one of twice the size."""
+        if not self._room["full"]:
+            return False
+        nodes = len(self._cache.keys)
+        self._machine.require_memory(cache.NODE_BYTES * nodes, "quality.photons", "the caustics", "use fewer photons")
+        self._room = Mailbox(self._machine, cache.Room)
+        self._cache = cache.make_cache(self._machine, nodes, self._room.array)
+        return True
+
     def add_caustics(self, program: Program, scenery: Scenery, views: wp.array) -> None:
         if aims := self._sender.aims:
             self._sender.add_to(program, scenery, aims, views)
             cache.add_splatting(program, self._cache, aims, self._sender.landings, views)
+            self._room.receive(program)
 
     def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, views: wp.array) -> None:
         for lane, queue, paths in lanes.add_to(program):
@@ -146,5 +164,5 @@ class RealTime:
         program.spread(temporal.accumulate_layers, LAYERS * self._pixels, self._layers, views)
         for number in range(atrous.PASSES - 1):
             program.spread(atrous.filter_layers, LAYERS * self._pixels, self._layers, views, number)
-        program.spread(atrous.compose, self._pixels, self._layers, views)
+        program.spread(atrous.compose, self._pixels, self._layers, self._cache, self._sender.shares, views)
         program.spread(antialias.antialias, self._pixels, self._layers, self._history, views, film)

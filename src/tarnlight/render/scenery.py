@@ -11,10 +11,9 @@ from tarnlight.compute.tables import Tables
 from tarnlight.geometry import placement, shapes
 from tarnlight.geometry.bricks import BrickField
 from tarnlight.geometry.instances import Member
-from tarnlight.geometry.liquid import LiquidSurface
+from tarnlight.geometry.liquid_frame import LiquidFrame
 from tarnlight.geometry.meshes import MeshStore
 from tarnlight.geometry.placement import Placed
-from tarnlight.geometry.ripples import ripple_waves
 from tarnlight.optics import microfacet
 from tarnlight.optics.light_table import Glow, make_lights
 from tarnlight.optics.lights import PEAKS, Lights
@@ -35,8 +34,8 @@ class Optics:
 class Scenery:
     """Edits refill its arrays in place where they can; `layout` changes where they cannot."""
 
-    def __init__(self, machine: Machine, scene: types.Scene, placed: Sequence[Placed]) -> None:
-        self.machine = machine
+    def __init__(self, machine: Machine, scene: types.Scene, placed: Sequence[Placed], seed: int) -> None:
+        self.machine, self.seed = machine, seed
         self.tables = Tables(machine)
         self.optics = Optics()
         self.optics.spectra = make_spectra(machine)
@@ -47,8 +46,8 @@ class Scenery:
         """To run once before any picture."""
         self.set_up.launch(microfacet.tabulate_albedo, len(self._albedo), self._albedo)
         self._shown = self._before = placed
-        self._liquid: LiquidSurface | None = None
-        self._field: int | None = None
+        self._liquid: LiquidFrame | None = None
+        self._described = -1
         self._load_sky(scene.sky)
         self.update(scene, placed)
 
@@ -78,22 +77,29 @@ class Scenery:
         self.level = self._typical_radiance()
         self._place(self._shown if len(self._shown) == len(placed) else placed)
 
-    def begin_frame(self, field: "BrickField | None", time: float, elapsed: float, seed: int) -> None:
+    def begin_frame(self, field: "BrickField | None", time: float, elapsed: float) -> None:
         """Brings what moves up to `time`; `elapsed` has passed since the previous frame."""
         if self._shown is self.placed and self._before is not self.placed:
             self._place(self.placed)
         self._shown = self.placed
-        self._liquid = None
-        self._field = field and field.values.ptr
-        if field is not None and self.scene.liquid:
-            self._liquid = LiquidSurface()
-            self._liquid.field, self._liquid.object = field, len(self.placed)
-            self._liquid.waves = self.tables.put("waves", ripple_waves(self.scene.liquid.ripples, time, seed), wp.vec4)
-            self._liquid.elapsed = self.tables.put("elapsed", np.array([elapsed]), float)
+        if field is None or self.scene.liquid is None:
+            self._liquid = None
+            return
+        if self._liquid is None or self._liquid.surface.field.values.ptr != field.values.ptr:
+            self._liquid, self._described = LiquidFrame(self.tables, field), -1
+        if self._described != self.revision:
+            self._liquid.describe(len(self.placed), self.scene.liquid.ripples, self.seed)
+            self._described = self.revision
+        self._liquid.clock["time"], self._liquid.clock["elapsed"] = time, elapsed
+
+    def add_updates(self, program: Program) -> None:
+        """What must run before the first ray of a pass."""
+        if self._liquid:
+            self._liquid.add_to(program)
 
     @property
     def geometry(self) -> tracer.Geometry:
-        return [*self._solids, *([(tracer.trace_liquid, self._liquid)] if self._liquid else [])]
+        return [*self._solids, *([(tracer.trace_liquid, self._liquid.surface)] if self._liquid else [])]
 
     @property
     def layout(self) -> tuple[object, ...]:
@@ -101,7 +107,7 @@ class Scenery:
         return (
             self.tables.version,
             self._sky.rows,
-            self._field,
+            self._liquid,
             len(self.placed),
             [kernel for kernel, _ in self.geometry],
         )

@@ -25,22 +25,23 @@ class Level:
 
 
 class ToneMapper:
-    def __init__(self, machine: Machine, film: Film, size: tuple[int, int]) -> None:
-        self._film = film
-        self._levels = [Level() for _ in range(LEVELS + 1)]
-        for n, level in enumerate(self._levels):
-            width, height = (-(-side // SHRINK**n) for side in size)
-            level.size, level.values = (
-                wp.vec2i(width, height),
-                machine.zeros(width * height, wp.vec3) if n else film.color,
-            )
+    def __init__(self, machine: Machine, size: tuple[int, int]) -> None:
+        self._size = size
+        sizes = ([-(-side // SHRINK**n) for side in size] for n in range(1, LEVELS + 1))
+        self._levels = [_level((width, height), machine.zeros(width * height, wp.vec3)) for width, height in sizes]
 
-    def add_to(self, program: Program, views: wp.array) -> None:
-        for n, (fine, coarse) in enumerate(itertools.pairwise(self._levels)):
+    def add_to(self, program: Program, film: Film, views: wp.array) -> None:
+        for n, (fine, coarse) in enumerate(itertools.pairwise([_level(self._size, film.color), *self._levels])):
             program.spread(shrink, len(coarse.values), fine, coarse, views, int(n == 0), grain=1024)
-        for coarse, fine in itertools.pairwise(self._levels[:0:-1]):
+        for coarse, fine in itertools.pairwise(reversed(self._levels)):
             program.spread(blend_back, len(fine.values), coarse, fine)
-        program.spread(tone_map, len(self._film.color), self._levels[1], views, self._film)
+        program.spread(tone_map, len(film.color), self._levels[0], views, film)
+
+
+def _level(size: tuple[int, int], values: wp.array) -> Level:
+    level = Level()
+    level.size, level.values = wp.vec2i(*size), values
+    return level
 
 
 @wp.func

@@ -13,6 +13,7 @@ from tarnlight.render.scenery import Optics
 from tarnlight.trace.queue import Queue, enqueue
 
 VISIBLE_SPREAD = 1.35  # the change of index from 450 to 650 nm, over that from the F to the C line
+FAINT = 0.2  # of the light at a boundary
 SURE_EVENTS = 12  # a longer chain plays roulette, which ends light that is trapped by total reflection
 
 
@@ -131,9 +132,13 @@ def follow_specular(
     material: Material,
     is_mirror: bool,
     is_radiance: bool,
+    hurried: bool,
     key: wp.uint32,
 ) -> None:
-    """Reflects or refracts. At its first boundaries a path does both: it refracts, and sheds a reflected branch."""
+    """Reflects or refracts. At its first boundaries a path does both: it refracts, and sheds a reflected branch.
+
+    After those it takes one way by chance; or if `hurried`, lets a faint reflection go through with the rest.
+    """
     path = arrived
     path.smooth += 1
     path.density = 0.0
@@ -171,7 +176,7 @@ def follow_specular(
             path.weight *= 1.0 - share
             reflected.weight *= share
             reflected_slot = slot + path.splits * paths.starts
-        elif uniform(key, 3) >= share:
+        elif uniform(key, 3) >= share or (hurried and share < FAINT):
             reflected_slot = -1
         if reflected_slot != slot:
             tint = wp.vec3(wp.sqrt(material.color[0]), wp.sqrt(material.color[1]), wp.sqrt(material.color[2]))

@@ -5,6 +5,7 @@ import warp as wp
 from tarnlight.optics.lens import Lens
 
 BLOCK_WIDTH, BLOCK_HEIGHT = 8, 4  # a CUDA warp takes the pixels of one block, so that its rays stay together
+RAINBOW = 5  # in real time a square this many pixels wide shares out the spectrum
 
 
 @wp.struct

@@ -47,7 +47,7 @@ def trace_paths(program: Program, queue: Queue, geometry: Geometry, rounds: int,
     `shade(queue, *args)` queues the paths that go on.
     """
     program.launch(next_round, 1, queue)
-    with program.repeat(queue.counts, rounds) as round_:
+    with program.repeat(queue.counts[LIVE : LIVE + 1], rounds) as round_:
         for kernel, data in geometry:
             round_.launch(kernel, queue.workers, queue, data)
         round_.launch(shade, queue.workers, queue, *args)

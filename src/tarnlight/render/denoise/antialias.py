@@ -8,7 +8,7 @@ from tarnlight.compute.packing import join, xyz
 from tarnlight.optics.spectrum import into_gamut
 from tarnlight.render.denoise.layers import Layers
 from tarnlight.render.film import Film
-from tarnlight.render.view import View, flat, inside
+from tarnlight.render.view import RAINBOW, View, flat, inside
 
 kernel_module(__name__)
 
@@ -39,6 +39,22 @@ def _resample(history: wp.array[wp.vec4], start: int, size: wp.vec2i, p: wp.vec2
     return total
 
 
+@wp.func
+def _recombined(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
+    """Where colours have parted, each pixel holds one band; dispersion has blurred the view there in any case."""
+    own = fetch4(layers.settled, flat(size, pixel))
+    if own[3] <= 1.0:
+        return xyz(own)
+    total, count = wp.vec3(), float(0.0)
+    for n in range(RAINBOW * RAINBOW):
+        step = wp.vec2i(n % RAINBOW - RAINBOW // 2, n // RAINBOW - RAINBOW // 2)
+        other = fetch4(layers.settled, _clamped(size, pixel + step))
+        if other[3] > 0.5:
+            total += xyz(other)
+            count += 1.0
+    return wp.lerp(xyz(own), total / count, wp.min(3.0 * (own[3] - 1.0), 1.0))
+
+
 @wp.kernel
 def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], views: wp.array[View], film: Film) -> None:
     """`history` holds two pictures in turns, with the number of passes in each pixel."""
@@ -46,7 +62,7 @@ def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], views: wp.
     view = views[0]
     pixel = wp.vec2i(i % view.size[0], i // view.size[0])
     before = ((view.sample + 1) & 1) * layers.pixels
-    color, past = xyz(fetch4(layers.settled, i)), wp.vec4()
+    color, past = _recombined(layers, view.size, pixel), wp.vec4()
     if view.history > 0 and view.stillness > 0:
         past = history[before + i]
         past[3] = wp.min(past[3], LONGEST)

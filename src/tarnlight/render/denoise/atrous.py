@@ -7,6 +7,8 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import bits_of, join, xyz
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.denoise.layers import LAYERS, Layers, likeness, normal_of, to_halves, turn_of
+from tarnlight.render.photons.cache import Cache, irradiance
+from tarnlight.render.photons.shares import Shares, has_photons
 from tarnlight.render.view import View, flat, inside
 
 kernel_module(__name__)
@@ -54,14 +56,17 @@ def filter_layers(first: int, layers: Layers, views: wp.array[View], number: int
 
 
 @wp.kernel
-def compose(first: int, layers: Layers, views: wp.array[View]) -> None:
-    """The last pass, which also tints the layers and adds them to the first layer of `settled`."""
+def compose(first: int, layers: Layers, caustics: Cache, shares: Shares, views: wp.array[View]) -> None:
+    """The last pass, which also adds each layer's caustics, tints it, and adds it to the first layer of `settled`."""
     i = first + wp.tid()
     view = views[0]
     pixel = wp.vec2i(i % view.size[0], i // view.size[0])
     color = wp.vec3()
     for layer in range(0, LAYERS * layers.pixels, layers.pixels):
-        if bits_of(fetch4(layers.places, turn_of(layers, view.sample) + layer + i)) != 0:
-            light = xyz(_filtered(layers, view, layer, pixel, PASSES - 1))
+        place = fetch4(layers.places, turn_of(layers, view.sample) + layer + i)
+        if bits_of(place) != 0:
+            light = xyz(_filtered(layers, view, layer, pixel, PASSES - 1)) * view.level
+            if has_photons(shares):
+                light += irradiance(caustics, view, xyz(place), normal_of(place)) / wp.PI
             color += wp.cw_mul(light, xyz(fetch_halves(layers.tints, layer + i)))
-    layers.settled[i] = layers.settled[i] + join(color * view.level, 0.0)
+    layers.settled[i] = layers.settled[i] + join(color, 0.0)

@@ -28,8 +28,14 @@ UNITS = float(1 << 40)  # of the integer sums, in the flux of all aims
 DRIFT = 2.0  # m/s: a node forgets in the time that a pattern this fast takes to cross it
 LONGEST = 64.0  # passes of history
 FADED = 0.02  # a node that no photon has reached since its history had this much weight is dropped
-MOST_PROBES = 128
+MOST_PROBES = 64
+BOUNCE, BOUNCE_OCTAVES = 3, 3.0  # bounces read one node of a coarse lattice, which every photon also lights
 LEVEL_ZERO = 32  # levels are stored as the log of the spacing plus this
+
+
+@wp.struct
+class Room:
+    full: int  # set when a node found no place
 
 
 @wp.struct
@@ -39,18 +45,19 @@ class Cache:
     keys: wp.array[wp.int64]  # zero where free
     light: wp.array[wp.vec4]  # irradiance, and how fresh it is
     sums: wp.array[wp.int64]  # three a node: the power that this pass brought
-    overflow: wp.array[int]  # set when a node found no room
+    room: wp.array[Room]
 
 
-def make_cache(machine: Machine, nodes: int) -> Cache:
+def make_cache(machine: Machine, nodes: int, room: wp.array) -> Cache:
     """`nodes` is a power of two."""
     cache = Cache()
     cache.keys, cache.light = machine.zeros(2 * nodes, wp.int64), machine.zeros(2 * nodes, wp.vec4)
-    cache.sums, cache.overflow = machine.zeros(3 * nodes, wp.int64), machine.zeros(1, int)
+    cache.sums, cache.room = machine.zeros(3 * nodes, wp.int64), room
     return cache
 
 
 def add_splatting(program: Program, cache: Cache, aims: Aims, landings: Landings, views: wp.array) -> None:
+    program.spread(clear_table, len(cache.keys) // 2, cache, views)
     program.launch(carry_over, len(cache.keys) // 2, cache, views)
     program.launch(splat, len(landings.places), cache, aims, landings, views)
     program.spread(blend_in, len(cache.keys) // 2, cache, aims, views)
@@ -82,7 +89,7 @@ def _find(cache: Cache, table: int, key: wp.int64, claim: bool) -> int:
             return place
         place = (place + 4) & ((cache.keys.shape[0] >> 1) - 1)
     if claim:
-        cache.overflow[0] = 1
+        cache.room[0].full = 1
     return -1
 
 
@@ -93,14 +100,17 @@ def _turned(v: wp.vec3, axis: int) -> wp.vec3:
 
 
 @wp.func
-def _node(p: wp.vec3, n: wp.vec3, axis: int, level: int, corner: int) -> tuple[wp.int64, float]:
-    """The key and the weight of one of the four nodes around a point; `p`, in spacings, and `n` are `_turned`."""
+def _node(p: wp.vec3, n: wp.vec3, lattice: int, level: int, corner: int) -> tuple[wp.int64, float]:
+    """The key and the weight of one of the four nodes around a point; `p`, in spacings, and `n` are `_turned`.
+
+    `lattice` is the axis, plus BOUNCE for the nodes that light the bounces.
+    """
     u, v = wp.floor(p[0]) + float(corner & 1), wp.floor(p[1]) + float(corner >> 1)
     # The tangent plane's height at the node, so that every point of a flat surface names the same slab.
     height = p[2] - (n[0] * (u - p[0]) + n[1] * (v - p[1])) / n[2]
     slab = int(wp.floor(height / THICKNESS + 0.4142))
     low = (int(u) & 1) | ((int(v) & 1) << 1) | ((int(u) & 0xFFFE) << 1) | ((int(v) & 0xFFFE) << 16)
-    high = ((level + LEVEL_ZERO) << 24) | ((2 * axis + wp.where(n[2] > 0.0, 2, 1)) << 20) | (slab & 0xFFFFF)
+    high = ((level + LEVEL_ZERO) << 24) | ((2 * lattice + wp.where(n[2] > 0.0, 2, 1)) << 20) | (slab & 0xFFFFF)
     key = (wp.int64(high) << wp.int64(32)) | wp.int64(wp.uint32(low))
     return key, (1.0 - wp.abs(u - p[0])) * (1.0 - wp.abs(v - p[1]))
 
@@ -119,14 +129,20 @@ def _kept(view: View, key: wp.int64) -> float:
 
 
 @wp.kernel
+def clear_table(first: int, cache: Cache, views: wp.array[View]) -> None:
+    at = _table(cache, views[0].sample) + first + wp.tid()
+    if cache.keys[at] != wp.int64(0):
+        cache.keys[at] = wp.int64(0)
+        cache.light[at] = wp.vec4()
+
+
+@wp.kernel
 def carry_over(cache: Cache, views: wp.array[View]) -> None:
     view = views[0]
     old = _table(cache, view.sample + 1) + wp.tid()
     key = cache.keys[old]
     if key != wp.int64(0):
-        cache.keys[old] = wp.int64(0)
         light = cache.light[old] * _kept(view, key)
-        cache.light[old] = wp.vec4()
         if light[3] > FADED:
             place = _find(cache, _table(cache, view.sample), key, True)
             if place >= 0:
@@ -136,6 +152,22 @@ def carry_over(cache: Cache, views: wp.array[View]) -> None:
 @wp.func
 def _finest_level(view: View, point: wp.vec3) -> float:
     return wp.log2(footprint(view.lens, point) * FINEST)
+
+
+@wp.func
+def _bounce_node(point: wp.vec3, n: wp.vec3, axis: int, level: float) -> wp.int64:
+    p = _turned(point, axis) * wp.pow(2.0, -level)
+    nearest = wp.where(p[0] - wp.floor(p[0]) > 0.5, 1, 0) + wp.where(p[1] - wp.floor(p[1]) > 0.5, 2, 0)
+    key, _weight = _node(p, n, axis + BOUNCE, int(level), nearest)
+    return key
+
+
+@wp.func
+def _add(cache: Cache, view: View, key: wp.int64, units: wp.vec3) -> None:
+    node = _find(cache, _table(cache, view.sample), key, True)
+    if node >= 0:
+        for channel in range(3):
+            wp.atomic_add(cache.sums, 3 * node + channel, wp.int64(units[channel]))
 
 
 @wp.kernel
@@ -151,16 +183,15 @@ def splat(cache: Cache, aims: Aims, landings: Landings, views: wp.array[View]) -
     for axis in range(3):
         n = _turned(normal, axis)
         if wp.abs(n[2]) > 0.75 * wp.max(wp.abs(normal)):  # where a surface turns a corner, both lattices need it
+            units = xyz(power) * (wp.abs(n[2]) * UNITS / aims.flux[0])
             for step in range(2):
                 whole = wp.floor(level) + float(step)
                 p = _turned(xyz(place), axis) * wp.pow(2.0, -whole)
-                units = xyz(power) * ((1.0 - wp.abs(level - whole)) * wp.abs(n[2]) * UNITS / aims.flux[0])
                 for corner in range(4):
                     key, weight = _node(p, n, axis, int(whole), corner)
-                    node = _find(cache, _table(cache, view.sample), key, True)
-                    if node >= 0:
-                        for channel in range(3):
-                            wp.atomic_add(cache.sums, 3 * node + channel, wp.int64(units[channel] * weight))
+                    _add(cache, view, key, units * (weight * (1.0 - wp.abs(level - whole))))
+                coarse = wp.floor(finest + BOUNCE_OCTAVES) + float(step)
+                _add(cache, view, _bounce_node(xyz(place), n, axis, coarse), units)
 
 
 @wp.kernel
@@ -179,19 +210,32 @@ def blend_in(first: int, cache: Cache, aims: Aims, views: wp.array[View]) -> Non
 
 
 @wp.func
-def irradiance(cache: Cache, view: View, point: wp.vec3, normal: wp.vec3, smooth: bool) -> wp.vec3:
-    """Interpolated if `smooth`, else from each level's nearest node."""
+def _light_at(cache: Cache, table: int, key: wp.int64) -> wp.vec3:
+    node = _find(cache, table, key, False)
+    if node < 0:
+        return wp.vec3()
+    return xyz(fetch4(cache.light, table + node))
+
+
+@wp.func
+def irradiance(cache: Cache, view: View, point: wp.vec3, normal: wp.vec3) -> wp.vec3:
+    """In full detail, once this pass's photons are in."""
     axis = int(wp.argmax(wp.abs(normal)))
     n, table = _turned(normal, axis), _table(cache, view.sample)
     finest = int(wp.floor(_finest_level(view, point)))
     p = _turned(point, axis) * wp.pow(2.0, -float(finest))
     total = wp.vec3()
     for level in range(finest, finest + OCTAVES + 1):
-        nearest = wp.where(p[0] - wp.floor(p[0]) > 0.5, 1, 0) + wp.where(p[1] - wp.floor(p[1]) > 0.5, 2, 0)
-        for corner in range(wp.where(smooth, 0, nearest), wp.where(smooth, 4, nearest + 1)):
+        for corner in range(4):
             key, weight = _node(p, n, axis, level, corner)
-            node = _find(cache, table, key, False)
-            if node >= 0:
-                total += xyz(fetch4(cache.light, table + node)) * wp.where(smooth, weight, 1.0)
+            total += _light_at(cache, table, key) * weight
         p *= 0.5
     return total
+
+
+@wp.func
+def coarse_irradiance(cache: Cache, view: View, point: wp.vec3, normal: wp.vec3) -> wp.vec3:
+    """As of the previous pass, so it may be read while this one's photons fly."""
+    axis = int(wp.argmax(wp.abs(normal)))
+    level = wp.floor(_finest_level(view, point) + BOUNCE_OCTAVES + 0.5)
+    return _light_at(cache, _table(cache, view.sample + 1), _bounce_node(point, _turned(normal, axis), axis, level))

@@ -134,7 +134,9 @@ def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: L
     if u < specular:
         if path.smooth < view.events:
             material.color = color_at(optics.materials, material, contact.point, contact.normal, wp.vec3())
-            follow_specular(queue, paths, optics, slot, path, contact, material, u >= material.clear, False, key)
+            follow_specular(
+                queue, paths, optics, slot, path, contact, material, u >= material.clear, False, view.soften > 0.0, key
+            )
     elif path.smooth > 0:
         width = wp.abs(path.width) / wp.sqrt(wp.max(wp.dot(contact.wo, contact.normal), 0.05))
         resolved = wp.max(footprint(view.lens, contact.point) * view.grain, wp.where(view.soften > 0.0, width, 0.0))
