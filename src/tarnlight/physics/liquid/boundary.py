@@ -58,6 +58,17 @@ def direction_of(sample: wp.vec4) -> wp.vec3:
 
 
 @wp.func
+def is_floored(layers: Layers) -> bool:
+    """Whether a solid or the floor takes more of a cell's room below it than above."""
+    return layers[1] < 0.8 * layers[4]
+
+
+@wp.func
+def is_roofed(layers: Layers) -> bool:
+    return layers[4] < 0.8 * layers[1]
+
+
+@wp.func
 def within_walls(grid: Grid, point: wp.vec3) -> wp.vec3:
     return wp.min(wp.max(point, grid.lower + wp.vec3(SKIN)), grid.upper - wp.vec3(SKIN))
 

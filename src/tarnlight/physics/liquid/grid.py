@@ -16,6 +16,7 @@ from tarnlight.scene.errors import InputError
 
 PAD = 2  # cells beyond each wall, which hold every stencil
 DEFAULT_CELLS = 200_000
+MOST_CELLS = 1 << 27  # indices have 32 bits, and the distance lattice has over eight entries a cell
 GRAVITY = 9.81  # m/s^2
 
 
@@ -71,6 +72,12 @@ class Layout:
 
 
 @wp.func
+def plain(index: int) -> int:
+    """The same index, seen by the compiler to need none of Warp's wrapping of negative ones."""
+    return index & (8 * MOST_CELLS - 1)
+
+
+@wp.func
 def coordinates(size: wp.vec3i, index: int) -> wp.vec3i:
     row = index // size[2]
     x = row // size[1]
@@ -79,7 +86,7 @@ def coordinates(size: wp.vec3i, index: int) -> wp.vec3i:
 
 @wp.func
 def clamped_index(grid: Grid, at: wp.vec3i) -> int:
-    return wp.dot(wp.min(wp.max(at, wp.vec3i()), grid.size - wp.vec3i(1)), grid.stride)
+    return plain(wp.dot(wp.min(wp.max(at, wp.vec3i()), grid.size - wp.vec3i(1)), grid.stride))
 
 
 @wp.func

@@ -10,12 +10,13 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.boundary import LAYERS, OPEN_LAYERS, Boundary, Layers
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, Layout
+from tarnlight.physics.liquid.grid import Grid, Layout, plain
 
 kernel_module(__name__)
 
 DEEP = 1.5  # the reach of a cell's B-spline: a level lies between -DEEP and DEEP
 SHALLOWEST = 1.0e-4  # the least level of a liquid cell, which bounds the ghost-fluid weights
+TRACE = 0.04  # of a cell's room: about what one particle fills
 TRUSTED = 0.2  # a cell with less room reads too few particles to speak for its neighbours
 
 
@@ -28,7 +29,7 @@ def density_at_level(layers: Layers, level: float) -> float:
 
 
 @wp.func
-def _level_at_density(layers: Layers, density: float) -> float:
+def level_at_density(layers: Layers, density: float) -> float:
     level = float(-DEEP)
     left = density
     for k in range(LAYERS):
@@ -44,7 +45,7 @@ def read_levels(first: int, boundary: Boundary, fields: Fields) -> None:
     density = fields.density[i]
     if density > 0.0 and boundary.room[i] > 0.0:
         filled = density / boundary.room[i]
-        reading = wp.vec2(filled, wp.where(filled > 0.99999, DEEP, _level_at_density(boundary.layers[i], density)))
+        reading = wp.vec2(filled, wp.where(filled > 0.99999, DEEP, level_at_density(boundary.layers[i], density)))
     fields.readings[i] = reading
 
 
@@ -60,32 +61,30 @@ def settle_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields) ->
     liquid = int(0)
     if own[0] > 0.0 or (room > 0.0 and room < TRUSTED):
         least = wp.vec2(1.0e9)
-        most = wp.vec2(0.0, -DEEP)
+        deepest = wp.where(own[0] > TRACE, own[1], -DEEP)
         steepness = float(0.0)
         for x in range(-1, 2):
             for y in range(-1, 2):
                 for z in range(-1, 2):
-                    j = i + x * grid.stride[0] + y * grid.stride[1] + z
+                    j = plain(i + x * grid.stride[0] + y * grid.stride[1] + z)
                     reading = fields.readings[j]
                     if boundary.room[j] >= TRUSTED:
                         least = wp.min(least, reading)
-                        most = wp.max(most, reading)
+                        deepest = wp.max(deepest, wp.where(reading[0] > TRACE, reading[1], -DEEP))
                         if y == 0 and room < 1.0:
                             if_flat = density_at_level(boundary.layers[j], own[1]) / boundary.room[j]
                             steepness = wp.max(steepness, wp.abs(wp.min(reading[0], 1.0) - if_flat))
-        if least[0] > most[0]:
+        if least[1] > DEEP:
             least = own
-            most = own
         # A steep surface is taken to cross the solid as it crosses the open part of the cell.
-        level = wp.lerp(own[1], _level_at_density(OPEN_LAYERS, own[0]), wp.smoothstep(0.2, 0.5, steepness))
-        # A trace of water does not flood the solid under it, nor does a slight lack open a gap under a solid.
-        level = wp.lerp(-DEEP, level, wp.smoothstep(0.04, 0.12, most[0]))
+        level = wp.lerp(own[1], level_at_density(OPEN_LAYERS, own[0]), wp.smoothstep(0.2, 0.5, steepness))
+        # With water all around, a slight lack must not open a gap under a solid.
         level = wp.lerp(level, DEEP, wp.smoothstep(0.65, 0.85, least[0]))
-        grip = wp.where(most[1] > 0.0, wp.where(room < TRUSTED, most[1], level), -DEEP)
+        grip = wp.where(deepest > 0.0, wp.where(room < TRUSTED, deepest, level), -DEEP)
         opening = float(0.0)
         for axis in range(3):
             opening += boundary.openings[3 * i + axis] + boundary.openings[3 * (i + grid.stride[axis]) + axis]
-        if level > 0.0 and opening > 0.0:
+        if level > 0.0 and opening > 0.0 and wp.max(own[0], least[0]) > TRACE:
             liquid = 1
             level = wp.max(level, SHALLOWEST)
             density = fields.density[i]

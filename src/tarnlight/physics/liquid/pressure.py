@@ -28,7 +28,7 @@ MOST_EXCESS = 0.3  # a larger excess is repaired no faster
 @wp.func
 def _reach_to_air(fields: Fields, liquid: int, air: int) -> float:
     """One over the distance from a liquid cell's centre to the surface, towards a neighbour in the air."""
-    return 1.0 - wp.min(fields.level[air], 0.0) / fields.level[liquid]
+    return wp.max(1.0 - fields.level[air] / fields.level[liquid], 0.0)
 
 
 @wp.func

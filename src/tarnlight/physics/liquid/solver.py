@@ -15,7 +15,7 @@ from tarnlight.geometry.placement import Placed
 from tarnlight.physics.liquid.boundary import Scenery
 from tarnlight.physics.liquid.extrapolation import extrapolate
 from tarnlight.physics.liquid.fields import make_fields
-from tarnlight.physics.liquid.grid import GRAVITY, Layout
+from tarnlight.physics.liquid.grid import GRAVITY, MOST_CELLS, Layout
 from tarnlight.physics.liquid.level import find_levels
 from tarnlight.physics.liquid.measure import Measurement, Meter
 from tarnlight.physics.liquid.particles import Particles
@@ -33,7 +33,6 @@ MOST_TRAVEL = 1.0  # cells that the fastest particle may cross in a substep
 RUNAWAY = 50.0  # times the speed that the first throw and a fall through the bounds can give
 SPEED_OF_SOUND = 1480.0  # m/s; no incompressible model holds beyond it
 CELL_BYTES, PARTICLE_BYTES = 380, 200
-MOST_CELLS = 2**31 // 9  # the distance lattice has a little over eight entries a cell, and indices have 32 bits
 
 
 @dataclass(frozen=True)

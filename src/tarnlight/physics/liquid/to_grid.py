@@ -12,7 +12,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.fields import UNUSED, WAITING, Fields
-from tarnlight.physics.liquid.grid import Grid, Layout, coordinates, spline, spline_weights
+from tarnlight.physics.liquid.grid import Grid, Layout, coordinates, plain, spline, spline_weights
 from tarnlight.physics.liquid.particles import Bins
 
 kernel_module(__name__)
@@ -21,27 +21,15 @@ FIXED_ONE = float(2**32)
 SUMS = 7  # a cell's sums: volume and momentum on each face, then volume at the centre
 SLAB = 3  # layers of cells; slabs this far apart write to no common face
 
-Plane: Any = wp.types.vector(9, float)
-Stencil: Any = wp.types.matrix((4, 9), float)
-
-
-@wp.func
-def _plane(b: wp.vec3, c: wp.vec3) -> Plane:
-    plane = Plane()
-    for j in range(3):
-        for k in range(3):
-            plane[3 * j + k] = b[j] * c[k]
-    return plane
+Stencil: Any = wp.types.matrix((9, 4), float)  # three by three rows of four faces along the axis
 
 
 @wp.func
 def _add(sums: wp.array[wp.int64], corner: int, stride: wp.vec3i, stencil: Stencil) -> None:
-    for i in range(4):
-        for j in range(3):
-            for k in range(3):
-                value = stencil[i, 3 * j + k]
-                if value != 0.0:
-                    wp.atomic_add(sums, corner + wp.dot(stride, wp.vec3i(i, j, k)), wp.int64(value * FIXED_ONE))
+    for j in range(3):
+        for k in range(3):
+            for i in range(4):
+                wp.atomic_add(sums, plain(corner + wp.dot(stride, wp.vec3i(i, j, k))), wp.int64(stencil[3 * j + k, i]))
 
 
 @wp.func
@@ -52,29 +40,23 @@ def _spread_cell(grid: Grid, bins: Bins, sums: wp.array[wp.int64], cell: int, pa
     c = (part + 2) % 3
     at = coordinates(grid.size, cell)
     origin = wp.vec3(float(at[a]) + wp.where(part == 3, 0.5, 0.0), float(at[b]) + 0.5, float(at[c]) + 0.5)
+    steps = wp.vec4(-1.0, 0.0, 1.0, 2.0)
+    particles = bins.particles
     volume = Stencil()
     momentum = Stencil()
     for p in range(bins.starts[cell], bins.starts[cell + 1]):
-        x = (
-            wp.vec3(bins.particles[p].position[a], bins.particles[p].position[b], bins.particles[p].position[c])
-            - origin
-        )
+        x = wp.vec3(particles[p].position[a], particles[p].position[b], particles[p].position[c]) - origin
+        slope = wp.vec3(particles[p].affine[a, a], particles[p].affine[a, b], particles[p].affine[a, c])
         along = wp.vec4(spline(x[0] + 1.0), spline(x[0]), spline(x[0] - 1.0), spline(x[0] - 2.0))
-        along *= bins.particles[p].volume
+        along *= FIXED_ONE * particles[p].volume
+        velocity = wp.vec4(particles[p].velocity[a] - wp.dot(slope, x)) + slope[0] * steps
         wb = spline_weights(x[1])
         wc = spline_weights(x[2])
-        across = _plane(wb, wc)
-        volume += wp.outer(along, across)
-        if part < 3:
-            slope = wp.vec3(
-                bins.particles[p].affine[a, a], bins.particles[p].affine[a, b], bins.particles[p].affine[a, c]
-            )
-            at_origin = bins.particles[p].velocity[a] - wp.dot(slope, x)
-            on_axis = wp.cw_mul(along, wp.vec4(at_origin) + slope[0] * wp.vec4(-1.0, 0.0, 1.0, 2.0))
-            tilt = _plane(slope[1] * wp.vec3(-wb[0], 0.0, wb[2]), wc) + _plane(
-                wb, slope[2] * wp.vec3(-wc[0], 0.0, wc[2])
-            )
-            momentum += wp.outer(on_axis, across) + wp.outer(along, tilt)
+        for j in range(3):
+            for k in range(3):
+                weight = (wb[j] * wc[k]) * along
+                volume[3 * j + k] += weight
+                momentum[3 * j + k] += wp.cw_mul(weight, velocity + wp.vec4(steps[j] * slope[1] + steps[k] * slope[2]))
     stride = SUMS * wp.vec3i(grid.stride[a], grid.stride[b], grid.stride[c])
     corner = SUMS * cell - stride[0] - stride[1] - stride[2] + 2 * part
     _add(sums, corner, stride, volume)

@@ -7,9 +7,17 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
 from tarnlight.geometry.solids import lattice_sample
-from tarnlight.physics.liquid.boundary import SKIN, Boundary, direction_of, distance_at, rough_distance, within_walls
+from tarnlight.physics.liquid.boundary import (
+    SKIN,
+    Boundary,
+    direction_of,
+    distance_at,
+    is_floored,
+    rough_distance,
+    within_walls,
+)
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import GRAVITY, Grid, Layout, spline_weights
+from tarnlight.physics.liquid.grid import GRAVITY, Grid, Layout, plain, spline_weights
 from tarnlight.physics.liquid.particles import Bins, Particle
 from tarnlight.physics.liquid.status import Status
 
@@ -40,7 +48,7 @@ def _interpolate(grid: Grid, flow: wp.array[wp.vec2], position: wp.vec3, axis: i
     for i in range(3):
         sheet = wp.vec4()
         for j in range(3):
-            face = corner + 3 * (i * grid.stride[0] + j * grid.stride[1])
+            face = plain(corner + 3 * (i * grid.stride[0] + j * grid.stride[1]))
             low = wz[0] * flow[face]
             high = wz[2] * flow[face + 6]
             line = low + wz[1] * flow[face + 3] + high
@@ -59,7 +67,7 @@ def _rests_in_film(grid: Grid, boundary: Boundary, fields: Fields, particle: Par
     at = wp.vec3i(particle.position)
     cell = wp.dot(at, grid.stride)
     height = particle.position[1] - (float(at[1]) + 0.5 + fields.readings[cell][1])
-    return height < CARRIED and boundary.layers[cell][1] < 0.8 * boundary.layers[cell][4]
+    return height < 0.5 and is_floored(boundary.layers[cell])  # seeding keeps within a site of the surface
 
 
 @wp.func

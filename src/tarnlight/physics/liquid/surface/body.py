@@ -5,10 +5,10 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.boundary import Boundary
+from tarnlight.physics.liquid.boundary import Boundary, is_floored, is_roofed
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, Layout, clamped_index, coordinates, spline, spline_weights
-from tarnlight.physics.liquid.level import DEEP, TRUSTED
+from tarnlight.physics.liquid.level import DEEP, TRACE, TRUSTED, level_at_density
 
 kernel_module(__name__)
 
@@ -20,6 +20,7 @@ SOLID_LAYERS = 4  # cells that the water is carried into a solid
 @wp.struct
 class Body:
     levels: wp.array[wp.vec2]  # and how sure each is: 1 where a cell reads its own
+    limits: wp.array[wp.vec2]  # the range of levels that a cell's own reading allows
     spare: wp.array[wp.vec2]
     raw: wp.array[float]  # the wetness that each level stands for
     wetness: wp.array[float]  # coefficients of a quadratic B-spline
@@ -52,10 +53,33 @@ def _wetness(level: float) -> float:
     return 0.5 + 0.5 * wp.clamp(level, -1.0, 1.0) * (1.0 + spline(1.0 + near) / spline(near))
 
 
+@wp.func
+def _own_level(boundary: Boundary, fields: Fields, i: int) -> float:
+    """A stray drop on a floor is left to its own kernel, or it would be drawn as a wide film."""
+    if boundary.room[i] < 1.0 and is_floored(boundary.layers[i]):
+        return wp.lerp(-DEEP, fields.level[i], wp.smoothstep(TRACE, 3.0 * TRACE, fields.readings[i][0]))
+    return fields.level[i]
+
+
 @wp.kernel
 def copy_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields, body: Body) -> None:
     i = first + wp.tid()
-    body.levels[i] = wp.where(boundary.room[i] >= TRUSTED, wp.vec2(fields.level[i], 1.0), wp.vec2(-DEEP, 0.0))
+    level = wp.vec2(-DEEP, 0.0)
+    limits = wp.vec2(-DEEP, DEEP)
+    if boundary.room[i] >= TRUSTED:
+        level = wp.vec2(_own_level(boundary, fields, i), 1.0)
+        # A dry cell on a ledge knows only that the surface is below the ledge, and a full one under a roof the reverse.
+        filled = fields.readings[i][0]
+        if boundary.room[i] < 1.0:
+            layers = boundary.layers[i]
+            if filled < 3.0 * TRACE and is_floored(layers):
+                level[1] = 0.0
+                limits[1] = level_at_density(layers, fields.density[i] + 1.0e-3) + 0.01
+            elif filled > 0.999 and is_roofed(layers):
+                level[1] = 0.0
+                limits[0] = level_at_density(layers, 0.99 * boundary.room[i])
+    body.levels[i] = level
+    body.limits[i] = limits
     motion = wp.vec4()
     if fields.density[i] > 0.0:
         for axis in range(3):
@@ -81,7 +105,13 @@ def _level_from(grid: Grid, levels: wp.array[wp.vec2], at: wp.vec3i, y: int) -> 
 
 @wp.kernel
 def enter_solids(
-    first: int, grid: Grid, source: wp.array[wp.vec2], target: wp.array[wp.vec2], raw: wp.array[float]
+    first: int,
+    grid: Grid,
+    boundary: Boundary,
+    fields: Fields,
+    body: Body,
+    source: wp.array[wp.vec2],
+    target: wp.array[wp.vec2],
 ) -> None:
     """Continues the level by one cell, by preference from the side, so that the surface meets every solid flat."""
     i = first + wp.tid()
@@ -99,12 +129,14 @@ def enter_solids(
                         total += wp.vec2(said[0] * weight, weight)
                         surest = wp.max(surest, weight)
         if surest > 0.0:
-            known = wp.vec2(total[0] / total[1], surest)
+            known = wp.vec2(wp.clamp(total[0] / total[1], -DEEP, DEEP), surest)
+            if known[0] < body.limits[i][0] or known[0] > body.limits[i][1]:
+                known = wp.vec2(_own_level(boundary, fields, i), 1.0)
         above = source[clamped_index(grid, at + wp.vec3i(0, 1, 0))]
         if above[1] == 1.0:
             known[0] = wp.max(known[0], above[0])  # water wets what it lies on
     target[i] = known
-    raw[i] = _wetness(known[0])
+    body.raw[i] = _wetness(known[0])
 
 
 @wp.func
@@ -175,7 +207,7 @@ def restore_curves(
 
 def make_body(machine: Machine, cells: int) -> Body:
     body = Body()
-    body.levels, body.spare = (machine.zeros(cells, wp.vec2) for _ in range(2))
+    body.levels, body.limits, body.spare = (machine.zeros(cells, wp.vec2) for _ in range(3))
     body.raw, body.wetness = (machine.zeros(cells, float) for _ in range(2))
     body.motion = machine.zeros(cells, wp.vec4)
     return body
@@ -185,7 +217,7 @@ def shape_body(program: Program, layout: Layout, boundary: Boundary, fields: Fie
     program.spread(copy_levels, layout.cells, layout.grid, boundary, fields, body, grain=32768)
     source, target = body.levels, body.spare
     for _ in range(SOLID_LAYERS):
-        program.spread(enter_solids, layout.cells, layout.grid, source, target, body.raw, grain=32768)
+        program.spread(enter_solids, layout.cells, layout.grid, boundary, fields, body, source, target, grain=32768)
         source, target = target, source
     program.spread(calm, layout.cells, layout.grid, body.raw, body.wetness, grain=32768)
     program.spread(calm, layout.cells, layout.grid, body.wetness, body.raw, grain=32768)
