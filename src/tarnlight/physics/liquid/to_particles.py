@@ -27,7 +27,8 @@ kernel_module(__name__)
 CARRIED, FLYING = 0.4, 0.75
 RESTING = 0.01  # cells a second
 ESCAPE_SPEED = 15.0  # cells a second at which water leaves a solid that was put on it
-FILM_DRAG = 0.02  # a loose particle that slides along a solid loses this share of its speed in each cell
+# Stress on a wall over density times squared speed: of a turbulent boundary layer, and under a loose drop or film.
+SKIN_FRICTION, FILM_FRICTION = 0.003, 0.01
 
 Sample: Any = wp.types.vector(5, float)
 
@@ -71,12 +72,16 @@ def _rests_in_film(grid: Grid, boundary: Boundary, fields: Fields, particle: Par
 
 
 @wp.func
+def _is_blocked(grid: Grid, boundary: Boundary, point: wp.vec3) -> bool:
+    reachable = within_walls(grid, point)
+    return wp.length(point - reachable) > 0.2 or distance_at(boundary, reachable)[3] < 0.0
+
+
+@wp.func
 def _escape(grid: Grid, boundary: Boundary, position: wp.vec3, sample: wp.vec4, dt: float) -> wp.vec3:
     """A step out of a solid by the nearest way, or upwards where a wall or another solid blocks that."""
     way = direction_of(sample)
-    outside = position + way * (0.25 - sample[3])
-    reachable = within_walls(grid, outside)
-    if wp.length(outside - reachable) > 0.2 or distance_at(boundary, reachable)[3] < 0.0:
+    if _is_blocked(grid, boundary, position + way * (0.3 - sample[3])):
         way = wp.normalize(wp.vec3(way[0], 1.0, way[2]))
     return within_walls(grid, position + way * (ESCAPE_SPEED * dt))
 
@@ -86,28 +91,25 @@ def _collide(grid: Grid, boundary: Boundary, particle: Particle, step: wp.vec3, 
     start = particle.position
     position = within_walls(grid, start + step)
     velocity = particle.velocity
-    touched = bool(False)
     for axis in range(3):
         if (start[axis] + step[axis] - position[axis]) * velocity[axis] > 0.0:
             velocity[axis] = 0.0
-            touched = True
-    if rough_distance(boundary, position) < 0.5:
+    clearance = wp.min(wp.min(position - grid.lower, grid.upper - position))
+    if rough_distance(boundary, position) < 1.5:
         sample = distance_at(boundary, position)
+        clearance = wp.min(clearance, sample[3])
         if sample[3] < SKIN:
             before = distance_at(boundary, start)
-            if before[3] < -0.1:
+            # Past the middle of a thin solid the gradient points out of its far side.
+            normal = direction_of(wp.where(wp.dot(direction_of(sample), direction_of(before)) < 0.0, before, sample))
+            position = within_walls(grid, position + normal * (SKIN - sample[3]))
+            velocity -= normal * wp.min(wp.dot(velocity, normal), 0.0)
+            if before[3] < -0.1 or (before[3] < 0.0 and _is_blocked(grid, boundary, start + 0.3 * normal)):
                 position = _escape(grid, boundary, start, before, dt)
                 velocity = wp.vec3()
-            else:
-                # Past the middle of a thin solid the gradient points out of its far side.
-                normal = direction_of(
-                    wp.where(wp.dot(direction_of(sample), direction_of(before)) < 0.0, before, sample)
-                )
-                position = within_walls(grid, position + normal * (SKIN - sample[3]))
-                velocity -= normal * wp.min(wp.dot(velocity, normal), 0.0)
-                touched = True
-    if touched:
-        velocity /= 1.0 + loose * FILM_DRAG * wp.length(velocity) * dt
+    if clearance < 1.0:
+        friction = wp.lerp(SKIN_FRICTION, FILM_FRICTION, loose) * 2.0 * (1.0 - wp.max(clearance, 0.0))
+        velocity /= 1.0 + friction * wp.length(velocity) * dt
     particle.position = position
     particle.velocity = velocity
     return particle

@@ -19,7 +19,7 @@ SMALLEST_SIDE = 3
 kernel_module(__name__, block=TEAM)
 
 
-@wp.kernel
+@wp.kernel(launch_bounds=TEAM)
 def coarsen_small_levels(h: Hierarchy, start: int, team: int) -> None:
     for k in range(start, h.levels.shape[0]):
         for n in range(wp.tid(), h.levels[k].count, team):
@@ -27,7 +27,7 @@ def coarsen_small_levels(h: Hierarchy, start: int, team: int) -> None:
         wait_for_block()
 
 
-@wp.kernel
+@wp.kernel(launch_bounds=TEAM)
 def cycle_small_levels(h: Hierarchy, start: int, team: int) -> None:
     last = h.levels.shape[0] - 1
     for k in range(start, last + 1):

@@ -5,10 +5,10 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.boundary import Boundary, is_floored, is_roofed
+from tarnlight.physics.liquid.boundary import OPEN_LAYERS, Boundary, is_floored, is_roofed
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, Layout, clamped_index, coordinates, spline, spline_weights
-from tarnlight.physics.liquid.level import DEEP, TRACE, TRUSTED, level_at_density
+from tarnlight.physics.liquid.level import DEEP, TRACE, TRUSTED, density_at_level, level_at_density
 
 kernel_module(__name__)
 
@@ -136,7 +136,27 @@ def enter_solids(
         if above[1] == 1.0:
             known[0] = wp.max(known[0], above[0])  # water wets what it lies on
     target[i] = known
-    body.raw[i] = _wetness(known[0])
+
+
+@wp.kernel
+def weigh_columns(first: int, grid: Grid, levels: wp.array[wp.vec2], wetness: wp.array[float]) -> None:
+    """Takes the height of a level surface from the volume in its column, which no disorder of particles biases."""
+    i = first + wp.tid()
+    level = levels[i][0]
+    if wp.abs(level) < DEEP:
+        at = coordinates(grid.size, i)
+        weighed = float(-2.5)
+        density = float(1.0)
+        for y in range(-2, 3):
+            above = density_at_level(OPEN_LAYERS, levels[clamped_index(grid, at + wp.vec3i(0, y, 0))][0])
+            density = wp.where(y > 0, wp.min(above, density), above)  # spray overhead is no part of the column
+            weighed += density
+        doubt = wp.max(wp.abs(weighed - level) - 0.2 * wp.abs(level), 0.0) * 3.0
+        for side in range(4):
+            step = wp.vec3i(side & 1, 0, 1 - (side & 1)) * ((side & 2) - 1)
+            doubt = wp.max(doubt, wp.abs(levels[clamped_index(grid, at + step)][0] - level))
+        level = wp.lerp(weighed, level, wp.smoothstep(0.3, 0.7, doubt))
+    wetness[i] = _wetness(level)
 
 
 @wp.func
@@ -158,7 +178,7 @@ def calm(first: int, grid: Grid, source: wp.array[float], target: wp.array[float
             difference = source[clamped_index(grid, at + wp.vec3i(x, 0, z))] - here
             change += difference * (float((2 - x * x) * (2 - z * z)) / 16.0)
             steepness = wp.max(steepness, wp.abs(difference))
-    target[i] = here + change * (1.0 - wp.smoothstep(0.15, 0.35, steepness))
+    target[i] = here + change * (1.0 - wp.smoothstep(0.15, 0.35, steepness + 3.0 * wp.abs(change)))
 
 
 @wp.kernel
@@ -219,6 +239,7 @@ def shape_body(program: Program, layout: Layout, boundary: Boundary, fields: Fie
     for _ in range(SOLID_LAYERS):
         program.spread(enter_solids, layout.cells, layout.grid, boundary, fields, body, source, target, grain=32768)
         source, target = target, source
+    program.spread(weigh_columns, layout.cells, layout.grid, source, body.raw, grain=32768)
     program.spread(calm, layout.cells, layout.grid, body.raw, body.wetness, grain=32768)
     program.spread(calm, layout.cells, layout.grid, body.wetness, body.raw, grain=32768)
     program.spread(measure_bends, layout.cells, layout.grid, body.raw, body.spare, grain=32768)

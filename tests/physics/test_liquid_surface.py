@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from physics.tanks import block, level_points, positions, sample, solid, tank
+
+from tarnlight.geometry.bricks import ROW, SIDE
+from tarnlight.scene import types
+
+DIRECTIONS = np.random.default_rng(0).normal(size=(200, 3))
+DIRECTIONS /= np.linalg.norm(DIRECTIONS, axis=1, keepdims=True)
+
+
+def radii(solver, centre, most):
+    steps = np.linspace(0, most, 200)
+    values = sample(solver, (centre + DIRECTIONS[:, None] * steps[:, None]).reshape(-1, 3))
+    return steps[(values.reshape(len(DIRECTIONS), -1) > 0).argmax(axis=1)]
+
+
+def test_a_ball_of_water_has_its_volume_normals_and_velocity(machine):
+    centre, velocity = np.array([0.73, 0.71, 0.67]), (1.0, -2.0, 0.5)
+    solver = tank(machine, (1.5, 1.5, 1.5), fill=[types.Fill(position=tuple(centre), radius=0.5, velocity=velocity)])
+    assert solver.measure().volume == pytest.approx(4 / 3 * np.pi * 0.5**3, rel=0.015)
+    found = radii(solver, centre, 0.6)
+    np.testing.assert_allclose(found, 0.5, atol=0.2 * solver.cell)
+    points = centre + DIRECTIONS * (found[:, None] - 0.0015)
+    normals = sample(solver, points, "gradients")
+    cosines = (normals * DIRECTIONS).sum(axis=1) / np.linalg.norm(normals, axis=1)
+    assert np.degrees(np.arccos(cosines.min())) < 6
+    assert np.abs(np.median(sample(solver, points, "velocities"), axis=0) - velocity).max() < 0.01
+
+
+def test_a_lone_particle_is_a_small_round_drop(machine):
+    solver = tank(machine, (1, 1, 1), fill=[block((0.5, 0.5, 0.5), (0.55, 0.55, 0.55))])
+    assert solver.particle_count == 1
+    true_radius = (3 / (4 * np.pi)) ** (1 / 3) * 0.05
+    np.testing.assert_allclose(radii(solver, positions(solver)[0], 0.08), true_radius, rtol=0.3)
+
+
+def test_a_sheet_one_particle_thick_is_thin_and_whole(machine):
+    solver = tank(machine, (1.5, 1, 1.5), fill=[block((0.2, 0.5, 0.2), (1.3, 0.55, 1.3))])
+    points = level_points(solver, 0.525)
+    points = points[(np.abs(points[:, ::2] - 0.75) < 0.45).all(axis=1)]
+    assert sample(solver, points).max() < 0
+    for side in (-1, 1):
+        assert sample(solver, points + np.array([0, side * 0.04, 0])).min() > 0
+
+
+def test_moving_water_wets_the_walls_and_the_solid_that_it_covers(machine):
+    ball = solid(types.Sphere(radius=0.2), (0.7, 0.2, 0.4))
+    solver = tank(machine, (1.43, 1.2, 0.83), [ball], depth=0.7, fill=[block((0, 0, 0), (0.4, 0.95, 0.83))])
+    for _ in range(5):
+        solver.step(0.15)
+        skin = ball.offset + 0.195 * DIRECTIONS
+        assert sample(solver, np.concatenate([skin, level_points(solver, -1e-4), level_points(solver, 0.3)])).max() < 0
+
+
+def test_the_table_bounds_every_crossed_cell_and_bricks_agree_where_they_meet(machine):
+    fill = [types.Fill(position=(0.7, 0.6, 0.7), radius=0.3, velocity=(1, -7, 0))]
+    solver = tank(machine, (1.5, 1.2, 1.5), depth=0.2, fill=fill)
+    solver.step(0.25)
+    solver.surface.update()
+    field = solver.surface.field
+    nodes = field.values.numpy().reshape(-1, ROW, ROW, ROW)
+    whole = np.zeros(SIDE * np.array(field.bricks) + 1)
+    table = field.table.numpy().reshape(*tuple(field.bricks)[::-1], 2).transpose(2, 1, 0, 3)
+    boxes = []
+    for brick in np.ndindex(*field.bricks):
+        (slot, packed), corner = table[brick], SIDE * np.array(brick)
+        signs = np.where(nodes[slot].T < 0, -1, 1) if slot >= 0 else np.full((ROW,) * 3, 2 * slot + 3)
+        part = whole[tuple(slice(start, start + ROW) for start in corner)]
+        assert (part * signs >= 0).all()
+        part[:] = signs
+        if slot >= 0:
+            cells = np.argwhere(np.ptp(np.lib.stride_tricks.sliding_window_view(signs, (2, 2, 2)), axis=(3, 4, 5)))
+            box = np.array([cells.min(axis=0), cells.max(axis=0) + 1])
+            assert ((packed >> np.arange(0, 24, 4)) & 15).tolist() == box.ravel().tolist()
+            boxes.extend(corner + box)
+    assert field.crossed.numpy().tolist() == [np.min(boxes, axis=0).tolist(), np.max(boxes, axis=0).tolist()]
+
+
+def test_a_full_pool_of_bricks_grows_and_loses_no_water(machine):
+    shelves = [block((0, y, 0), (1.5, y + 0.3, 1.5)) for y in np.arange(0, 5, 0.6)]
+    solver = tank(machine, (1.5, 5.5, 1.5), fill=shelves)
+    version = solver.surface.version
+    assert solver.measure().volume == pytest.approx(len(shelves) * 1.5 * 1.5 * 0.3, rel=0.01)
+    assert solver.surface.version != version
