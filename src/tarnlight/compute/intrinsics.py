@@ -36,3 +36,15 @@ def _fetch_halves(array: wp.array[wp.vec4h], i: int) -> wp.vec4h: ...
 @wp.func
 def fetch_halves(array: wp.array[wp.vec4h], i: int) -> wp.vec4:
     return wp.vec4(_fetch_halves(array, i))
+
+
+@wp.func_native(
+    _either(
+        "unsigned all = __activemask(), lane = threadIdx.x & 31, lead = __ffs(all) - 1;"
+        " return __shfl_sync(all, lane == lead ? atomicAdd(counts.data + i, __popc(all)) : 0, lead)"
+        " + __popc(all & ((1u << lane) - 1));",
+        "return counts.data[i]++;",
+    )
+)
+def take_number(counts: wp.array[int], i: int) -> int:
+    """Adds one to a counter and returns what it was, with one atomic for a warp; all its threads name the same `i`."""

@@ -9,7 +9,7 @@ import warp as wp
 from tarnlight.compute.intrinsics import fetch, fetch4, fetch_halves, least, most
 from tarnlight.compute.packing import xyz
 from tarnlight.geometry import cubic
-from tarnlight.geometry.bricks import ROW, SIDE, WATER, BrickField, brick_number, node_index, unpack_corner
+from tarnlight.geometry.bricks import ROW, SIDE, WATER, BrickField, brick_number, node_index
 from tarnlight.geometry.ripples import ripple_at
 from tarnlight.geometry.surface import (
     SEES_GLASS,
@@ -39,8 +39,10 @@ class Clock:
 class LiquidSurface:
     field: BrickField
     groups: wp.vec3i
-    # By group, two corners in cells: the box of its crossed cells. The first carries a value above 0 if it has any.
-    boxes: wp.array[wp.vec4]
+    # Two corners for each group and for each slot, in cells from its own corner: the box that holds its surface.
+    # The lower corner is counted back from the far side, so that both only grow, and zeros are an empty box.
+    group_boxes: wp.array[wp.vec4]
+    brick_boxes: wp.array[wp.vec4]
     waves: wp.array[wp.vec4]  # see `ripple_waves`
     clock: wp.array[Clock]
     object: int
@@ -73,10 +75,10 @@ def _floor(p: wp.vec3, last: wp.vec3i) -> wp.vec3i:
 
 
 @wp.func
-def _brick_at(field: BrickField, p: wp.vec3) -> tuple[wp.vec2i, wp.vec3]:
-    """The table's entry for the brick around `p`, and that brick's corner; both places are in cells."""
+def _brick_at(field: BrickField, p: wp.vec3) -> tuple[int, wp.vec3]:
+    """The slot of the brick around `p`, and that brick's corner; both places are in cells."""
     brick = _floor(p / float(SIDE), field.bricks - wp.vec3i(1))
-    return field.table[brick_number(field.bricks, brick)], wp.vec3(brick * SIDE)
+    return field.table[brick_number(field.bricks, brick)][0], wp.vec3(brick * SIDE)
 
 
 @wp.func
@@ -95,11 +97,11 @@ def _lowest(v: wp.vec4) -> float:
 def is_wet(field: BrickField, point: wp.vec3) -> bool:
     """For a point between the walls."""
     p = (point - field.origin) / field.spacing
-    entry, corner = _brick_at(field, p)
-    if entry[0] < 0:
-        return entry[0] == WATER
+    slot, corner = _brick_at(field, p)
+    if slot < 0:
+        return slot == WATER
     cell = _floor(p - corner, wp.vec3i(SIDE - 1))
-    node = node_index(entry[0], cell[0], cell[1], cell[2])
+    node = node_index(slot, cell[0], cell[1], cell[2])
     low, high = _face(field.values, node), _face(field.values, node + ROW * ROW)
     return cubic.along_ray(low, high, p - corner - wp.vec3(cell), wp.vec3())[0] < 0.0
 
@@ -112,23 +114,31 @@ def _leave(line: Line, corner: wp.vec3, side: float, now: float) -> float:
 
 
 @wp.func
-def _cross_brick(field: BrickField, line: Line, entry: wp.vec2i, corner: wp.vec3, start: float, end: float) -> Crossing:
-    lower, upper = wp.vec3(unpack_corner(entry[1])), wp.vec3(unpack_corner(entry[1] >> 12))
-    span = slabs(lower - wp.vec3(OVERLAP), upper + wp.vec3(OVERLAP), line.origin - corner, line.inverse)
-    t, stop = most(span[0], start), least(span[1], end)
+def _through_box(line: Line, boxes: wp.array[wp.vec4], i: int, corner: wp.vec3, side: float, span: wp.vec2) -> wp.vec2:
+    """The part of `span` that lies in a box; it is empty if the first is not less than the second."""
+    back, upper = xyz(fetch4(boxes, 2 * i)), xyz(fetch4(boxes, 2 * i + 1))
+    inside = slabs(wp.vec3(side) - back, upper, line.origin - corner, line.inverse)
+    return wp.vec2(most(inside[0], span[0]), wp.where(upper[0] > 0.0, least(inside[1], span[1]), -1.0))
+
+
+@wp.func
+def _cross_brick(liquid: LiquidSurface, line: Line, slot: int, corner: wp.vec3, outer: wp.vec2) -> Crossing:
+    field = liquid.field
+    span = _through_box(line, liquid.brick_boxes, slot, corner, float(SIDE), outer)
+    t = span[0]
     crossing = Crossing()
     crossing.node = -1
-    while t < stop and crossing.node < 0:
+    while t < span[1] and crossing.node < 0:
         p = line.origin - corner + t * line.direction
         cell = _floor(p + line.nudge, wp.vec3i(SIDE - 1))
         leave = _leave(line, corner + wp.vec3(cell), 1.0, t)
-        node = node_index(entry[0], cell[0], cell[1], cell[2])
+        node = node_index(slot, cell[0], cell[1], cell[2])
         low, high = line.side * _face(field.values, node), line.side * _face(field.values, node + ROW * ROW)
         if least(_lowest(low), _lowest(high)) <= 0.0:
             crossing.start = t
             crossing.point = p - wp.vec3(cell)
             crossing.cubic = cubic.along_ray(low, high, crossing.point, line.direction)
-            crossing.bracket = cubic.first_bracket(crossing.cubic, least(leave, stop) - t)
+            crossing.bracket = cubic.first_bracket(crossing.cubic, least(leave, span[1]) - t)
             crossing.node = wp.where(crossing.bracket[0] >= 0.0, node, -1)
         t = leave
     return crossing
@@ -149,17 +159,15 @@ def _cross(liquid: LiquidSurface, o: wp.vec3, d: wp.vec3, length: float, wet: bo
     crossing.node = -1
     while t < end and crossing.node < 0:
         group = _floor((o + t * d + line.nudge) / float(GROUP * SIDE), liquid.groups - wp.vec3i(1))
-        number = brick_number(liquid.groups, group)
-        lower = fetch4(liquid.boxes, 2 * number)
-        if lower[3] > 0.0:
-            span = slabs(xyz(lower), xyz(fetch4(liquid.boxes, 2 * number + 1)), o, inverse)
-            within, stop = most(span[0], t), least(span[1], end)
-            while within < stop and crossing.node < 0:
-                entry, corner = _brick_at(field, o + within * d + line.nudge)
-                if entry[0] >= 0:
-                    crossing = _cross_brick(field, line, entry, corner, within, stop)
-                within = _leave(line, corner, float(SIDE), within)
-        t = _leave(line, wp.vec3(group * (GROUP * SIDE)), float(GROUP * SIDE), t)
+        origin, side = wp.vec3(group * (GROUP * SIDE)), float(GROUP * SIDE)
+        span = _through_box(line, liquid.group_boxes, brick_number(liquid.groups, group), origin, side, wp.vec2(t, end))
+        within = span[0]
+        while within < span[1] and crossing.node < 0:
+            slot, corner = _brick_at(field, o + within * d + line.nudge)
+            if slot >= 0:
+                crossing = _cross_brick(liquid, line, slot, corner, wp.vec2(within, span[1]))
+            within = _leave(line, corner, float(SIDE), within)
+        t = _leave(line, origin, side, t)
     return crossing
 
 

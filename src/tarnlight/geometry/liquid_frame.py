@@ -1,4 +1,4 @@
-"""Readies the liquid's field for the rays of one frame: moves the ripples on, and bounds each group of bricks."""
+"""Readies the liquid's field for the rays of one frame: moves the ripples on, and bounds the surface tightly."""
 
 import math
 
@@ -9,12 +9,23 @@ from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.packing import join
 from tarnlight.compute.program import Program
 from tarnlight.compute.tables import Tables
-from tarnlight.geometry.bricks import SIDE, BrickField, brick_number, brick_of_number, unpack_corner
+from tarnlight.geometry.bricks import (
+    NODES,
+    ROW,
+    SIDE,
+    BrickField,
+    brick_number,
+    brick_of_number,
+    node_index,
+    unpack_corner,
+)
 from tarnlight.geometry.liquid import GROUP, OVERLAP, Clock, LiquidSurface
 from tarnlight.geometry.ripples import WAVE_ROWS, ripple_waves, turn_waves
 from tarnlight.scene import types
 
 kernel_module(__name__)
+
+MARGIN = 0.01  # cells above and below the surface, so that a ray enters a box clearly on one side of it
 
 
 class LiquidFrame:
@@ -24,7 +35,11 @@ class LiquidFrame:
         self.surface = surface = LiquidSurface()
         groups = [-(-side // GROUP) for side in field.bricks]
         surface.field, surface.clock, surface.groups = field, self.clock.array, wp.vec3i(*groups)
-        surface.boxes = tables.machine.zeros(2 * math.prod(groups), wp.vec4)
+        self._boxes = tables.machine.zeros(2 * (math.prod(groups) + len(field.values) // NODES), wp.vec4)
+        surface.group_boxes, surface.brick_boxes = (
+            self._boxes[: 2 * math.prod(groups)],
+            self._boxes[2 * math.prod(groups) :],
+        )
 
     def describe(self, number: int, ripples: types.Ripples | None, seed: int) -> None:
         """`number` is the liquid's, as an object."""
@@ -33,25 +48,61 @@ class LiquidFrame:
 
     def add_to(self, program: Program) -> None:
         self.clock.send(program)
-        groups, waves = len(self.surface.boxes) // 2, len(self.surface.waves) // WAVE_ROWS
-        program.launch(ready_liquid, max(groups, waves), self.surface)
+        program.call(self._boxes.zero_)
+        program.launch(move_ripples, len(self.surface.waves) // WAVE_ROWS, self.surface)
+        program.launch(bound_surface, len(self.surface.field.table) * ROW, self.surface)
 
 
 @wp.kernel
-def ready_liquid(liquid: LiquidSurface) -> None:
-    i, field = wp.tid(), liquid.field
-    if WAVE_ROWS * i < liquid.waves.shape[0]:
-        turn_waves(liquid.waves, WAVE_ROWS * i, liquid.clock[0].time)
-    if 2 * i >= liquid.boxes.shape[0]:
+def move_ripples(liquid: LiquidSurface) -> None:
+    turn_waves(liquid.waves, WAVE_ROWS * wp.tid(), liquid.clock[0].time)
+
+
+@wp.func
+def _depth_of_change(field: BrickField, slot: int, x: int, z: int, start: int, stop: int) -> float:
+    """How far a column of nodes runs from level `start` towards `stop` with the sign that the brick's corner has there."""
+    step = wp.where(stop > start, 1, -1)
+    wet = field.values[node_index(slot, 0, start, 0)] < 0.0
+    before = field.values[node_index(slot, x, start, z)]
+    if (before < 0.0) != wet:
+        return 0.0
+    for n in range(wp.abs(stop - start)):
+        after = field.values[node_index(slot, x, start + (n + 1) * step, z)]
+        if (after < 0.0) != wet:
+            return float(n) + before / (before - after)
+        before = after
+    return float(wp.abs(stop - start))
+
+
+@wp.func
+def _enclose(boxes: wp.array[wp.vec4], i: int, side: int, lower: wp.vec3, upper: wp.vec3) -> None:
+    wp.atomic_max(boxes, 2 * i, join(wp.vec3(float(side) + OVERLAP) - lower, 0.0))
+    wp.atomic_max(boxes, 2 * i + 1, join(upper + wp.vec3(OVERLAP), 0.0))
+
+
+@wp.kernel
+def bound_surface(liquid: LiquidSurface) -> None:
+    """A thread for each row of columns. The heights are exact, not whole cells: most water is nearly level, and a ray
+    that skims it would otherwise step through every cell on its way."""
+    field, number, z = liquid.field, wp.tid() // ROW, wp.tid() % ROW
+    entry = field.table[number]
+    if entry[0] < 0:
         return
-    first = GROUP * brick_of_number(liquid.groups, i)
-    lower, upper = SIDE * field.bricks, wp.vec3i()
-    for row in range(GROUP * GROUP):
-        for x in range(GROUP):
-            brick = wp.min(first + wp.vec3i(x, row % GROUP, row // GROUP), field.bricks - wp.vec3i(1))
-            entry = field.table[brick_number(field.bricks, brick)]
-            if entry[0] >= 0:
-                lower = wp.min(lower, SIDE * brick + unpack_corner(entry[1]))
-                upper = wp.max(upper, SIDE * brick + unpack_corner(entry[1] >> 12))
-    liquid.boxes[2 * i] = join(wp.vec3(lower) - wp.vec3(OVERLAP), float(upper[0] - lower[0]))
-    liquid.boxes[2 * i + 1] = join(wp.vec3(upper) + wp.vec3(OVERLAP), 0.0)
+    first, end = unpack_corner(entry[1]), unpack_corner(entry[1] >> 12)
+    if first[1] >= end[1]:
+        return
+    lower, upper = wp.vec3(first), wp.vec3(end)
+    rise, drop = float(SIDE), float(SIDE)
+    for x in range(ROW):
+        rise = wp.min(rise, _depth_of_change(field, entry[0], x, z, first[1], end[1]))
+        drop = wp.min(drop, _depth_of_change(field, entry[0], x, z, end[1], first[1]))
+    lower[1] += rise - MARGIN
+    upper[1] -= drop - MARGIN
+    lower[1] = wp.max(lower[1], 0.0)
+    upper[1] = wp.min(upper[1], float(SIDE))
+    brick = brick_of_number(field.bricks, number)
+    corner = wp.vec3(SIDE * (brick - GROUP * (brick / GROUP)))
+    _enclose(liquid.brick_boxes, entry[0], SIDE, lower, upper)
+    _enclose(
+        liquid.group_boxes, brick_number(liquid.groups, brick / GROUP), GROUP * SIDE, corner + lower, corner + upper
+    )

@@ -149,16 +149,18 @@ def _arrival(lights: Lights, light: Light, point: wp.vec3, u: wp.vec2) -> Arriva
 
 
 @wp.func
-def sample_lights(lights: Lights, point: wp.vec3, normal: wp.vec3, open_air: bool, u: wp.vec2, spare: float) -> Arrival:
+def sample_lights(
+    lights: Lights, point: wp.vec3, normal: wp.vec3, open_air: bool, negligible: float, u: wp.vec2, spare: float
+) -> Arrival:
     """Picks one light in proportion to its promise. Distant ones count only in the `open_air`.
 
-    Where nearby lights are many, `spare` selects an evenly spaced few of them to stand for all.
+    Picking none has the promise `negligible`. Where nearby lights are many, `spare` selects an evenly spaced few of them to stand for all.
     """
     count, distant = lights.all.shape[0], lights.distant[0]
     stride = wp.max((count - distant + CANDIDATES - 1) // CANDIDATES, 1)
     skip = int(spare * float(stride))
     chosen = int(-1)
-    total = float(0.0)
+    total = float(negligible)
     worth = float(0.0)
     x = u[0]
     i = wp.where(open_air and distant > 0, 0, distant + skip)
@@ -168,7 +170,7 @@ def sample_lights(lights: Lights, point: wp.vec3, normal: wp.vec3, open_air: boo
             weight = promise * wp.where(i < distant, 1.0, float(stride))
             total += weight
             share = weight / total
-            if x < share or chosen < 0:
+            if x < share or share >= 1.0:
                 chosen = i
                 worth = promise
                 x = x / share

@@ -29,6 +29,7 @@ kernel_module(__name__)
 
 BRANCHES = 3  # a path and the reflections that it sheds at its first two boundaries
 SLOT_BYTES = path_store.SLOT_BYTES + 32
+NEGLIGIBLE = 0.02  # of the typical radiance: in real time, an irradiance worth a shadow ray half of the time
 ROUGH_ANGLE = 0.2  # of the cone that leaves a rough surface
 
 
@@ -98,6 +99,9 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
         return v
     path = load_path(paths, slot)
     rival = _rival(path)
+    if view.soften > 0.0 and slot >= paths.starts:  # nothing would recombine a reflection's colours
+        path.fan = 0.0
+        path.stray = 0.0
     if ray.reach >= FAR:
         radiance = sky_glow(optics.lights.sky, ray.direction)
         if rival > 0.0:
@@ -152,7 +156,7 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
         albedo, contact.shading, contact.wo, material.color, material.metallic, coat, alpha
     )
     v.rough = True
-    v.parting = parting
+    v.parting = path.stray / (wp.abs(path.width) * view.grain + 1.0e-9)
     v.path = path
     v.contact = contact
     v.object = surface.object
@@ -168,7 +172,8 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
     key = combine(combine(v.key, view.sample), -2 - path.rough)
     ray = ray_from(c, 1.0, c.normal, path.media, False)
     u = stratified(v.key, 2 + 2 * path.rough, view.sample)
-    light = sample_lights(optics.lights, ray.origin, c.shading, c.medium == AIR, u, uniform(key, 0))
+    negligible = wp.where(view.soften > 0.0, NEGLIGIBLE * view.level / wp.max(wp.max(wp.abs(path.weight)), 0.05), 0.0)
+    light = sample_lights(optics.lights, ray.origin, c.shading, c.medium == AIR, negligible, u, uniform(key, 0))
     shadow = wp.vec4()
     if wp.max(light.value) > 0.0 and wp.dot(light.direction, c.normal) > 0.0:
         f = opaque.evaluate(optics.materials.albedo, v.scatterer, light.direction)
@@ -180,7 +185,8 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
         if wp.max(brought) > 0.0:
             paths.pending[slot] = join(wp.cw_mul(brought, path.weight), 0.0)
             shadow = join(light.direction, light.distance)
-    survival = wp.clamp(wp.max(wp.abs(path.weight)) * view.patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))
+    patience = view.patience / wp.where(view.soften > 0.0, float(1 + path.rough), 1.0)
+    survival = wp.clamp(wp.max(wp.abs(path.weight)) * patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))
     ray.reach = 0.0
     if uniform(key, 1) < survival:
         ray.direction = wp.normalize(opaque.sample(v.scatterer, stratified(v.key, 3 + 2 * path.rough, view.sample)))

@@ -18,7 +18,7 @@ from tarnlight.render.photons.shares import Shares, has_photons, mark_seen
 from tarnlight.render.plan import Plan
 from tarnlight.render.scenery import Optics, Scenery
 from tarnlight.render.view import View, flat, inside, pixel_at
-from tarnlight.trace.queue import LIVE, Queue, live_slot
+from tarnlight.trace.queue import Queue, my_share
 from tarnlight.trace.tracer import trace_paths
 
 kernel_module(__name__)
@@ -28,16 +28,19 @@ kernel_module(__name__)
 def shade_exactly(
     queue: Queue, paths: Paths, optics: Optics, photons: PhotonMap, shares: Shares, views: wp.array[View]
 ) -> None:
-    for i in range(wp.tid(), queue.counts[LIVE], queue.workers):
-        slot, view = live_slot(queue, i), views[0]
+    start, end, step = my_share(queue, wp.tid())
+    for i in range(start, end, step):
+        slot = queue.slots[i]
+        view = views[0]
         v = arrive(queue, paths, optics, view, slot)
         if v.rough:
             if has_photons(shares):
                 key = combine(combine(v.key, view.sample), -300 - v.path.rough)
-                caustic = gather(photons, optics.materials.albedo, view, v.contact, v.scatterer, key)
+                most_read = wp.where(v.path.rough == 0, 24, 4)
+                caustic = gather(photons, optics.materials.albedo, view, v.contact, v.scatterer, most_read, key)
                 v.light += wp.cw_mul(v.path.weight, caustic)
                 if v.path.rough == 0:
-                    mark_seen(shares, view, v.contact.point)
+                    mark_seen(shares, view, v.contact.point, v.path)
             scatter(queue, paths, optics, view, slot, v)
         add_light(paths, slot, v.light)
 

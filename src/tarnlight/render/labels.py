@@ -11,7 +11,7 @@ from tarnlight.render.film import Film
 from tarnlight.render.paths import Paths, owner_of
 from tarnlight.render.transport import make_contact
 from tarnlight.render.view import View, centre_of, flat, inside, pixel_at
-from tarnlight.trace.queue import LIVE, Queue, enqueue, live_slot, load_ray, load_surface
+from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share
 
 kernel_module(__name__)
 
@@ -42,8 +42,9 @@ def start_labels(queue: Queue, paths: Paths, views: wp.array[View]) -> None:
 def write_labels(queue: Queue, paths: Paths, materials: Materials, views: wp.array[View], film: Film) -> None:
     """A ray that stops at glass or water goes again, blind to both, for the opaque depth."""
     view = views[0]
-    for i in range(wp.tid(), queue.counts[LIVE], queue.workers):
-        slot = live_slot(queue, i)
+    start, end, step = my_share(queue, wp.tid())
+    for i in range(start, end, step):
+        slot = queue.slots[i]
         ray = load_ray(queue, slot)
         at = flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0]))
         hit = ray.reach > 0.0 and ray.reach < FAR

@@ -36,7 +36,7 @@ class Path:
 
 @wp.struct
 class Paths:
-    """Path p of a tile has slot p, and the branches that it sheds have slots p + `starts`, p + 2 `starts`, and so on."""
+    """Path p of a tile has slot p, and the branches that it sheds have slots p + `starts` and p + 2 `starts`."""
 
     starts: int
     branches: int
@@ -64,7 +64,12 @@ class Lanes:
 def lane_shape(machine: Machine, count: int, gpu_tile: int, gpu_lanes: int) -> tuple[int, int, int]:
     """The tiles, paths a tile and lanes for `count` paths."""
     tiles = -(-count // (gpu_tile if machine.is_cuda else CPU_TILE))
-    return tiles, -(-count // (32 * tiles)) * 32, min(tiles, gpu_lanes if machine.is_cuda else machine.threads)
+    granule = queues.granule(machine)
+    return (
+        tiles,
+        -(-count // (granule * tiles)) * granule,
+        min(tiles, gpu_lanes if machine.is_cuda else machine.threads),
+    )
 
 
 def make_lanes(machine: Machine, shape: tuple[int, int, int], branches: int, gathers_light: bool) -> Lanes:

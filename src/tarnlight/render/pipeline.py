@@ -77,7 +77,6 @@ class Pipeline:
             program = self._programs[key] = Program(self._machine, "frame")
             self.view.send(program)
             self._scenery.add_updates(program)
-            self._sender.add_allotment(program, self.view.array)
             build(program)
         return self._programs[key]
 

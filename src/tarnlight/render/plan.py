@@ -46,4 +46,12 @@ def make_plan(machine: Machine, quality: Quality, size: tuple[int, int], converg
     if not specular:
         return Plan(converging, size, 0, bounces, 0, camera, (0, 0, 0))
     photons = quality.photons or photons
-    return Plan(converging, size, photons, bounces, events, camera, lane_shape(machine, photons, WHOLE_TILE, 1))
+    return Plan(
+        converging,
+        size,
+        photons,
+        bounces,
+        events,
+        camera,
+        lane_shape(machine, photons, WHOLE_TILE if converging else GPU_TILE, 1),
+    )

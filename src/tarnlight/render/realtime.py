@@ -15,7 +15,7 @@ from tarnlight.render.denoise import antialias, atrous, layers, temporal
 from tarnlight.render.denoise.layers import LAYERS, Layers, pack_face, to_halves, turn_of
 from tarnlight.render.film import Film
 from tarnlight.render.labels import motion_of
-from tarnlight.render.paths import Lanes, Paths, owner_of
+from tarnlight.render.paths import Lanes, Paths, load_path, owner_of
 from tarnlight.render.photons import cache
 from tarnlight.render.photons.cache import Cache, coarse_irradiance
 from tarnlight.render.photons.sender import PhotonSender
@@ -23,13 +23,13 @@ from tarnlight.render.photons.shares import Shares, has_photons, mark_seen
 from tarnlight.render.plan import Plan
 from tarnlight.render.scenery import Optics, Scenery
 from tarnlight.render.view import View, centre_of, flat, inside, pixel_at
-from tarnlight.trace.queue import LIVE, Queue, live_slot
+from tarnlight.trace.queue import Queue, my_share
 from tarnlight.trace.tracer import trace_paths
 
 kernel_module(__name__)
 
 DARKEST = 0.004  # the least albedo that is divided by
-GLARE = 4.0  # times the typical radiance: the most that a branch without a layer may bring
+GLARE = 16.0  # times the typical radiance: the most that a branch without a layer may bring
 
 
 @wp.func
@@ -62,21 +62,23 @@ def _open_layer(paths: Paths, guides: Layers, view: View, slot: int, v: Vertex) 
 def shade_quickly(
     queue: Queue, paths: Paths, optics: Optics, caustics: Cache, shares: Shares, guides: Layers, views: wp.array[View]
 ) -> None:
-    for i in range(wp.tid(), queue.counts[LIVE], queue.workers):
-        slot, view = live_slot(queue, i), views[0]
+    start, end, step = my_share(queue, wp.tid())
+    for i in range(start, end, step):
+        slot = queue.slots[i]
+        view = views[0]
         v = arrive(queue, paths, optics, view, slot)
         layered = slot < LAYERS * paths.starts
         if v.rough:
             if v.path.rough == 0 and layered:
                 if has_photons(shares):
-                    mark_seen(shares, view, v.contact.point)
+                    mark_seen(shares, view, v.contact.point, v.path)
                 v.path.weight = _open_layer(paths, guides, view, slot, v)
                 v.light = wp.vec3()
             elif has_photons(shares):
                 light = coarse_irradiance(caustics, view, v.contact.point, v.contact.normal)
                 v.light += wp.cw_mul(wp.cw_mul(v.path.weight, v.scatterer.albedo), light) / wp.PI
             scatter(queue, paths, optics, view, slot, v)
-        elif v.parting > 1.0 and slot < paths.starts:
+        elif v.parting > 0.5 and slot < paths.starts:
             paths.radiance[slot] = join(xyz(paths.radiance[slot]), -v.parting)
         add_light(paths, slot, v.light)
 
@@ -92,23 +94,26 @@ def collect(paths: Paths, guides: Layers, views: wp.array[View]) -> None:
     at, settled, parting = flat(view.size, pixel), wp.vec3(), -paths.radiance[slot][3]
     if parting < 0.0:
         parting = guides.settled[at][3]
-    for branch in range(wp.max(paths.branches, LAYERS)):
+    for branch in range(LAYERS):
         i, found = branch * guides.pixels + at, wp.vec4()
         if branch < paths.branches:
             found = paths.radiance[slot + branch * paths.starts]
         if found[3] > 0.0:
             guides.work[turn_of(guides, 1) + i] = to_halves(xyz(found) / (found[3] * view.level), 0.0)
             settled += xyz(guides.settled[i])
-        elif branch < LAYERS:
+        else:
             guides.places[turn_of(guides, view.sample) + i] = wp.vec4()
             settled += xyz(found)
-        else:
-            settled += xyz(found) / wp.max(luminance(xyz(found)) / (GLARE * view.level), 1.0)
         if branch == 0 and found[3] <= 0.0:
             motion = motion_of(view, direction_through(view.lens, centre_of(pixel)), FAR, wp.vec3())
             guides.motions[at] = to_halves(wp.vec3(motion[0], motion[1], HALF_MAX), 0.0)
             guides.tints[at] = wp.vec4h()
     guides.settled[at] = join(settled, parting)
+    last = wp.vec4()
+    if paths.branches > LAYERS and load_path(paths, slot).splits == LAYERS:
+        light = xyz(paths.radiance[slot + LAYERS * paths.starts])
+        last = join(light / wp.max(luminance(light) / (GLARE * view.level), 1.0), 1.0)
+    guides.settled[guides.pixels + at] = last
 
 
 def _nodes(plan: Plan) -> int:

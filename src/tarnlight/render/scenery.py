@@ -1,5 +1,6 @@
 """A scene as the renderer's kernels read it."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -136,8 +137,11 @@ class Scenery:
 
     def _typical_radiance(self) -> float:
         """To within an order of magnitude or two: enough to centre half floats and to tell a firefly."""
-        squared = np.square(self.bounds[1] - self.bounds[0]).sum() / 16
-        lit = sum(source.strength / (1 if source.kind <= PEAKS else squared) for source in self.sources)
+        centre, radius = self.bounds.mean(axis=0), math.dist(*self.bounds) / 4
+        lit = sum(
+            source.strength / (1 if source.kind <= PEAKS else max(radius, math.dist(source.position, centre)) ** 2)
+            for source in self.sources
+        )
         return self._glow_level + lit / np.pi or 1.0
 
 

@@ -13,7 +13,7 @@ from tarnlight.render.scenery import Optics
 from tarnlight.trace.queue import Queue, enqueue
 
 VISIBLE_SPREAD = 1.35  # the change of index from 450 to 650 nm, over that from the F to the C line
-FAINT = 0.2  # of the light at a boundary
+SLIGHT, FAINT = 0.06, 0.2  # shares of the light at a boundary
 SURE_EVENTS = 12  # a longer chain plays roulette, which ends light that is trapped by total reflection
 
 
@@ -171,7 +171,9 @@ def follow_specular(
         eta = (far.ior + bend * far.spread) / (near.ior + bend * near.spread)
         cos_out = dielectric.refracted_cosine(cos_in, eta)
         share = dielectric.reflectance(cos_in, cos_out, eta)
-        if slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches and share < 1.0:
+        # In a hurry the last branch is kept for a reflection that shows.
+        worthy = share < 1.0 and (not hurried or path.splits == 0 or share > SLIGHT)
+        if slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches and worthy:
             path.splits += 1
             path.weight *= 1.0 - share
             reflected.weight *= share

@@ -6,6 +6,7 @@ The queue lists the live slots; their order is arbitrary, and nothing may depend
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import take_number
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import (
@@ -23,16 +24,19 @@ from tarnlight.geometry.surface import TRACKED, Ray, Surface
 kernel_module(__name__)
 
 SLOT_BYTES = 80
-GPU_WORKERS = 1 << 19
-LIVE, WAITING, HALF = range(3)
+# A GPU takes some 2.5 ns for each atomic on one address, so the list is cut into stripes with a counter each.
+RUN, GPU_STRIPES = 32, 64  # slots are dealt to the stripes in runs, and a warp stays within one stripe
+GPU_WORKERS = 1 << 18
+LIVE, WAITING, HALF, COUNTS = 0, 1, 2, 32  # a stripe's counts fill a line of the cache
 
 
 @wp.struct
 class Queue:
-    """A kernel over the live slots has `workers` threads, and each takes every `workers`th of them."""
-
-    workers: int
-    counts: wp.array[int]  # LIVE in this round, WAITING for the next, and the HALF of `slots` that is live
+    workers: int  # threads in a kernel over the live slots: see `my_share`
+    stripes: int
+    length: int  # of a stripe
+    alive: wp.array[int]  # slots in this round
+    counts: wp.array[int]  # by stripe: LIVE in this round, WAITING for the next, and the HALF of its list that is live
     slots: wp.array[int]
     origins: wp.array[wp.vec4]  # with the reach, which shrinks to the nearest hit; zero for no ray
     directions: wp.array[wp.vec4]  # with the flags
@@ -41,10 +45,16 @@ class Queue:
     shifts: wp.array[wp.vec4h]
 
 
+def granule(machine: Machine) -> int:
+    """A queue's capacity is a multiple of this, and so is the distance between the slots that one thread queues."""
+    return RUN * (GPU_STRIPES if machine.is_cuda else 1)
+
+
 def make_queue(machine: Machine, capacity: int) -> Queue:
     queue = Queue()
-    queue.workers = min(capacity, GPU_WORKERS) if machine.is_cuda else 1
-    queue.counts = machine.zeros(3, int)
+    queue.workers, queue.stripes = min(capacity, GPU_WORKERS) if machine.is_cuda else 1, granule(machine) // RUN
+    queue.length = capacity // queue.stripes
+    queue.alive, queue.counts = machine.zeros(1, int), machine.zeros(queue.stripes * COUNTS, int)
     queue.slots = machine.zeros(2 * capacity, int)
     queue.origins, queue.directions, queue.shadows = (machine.zeros(capacity, wp.vec4) for _ in range(3))
     queue.hits = machine.zeros(capacity, wp.vec4i)
@@ -53,8 +63,22 @@ def make_queue(machine: Machine, capacity: int) -> Queue:
 
 
 @wp.func
-def live_slot(queue: Queue, i: int) -> int:
-    return queue.slots[queue.counts[HALF] + i]
+def _stripe_of(queue: Queue, index: int) -> int:
+    return (index // RUN) & (queue.stripes - 1)
+
+
+@wp.func
+def _list_of(queue: Queue, stripe: int, half: int) -> int:
+    return (2 * stripe + half) * queue.length
+
+
+@wp.func
+def my_share(queue: Queue, worker: int) -> tuple[int, int, int]:
+    """The start, end and step of the entries of `slots` that a thread is to handle."""
+    stripe = _stripe_of(queue, worker)
+    start = _list_of(queue, stripe, queue.counts[stripe * COUNTS + HALF])
+    rank = worker // (RUN * queue.stripes) * RUN + worker % RUN
+    return start + rank, start + queue.counts[stripe * COUNTS + LIVE], queue.workers // queue.stripes
 
 
 @wp.func
@@ -63,14 +87,20 @@ def enqueue(queue: Queue, slot: int, ray: Ray, shadow: wp.vec4) -> None:
     queue.origins[slot] = join(ray.origin, ray.reach)
     queue.directions[slot] = join_bits(ray.direction, ray.flags)
     queue.shadows[slot] = shadow
-    queue.slots[queue.origins.shape[0] - queue.counts[HALF] + wp.atomic_add(queue.counts, WAITING, 1)] = slot
+    stripe = _stripe_of(queue, slot)
+    start = _list_of(queue, stripe, 1 - queue.counts[stripe * COUNTS + HALF])
+    queue.slots[start + take_number(queue.counts, stripe * COUNTS + WAITING)] = slot
 
 
 @wp.kernel
 def next_round(queue: Queue) -> None:
-    queue.counts[LIVE] = queue.counts[WAITING]
-    queue.counts[WAITING] = 0
-    queue.counts[HALF] = queue.origins.shape[0] - queue.counts[HALF]
+    """A thread for each stripe."""
+    at = wp.tid() * COUNTS
+    waiting = queue.counts[at + WAITING]
+    wp.atomic_add(queue.alive, 0, waiting - queue.counts[at + LIVE])
+    queue.counts[at + LIVE] = waiting
+    queue.counts[at + WAITING] = 0
+    queue.counts[at + HALF] = 1 - queue.counts[at + HALF]
 
 
 @wp.func

@@ -11,7 +11,7 @@ from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
 from tarnlight.geometry import liquid, meshes, shapes
 from tarnlight.geometry.surface import Ray
-from tarnlight.trace.queue import LIVE, Queue, live_slot, load_ray, next_round, store_surface
+from tarnlight.trace.queue import Queue, load_ray, my_share, next_round, store_surface
 
 
 def _make_pass(kind: ModuleType, data_type: Any) -> wp.Kernel:
@@ -22,8 +22,9 @@ def _make_pass(kind: ModuleType, data_type: Any) -> wp.Kernel:
 
     @wp.kernel(name=f"trace_{name}", module=f"{__name__}.{name}")
     def trace(queue: Queue, data: data_type) -> None:
-        for i in range(wp.tid(), queue.counts[LIVE], queue.workers):
-            slot = live_slot(queue, i)
+        start, end, step = my_share(queue, wp.tid())
+        for i in range(start, end, step):
+            slot = queue.slots[i]
             ray, shadow = load_ray(queue, slot), queue.shadows[slot]
             if ray.reach > 0.0:
                 store_surface(queue, slot, ray, closest(data, ray))
@@ -46,9 +47,9 @@ def trace_paths(program: Program, queue: Queue, geometry: Geometry, rounds: int,
 
     `shade(queue, *args)` queues the paths that go on.
     """
-    program.launch(next_round, 1, queue)
-    with program.repeat(queue.counts[LIVE : LIVE + 1], rounds) as round_:
+    program.launch(next_round, queue.stripes, queue)
+    with program.repeat(queue.alive, rounds) as round_:
         for kernel, data in geometry:
             round_.launch(kernel, queue.workers, queue, data)
         round_.launch(shade, queue.workers, queue, *args)
-        round_.launch(next_round, 1, queue)
+        round_.launch(next_round, queue.stripes, queue)

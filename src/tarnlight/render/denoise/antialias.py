@@ -13,7 +13,7 @@ from tarnlight.render.view import RAINBOW, View, flat, inside
 kernel_module(__name__)
 
 PIXEL_BYTES = 32
-STEADY, RIPPLING, LONGEST = 8.0, 2.5, 1024.0  # passes: of a moving view, of one through moving water, of a still one
+STEADY, RIPPLING, LONGEST = 8.0, 1.15, 1024.0  # passes: of a moving view, of one through moving water, of a still one
 
 
 @wp.func
@@ -81,7 +81,7 @@ def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], views: wp.
         p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1])
         if inside(view.size, wp.vec2i(int(wp.rint(p[0])), int(wp.rint(p[1])))):
             past = _resample(history, before, view.size, p)
-            rippling = view.elapsed > 0.0 and float(layers.tints[i][3]) > 0.0
+            rippling = view.elapsed > 0.0 and float(layers.tints[i][3]) > 0.0 and layers.settled[i][3] <= 1.0
             passes = wp.clamp(past[3], 0.0, wp.where(rippling, RIPPLING, STEADY) - 1.0)
             past = join(wp.min(wp.max(xyz(past), low), high), passes)
     color = wp.lerp(xyz(past), color, 1.0 / (past[3] + 1.0))

@@ -7,13 +7,14 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import bits_of, join, xyz
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.denoise.layers import LAYERS, Layers, likeness, normal_of, to_halves, turn_of
-from tarnlight.render.photons.cache import Cache, irradiance
+from tarnlight.render.photons.cache import Cache, coarse_irradiance, irradiance
 from tarnlight.render.photons.shares import Shares, has_photons
 from tarnlight.render.view import View, flat, inside
 
 kernel_module(__name__)
 
 PASSES = 5
+FAINT = 0.08  # a reflection weaker than this shows its caustics coarsely
 SIGMAS = 4.0  # a difference in light of this many standard errors is an edge
 
 
@@ -55,6 +56,20 @@ def filter_layers(first: int, layers: Layers, views: wp.array[View], number: int
         layers.work[turn_of(layers, number + 1) + i] = to_halves(xyz(result), result[3])
 
 
+@wp.func
+def _unlayered(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
+    """The light of the pixel's last branch, which has no guides: a plain blur among the pixels that have one."""
+    if fetch4(layers.settled, layers.pixels + flat(size, pixel))[3] == 0.0:
+        return wp.vec3()
+    total = wp.vec4()
+    for n in range(25):
+        step = wp.vec2i(n % 5 - 2, n // 5 - 2)
+        if inside(size, pixel + step):
+            weight = float((3 - wp.abs(step[0])) * (3 - wp.abs(step[1])))
+            total += weight * fetch4(layers.settled, layers.pixels + flat(size, pixel + step))
+    return xyz(total) / total[3]
+
+
 @wp.kernel
 def compose(first: int, layers: Layers, caustics: Cache, shares: Shares, views: wp.array[View]) -> None:
     """The last pass, which also adds each layer's caustics, tints it, and adds it to the first layer of `settled`."""
@@ -66,7 +81,11 @@ def compose(first: int, layers: Layers, caustics: Cache, shares: Shares, views: 
         place = fetch4(layers.places, turn_of(layers, view.sample) + layer + i)
         if bits_of(place) != 0:
             light = xyz(_filtered(layers, view, layer, pixel, PASSES - 1)) * view.level
+            tint = xyz(fetch_halves(layers.tints, layer + i))
             if has_photons(shares):
-                light += irradiance(caustics, view, xyz(place), normal_of(place)) / wp.PI
-            color += wp.cw_mul(light, xyz(fetch_halves(layers.tints, layer + i)))
-    layers.settled[i] = layers.settled[i] + join(color, 0.0)
+                if wp.max(tint) > FAINT or layer == 0:
+                    light += irradiance(caustics, view, xyz(place), normal_of(place)) / wp.PI
+                else:
+                    light += coarse_irradiance(caustics, view, xyz(place), normal_of(place)) / wp.PI
+            color += wp.cw_mul(light, tint)
+    layers.settled[i] = layers.settled[i] + join(color + _unlayered(layers, view.size, pixel), 0.0)

@@ -22,7 +22,7 @@ class Layers:
     places: wp.array[wp.vec4]  # twofold: the point, with its `pack_face`; that is zero where there is no surface
     tints: wp.array[wp.vec4h]  # what the illumination is multiplied by, then 1 if it is seen through specular events
     motions: wp.array[wp.vec4h]  # in pixels; the width of a pixel there; and the shift along the normal
-    settled: wp.array[wp.vec4]  # with the parting of colours: see `chain_color`
+    settled: wp.array[wp.vec4]  # once collected, the first layer's holds the sum, and the second's the last branch
     history: wp.array[wp.vec4h]  # twofold: the mean illumination, and its number of passes
     moments: wp.array[int]  # twofold: the mean and the RMS of its luminance, as halves
     work: wp.array[wp.vec4h]  # twofold, for the filter's passes: illumination and its standard error

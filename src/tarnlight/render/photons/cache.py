@@ -210,6 +210,14 @@ def blend_in(first: int, cache: Cache, aims: Aims, views: wp.array[View]) -> Non
 
 
 @wp.func
+def _glance(cache: Cache, table: int, key: wp.int64) -> wp.vec4:
+    """The node's light if it is at home; else none, and a last component of 1 if it may be elsewhere."""
+    home = table + _home(cache, key)
+    held, light = cache.keys[home], xyz(fetch4(cache.light, home))
+    return join(wp.where(held == key, light, wp.vec3()), wp.where(held == key or held == wp.int64(0), 0.0, 1.0))
+
+
+@wp.func
 def _light_at(cache: Cache, table: int, key: wp.int64) -> wp.vec3:
     node = _find(cache, table, key, False)
     if node < 0:
@@ -226,8 +234,16 @@ def irradiance(cache: Cache, view: View, point: wp.vec3, normal: wp.vec3) -> wp.
     p = _turned(point, axis) * wp.pow(2.0, -float(finest))
     total = wp.vec3()
     for level in range(finest, finest + OCTAVES + 1):
-        for corner in range(4):
+        elsewhere = int(0)
+        for corner in range(4):  # without a branch, so that the loads overlap
             key, weight = _node(p, n, axis, level, corner)
+            light = _glance(cache, table, key)
+            total += xyz(light) * weight
+            elsewhere |= int(light[3]) << corner
+        while elsewhere != 0:
+            missed = wp.bit_count((elsewhere & -elsewhere) - 1)
+            elsewhere &= elsewhere - 1
+            key, weight = _node(p, n, axis, level, missed)
             total += _light_at(cache, table, key) * weight
         p *= 0.5
     return total

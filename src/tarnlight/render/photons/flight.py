@@ -19,7 +19,7 @@ from tarnlight.render.photons.shares import Shares
 from tarnlight.render.scenery import Optics
 from tarnlight.render.transport import delivered, follow_specular, make_contact, travel
 from tarnlight.render.view import View
-from tarnlight.trace.queue import LIVE, Queue, enqueue, live_slot, load_ray, load_surface
+from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share
 
 kernel_module(__name__)
 
@@ -151,5 +151,6 @@ def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: L
 def advance_photons(
     queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: Landings, views: wp.array[View]
 ) -> None:
-    for i in range(wp.tid(), queue.counts[LIVE], queue.workers):
-        _advance(queue, paths, optics, aims, landings, views[0], live_slot(queue, i))
+    start, end, step = my_share(queue, wp.tid())
+    for i in range(start, end, step):
+        _advance(queue, paths, optics, aims, landings, views[0], queue.slots[i])

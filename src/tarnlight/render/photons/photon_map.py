@@ -21,7 +21,6 @@ from tarnlight.render.view import View
 kernel_module(__name__)
 
 MAP_BYTES = LANDING_BYTES + 16 + 32  # a landing
-MOST_READ = 24  # photons of one cell; where more lie, evenly spaced ones stand for them
 
 
 @wp.struct
@@ -117,9 +116,18 @@ def fill_buckets(first: int, photons: PhotonMap, landings: Landings, views: wp.a
 
 @wp.func
 def gather(
-    photons: PhotonMap, albedo: wp.array[wp.vec2], view: View, c: Contact, scatterer: Scatterer, key: wp.uint32
+    photons: PhotonMap,
+    albedo: wp.array[wp.vec2],
+    view: View,
+    c: Contact,
+    scatterer: Scatterer,
+    most_read: int,
+    key: wp.uint32,
 ) -> wp.vec3:
-    """The radiance that the photons near a contact send back along the path."""
+    """The radiance that the photons near a contact send back along the path.
+
+    Where a cell holds more than `most_read`, evenly spaced ones stand for them all.
+    """
     total = wp.vec3()
     width = footprint(view.lens, c.point)
     slack = 1.0 + 1.5 * view.grain * view.lens.pitch  # a photon's own pixel may be this much wider or narrower
@@ -129,7 +137,7 @@ def gather(
         for neighbour in range(8):
             cell = _cell_hash(level, corner + wp.vec3i(neighbour & 1, (neighbour >> 1) & 1, neighbour >> 2))
             bucket = photons.buckets[cell & (photons.buckets.shape[0] - 1)]
-            stride = (bucket[1] - bucket[0]) // MOST_READ + 1
+            stride = (bucket[1] - bucket[0]) // most_read + 1
             skip = int(0)
             if stride > 1:
                 skip = int(uniform(key, neighbour) * float(stride))

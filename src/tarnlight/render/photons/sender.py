@@ -35,13 +35,9 @@ class PhotonSender:
         _, starts, lanes = plan.photon_lanes
         return BRANCHES * (plan.photons * LANDING_BYTES + lanes * starts * paths.SLOT_BYTES)
 
-    def add_allotment(self, program: Program, views: wp.array) -> None:
-        """Goes before the pass's photons and camera paths, since it reads what both left in the previous pass."""
-        if self.aims:
-            add_allotment(program, self.aims, self.shares, self.landings, views)
-
     def add_to(self, program: Program, scenery: Scenery, aims: Aims, views: wp.array) -> None:
         optics, landings = scenery.optics, self.landings
+        add_allotment(program, aims, self.shares, landings, views)
         for lane, queue, state in self._lanes.add_to(program):
             lane.launch(
                 flight.start_photons, state.starts, queue, state, optics.lights, aims, self.shares, landings, views

@@ -9,6 +9,7 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine, uniform
 from tarnlight.optics.lens import footprint
 from tarnlight.optics.spectrum import luminance
+from tarnlight.render.paths import Path
 from tarnlight.render.photons.aims import Aims
 from tarnlight.render.photons.landings import BRANCHES, Landings
 from tarnlight.render.view import View
@@ -17,24 +18,26 @@ kernel_module(__name__, fast_math=False)
 
 MARKS = 1 << 18
 MARK_PIXELS = 16.0  # the least width of a cell that is marked as seen
-PRIOR_SHARE = 0.2  # of the photons ignore the view, so that no patch starves
-UNSEEN = 0.1  # the worth of light that lands out of sight, and shows only by its bounce
+# Of the photons, these shares follow the light that was seen, and all the light that landed, which shows by its bounce.
+# The rest ignore the previous pass, so that no patch starves.
+SEEN_SHARE, LANDED_SHARE = 0.8, 0.12
+FAINTEST_SEEN, WIDEST_SEEN = 0.12, 3.0
 PROBES = 16  # photons that speak for a patch
 
 
 @wp.struct
 class Shares:
-    marks: wp.array[int]  # by a hash of cells in the world: the last pass that saw a rough surface there
-    scores: wp.array[wp.int64]  # by patch
-    totals: wp.array[wp.int64]  # their running sum
+    marks: wp.array[int]  # two tables in turns, by a hash of cells in the world: the last pass to see a surface there
+    scores: wp.array[wp.vec2l]  # by patch: of the light seen, and landed
+    totals: wp.array[wp.vec2l]  # their running sum
     starts: wp.array[int]  # by patch: its first photon
     expected: wp.array[float]  # by patch: its number of photons before rounding
 
 
 def make_shares(machine: Machine, patches: int) -> Shares:
     shares = Shares()
-    shares.marks = machine.zeros(MARKS, int)
-    shares.scores, shares.totals = (machine.zeros(patches + 1, wp.int64) for _ in range(2))
+    shares.marks = machine.zeros(2 * MARKS, int)
+    shares.scores, shares.totals = (machine.zeros(patches + 1, wp.vec2l) for _ in range(2))
     shares.starts, shares.expected = machine.zeros(patches + 1, int), machine.zeros(patches + 1, float)
     return shares
 
@@ -49,13 +52,13 @@ def add_allotment(program: Program, aims: Aims, shares: Shares, landings: Landin
 
 
 @wp.func
-def _mark_of(view: View, point: wp.vec3) -> int:
+def _mark_of(view: View, sample: int, point: wp.vec3) -> int:
     level = wp.ceil(wp.log2(footprint(view.lens, point) * MARK_PIXELS))
     p = point * wp.pow(2.0, -level) + wp.vec3(0.37)  # off the round numbers where floors and walls lie
     key = combine(
         combine(combine(wp.uint32(int(level)), int(wp.floor(p[0]))), int(wp.floor(p[1]))), int(wp.floor(p[2]))
     )
-    return int(key & wp.uint32(MARKS - 1))
+    return (sample & 1) * MARKS + int(key & wp.uint32(MARKS - 1))
 
 
 @wp.func
@@ -64,9 +67,11 @@ def has_photons(shares: Shares) -> bool:
 
 
 @wp.func
-def mark_seen(shares: Shares, view: View, point: wp.vec3) -> None:
-    """Threads may race here, since they all write the same value."""
-    mark = _mark_of(view, point)
+def mark_seen(shares: Shares, view: View, point: wp.vec3, path: Path) -> None:
+    """A faint or shrunken view does not count. Threads may race here, since they all write the same value."""
+    if wp.max(path.weight) < FAINTEST_SEEN or wp.abs(path.width) > WIDEST_SEEN * footprint(view.lens, point):
+        return
+    mark = _mark_of(view, view.sample, point)
     if shares.marks[mark] != view.sample + 1:
         shares.marks[mark] = view.sample + 1
 
@@ -77,33 +82,38 @@ def score_patches(aims: Aims, shares: Shares, landings: Landings, views: wp.arra
     patch = wp.tid()
     view = views[0]
     if view.history == 0:
-        shares.scores[patch] = wp.int64(0)
+        shares.scores[patch] = wp.vec2l()
         return
     first = shares.starts[patch]
     count = shares.starts[patch + 1] - first
     probes = wp.min(count, PROBES)
-    squared = float(0.0)
+    squared = wp.vec2()
     for branch in range(BRANCHES):
-        flux, worth = float(0.0), float(0.0)
+        flux, landed, worth = float(0.0), float(0.0), wp.vec2()
         for probe in range(probes):
             i = (first + (probe * count) // probes) * BRANCHES + branch
             power = wp.abs(luminance(xyz(landings.powers[i])))
             if power > 0.0:
                 point = xyz(landings.places[i])
-                seen = shares.marks[_mark_of(view, point)] == view.sample
+                seen = shares.marks[_mark_of(view, view.sample - 1, point)] == view.sample
                 flux += power / aims.flux[0] * float(count) / float(probes)
-                worth = wp.max(worth, wp.where(seen, 1.0, UNSEEN) * view.lens.pitch / footprint(view.lens, point))
-        squared += flux * flux * worth * worth
-    score = wp.int64(wp.min(wp.sqrt(squared), 1.0e3) * 1.0e12)
-    shares.scores[patch] = wp.max(score, shares.scores[patch] * wp.int64(7) // wp.int64(8))
+                nearness = view.lens.pitch / footprint(view.lens, point)
+                worth += wp.vec2(wp.where(seen, 1.0, 0.0), 1.0) * (nearness * nearness)
+                landed += 1.0
+        squared += worth * (flux * flux / wp.max(landed, 1.0))
+    score = wp.vec2l(wp.min(wp.vec2(wp.sqrt(squared[0]), wp.sqrt(squared[1])), wp.vec2(1.0e2)) * 1.0e12)
+    shares.scores[patch] = wp.max(score, shares.scores[patch] * wp.int64(7) / wp.int64(8))
 
 
 @wp.func
 def _share_before(aims: Aims, shares: Shares, patch: int) -> wp.float64:
-    total = shares.totals[shares.totals.shape[0] - 1]
-    if total == wp.int64(0):
-        return aims.prior[patch]
-    return wp.lerp(wp.float64(shares.totals[patch]) / wp.float64(total), aims.prior[patch], wp.float64(PRIOR_SHARE))
+    share = aims.prior[patch]
+    for which in range(2):
+        total = shares.totals[shares.totals.shape[0] - 1][which]
+        if total > wp.int64(0):
+            weight = wp.float64(wp.where(which == 0, SEEN_SHARE, LANDED_SHARE))
+            share += weight * (wp.float64(shares.totals[patch][which]) / wp.float64(total) - aims.prior[patch])
+    return share
 
 
 @wp.kernel
