@@ -24,7 +24,7 @@ def sample(solids: Solids, points: wp.array[wp.vec3], distances: wp.array[float]
 
 
 def distances(machine, objects, points=POINTS):
-    solids = SolidPacker(machine, SPACING, thickness=0.1).pack(objects)
+    solids = SolidPacker(machine, np.array([[-1.2] * 3, [1.2] * 3]), SPACING, thickness=0.1).pack(objects)
     result, program = machine.zeros(len(points), float), Program(machine)
     program.launch(sample, len(points), solids, machine.array(points, wp.vec3), result)
     program.run()
@@ -85,14 +85,25 @@ def test_a_rectangle_is_a_slab_behind_its_face(machine):
     )
 
 
-@pytest.mark.parametrize("fault", ["none", "inside out", "open"])
-def test_a_mesh_of_a_box_is_that_box(machine, fault):
+def as_mesh(box, fault="none"):
     corners = np.array([[x, y, z] for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], np.float32)
     quads = np.array([[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]], np.int32)
     faces = quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
     faces = {"none": faces, "inside out": faces[:, ::-1], "open": faces[1:]}[fault]
+    return replace(box, kind=MESH, triangles=Triangles(corners, corners, faces))
+
+
+def test_a_mesh_far_larger_than_the_bounds_keeps_its_detail(machine):
+    beam = place(types.Box(size=(200, 0.3, 200)))
+    expected = box_distance(beam)
+    near = expected < 2 * SPACING
+    np.testing.assert_allclose(distances(machine, [as_mesh(beam)])[near], expected[near], atol=SPACING / 2)
+
+
+@pytest.mark.parametrize("fault", ["none", "inside out", "open"])
+def test_a_mesh_of_a_box_is_that_box(machine, fault):
     box = place(types.Box(size=(1.2, 0.6, 0.8)))
-    found = distances(machine, [replace(box, kind=MESH, triangles=Triangles(corners, corners, faces))])
+    found = distances(machine, [as_mesh(box, fault)])
     expected = box_distance(box)
     clear = np.abs(expected) > 1.5 * SPACING
     assert (np.sign(found) == np.sign(expected))[clear].all()

@@ -40,14 +40,14 @@ def sample_mesh(first: int, mesh: wp.uint64, size: wp.vec3i, values: wp.array[fl
 
 
 def distance_grid(
-    machine: Machine, points: NDArray[np.float64], faces: NDArray[np.int32], spacing: float
+    machine: Machine, points: NDArray[np.float64], faces: NDArray[np.int32], box: NDArray[np.float64], spacing: float
 ) -> DistanceGrid:
-    """Samples a mesh every `spacing`, or more coarsely if that would take more than `MOST_NODES`."""
-    extent = np.ptp(points, axis=0)
+    """Samples `box` [2, 3] every `spacing`, or more coarsely if that would take more than `MOST_NODES`."""
+    extent = box[1] - box[0]
     while np.prod(np.ceil(extent / spacing) + 2 * MARGIN + 1) > MOST_NODES:
         spacing *= 1.1
     size = np.ceil(extent / spacing).astype(int) + 2 * MARGIN + 1
-    origin = points.min(axis=0) - MARGIN * spacing
+    origin = box[0] - MARGIN * spacing
     corners = machine.array((points - origin) / spacing, wp.vec3)
     mesh = wp.Mesh(corners, machine.array(faces.ravel(), int), support_winding_number=True)
     values = machine.zeros(int(size.prod()), float)

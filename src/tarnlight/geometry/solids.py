@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
 from tarnlight.formats.models import Triangles
@@ -107,12 +108,14 @@ def solid_distance(solids: Solids, point: wp.vec3, limit: float) -> float:
 
 
 class SolidPacker:
-    """Packs objects for `solid_distance`. A mesh is sampled every `spacing`, again only when its scale changes.
+    """Packs objects for `solid_distance` to be read within `bounds` [2, 3].
 
+    A mesh is sampled every `spacing`, and keeps its samples when it is moved unless most of it lies out of bounds.
     A rectangle becomes a slab of `thickness` behind its face.
     """
 
-    def __init__(self, machine: Machine, spacing: float, thickness: float) -> None:
+    def __init__(self, machine: Machine, bounds: NDArray[np.float64], spacing: float, thickness: float) -> None:
+        self._bounds = bounds
         self._machine = machine
         self._spacing = spacing
         self._thickness = thickness
@@ -125,16 +128,17 @@ class SolidPacker:
     def pack(self, objects: Sequence[Placed]) -> Solids:
         known, self._grids = self._grids, {}
         items, samples = [], [np.zeros(1, np.float32)]
-        for item in objects:
+        for item in filter(self._is_near, objects):
             solid, middle, half = Solid(), np.zeros(3), item.stretch.copy()
             if item.kind == RECTANGLE:
                 half[1] = self._thickness / 2
                 middle[1] = -half[1]
             elif item.triangles is not None:
-                key = (item.triangles, item.stretch.tobytes())
+                points = item.triangles.points * item.stretch
+                box = self._sampled_box(item, points)
+                key = (item.triangles, item.stretch.tobytes() + box.tobytes())
                 if key not in known:
-                    points = item.triangles.points * item.stretch
-                    known[key] = distance_grid(self._machine, points, item.triangles.faces, self._spacing)
+                    known[key] = distance_grid(self._machine, points, item.triangles.faces, box, self._spacing)
                 grid = self._grids[key] = known[key]
                 half = (np.array(grid.values.shape) - 1) * grid.spacing / 2
                 middle = grid.origin + half
@@ -148,3 +152,16 @@ class SolidPacker:
         solids.items = self._machine.array(items or [Solid()], Solid)
         solids.samples = self._machine.array(np.concatenate(samples), float)
         return solids
+
+    def _is_near(self, item: Placed) -> bool:
+        lower, upper = self._bounds
+        return bool(
+            (item.bounds[1] > lower - self._thickness).all() and (item.bounds[0] < upper + self._thickness).all()
+        )
+
+    def _sampled_box(self, item: Placed, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        whole = np.array([points.min(axis=0), points.max(axis=0)])
+        middle = (self._bounds.mean(axis=0) - item.offset) @ item.rotation
+        reach = np.ptp(self._bounds, axis=0) / 2 @ np.abs(item.rotation)
+        part = np.clip([middle - reach, middle + reach], *whole)
+        return part if 4 * np.ptp(part, axis=0).prod() < np.ptp(whole, axis=0).prod() else whole

@@ -84,16 +84,16 @@ def open_site(grid: Grid, boundary: Boundary, site: wp.vec3i) -> wp.vec4:
     # Four layers in turn are staggered, or flow that spreads the water would pull it apart into columns.
     turn = site[1] & 3
     stagger = wp.vec3(float((turn >> 1) + 2 * (turn & 1)) - 1.5, 0.0, float((turn ^ (turn >> 1)) ^ 1) - 1.5)
-    point = 0.5 * (low + high) + wp.cw_mul(stagger, sides) / 8.0
-    if share >= LEAST_OPEN and rough_distance(boundary, point) < 0.7:
-        sample = distance_at(boundary, point)
+    middle = 0.5 * (low + high)
+    point = middle + wp.cw_mul(stagger, sides) / 8.0
+    if share >= LEAST_OPEN and rough_distance(boundary, middle) < 0.7:
+        sample = distance_at(boundary, middle)
         clear = wp.clamp(0.5 + 2.0 * sample[3], 0.0, 1.0)
         share = wp.min(share, clear)
-        if clear < 1.0:
-            point = wp.min(wp.max(point + direction_of(sample) * (0.25 - 0.25 * clear), low), high)
-            point = within_walls(grid, point)
-            if distance_at(boundary, point)[3] < 2.0 * SKIN:
-                share = 0.0
+        point = wp.lerp(middle, point, clear * clear) + direction_of(sample) * (0.25 - 0.25 * clear)
+        point = within_walls(grid, wp.min(wp.max(point, low), high))
+        if distance_at(boundary, point)[3] < 1.2 * SKIN:
+            share = 0.0
     return wp.vec4(point[0], point[1], point[2], wp.where(share < LEAST_OPEN, 0.0, share))
 
 
@@ -160,7 +160,7 @@ class Scenery:
 
     def __init__(self, machine: Machine, layout: Layout) -> None:
         self._machine, self._layout = machine, layout
-        self._packer = SolidPacker(machine, layout.cell / 2, SLAB * layout.cell)
+        self._packer = SolidPacker(machine, layout.bounds, layout.cell / 2, SLAB * layout.cell)
         self.solids = self._packer.pack([])
         nodes = [2 * count + 1 for count in layout.size]
         self.boundary = boundary = Boundary()
@@ -171,19 +171,14 @@ class Scenery:
         boundary.openings = machine.zeros(3 * layout.cells, float)
 
     def kernels(self, objects: Sequence[Placed]) -> list[wp.Kernel]:
-        return [sample_solids, measure_room, measure_openings, *self._packer.kernels(self._nearby(objects))]
+        return [sample_solids, measure_room, measure_openings, *self._packer.kernels(objects)]
 
     def update(self, objects: Sequence[Placed]) -> None:
         layout, boundary = self._layout, self.boundary
-        self.solids = solids = self._packer.pack(self._nearby(objects))
+        self.solids = solids = self._packer.pack(objects)
         program = Program(self._machine, "solids")
         program.spread(sample_solids, len(boundary.distance), boundary, solids, wp.vec3(layout.origin), layout.cell)
         program.spread(measure_room, layout.cells, layout.grid, boundary)
         program.spread(measure_openings, 3 * layout.cells, layout.grid, boundary)
         program.run()
         wp.synchronize_device(self._machine.device)
-
-    def _nearby(self, objects: Sequence[Placed]) -> list[Placed]:
-        lower, upper = self._layout.bounds
-        reach = SLAB * self._layout.cell
-        return [o for o in objects if (o.bounds[1] > lower - reach).all() and (o.bounds[0] < upper + reach).all()]

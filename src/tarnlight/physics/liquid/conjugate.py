@@ -25,6 +25,7 @@ ABSOLUTE_LIMIT = 8.0e-3  # 1/s
 NEGLIGIBLE = 1.0e-9  # 1/s
 CALM = 1.0  # cells a second; slower water gets a tighter limit, or the error itself would stir it
 MOST_ITERATIONS = 200
+BATCH = 12
 SCREENING = 1.0e-4  # keeps the density's equation solvable in a sealed, full tank
 
 Step: Any = wp.types.matrix((4, 2), float)
@@ -42,8 +43,9 @@ class Search:
     direction: wp.array[wp.vec2]
     response: wp.array[wp.vec2]  # the matrix times the direction
     dots: wp.array[wp.vec4]  # by team: that result dotted with the residual, and with the product
-    norms: wp.array[wp.vec2]  # by team: the squared divergence before and after the step
-    previous: wp.array[wp.vec4]  # the last step's first dot product, and its direction dotted with its response
+    norms: wp.array[wp.vec4]  # by team: the squared divergence before and after the step
+    # Of the last step and of this one: the first dot product, and the direction dotted with the response.
+    previous: wp.array[wp.vec4]
     running: wp.array[int]
 
 
@@ -61,6 +63,17 @@ def _team_sum(value: wp.vec2) -> wp.vec2:
 
 
 @wp.func
+def _total(search: Search, sums: wp.array[wp.vec4], lane: int) -> wp.vec4:
+    """Of every team's sums. Reading them a batch at a time lets a GPU wait for all of a batch at once."""
+    total = wp.vec4()
+    for start in range(lane, search.teams, BATCH * search.lanes):
+        for n in range(4):
+            for k in range(wp.static(BATCH // 4)):
+                total += sums[start + (BATCH // 4 * n + k) * search.lanes]
+    return wp.vec4(warp_sum(total[0]), warp_sum(total[1]), warp_sum(total[2]), warp_sum(total[3]))
+
+
+@wp.func
 def _ratio(above: float, below: float) -> float:
     return wp.where(below > 1.0e-30, above / wp.max(below, 1.0e-30), 0.0)
 
@@ -68,15 +81,13 @@ def _ratio(above: float, below: float) -> float:
 @wp.func
 def _step(search: Search, lane: int) -> Step:
     """For both systems: the step's length, the share of the old direction, and the two halves of `previous`."""
-    dots = wp.vec4()
-    for team in range(lane, search.teams, search.lanes):
-        dots += search.dots[team]
+    dots = _total(search, search.dots, lane)
     previous = search.previous[0]
     step = Step()
     for k in range(2):
-        gamma = warp_sum(dots[k])
+        gamma = dots[k]
         beta = _ratio(gamma, previous[k])
-        curvature = warp_sum(dots[2 + k]) - beta * beta * previous[2 + k]
+        curvature = dots[2 + k] - beta * beta * previous[2 + k]
         step[0, k] = _ratio(gamma, curvature)
         step[1, k] = beta
         step[2, k] = gamma
@@ -131,17 +142,15 @@ def take_step(first: int, search: Search, h: Hierarchy, status: wp.array[Status]
         norms += wp.vec2(before[0] * before[0], after[0] * after[0])
     norms = _team_sum(norms)
     if thread % search.lanes == 0:
-        search.norms[thread // search.lanes] = norms
+        search.norms[thread // search.lanes] = wp.vec4(norms[0], norms[1], 0.0, 0.0)
+    if thread == 0:
+        search.previous[1] = wp.vec4(step[2, 0], step[2, 1], step[3, 0], step[3, 1])
 
 
 @wp.kernel
 def decide(search: Search, status: wp.array[Status], warm_start: bool) -> None:
     lane = wp.tid()
-    step = _step(search, lane)
-    norms = wp.vec2()
-    for team in range(lane, search.teams, search.lanes):
-        norms += search.norms[team]
-    norms = _team_sum(norms)
+    norms = _total(search, search.norms, lane)
     if lane != 0:
         return
     s = status[0]
@@ -159,9 +168,7 @@ def decide(search: Search, status: wp.array[Status], warm_start: bool) -> None:
         running = s.residual > s.goal and s.iterations < MOST_ITERATIONS
     status[0] = s
     search.running[0] = wp.where(running, 1, 0)
-    search.previous[0] = wp.where(
-        running and not warm_start, wp.vec4(step[2, 0], step[2, 1], step[3, 0], step[3, 1]), wp.vec4()
-    )
+    search.previous[0] = wp.where(running and not warm_start, search.previous[1], wp.vec4())
 
 
 class ConjugateGradients:
@@ -177,8 +184,8 @@ class ConjugateGradients:
         inner = self.cycle.levels[0].count
         search.cells, search.solution = machine.zeros(inner, int), machine.zeros(layout.cells, wp.vec2)
         search.product, search.direction, search.response = (machine.zeros(inner, wp.vec2) for _ in range(3))
-        search.dots, search.norms = machine.zeros(search.teams, wp.vec4), machine.zeros(search.teams, wp.vec2)
-        search.previous, search.running = machine.zeros(1, wp.vec4), machine.zeros(1, int)
+        search.dots, search.norms = (machine.zeros(search.teams + BATCH * search.lanes, wp.vec4) for _ in range(2))
+        search.previous, search.running = machine.zeros(2, wp.vec4), machine.zeros(1, int)
 
     def solve(self, program: Program) -> None:
         coarse, fine = program.branches(2)

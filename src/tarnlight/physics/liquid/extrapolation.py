@@ -32,36 +32,42 @@ def extend(first: int, grid: Grid, fields: Fields, age: int) -> None:
         fields.ages[face] = age
 
 
+@wp.func
+def _slip(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, along: wp.vec3i) -> wp.vec2:
+    """The value of a closed face, whose axis is the unit vector `along`."""
+    axis = along[1] + 2 * along[2]
+    x = wp.dot(at, along)
+    wall = wp.dot(grid.upper, wp.vec3(along))
+    source = wp.min(wp.max(at, wp.vec3i(PAD)), grid.size - wp.vec3i(PAD + 1))
+    inside = wp.dot(source, along)
+    scale = float(1.0)
+    if x <= PAD:
+        inside = PAD + 1
+        scale = float(x - PAD)
+    elif float(x) >= wall:
+        inside = int(wall - 0.5)
+        scale = (wall - float(x)) / (wall - float(inside))
+    source += (inside - wp.dot(source, along)) * along
+    cell = wp.dot(source, grid.stride)
+    value = fields.faces[3 * cell + axis]
+    if boundary.openings[3 * cell + axis] == 0.0:
+        normal = direction_of(distance_at(boundary, centre_of(source) - 0.5 * wp.vec3(along)))
+        for other in range(3):
+            value -= (wp.dot(normal, wp.vec3(along)) * normal[other]) * fields.faces[3 * cell + other]
+    return scale * value
+
+
 @wp.kernel
 def slide(first: int, grid: Grid, boundary: Boundary, fields: Fields) -> None:
     """Free slip: a wall mirrors the flow, and a solid takes away the part that would enter it."""
     face = first + wp.tid()
-    if fields.ages[face] == UNUSED:
-        fields.flow[face] = wp.vec2()
-        return
-    if boundary.openings[face] > 0.0:
-        fields.flow[face] = fields.faces[face]
-        return
-    axis = face % 3
-    at = coordinates(grid.size, face // 3)
-    source = wp.min(wp.max(at, wp.vec3i(PAD)), grid.size - wp.vec3i(PAD + 1))
-    scale = float(1.0)
-    x = float(at[axis])
-    if x <= grid.lower[axis]:
-        source[axis] = PAD + 1
-        scale = x - grid.lower[axis]
-    elif x >= grid.upper[axis]:
-        source[axis] = int(grid.upper[axis] - 0.5)
-        scale = (grid.upper[axis] - x) / (grid.upper[axis] - float(source[axis]))
-    cell = wp.dot(source, grid.stride)
-    value = fields.faces[3 * cell + axis]
-    if boundary.openings[3 * cell + axis] == 0.0:
-        point = centre_of(source)
-        point[axis] -= 0.5
-        normal = direction_of(distance_at(boundary, point))
-        for other in range(3):
-            value -= (normal[axis] * normal[other]) * fields.faces[3 * cell + other]
-    fields.flow[face] = scale * value
+    value = fields.faces[face]
+    if fields.ages[face] != UNUSED and boundary.openings[face] == 0.0:
+        axis = face % 3
+        value = _slip(
+            grid, boundary, fields, coordinates(grid.size, face // 3), wp.vec3i(int(axis == 0), axis & 1, axis >> 1)
+        )
+    fields.flow[face] = value
 
 
 def extrapolate(program: Program, layout: Layout, boundary: Boundary, fields: Fields) -> None:

@@ -49,6 +49,31 @@ def read_levels(first: int, boundary: Boundary, fields: Fields) -> None:
     fields.readings[i] = reading
 
 
+@wp.func
+def _densities(boundary: Boundary, fields: Fields, i: int, level: float) -> wp.vec3:
+    """What a cell reads, what it would read at `level`, and what it would read if full."""
+    at_level = boundary.room[i]
+    if level < DEEP:
+        at_level = density_at_level(boundary.layers[i], level)
+    return wp.vec3(fields.density[i], at_level, boundary.room[i])
+
+
+@wp.func
+def _excess(grid: Grid, boundary: Boundary, fields: Fields, i: int, least_level: float) -> float:
+    """Density above a full cell's, or below what the driest neighbour implies. Walls reflect what lies behind them."""
+    total = _densities(boundary, fields, i, least_level)
+    if boundary.room[i] < 1.0:
+        for axis in range(3):
+            for side in range(2):
+                j = i + (2 * side - 1) * grid.stride[axis]
+                closed = boundary.openings[3 * wp.max(i, j) + axis] == 0.0
+                if closed and boundary.room[j] > 0.0 and boundary.room[j] < TRUSTED:
+                    total += _densities(
+                        boundary, fields, j, least_level - wp.where(axis == 1, float(2 * side - 1), 0.0)
+                    )
+    return wp.max(total[0] - total[2], 0.0) + wp.where(least_level > 0.5, wp.min(total[0] - total[1], 0.0), 0.0)
+
+
 @wp.kernel
 def settle_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields) -> None:
     """Checks each reading against those around it."""
@@ -87,10 +112,7 @@ def settle_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields) ->
         if level > 0.0 and opening > 0.0 and wp.max(own[0], least[0]) > TRACE:
             liquid = 1
             level = wp.max(level, SHALLOWEST)
-            density = fields.density[i]
-            excess = wp.max(density - room, 0.0)
-            if least[1] > -0.5:
-                excess += wp.min(density - density_at_level(boundary.layers[i], least[1] + 1.0), 0.0)
+            excess = _excess(grid, boundary, fields, i, least[1] + 1.0)
     fields.level[i] = level
     fields.grip[i] = grip
     fields.excess[i] = excess

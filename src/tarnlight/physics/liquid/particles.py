@@ -11,6 +11,8 @@ from tarnlight.physics.liquid.status import NOT_FINITE, Status
 
 kernel_module(__name__)
 
+MAXIMA = 32  # running maxima of speed; a single one would make every thread queue for it
+
 
 @wp.struct
 class Particle:
@@ -33,7 +35,7 @@ class Bins:
 
 
 @wp.kernel
-def count_by_cell(grid: Grid, bins: Bins, status: wp.array[Status], top_speed: wp.array[float]) -> None:
+def count_by_cell(grid: Grid, bins: Bins, status: wp.array[Status], speeds: wp.array[int]) -> None:
     i = wp.tid()
     if i >= status[0].particles:
         return
@@ -42,18 +44,20 @@ def count_by_cell(grid: Grid, bins: Bins, status: wp.array[Status], top_speed: w
     if not wp.isfinite(speed + wp.length(position)):
         speed = NOT_FINITE
         position = grid.lower
-    if speed > top_speed[0]:
-        wp.atomic_max(top_speed, 0, speed)
+    wp.atomic_max(speeds, i % MAXIMA, wp.cast(speed, wp.int32))  # positive floats sort as their bits do
     cell = wp.dot(wp.vec3i(position), grid.stride)
     bins.places[i] = wp.vec2i(cell, wp.atomic_add(bins.counts, cell, 1))
 
 
 @wp.kernel
-def list_arrivals(bins: Bins, status: wp.array[Status], top_speed: wp.array[float]) -> None:
+def list_arrivals(bins: Bins, status: wp.array[Status], speeds: wp.array[int]) -> None:
     i = wp.tid()
     if i == 0:
-        status[0].top_speed = top_speed[0]
-        top_speed[0] = 0.0
+        top = int(0)
+        for n in range(MAXIMA // 4):
+            for k in range(4):
+                top = wp.max(top, speeds[4 * n + k])
+        status[0].top_speed = wp.cast(top, wp.float32)
     if i < status[0].particles:
         place = bins.places[i]
         bins.arrivals[bins.starts[place[0]] + place[1]] = i
@@ -61,9 +65,11 @@ def list_arrivals(bins: Bins, status: wp.array[Status], top_speed: wp.array[floa
 
 
 @wp.kernel
-def move_into_order(first: int, bins: Bins, status: wp.array[Status]) -> None:
+def move_into_order(first: int, bins: Bins, status: wp.array[Status], speeds: wp.array[int]) -> None:
     """Turns depend on the order of threads, so a particle takes the rank of its old index instead."""
     i = first + wp.tid()
+    if i < MAXIMA:
+        speeds[i] = 0
     if i >= status[0].particles:
         return
     cell = bins.places[i][0]
@@ -77,14 +83,14 @@ class Particles:
     def __init__(self, machine: Machine, layout: Layout, capacity: int, status: wp.array) -> None:
         self.capacity = capacity
         self._grid, self._status = layout.grid, status
-        self._top_speed = machine.zeros(1, float)
+        self._speeds = machine.zeros(MAXIMA, int)
         self.bins = bins = Bins()
         bins.particles, bins.moved = machine.zeros(capacity, Particle), machine.zeros(capacity, Particle)
         bins.places, bins.arrivals = machine.zeros(capacity, wp.vec2i), machine.zeros(capacity, int)
         bins.counts, bins.starts = machine.zeros(layout.cells + 1, int), machine.zeros(layout.cells + 1, int)
 
     def sort_into_cells(self, program: Program) -> None:
-        program.launch(count_by_cell, self.capacity, self._grid, self.bins, self._status, self._top_speed)
+        program.launch(count_by_cell, self.capacity, self._grid, self.bins, self._status, self._speeds)
         exclusive_scan(program, self.bins.counts, self.bins.starts)
-        program.launch(list_arrivals, self.capacity, self.bins, self._status, self._top_speed)
-        program.spread(move_into_order, self.capacity, self.bins, self._status)
+        program.launch(list_arrivals, self.capacity, self.bins, self._status, self._speeds)
+        program.spread(move_into_order, self.capacity, self.bins, self._status, self._speeds)

@@ -32,7 +32,7 @@ LONGEST_SUBSTEP = 1 / 120
 MOST_TRAVEL = 1.0  # cells that the fastest particle may cross in a substep
 RUNAWAY = 50.0  # times the speed that the first throw and a fall through the bounds can give
 SPEED_OF_SOUND = 1480.0  # m/s; no incompressible model holds beyond it
-CELL_BYTES, PARTICLE_BYTES = 380, 200
+CELL_BYTES, PARTICLE_BYTES = 400, 210
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,10 @@ from tarnlight.physics.liquid.particles import Bins
 kernel_module(__name__)
 
 FIXED_ONE = float(2**32)
-SUMS = 7  # a cell's sums: volume and momentum on each face, then volume at the centre
+SUMS = 7  # planes of sums, by cell: volume and momentum on each axis's faces, then volume at the centres
 SLAB = 3  # layers of cells; slabs this far apart write to no common face
 
+Sums: Any = wp.types.vector(SUMS, float)
 Stencil: Any = wp.types.matrix((9, 4), float)  # three by three rows of four faces along the axis
 
 
@@ -33,13 +34,18 @@ def _add(sums: wp.array[wp.int64], corner: int, stride: wp.vec3i, stencil: Stenc
 
 
 @wp.func
+def _rotated(v: wp.vec3i, axis: int) -> wp.vec3i:
+    """`v` starting from `axis`. Indexing it by a variable would move it out of a GPU's registers."""
+    return wp.where(axis == 0, v, wp.where(axis == 1, wp.vec3i(v[1], v[2], v[0]), wp.vec3i(v[2], v[0], v[1])))
+
+
+@wp.func
 def _spread_cell(grid: Grid, bins: Bins, sums: wp.array[wp.int64], cell: int, part: int) -> None:
     """Parts 0 to 2 are the faces of each axis, and part 3 is the centres."""
     a = part % 3
     b = (part + 1) % 3
     c = (part + 2) % 3
-    at = coordinates(grid.size, cell)
-    origin = wp.vec3(float(at[a]) + wp.where(part == 3, 0.5, 0.0), float(at[b]) + 0.5, float(at[c]) + 0.5)
+    origin = wp.vec3(_rotated(coordinates(grid.size, cell), a)) + wp.vec3(wp.where(part == 3, 0.5, 0.0), 0.5, 0.5)
     steps = wp.vec4(-1.0, 0.0, 1.0, 2.0)
     particles = bins.particles
     volume = Stencil()
@@ -57,11 +63,12 @@ def _spread_cell(grid: Grid, bins: Bins, sums: wp.array[wp.int64], cell: int, pa
                 weight = (wb[j] * wc[k]) * along
                 volume[3 * j + k] += weight
                 momentum[3 * j + k] += wp.cw_mul(weight, velocity + wp.vec4(steps[j] * slope[1] + steps[k] * slope[2]))
-    stride = SUMS * wp.vec3i(grid.stride[a], grid.stride[b], grid.stride[c])
-    corner = SUMS * cell - stride[0] - stride[1] - stride[2] + 2 * part
+    stride = _rotated(grid.stride, a)
+    cells = grid.size[0] * grid.stride[0]
+    corner = 2 * part * cells + cell - stride[0] - stride[1] - stride[2]
     _add(sums, corner, stride, volume)
     if part < 3:
-        _add(sums, corner + 1, stride, momentum)
+        _add(sums, corner + cells, stride, momentum)
 
 
 @wp.kernel
@@ -80,20 +87,20 @@ def spread_particles(first: int, grid: Grid, bins: Bins, sums: wp.array[wp.int64
 @wp.kernel
 def collect_sums(first: int, sums: wp.array[wp.int64], fields: Fields) -> None:
     cell = first + wp.tid()
+    cells = fields.density.shape[0]
+    totals = Sums()
+    for n in range(SUMS):
+        totals[n] = float(sums[n * cells + cell])
+    for n in range(SUMS):
+        if totals[n] != 0.0:
+            sums[n * cells + cell] = wp.int64(0)
     for axis in range(3):
-        face = 3 * cell + axis
-        i = SUMS * cell + 2 * axis
-        volume = sums[i]
-        if volume > wp.int64(0):
-            fields.faces[face] = wp.vec2(float(sums[i + 1]) / float(volume), 0.0)
-            fields.ages[face] = WAITING
-        else:
-            fields.faces[face] = wp.vec2()
-            fields.ages[face] = UNUSED
-        sums[i] = wp.int64(0)
-        sums[i + 1] = wp.int64(0)
-    fields.density[cell] = float(sums[SUMS * cell + 6]) / FIXED_ONE
-    sums[SUMS * cell + 6] = wp.int64(0)
+        volume = totals[2 * axis]
+        fields.faces[3 * cell + axis] = wp.vec2(
+            wp.where(volume > 0.0, totals[2 * axis + 1] / wp.max(volume, 1.0), 0.0), 0.0
+        )
+        fields.ages[3 * cell + axis] = wp.where(volume > 0.0, WAITING, UNUSED)
+    fields.density[cell] = totals[SUMS - 1] / FIXED_ONE
 
 
 class GridTransfer:

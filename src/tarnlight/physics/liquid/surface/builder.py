@@ -17,6 +17,7 @@ from tarnlight.physics.liquid.particles import Bins
 from tarnlight.physics.liquid.surface import nodes
 from tarnlight.physics.liquid.surface.body import make_body, shape_body
 from tarnlight.physics.liquid.surface.pool import APRON, COLUMNS, CORNER, REFINE, Pool
+from tarnlight.physics.liquid.surface.smoothing import smooth_body
 from tarnlight.physics.liquid.surface.spray import Blob, shape_blobs, splat_blobs
 from tarnlight.scene.errors import SimulationError
 
@@ -110,6 +111,7 @@ class Surface:
         layout, body, pool, field, blobs = self._layout, self._body, self._pool, self.field, self._blobs
         grid, count = layout.grid, len(field.table)
         shape_body(program, layout, self._boundary, self._fields, body)
+        smooth_body(program, layout, body)
         program.spread(nodes.want_body, layout.cells, grid, body, pool, field.bricks, grain=32768)
         program.spread(shape_blobs, len(blobs), grid, self._bins, body, blobs, pool, field.bricks)
         exclusive_scan(program, pool.wanted, pool.slots)
