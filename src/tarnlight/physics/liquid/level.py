@@ -8,7 +8,7 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.boundary import LAYERS, OPEN_LAYERS, Boundary, Layers
+from tarnlight.physics.liquid.boundary import LAYERS, OPEN_LAYERS, Boundary, Layers, is_roofed
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, Layout, plain
 
@@ -104,7 +104,7 @@ def settle_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields) ->
         # A steep surface is taken to cross the solid as it crosses the open part of the cell.
         level = wp.lerp(own[1], level_at_density(OPEN_LAYERS, own[0]), wp.smoothstep(0.2, 0.5, steepness))
         # With water all around, a slight lack must not open a gap under a solid.
-        level = wp.lerp(level, DEEP, wp.smoothstep(0.65, 0.85, least[0]))
+        level = wp.lerp(level, DEEP, wp.smoothstep(0.72, 0.85, least[0]))
         grip = wp.where(deepest > 0.0, wp.where(room < TRUSTED, deepest, level), -DEEP)
         opening = float(0.0)
         for axis in range(3):
@@ -112,7 +112,8 @@ def settle_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields) ->
         if level > 0.0 and opening > 0.0 and wp.max(own[0], least[0]) > TRACE:
             liquid = 1
             level = wp.max(level, SHALLOWEST)
-            excess = _excess(grid, boundary, fields, i, least[1] + 1.0)
+            under_air = least[0] < 0.75 and is_roofed(boundary.layers[i])  # a gap under a lid is no lack of water
+            excess = _excess(grid, boundary, fields, i, wp.where(under_air, -DEEP, least[1] + 1.0))
     fields.level[i] = level
     fields.grip[i] = grip
     fields.excess[i] = excess

@@ -76,25 +76,35 @@ def _index(level: Level, at: wp.vec3i) -> int:
 
 
 @wp.func
+def _merge(merged: Row, h: Hierarchy, fine: Level, i: int, corner: wp.vec3i) -> Row:
+    """Adds a child's row to its parent's. Links between children cancel."""
+    share = h.share[i]
+    row = h.rows[i]
+    merged.air += share * share * row.air
+    for axis in range(3):
+        below = h.share[i - fine.stride[axis]]
+        above = h.share[i + fine.stride[axis]]
+        merged.air += share * (row.low[axis] * (share - below) + row.high[axis] * (share - above))
+        merged.low[axis] += float(1 - corner[axis]) * share * below * row.low[axis]
+        merged.high[axis] += float(corner[axis]) * share * above * row.high[axis]
+    return merged
+
+
+@wp.func
 def coarsen(h: Hierarchy, fine: Level, coarse: Level, n: int) -> None:
     at = coordinates(coarse.inner, n)
+    shares = float(0.0)
+    for x in range(2):
+        for y in range(2):
+            i = _index(fine, 2 * at + wp.vec3i(x, y, 0))
+            shares += h.share[i] + h.share[i + 1]
     merged = Row()
-    for child in range(8):
-        corner = wp.vec3i(child >> 2, (child >> 1) & 1, child & 1)
-        i = _index(fine, 2 * at + corner)
-        share = h.share[i]
-        if share > 0.0:
-            row = h.rows[i]
-            merged.air += share * share * row.air
-            for axis in range(3):
-                below = h.share[i - fine.stride[axis]]
-                above = h.share[i + fine.stride[axis]]
-                merged.air += share * (row.low[axis] * (share - below) + row.high[axis] * (share - above))
-                if corner[axis] == 0:
-                    merged.low[axis] += share * below * row.low[axis]
-                else:
-                    merged.high[axis] += share * above * row.high[axis]
-    merged.air = wp.max(merged.air, 0.0)
+    if shares > 0.0:
+        for x in range(2):
+            for y in range(2):
+                for z in range(2):
+                    merged = _merge(merged, h, fine, _index(fine, 2 * at + wp.vec3i(x, y, z)), wp.vec3i(x, y, z))
+        merged.air = wp.max(merged.air, 0.0)
     set_row(h, _index(coarse, at), merged)
 
 

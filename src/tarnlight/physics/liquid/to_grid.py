@@ -34,28 +34,36 @@ def _add(sums: wp.array[wp.int64], corner: int, stride: wp.vec3i, stencil: Stenc
 
 
 @wp.func
-def _rotated(v: wp.vec3i, axis: int) -> wp.vec3i:
-    """`v` starting from `axis`. Indexing it by a variable would move it out of a GPU's registers."""
-    return wp.where(axis == 0, v, wp.where(axis == 1, wp.vec3i(v[1], v[2], v[0]), wp.vec3i(v[2], v[0], v[1])))
+def _pick(v: Any, axis: int) -> Any:
+    """`v[axis]`. Indexing by a variable would move `v` out of a GPU's registers."""
+    return wp.where(axis == 0, v[0], wp.where(axis == 1, v[1], v[2]))
+
+
+@wp.func
+def _rotated(v: Any, axis: int) -> Any:
+    """`v` starting from `axis`."""
+    if axis == 1:
+        return type(v)(v[1], v[2], v[0])
+    if axis == 2:
+        return type(v)(v[2], v[0], v[1])
+    return v
 
 
 @wp.func
 def _spread_cell(grid: Grid, bins: Bins, sums: wp.array[wp.int64], cell: int, part: int) -> None:
     """Parts 0 to 2 are the faces of each axis, and part 3 is the centres."""
     a = part % 3
-    b = (part + 1) % 3
-    c = (part + 2) % 3
     origin = wp.vec3(_rotated(coordinates(grid.size, cell), a)) + wp.vec3(wp.where(part == 3, 0.5, 0.0), 0.5, 0.5)
     steps = wp.vec4(-1.0, 0.0, 1.0, 2.0)
-    particles = bins.particles
     volume = Stencil()
     momentum = Stencil()
     for p in range(bins.starts[cell], bins.starts[cell + 1]):
-        x = wp.vec3(particles[p].position[a], particles[p].position[b], particles[p].position[c]) - origin
-        slope = wp.vec3(particles[p].affine[a, a], particles[p].affine[a, b], particles[p].affine[a, c])
+        particle = bins.particles[p]
+        x = _rotated(particle.position, a) - origin
+        slope = _rotated(_pick(particle.affine, a), a)
         along = wp.vec4(spline(x[0] + 1.0), spline(x[0]), spline(x[0] - 1.0), spline(x[0] - 2.0))
-        along *= FIXED_ONE * particles[p].volume
-        velocity = wp.vec4(particles[p].velocity[a] - wp.dot(slope, x)) + slope[0] * steps
+        along *= FIXED_ONE * particle.volume
+        velocity = wp.vec4(_pick(particle.velocity, a) - wp.dot(slope, x)) + slope[0] * steps
         wb = spline_weights(x[1])
         wc = spline_weights(x[2])
         for j in range(3):
