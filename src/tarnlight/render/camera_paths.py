@@ -155,6 +155,8 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
     v.scatterer = opaque.make_scatterer(
         albedo, contact.shading, contact.wo, material.color, material.metallic, coat, alpha
     )
+    if path.rough == view.bounces:  # the sum of the bounces that are not traced
+        path.weight = wp.cw_div(path.weight, wp.vec3(1.0) - view.returning * v.scatterer.albedo)
     v.rough = True
     v.parting = path.stray / (wp.abs(path.width) * view.grain + 1.0e-9)
     v.path = path

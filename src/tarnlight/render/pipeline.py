@@ -44,7 +44,7 @@ class Pipeline:
         self.method = _method(plan)(machine, plan, self._sender)
         self.view = view = Mailbox(machine, View)
         view["size"], view["bounces"], view["events"] = plan.size, plan.bounces, plan.events
-        view["patience"], view["soften"] = self.method.patience, self.method.soften
+        view["returning"], view["patience"], view["soften"] = plan.returning, self.method.patience, self.method.soften
         self._revision = -1
         self._layout: object = None
         self._programs: dict[object, Program] = {}
@@ -69,7 +69,9 @@ class Pipeline:
     def _cached(self, key: object, build: Callable[[Program], None]) -> Program:
         if self._revision != self._scenery.revision:
             self._revision = self._scenery.revision
-            self._sender.aim(make_aims(self._scenery.tables, self._scenery, self.plan.photons))
+            self._sender.aim(
+                make_aims(self._scenery.tables, self._scenery, self.plan.photons, not self.plan.converging)
+            )
         layout = self._scenery.layout, self._sender.aims is None
         if layout != self._layout:
             self._layout, self._programs = layout, {}

@@ -7,6 +7,7 @@ from tarnlight.render.paths import lane_shape
 from tarnlight.render.view import padded_pixels
 from tarnlight.scene.types import Quality
 
+RETURNING = 0.6  # between an open field and a closed room
 UNLIMITED = 250  # bounces or events: roulette ends a path long before
 
 
@@ -16,6 +17,7 @@ class Plan:
     size: tuple[int, int]
     photons: int  # a pass
     bounces: int
+    returning: float  # see `View`
     events: int  # at glass, water and mirrors, along one path; zero if the scene has none
     camera_lanes: tuple[int, int, int]  # see `lane_shape`
     photon_lanes: tuple[int, int, int]
@@ -42,16 +44,10 @@ def make_plan(machine: Machine, quality: Quality, size: tuple[int, int], converg
     else:
         bounces, events, photons = 2, 10, min(max(pixels // 2, 1 << 16), 1 << 21)
         camera = lane_shape(machine, padded_pixels(size), GPU_TILE, GPU_LANES)
+    returning = 0.0 if converging or quality.bounces is not None else RETURNING
     bounces = bounces if quality.bounces is None else quality.bounces
     if not specular:
-        return Plan(converging, size, 0, bounces, 0, camera, (0, 0, 0))
+        return Plan(converging, size, 0, bounces, returning, 0, camera, (0, 0, 0))
     photons = quality.photons or photons
-    return Plan(
-        converging,
-        size,
-        photons,
-        bounces,
-        events,
-        camera,
-        lane_shape(machine, photons, WHOLE_TILE if converging else GPU_TILE, 1),
-    )
+    photon_lanes = lane_shape(machine, photons, WHOLE_TILE if converging else GPU_TILE, 1)
+    return Plan(converging, size, photons, bounces, returning, events, camera, photon_lanes)

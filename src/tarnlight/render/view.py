@@ -20,6 +20,7 @@ class View:
     elapsed: float  # simulated seconds since the previous pass
     jitter: wp.vec2  # where in every pixel the ray goes; negative for a place of its own in each
     bounces: int  # from rough surfaces, after the first
+    returning: float  # the share of the light leaving the last of them that is taken to come back to it
     events: int  # at glass, water and mirrors, along one path
     patience: float  # a path is at risk of roulette once its weight is under one over this
     grain: float  # detail finer than this many pixels need not be resolved

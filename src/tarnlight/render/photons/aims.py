@@ -5,7 +5,7 @@ cut into patches, and the patches share the photons.
 """
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
 import warp as wp
@@ -15,11 +15,14 @@ from tarnlight.compute.tables import Tables, records
 from tarnlight.geometry.instances import median_order
 from tarnlight.optics.light_table import Source
 from tarnlight.optics.lights import BEAM, PEAKS, POINT, SUN
+from tarnlight.optics.sky import SkyPicture
+from tarnlight.optics.spectrum import LUMINANCE
 from tarnlight.render.scenery import Scenery
 
 ANY_GROUP, NO_GROUP = -1, -2
 MOST_GROUPS_LOG = 3  # of objects; the liquid is one more
-PHOTONS_A_PATCH, MOST_PATCHES = 48, 1024  # the second is for one aim
+PHOTONS_A_PATCH, MOST_PATCHES = 96, 1024  # the second is for one aim
+CORE = 1 - np.cos(np.radians(2.5))  # a cap this small counts as one direction in real time
 
 Array = NDArray[np.float64]
 
@@ -34,7 +37,9 @@ class Aim:
     across: wp.vec3  # the face's two edges
     along: wp.vec3
     axis: wp.vec3  # into the face, or along the cone
-    cap: float  # of the cone
+    cap: float  # of the cone; for a distant light, of the directions around `core` that another aim stands for
+    core: wp.vec3  # a direction of travel
+    parallel: wp.vec3  # if not zero, the irradiance of photons that all travel along `core`
     first: int  # patch
     patches: wp.vec2i
 
@@ -58,12 +63,19 @@ class _Aim:
     along: Array
     axis: Array
     cap: float
+    core: Array = field(default_factory=lambda: np.zeros(3))
+    parallel: Array = field(default_factory=lambda: np.zeros(3))
 
 
-def make_aims(tables: Tables, scenery: Scenery, photons: int) -> "Aims | None":
+Found = tuple[_Aim, float, float]
+"""An aim, its luminous flux, and its width over its height as the light sees it."""
+
+
+def make_aims(tables: Tables, scenery: Scenery, photons: int, hurried: bool) -> "Aims | None":
     """None if no light can reach a specular surface."""
     group_of, boxes = _groups(scenery)
-    found = [aim for n, source in enumerate(scenery.sources) if boxes for aim in _aims_of(n, source, boxes, scenery)]
+    sources = enumerate(scenery.sources if boxes else ())
+    found = [aim for n, source in sources for aim in _aims_of(n, source, boxes, scenery.sky_picture, hurried)]
     found = [(aim, flux, aspect) for aim, flux, aspect in found if flux > 0]
     if not found:
         return None
@@ -106,29 +118,17 @@ def _groups(scenery: Scenery) -> tuple[NDArray[np.intp], list[Array]]:
     return group_of, boxes
 
 
-def _aims_of(light: int, source: Source, boxes: list[Array], scenery: Scenery) -> Iterator[tuple[_Aim, float, float]]:
-    """Each aim with its luminous flux, and its width over its height as the light sees it."""
+def _aims_of(light: int, source: Source, boxes: list[Array], sky: SkyPicture, hurried: bool) -> Iterator[Found]:
     zero = np.zeros(3)
     if source.kind == BEAM:
-        yield (
-            _Aim(light, ANY_GROUP, zero, zero, zero, source.direction, 0),
-            source.strength * np.pi * source.radius**2,
-            0,
-        )
-        return
-    for group, (lower, upper) in enumerate(boxes):
-        if source.kind in (SUN, PEAKS):
-            flows = -scenery.sky_picture.arrivals if source.kind == PEAKS else source.direction[None] * source.strength
-            # A disc or a texel reaches a little round the side of the direction that stands for it.
-            spill = np.sqrt(2 * source.cap) if source.kind == SUN else np.pi / len(scenery.sky_picture.glow)
-            edges, mean = np.diag(upper - lower), flows.sum(axis=0) / source.strength
-            for axis, side in np.ndindex(3, 2):
-                inward, across, along = np.eye(3)[axis] * (1 - 2 * side), edges[axis - 1], edges[axis - 2]
-                irradiance = np.maximum(flows @ inward + spill * np.linalg.norm(flows, axis=1), 0).sum()
-                width, height = (np.linalg.norm(edge - (edge @ mean) * mean) + 1e-9 for edge in (across, along))
-                aim = _Aim(light, group, lower + side * edges[axis], across, along, inward, 0)
-                yield aim, irradiance * np.linalg.norm(np.cross(across, along)), width / height
-        else:
+        flux = source.strength * np.pi * source.radius**2
+        yield _Aim(light, ANY_GROUP, zero, zero, zero, source.direction, 0), flux, 1 / 3
+    elif source.kind in (SUN, PEAKS):
+        for part in _parts(source, sky, hurried):
+            for group, box in enumerate(boxes):
+                yield from _faces(light, group, box, part)
+    else:
+        for group, (lower, upper) in enumerate(boxes):
             towards = (lower + upper) / 2 - source.position
             distance, radius = np.linalg.norm(towards), np.linalg.norm(upper - lower) / 2 + source.radius
             cap = 1 - np.sqrt(1 - (radius / distance) ** 2) if distance > radius else 2.0
@@ -136,3 +136,48 @@ def _aims_of(light: int, source: Source, boxes: list[Array], scenery: Scenery) -
             if source.kind == POINT and source.cap < cap:
                 axis, cap = source.direction, source.cap
             yield _Aim(light, group, zero, zero, zero, axis, cap), source.strength * 2 * np.pi * cap, 1 / 3
+
+
+@dataclass
+class _Part:
+    """Of a distant light. `flows` [n, 3] are directions of travel, each as long as its luminous irradiance."""
+
+    flows: Array
+    spill: float  # the angle by which the light of a flow may stray from it
+    cap: float
+    core: Array
+    parallel: Array
+
+
+def _parts(source: Source, sky: SkyPicture, hurried: bool) -> Iterator[_Part]:
+    """Photons from all over a disc lose their even spacing on the way, so in a `hurried` picture a small sun, or the
+    brightest spot of a photograph, sends them in parallel."""
+    if source.kind == SUN:
+        flows = source.direction[None] * source.strength
+        if source.cap <= (CORE if hurried else 0):
+            yield _Part(flows, 0, 0, source.direction, source.color)
+        else:
+            yield _Part(flows, np.sqrt(2 * source.cap), 0, source.direction, np.zeros(3))
+        return
+    flows, spill = -sky.arrivals, np.pi / len(sky.glow)
+    strengths = np.linalg.norm(flows, axis=1)
+    core = flows[strengths.argmax()] / strengths.max()
+    within = flows @ core >= (1 - CORE) * strengths
+    if not hurried or spill**2 > CORE:
+        yield _Part(flows, spill, 0, core, np.zeros(3))
+        return
+    flow, colors = flows[within].sum(axis=0, keepdims=True), sky.peaks[within]
+    yield _Part(flow, 0, 0, flow[0] / np.linalg.norm(flow), strengths[within] / (colors @ LUMINANCE) @ colors)
+    if not within.all():
+        yield _Part(flows[~within], spill, CORE, core, np.zeros(3))
+
+
+def _faces(light: int, group: int, box: Array, part: _Part) -> Iterator[Found]:
+    strengths = np.linalg.norm(part.flows, axis=1)
+    edges, mean = np.diag(box[1] - box[0]), part.flows.sum(axis=0) / strengths.sum()
+    for axis, side in np.ndindex(3, 2):
+        inward, across, along = np.eye(3)[axis] * (1 - 2 * side), edges[axis - 1], edges[axis - 2]
+        irradiance = np.maximum(part.flows @ inward + part.spill * strengths, 0).sum()
+        width, height = (float(np.linalg.norm(edge - (edge @ mean) * mean)) + 1e-9 for edge in (across, along))
+        aim = _Aim(light, group, box[0] + side * edges[axis], across, along, inward, part.cap, part.core, part.parallel)
+        yield aim, irradiance * np.linalg.norm(np.cross(across, along)), width / height

@@ -25,7 +25,7 @@ FINEST, OCTAVES = 1.25, 4  # the nodes' spacing runs from this many pixels throu
 OVERLAP = 1.25  # spacing over footprint: enough for a lattice of photons to sum to an even light
 THICKNESS = 4.0  # of the slab that a node speaks for, in spacings
 UNITS = float(1 << 40)  # of the integer sums, in the flux of all aims
-DRIFT = 2.0  # m/s: a node forgets in the time that a pattern this fast takes to cross it
+DRIFT = 6.0  # m/s: a node that a pattern this fast crosses within a pass keeps next to no history
 LONGEST = 64.0  # passes of history
 FADED = 0.02  # a node that no photon has reached since its history had this much weight is dropped
 MOST_PROBES = 64
@@ -123,8 +123,8 @@ def _spacing_of(key: wp.int64) -> float:
 @wp.func
 def _kept(view: View, key: wp.int64) -> float:
     """The weight of a node's history."""
-    crossed = wp.min(wp.max(view.elapsed, 1.0 / 60.0) * DRIFT / _spacing_of(key), 20.0)
-    passes = wp.min(float(view.stillness) + 1.0 / (wp.exp(crossed) - 0.999), wp.min(float(view.history), LONGEST))
+    lag = _spacing_of(key) / (DRIFT * wp.max(view.elapsed, 1.0 / 60.0))
+    passes = wp.min(float(view.stillness) + lag * lag, wp.min(float(view.history), LONGEST))
     return passes / (passes + 1.0)
 
 

@@ -8,7 +8,7 @@ from tarnlight.compute.random import GOLDEN, combine, to_unit, uniform
 from tarnlight.geometry.surface import SEES_ALL, Ray, reciprocal, slabs
 from tarnlight.optics.directions import FAR, frame_about, sample_cap, sample_disc
 from tarnlight.optics.lens import footprint
-from tarnlight.optics.lights import BEAM, PEAKS, POINT, SUN, Lights, cone_share, sample_object, sample_sun
+from tarnlight.optics.lights import BEAM, PEAKS, POINT, SUN, Light, Lights, cone_share, sample_object, sample_sun
 from tarnlight.optics.materials import color_at
 from tarnlight.optics.sky import sample_peaks, sky_peaks
 from tarnlight.optics.spectrum import BANDS
@@ -25,13 +25,25 @@ kernel_module(__name__)
 
 # Irrational steps, in 32 bits: one over the plastic number, its square, and the fraction of the root of two.
 PLASTIC, PLASTIC_SQUARED, ROOT_TWO = wp.uint32(0xC13FA9A9), wp.uint32(0x91E10DA5), wp.uint32(0x6A09E667)
-SCATTERED = 4.0  # photons from all over an object land at random, so their footprints are this much wider
+SCATTERED = 4.0  # photons from all over a wide light land at random, so their footprints are this much wider
 
 
 @wp.func
 def _spiral(key: wp.uint32, dimension: int, step: wp.uint32, index: int) -> float:
     """Multiples of an irrational number, `step` / 2^32, from a random start."""
     return to_unit(combine(key, dimension) + wp.uint32(index) * step)
+
+
+@wp.func
+def _from_afar(lights: Lights, light: Light, aim: Aim, u: wp.vec2) -> tuple[wp.vec3, wp.vec3]:
+    """A direction of travel from a sun or the sky's peaks, and radiance over its density."""
+    if light.kind == SUN:
+        sun = sample_sun(light, u)
+        return -xyz(sun), light.color * sun[3]
+    direction = -sample_peaks(lights.sky, u)
+    peak = sky_peaks(lights.sky, -direction)
+    taken = 0.5 * wp.length_sq(direction - aim.core) < aim.cap
+    return direction, wp.where(taken, wp.vec3(), xyz(peak) / wp.max(peak[3], 1.0e-20))
 
 
 @wp.func
@@ -46,20 +58,19 @@ def _emit(lights: Lights, aims: Aims, aim: Aim, share: float, u: wp.vec2, v: wp.
         path.weight = light.color * area
         path.width = wp.sqrt(area)
     elif light.kind == SUN or light.kind == PEAKS:
-        sun = sample_sun(light, v)
-        ray.direction = -xyz(sun)
-        path.weight = light.color * sun[3]
-        if light.kind == PEAKS:
-            ray.direction = -sample_peaks(lights.sky, v)
-            peak = sky_peaks(lights.sky, -ray.direction)
-            path.weight = xyz(peak) / wp.max(peak[3], 1.0e-20)
+        ray.direction = aim.core
+        path.weight = aim.parallel
+        if wp.max(aim.parallel) == 0.0:
+            direction, weight = _from_afar(lights, light, aim, v)
+            ray.direction = direction
+            path.weight = weight
         area = share * wp.length(wp.cross(aim.across, aim.along)) * wp.max(wp.dot(ray.direction, aim.axis), 0.0)
         target = aim.corner + u[0] * aim.across + u[1] * aim.along
         margin = wp.vec3(0.01 * wp.length(aims.bounds[1] - aims.bounds[0]))
         outside = slabs(aims.bounds[0] - margin, aims.bounds[1] + margin, target, reciprocal(ray.direction))[0]
         ray.origin = target + outside * ray.direction
         path.weight *= area
-        path.width = wp.sqrt(area)
+        path.width = wp.sqrt(area) * wp.where(wp.max(aim.parallel) == 0.0, SCATTERED, 1.0)
     else:
         ray.direction = sample_cap(aim.cap, u) * frame_about(aim.axis)
         solid_angle = share * wp.TAU * aim.cap
