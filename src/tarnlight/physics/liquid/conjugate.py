@@ -25,7 +25,7 @@ ABSOLUTE_LIMIT = 8.0e-3  # 1/s
 NEGLIGIBLE = 1.0e-9  # 1/s
 CALM = 1.0  # cells a second; slower water gets a tighter limit, or the error itself would stir it
 MOST_ITERATIONS = 200
-BATCH = 12
+BATCH = 12  # teams' sums that a thread reads at once; the arrays end in that many zeros
 SCREENING = 1.0e-4  # keeps the density's equation solvable in a sealed, full tank
 
 Step: Any = wp.types.matrix((4, 2), float)

@@ -68,9 +68,8 @@ def _excess(grid: Grid, boundary: Boundary, fields: Fields, i: int, least_level:
                 j = i + (2 * side - 1) * grid.stride[axis]
                 closed = boundary.openings[3 * wp.max(i, j) + axis] == 0.0
                 if closed and boundary.room[j] > 0.0 and boundary.room[j] < TRUSTED:
-                    total += _densities(
-                        boundary, fields, j, least_level - wp.where(axis == 1, float(2 * side - 1), 0.0)
-                    )
+                    rise = wp.where(axis == 1, float(2 * side - 1), 0.0)
+                    total += _densities(boundary, fields, j, least_level - rise)
     return wp.max(total[0] - total[2], 0.0) + wp.where(least_level > 0.5, wp.min(total[0] - total[1], 0.0), 0.0)
 
 
