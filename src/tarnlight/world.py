@@ -34,13 +34,15 @@ class World:
         progress: Progress | None = None,
         threads: int | None = None,
     ) -> None:
-        if not isinstance(seed, numbers.Integral) or seed < 0:
+        if not _is_whole(seed) or seed < 0:
             raise InputError(f"seed: {seed!r} is not a whole number from 0 up")
-        self._scene, self._seed, self._time = validated(scene), int(seed), 0.0
-        self._placer = Placer()
-        self._placed = self._place(self._scene)
-        self.machine = Machine(device, threads, progress)
-        self.liquid = self._pour(self._scene, self._placed)
+        self._scene: Scene = validated(scene)
+        self._seed: int = int(seed)
+        self._time: float = 0.0
+        self._placer: Placer = Placer()
+        self._placed: list[Placed] = self._place(self._scene)
+        self.machine: Machine = Machine(device, threads, progress)
+        self.liquid: LiquidSolver | None = self._pour(self._scene, self._placed)
         self._drawing: tuple[Scenery, Renderer] | None = None
 
     @property
@@ -129,6 +131,10 @@ class World:
         return self._drawing[1]
 
 
+def _is_whole(value: object) -> bool:
+    return isinstance(value, numbers.Integral)
+
+
 def _pose(item: Object) -> tuple[object, ...]:
     return item.shape, item.position, item.rotation, item.scale
 
@@ -139,8 +145,8 @@ def _pouring(liquid: Liquid | None) -> tuple[object, ...] | None:
 
 def _checked(size: tuple[int, int], samples: int | None) -> tuple[tuple[int, int], int | None]:
     sides = tuple(size) if isinstance(size, Iterable) else ()
-    if len(sides) != 2 or not all(isinstance(side, numbers.Integral) and side > 0 for side in sides):
+    if len(sides) != 2 or not all(_is_whole(side) and side > 0 for side in sides):
         raise InputError(f"size: {size!r} is not a picture's size; give (width, height) in whole pixels")
-    if samples is not None and not (isinstance(samples, numbers.Integral) and 0 < samples < 1 << 31):
+    if samples is not None and not (_is_whole(samples) and 0 < samples < 1 << 31):
         raise InputError(f"samples: {samples!r} is not a number of paths; give a whole number from 1 up")
     return (int(sides[0]), int(sides[1])), samples and int(samples)

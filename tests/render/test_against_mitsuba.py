@@ -48,7 +48,7 @@ def test_a_glass_balls_caustic_matches_the_particle_tracer(device, mi, glossy):
             "type": "sphere",
             "center": (0, 1, 0),
             "radius": 0.5,
-            "bsdf": {"type": "dielectric", "int_ior": 1.5, "ext_ior": 1},
+            "bsdf": {"type": "dielectric", "int_ior": 1.5, "ext_ior": 1.0},
         },
         "floor": {"type": "rectangle", "to_world": to_world().rotate((1, 0, 0), -90).scale(10), "bsdf": finish},
     }

@@ -106,9 +106,10 @@ def test_water_leaves_no_air_gap_against_floor_or_wall(device):
     """Past the critical angle a film of air would mirror the dark sky instead of showing the glow."""
     glow = matte(0, emission=(1, 1, 1))
     wall = tl.Object(shape=tl.Box(size=(0.2, 3, 4)), position=(1.1, 1, 0), material=glow)
+    back = tl.Object(shape=tl.Box(size=(4, 3, 0.2)), position=(0, 1, -1.1), material=glow)
     post = tl.Object(shape=tl.Sphere(radius=0.2), position=(0.6, 0.2, -0.5), material=glow)
     camera = tl.Camera(position=(0.8, 0.15, 0.9), look_at=(0.9, 0, 0), fov=12)
-    world = tl.World(tl.Scene(camera=camera, liquid=tank(0.8), objects=[floor(glow), wall, post]), device)
+    world = tl.World(tl.Scene(camera=camera, liquid=tank(0.8), objects=[floor(glow), wall, back, post]), device)
     world.step(0.1)
     assert world.render((48, 48), 4)["color"] == pytest.approx(1, abs=1e-3)
 
@@ -132,6 +133,4 @@ def test_a_model_stands_in_water_under_a_photographed_sky(device, shared, tmp_pa
     for number in (1, 2, 3):
         shown = exact["id"] == number
         assert shown.mean() > 0.03
-        assert np.median(quick["color"][shown], axis=0) == pytest.approx(
-            np.median(exact["color"][shown], axis=0), rel=0.1
-        )
+        assert quick["color"][shown].mean(axis=0) == pytest.approx(exact["color"][shown].mean(axis=0), rel=0.1)

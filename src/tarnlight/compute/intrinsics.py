@@ -1,6 +1,8 @@
 """Single instructions that Warp does not offer. Its own indexing allows for strides, negative indices and unaligned
 data, and its `min` for NaN, and in the innermost loops that is most of the work."""
 
+# mypy: disable-error-code="empty-body"
+
 import warp as wp
 
 

@@ -1,6 +1,10 @@
 """How kernels are compiled."""
 
+from typing import TypeVar, dataclass_transform
+
 import warp as wp
+
+T = TypeVar("T")
 
 BLOCK = 128  # threads in a CUDA block; Warp compiles a module again for each size, so a module has one
 _blocks: dict[str, int] = {}
@@ -21,3 +25,9 @@ def kernel_module(name: str, *, fast_math: bool = True, block: int = BLOCK) -> N
 
 def block_size(module: wp.Module, device: wp.Device) -> int:
     return _blocks.get(module.name, BLOCK) if device.is_cuda else 1
+
+
+@dataclass_transform()
+def record(cls: type[T]) -> type[T]:
+    """A `wp.struct` that kernels build from all its fields at once, which mypy then checks."""
+    return wp.struct(cls)

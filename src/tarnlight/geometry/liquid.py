@@ -7,6 +7,7 @@ whether it is in water: the field's sign at its origin says so.
 import warp as wp
 
 from tarnlight.compute.intrinsics import fetch, fetch4, fetch_halves, least, most
+from tarnlight.compute.kernels import record
 from tarnlight.compute.packing import xyz
 from tarnlight.geometry import cubic
 from tarnlight.geometry.bricks import ROW, SIDE, WATER, BrickField, brick_number, node_index
@@ -48,7 +49,7 @@ class LiquidSurface:
     object: int
 
 
-@wp.struct
+@record
 class Line:
     """A ray in cells."""
 

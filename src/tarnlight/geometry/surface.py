@@ -9,6 +9,7 @@ A kind is a `wp.struct` of arrays and two functions of it, in one module:
 import warp as wp
 
 from tarnlight.compute.intrinsics import least, most
+from tarnlight.compute.kernels import record
 
 # A ray's flags.
 SEES_GLASS = 1
@@ -18,7 +19,7 @@ WET = 8  # set by the liquid: the ray ends in it
 SEES_ALL = SEES_GLASS | SEES_LIQUID
 
 
-@wp.struct
+@record
 class Ray:
     origin: wp.vec3
     direction: wp.vec3  # a unit vector

@@ -72,7 +72,7 @@ def make_lights(
         source.strength = source.color @ spectrum.LUMINANCE * source.area / 4
         nominal[glow.number] = (2 if glow.symmetric else 1) / source.area
         sources.append(source)
-    sources = sorted((source for source in sources if source.strength > 0), key=lambda source: source.kind > PEAKS)
+    sources = sorted((source for source in sources if source.strength > 0), key=lambda source: source.kind)
     lights = Lights()
     lights.all = tables.put("lights", records(Light, [astuple(source) for source in sources]), Light)
     lights.distant = tables.put("distant lights", np.array([sum(source.kind <= PEAKS for source in sources)]), int)

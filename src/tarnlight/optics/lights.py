@@ -7,7 +7,7 @@ from tarnlight.compute.random import pick
 from tarnlight.optics.directions import FAR, frame_about, sample_cap
 from tarnlight.optics.sky import Sky, sample_peaks, sky_peaks
 
-SUN, PEAKS, POINT, BEAM, TRIANGLES, ELLIPSOID = range(6)
+SUN, PEAKS, POINT, TRIANGLES, ELLIPSOID, BEAM = range(6)  # the table of lights is in this order
 CANDIDATES = 8  # nearby lights weighed at each vertex
 
 
@@ -166,6 +166,8 @@ def sample_lights(
     i = wp.where(open_air and distant > 0, 0, distant + skip)
     while i < count:
         promise = _promise(lights.all[i], point, normal)
+        if lights.all[i].kind == BEAM and total > negligible:  # a bright beam that is blocked must not hide the rest
+            promise = wp.min(promise, 2.0 * total)
         if promise > 0.0:
             weight = promise * wp.where(i < distant, 1.0, float(stride))
             total += weight

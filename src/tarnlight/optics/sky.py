@@ -63,7 +63,7 @@ def picture_of(sky: types.Sky | None) -> SkyPicture:
             shape = (DAYLIGHT_ROWS, DAYLIGHT_ROWS)
             rows, columns = np.indices(shape)
             image = daylight.sky_radiance(sky, _directions(rows, columns, shape, 0.0)).astype(np.float32)
-    brightness = image @ np.float32(LUMINANCE)
+    brightness = image @ np.array(LUMINANCE, np.float32)
     solid_angle = -np.diff(np.cos(np.linspace(0, np.pi, len(image) + 1))) * 2 * np.pi / image.shape[1]
     limit = np.inf
     for _ in range(3):

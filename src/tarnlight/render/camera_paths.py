@@ -21,8 +21,17 @@ from tarnlight.optics.spectrum import BANDS, water_color
 from tarnlight.render import paths as path_store
 from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
 from tarnlight.render.scenery import Optics
-from tarnlight.render.transport import Contact, absorbed, delivered, follow_specular, make_contact, ray_from, travel
-from tarnlight.render.view import RAINBOW, View, centre_of, inside, pixel_at
+from tarnlight.render.transport import (
+    Contact,
+    Event,
+    absorbed,
+    delivered,
+    follow_specular,
+    make_contact,
+    ray_from,
+    travel,
+)
+from tarnlight.render.view import RAINBOW, View, centre_of, inside, pixel_at, real_time
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface
 
 kernel_module(__name__)
@@ -30,6 +39,7 @@ kernel_module(__name__)
 BRANCHES = 3  # a path and the reflections that it sheds at its first two boundaries
 SLOT_BYTES = path_store.SLOT_BYTES + 32
 NEGLIGIBLE = 0.02  # of the typical radiance: in real time, an irradiance worth a shadow ray half of the time
+SOFTEST = 0.1  # in real time, the least alpha of a surface that a bounce finds
 ROUGH_ANGLE = 0.2  # of the cone that leaves a rough surface
 
 
@@ -70,7 +80,7 @@ def start_paths(queue: Queue, paths: Paths, views: wp.array[View]) -> None:
         path = Path()
         path.weight = wp.vec3(1.0)
         path.angle = view.lens.pitch
-        if view.soften > 0.0:  # any square of RAINBOW pixels holds an even spread of bands
+        if real_time(view):  # any square of RAINBOW pixels holds an even spread of bands
             rank = (pixel[0] % RAINBOW) * RAINBOW + (pixel[1] + 2 * pixel[0]) % RAINBOW
             path.band = (
                 int(float(rank * BANDS) / float(RAINBOW * RAINBOW) + float(view.sample % BANDS) * 1565.0) % BANDS
@@ -78,7 +88,7 @@ def start_paths(queue: Queue, paths: Paths, views: wp.array[View]) -> None:
         elif paths.branches > 1:
             path.band = int(stratified(key, 1, view.sample)[0] * float(BANDS))
         store_path(paths, slot, path)
-        flags = SEES_ALL | wp.where(view.soften > 0.0, TRACKED, 0)
+        flags = SEES_ALL | wp.where(real_time(view), TRACKED, 0)
         enqueue(queue, slot, Ray(view.lens.position, direction, FAR, flags), wp.vec4())
 
 
@@ -99,13 +109,13 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
         return v
     path = load_path(paths, slot)
     rival = _rival(path)
-    if view.soften > 0.0 and slot >= paths.starts:  # nothing would recombine a reflection's colours
+    if real_time(view) and slot >= paths.starts:  # nothing would recombine a reflection's colours
         path.fan = 0.0
         path.stray = 0.0
     if ray.reach >= FAR:
         radiance = sky_glow(optics.lights.sky, ray.direction)
         if rival > 0.0:
-            cap = wp.where(path.rough == 0 and view.soften > 0.0, wp.min(0.25 * path.angle * path.angle, 0.01), 0.0)
+            cap = wp.where(path.rough == 0 and real_time(view), wp.min(0.25 * path.angle * path.angle, 0.01), 0.0)
             radiance += distant_radiance(optics.lights, ray.direction, rival, cap)
         parting = path.fan / (wp.max(wp.abs(path.angle), view.lens.pitch) * view.grain)
         v.light += wp.cw_mul(radiance, delivered(optics, path, parting))
@@ -122,34 +132,22 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
         density = nominal_density(optics.lights.nominal[surface.object], surface.distance, facing)
         v.light += wp.cw_mul(weight, material.emission) * power_heuristic(rival, density)
     blur = wp.vec3()
-    if view.soften > 0.0:  # the cone's footprint is stretched along the surface the way the ray runs
+    if real_time(view):  # the cone's footprint is stretched along the surface the way the ray runs
         run = (facing * contact.normal - contact.wo) / wp.max(facing, 0.05)
-        blur = 0.7 * wp.abs(path.width) * (wp.vec3(1.0) + wp.abs(run))
+        blur = wp.where(path.smooth > 0, 0.6, 0.25) * wp.abs(path.width) * (wp.vec3(1.0) + wp.abs(run))
     material.color = color_at(optics.materials, material, contact.point, contact.normal, blur)
     v.key = _path_key(view, owner_of(paths, slot))
     if material.clear + material.mirror > 0.0:
         event_key = combine(combine(v.key, view.sample), path.rough + 256 * path.smooth)
         u = uniform(event_key, 4)
         if u < material.clear + material.mirror:
-            if path.smooth < view.events:
-                follow_specular(
-                    queue,
-                    paths,
-                    optics,
-                    slot,
-                    path,
-                    contact,
-                    material,
-                    u >= material.clear,
-                    True,
-                    view.soften > 0.0,
-                    event_key,
-                )
+            event = Event(material, u >= material.clear, True, event_key)
+            follow_specular(queue, paths, optics, view, slot, path, contact, event)
             return v
     if path.rough > view.bounces:
         return v
     path.weight = weight
-    alpha = wp.max(material.alpha, wp.where(path.rough > 0, view.soften, 0.0))
+    alpha = wp.max(material.alpha, wp.where(path.rough > 0 and real_time(view), SOFTEST, 0.0))
     coat = coat_of(material, optics.materials.media[contact.medium].ior)
     albedo = optics.materials.albedo
     v.scatterer = opaque.make_scatterer(
@@ -174,7 +172,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
     key = combine(combine(v.key, view.sample), -2 - path.rough)
     ray = ray_from(c, 1.0, c.normal, path.media, False)
     u = stratified(v.key, 2 + 2 * path.rough, view.sample)
-    negligible = wp.where(view.soften > 0.0, NEGLIGIBLE * view.level / wp.max(wp.max(wp.abs(path.weight)), 0.05), 0.0)
+    negligible = wp.where(real_time(view), NEGLIGIBLE * view.level / wp.max(wp.max(wp.abs(path.weight)), 0.05), 0.0)
     light = sample_lights(optics.lights, ray.origin, c.shading, c.medium == AIR, negligible, u, uniform(key, 0))
     shadow = wp.vec4()
     if wp.max(light.value) > 0.0 and wp.dot(light.direction, c.normal) > 0.0:
@@ -187,7 +185,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
         if wp.max(brought) > 0.0:
             paths.pending[slot] = join(wp.cw_mul(brought, path.weight), 0.0)
             shadow = join(light.direction, light.distance)
-    patience = view.patience / wp.where(view.soften > 0.0, float(1 + path.rough), 1.0)
+    patience = wp.where(real_time(view), 1.0 / float(1 + path.rough), 3.0)  # roulette spares weights over its inverse
     survival = wp.clamp(wp.max(wp.abs(path.weight)) * patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))
     ray.reach = 0.0
     if uniform(key, 1) < survival:

@@ -65,8 +65,6 @@ def develop(first: int, mean: wp.array[wp.vec3], film: Film) -> None:
 
 
 class Converging:
-    patience, soften = 3.0, 0.0  # see `View`
-
     def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender) -> None:
         self._sender, self._rounds = sender, plan.rounds
         self._mean = machine.zeros(plan.pixels, wp.vec3)

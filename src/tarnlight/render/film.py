@@ -28,7 +28,7 @@ class Film:
     picture: wp.array[wp.vec3ub]  # tone-mapped sRGB
 
 
-FIELDS: dict[str, Any] = {name: variable.type.dtype for name, variable in Film.vars.items()}
+FIELDS: dict[str, Any] = {name: variable.type.dtype for name, variable in vars(Film)["vars"].items()}
 
 
 def make_film(machine: Machine, pixels: int) -> Film:

@@ -44,7 +44,7 @@ class Pipeline:
         self.method = _method(plan)(machine, plan, self._sender)
         self.view = view = Mailbox(machine, View)
         view["size"], view["bounces"], view["events"] = plan.size, plan.bounces, plan.events
-        view["returning"], view["patience"], view["soften"] = plan.returning, self.method.patience, self.method.soften
+        view["returning"], view["converging"] = plan.returning, plan.converging
         self._revision = -1
         self._layout: object = None
         self._programs: dict[object, Program] = {}

@@ -121,8 +121,6 @@ def _nodes(plan: Plan) -> int:
 
 
 class RealTime:
-    patience, soften = 1.0, 0.1  # see `View`
-
     def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender) -> None:
         self._sender, self._pixels, self._rounds = sender, plan.pixels, plan.rounds
         self._layers = layers.make_layers(machine, plan.pixels)

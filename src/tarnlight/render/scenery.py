@@ -129,7 +129,7 @@ class Scenery:
             Member(n, now, then, specular_shares(item.material)[0] > 0)
             for n, (item, now, then) in enumerate(zip(self.scene.objects, self.placed, before, strict=True))
         ]
-        self._solids = []
+        self._solids: list[tuple[wp.Kernel, object]] = []
         if analytic := [member for member in members if member.placed.kind != placement.MESH]:
             self._solids.append((tracer.trace_shapes, shapes.make_shapes(self.tables, analytic)))
         if models := [member for member in members if member.placed.kind == placement.MESH]:

@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from tarnlight.compute.kernels import record
 from tarnlight.compute.random import uniform
 from tarnlight.geometry.surface import SEES_ALL, SEES_GLASS, TRACKED, WET, Ray, Surface
 from tarnlight.optics import dielectric, microfacet
@@ -10,11 +11,12 @@ from tarnlight.optics.materials import AIR, WATER, Material, Medium
 from tarnlight.optics.spectrum import chain_color
 from tarnlight.render.paths import Path, Paths, store_path
 from tarnlight.render.scenery import Optics
+from tarnlight.render.view import View, real_time
 from tarnlight.trace.queue import Queue, enqueue
 
 VISIBLE_SPREAD = 1.35  # the change of index from 450 to 650 nm, over that from the F to the C line
 SLIGHT, FAINT = 0.06, 0.2  # shares of the light at a boundary
-SURE_EVENTS = 12  # a longer chain plays roulette, which ends light that is trapped by total reflection
+SURE_EVENTS, SURVIVAL = 12, 0.9  # a longer chain plays roulette, which ends light that is trapped by total reflection
 
 
 @wp.struct
@@ -30,6 +32,16 @@ class Contact:
     front: bool
     medium: int  # that the path came through
     flags: int
+
+
+@record
+class Event:
+    """A path's meeting with a specular surface."""
+
+    material: Material
+    is_mirror: bool
+    is_radiance: bool  # radiance scales with the squared index at a boundary, and a photon's power does not
+    key: wp.uint32
 
 
 @wp.func
@@ -102,99 +114,98 @@ def ray_from(contact: Contact, side: float, direction: wp.vec3, media: int, trac
 
 
 @wp.func
-def _send(
-    queue: Queue, paths: Paths, slot: int, path: Path, c: Contact, side: float, wi: wp.vec3, alpha: float
-) -> None:
-    """Queues a path that leaves on the `side` it came from (1) or the other (-1)."""
+def _send(queue: Queue, paths: Paths, slot: int, path: Path, c: Contact, ray: Ray, alpha: float) -> None:
+    """Queues a path that leaves along `ray`, from a facet of a surface as rough as `alpha`."""
     sent = path
-    direction = wi
     if alpha > 0.0:
-        cosine = wp.max(side * wp.dot(wi, c.shading), 0.0)
+        cosine = wp.abs(wp.dot(ray.direction, c.shading))
         sent.weight *= microfacet.unshadowed(wp.max(wp.dot(c.wo, c.shading), 1.0e-4), cosine, alpha)
         sent.angle += wp.copysign(0.25 * alpha, sent.angle)
-    rise = side * wp.dot(direction, c.normal)
-    if rise < 0.0:  # a tilted normal sent it into the surface, where the next facet would turn it back
-        direction -= (2.0 * rise * side) * c.normal
     if wp.max(wp.abs(sent.weight)) > 0.0:
         store_path(paths, slot, sent)
-        ray = ray_from(c, side, wp.normalize(direction), sent.media, (c.flags & TRACKED) != 0)
         enqueue(queue, slot, ray, wp.vec4())
 
 
 @wp.func
+def _leaving(c: Contact, side: float, wi: wp.vec3, media: int, alpha: float) -> Ray:
+    """The ray on the `side` that the path came from (1) or the other (-1); it has no reach if it cannot get out."""
+    # A tilted normal may send it into the surface, where the next facet would turn it back.
+    direction = wi - (2.0 * side * wp.min(side * wp.dot(wi, c.normal), 0.0)) * c.normal
+    ray = ray_from(c, side, wp.normalize(direction), media, (c.flags & TRACKED) != 0)
+    if alpha > 0.0 and side * wp.dot(wi, c.shading) <= 0.0:
+        ray.reach = 0.0
+    return ray
+
+
+@wp.func
+def _refracted(start: Path, c: Contact, near: Medium, far: Medium, cos_in: float, cos_out: float, eta: float) -> Path:
+    """Bends the path's cone, and fans its colours."""
+    path = start
+    stretch = wp.sqrt(wp.clamp(cos_out / cos_in, 0.25, 4.0))  # a round cone becomes an oval of this size
+    path.angle = (path.angle + c.curvature * path.width * (1.0 - eta)) / (eta * stretch)
+    path.width *= stretch
+    prism = VISIBLE_SPREAD * wp.abs(far.spread / far.ior - near.spread / near.ior)
+    path.fan = (path.fan * cos_in + prism * wp.sqrt(1.0 - cos_in * cos_in)) / (eta * cos_out)
+    return path
+
+
+@wp.func
 def follow_specular(
-    queue: Queue,
-    paths: Paths,
-    optics: Optics,
-    slot: int,
-    arrived: Path,
-    contact: Contact,
-    material: Material,
-    is_mirror: bool,
-    is_radiance: bool,
-    hurried: bool,
-    key: wp.uint32,
+    queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, arrived: Path, c: Contact, event: Event
 ) -> None:
     """Reflects or refracts. At its first boundaries a path does both: it refracts, and sheds a reflected branch.
 
-    After those it takes one way by chance; or if `hurried`, lets a faint reflection go through with the rest.
+    After those it takes one way by chance; but in real time a faint reflection goes through with the rest.
     """
+    material = event.material
     path = arrived
     path.smooth += 1
     path.density = 0.0
+    if path.smooth > view.events or (path.smooth > SURE_EVENTS and uniform(event.key, 0) > SURVIVAL):
+        return
     if path.smooth > SURE_EVENTS:
-        if uniform(key, 0) > 0.9:
-            return
-        path.weight /= 0.9
-    facet = contact.shading
+        path.weight /= SURVIVAL
+    facet = c.shading
     if material.alpha > 0.0:
         frame = frame_about(facet)
-        facet = (
-            microfacet.sample_facet(frame * contact.wo, material.alpha, wp.vec2(uniform(key, 1), uniform(key, 2)))
-            * frame
-        )
-    cos_in = wp.clamp(wp.dot(contact.wo, facet), 1.0e-6, 1.0)
+        u = wp.vec2(uniform(event.key, 1), uniform(event.key, 2))
+        facet = microfacet.sample_facet(frame * c.wo, material.alpha, u) * frame
+    cos_in = wp.clamp(wp.dot(c.wo, facet), 1.0e-6, 1.0)
     reflected = path
     reflected_slot = slot
-    reflected.angle += 2.0 * contact.curvature * path.width
-    if is_mirror:
+    reflected.angle += 2.0 * c.curvature * path.width
+    mirrored = _leaving(c, 1.0, reflect(c.wo, facet), path.media, material.alpha)
+    if event.is_mirror:
         reflected.weight = wp.cw_mul(path.weight, wp.lerp(material.color, wp.vec3(1.0), microfacet.grazing(cos_in)))
     else:
-        beyond = wp.where(contact.medium == WATER, AIR, WATER)
+        beyond = wp.where(c.medium == WATER, AIR, WATER)
         if material.medium != WATER:
-            path.media = wp.where(
-                contact.front, (path.media << 8) | material.medium, _without(path.media, material.medium)
-            )
-            beyond = _medium_of(path.media, contact.flags)
-        near, far = optics.materials.media[contact.medium], optics.materials.media[beyond]
+            path.media = wp.where(c.front, (path.media << 8) | material.medium, _without(path.media, material.medium))
+            beyond = _medium_of(path.media, c.flags)
+        near, far = optics.materials.media[c.medium], optics.materials.media[beyond]
         bend = optics.spectra.bends[path.band]
         eta = (far.ior + bend * far.spread) / (near.ior + bend * near.spread)
         cos_out = dielectric.refracted_cosine(cos_in, eta)
         share = dielectric.reflectance(cos_in, cos_out, eta)
-        # In a hurry the last branch is kept for a reflection that shows.
-        worthy = share < 1.0 and (not hurried or path.splits == 0 or share > SLIGHT)
-        if slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches and worthy:
+        # In real time the last branch is kept for a reflection that shows.
+        worthy = share < 1.0 and (not real_time(view) or path.splits == 0 or share > SLIGHT)
+        if real_time(view) and event.is_radiance and path.smooth == view.events:
+            # Out of events: rather than show black, carry straight on, blind to glass and water.
+            reflected.weight *= near.ior * near.ior
+            reflected.media = 0
+            mirrored = Ray(mirrored.origin, -c.wo, FAR, c.flags & TRACKED)
+        elif slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches and worthy:
             path.splits += 1
             path.weight *= 1.0 - share
             reflected.weight *= share
             reflected_slot = slot + path.splits * paths.starts
-        elif uniform(key, 3) >= share or (hurried and share < FAINT):
+        elif uniform(event.key, 3) >= share or (real_time(view) and share < FAINT):
             reflected_slot = -1
         if reflected_slot != slot:
             tint = wp.vec3(wp.sqrt(material.color[0]), wp.sqrt(material.color[1]), wp.sqrt(material.color[2]))
-            path.weight = wp.cw_mul(path.weight, tint) * wp.where(is_radiance, 1.0 / (eta * eta), 1.0)
-            path.angle = (path.angle + contact.curvature * path.width * (1.0 - eta)) / eta
-            prism = VISIBLE_SPREAD * wp.abs(far.spread / far.ior - near.spread / near.ior)
-            path.fan = (path.fan * cos_in + prism * wp.sqrt(1.0 - cos_in * cos_in)) / (eta * cos_out)
-            _send(
-                queue,
-                paths,
-                slot,
-                path,
-                contact,
-                -1.0,
-                dielectric.refract(contact.wo, facet, cos_out, eta),
-                material.alpha,
-            )
+            path = _refracted(path, c, near, far, cos_in, cos_out, eta)
+            path.weight = wp.cw_mul(path.weight, tint) * wp.where(event.is_radiance, 1.0 / (eta * eta), 1.0)
+            through = _leaving(c, -1.0, dielectric.refract(c.wo, facet, cos_out, eta), path.media, material.alpha)
+            _send(queue, paths, slot, path, c, through, material.alpha)
     if reflected_slot >= 0:
-        _send(queue, paths, reflected_slot, reflected, contact, 1.0, reflect(contact.wo, facet), material.alpha)
+        _send(queue, paths, reflected_slot, reflected, c, mirrored, material.alpha)

@@ -22,9 +22,8 @@ class View:
     bounces: int  # from rough surfaces, after the first
     returning: float  # the share of the light leaving the last of them that is taken to come back to it
     events: int  # at glass, water and mirrors, along one path
-    patience: float  # a path is at risk of roulette once its weight is under one over this
     grain: float  # detail finer than this many pixels need not be resolved
-    soften: float  # the least alpha of indirect surfaces; above zero it also filters suns and patterns
+    converging: int  # 0 in real time
     level: float  # a typical radiance
     exposure: float
     bloom: float
@@ -33,6 +32,12 @@ class View:
 def padded_pixels(size: tuple[int, int]) -> int:
     """The pixels of the whole blocks that cover a picture."""
     return -(-size[0] // BLOCK_WIDTH) * -(-size[1] // BLOCK_HEIGHT) * BLOCK_WIDTH * BLOCK_HEIGHT
+
+
+@wp.func
+def real_time(view: View) -> bool:
+    """Whether a little bias is worth less noise."""
+    return view.converging == 0
 
 
 @wp.func

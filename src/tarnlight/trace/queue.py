@@ -128,9 +128,13 @@ def load_surface(queue: Queue, slot: int, ray: Ray) -> Surface:
     """For a traced ray that hit something."""
     hit = queue.hits[slot]
     detail = unpack_halves(hit[3])
-    shift = wp.vec3()
+    surface = Surface()
+    surface.object = hit[0]
+    surface.distance = ray.reach
+    surface.normal = unpack_direction(hit[1])
+    surface.shading = unpack_direction(hit[2])
+    surface.curvature = detail[0]
+    surface.error = detail[1]
     if (ray.flags & TRACKED) != 0:
-        shift = xyz(wp.vec4(queue.shifts[slot]))
-    return Surface(
-        hit[0], ray.reach, unpack_direction(hit[1]), unpack_direction(hit[2]), detail[0], detail[1], shift, 0
-    )
+        surface.shift = xyz(wp.vec4(queue.shifts[slot]))
+    return surface

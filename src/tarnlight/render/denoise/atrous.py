@@ -15,7 +15,7 @@ kernel_module(__name__)
 
 PASSES = 5
 FAINT = 0.08  # a reflection weaker than this shows its caustics coarsely
-SIGMAS = 4.0  # a difference in light of this many standard errors is an edge
+SIGMAS = 7.0  # a difference in light of this many standard errors is an edge
 
 
 @wp.func

@@ -22,7 +22,7 @@ kernel_module(__name__)
 
 NODE_BYTES = 2 * (8 + 16) + 24
 FINEST, OCTAVES = 1.25, 4  # the nodes' spacing runs from this many pixels through this many doublings
-OVERLAP = 1.25  # spacing over footprint: enough for a lattice of photons to sum to an even light
+OVERLAP = 1.15  # spacing over footprint: enough for a lattice of photons to sum to an even light
 THICKNESS = 4.0  # of the slab that a node speaks for, in spacings
 UNITS = float(1 << 40)  # of the integer sums, in the flux of all aims
 DRIFT = 6.0  # m/s: a node that a pattern this fast crosses within a pass keeps next to no history

@@ -17,8 +17,8 @@ from tarnlight.render.photons.aims import ANY_GROUP, Aim, Aims
 from tarnlight.render.photons.landings import BRANCHES, Landings
 from tarnlight.render.photons.shares import Shares
 from tarnlight.render.scenery import Optics
-from tarnlight.render.transport import delivered, follow_specular, make_contact, travel
-from tarnlight.render.view import View
+from tarnlight.render.transport import Event, delivered, follow_specular, make_contact, travel
+from tarnlight.render.view import View, real_time
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share
 
 kernel_module(__name__)
@@ -143,14 +143,12 @@ def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: L
     key = combine(combine(combine(view.key, -1 - view.sample), -1 - landing), path.smooth)
     u, specular = uniform(key, 4), material.clear + material.mirror
     if u < specular:
-        if path.smooth < view.events:
-            material.color = color_at(optics.materials, material, contact.point, contact.normal, wp.vec3())
-            follow_specular(
-                queue, paths, optics, slot, path, contact, material, u >= material.clear, False, view.soften > 0.0, key
-            )
+        material.color = color_at(optics.materials, material, contact.point, contact.normal, wp.vec3())
+        event = Event(material, u >= material.clear, False, key)
+        follow_specular(queue, paths, optics, view, slot, path, contact, event)
     elif path.smooth > 0:
         width = wp.abs(path.width) / wp.sqrt(wp.max(wp.dot(contact.wo, contact.normal), 0.05))
-        resolved = wp.max(footprint(view.lens, contact.point) * view.grain, wp.where(view.soften > 0.0, width, 0.0))
+        resolved = wp.max(footprint(view.lens, contact.point) * view.grain, wp.where(real_time(view), width, 0.0))
         # The camera path that reads this landing also stops here by chance; the chance must count once.
         power = delivered(optics, path, 2.0 * path.stray / resolved) / (1.0 - specular)
         landings.places[landing] = join(contact.point, width)

@@ -1,0 +1,121 @@
+"""The real-time pipeline against the converged picture, and its passes against geometry."""
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+from support import GLASS, floor, looking_down, matte, regions
+
+import tarnlight as tl
+from tarnlight.render import realtime
+
+
+def error(image, truth):
+    return np.mean(np.abs(image - truth) / (truth + 0.05))
+
+
+def test_the_denoiser_beats_its_samples_and_refines_while_still(device):
+    scene = tl.load("cornell")
+    scene.quality.bounces = 2
+    world = tl.World(scene, device)
+    truth, raw = (world.render((96, 96), samples)["color"] for samples in (256, 8))
+    first = world.render((96, 96))["color"]
+    for _ in range(40):
+        last = world.render((96, 96))["color"]
+    assert error(last, truth) < error(first, truth) < 0.8 * error(raw, truth)
+    assert regions(last, 3) == pytest.approx(regions(truth, 3), rel=0.05)
+
+
+def test_a_pattern_stays_sharp_under_noisy_light_and_a_moving_camera(device):
+    tiles = matte(0.8, tiles=tl.Tiles(size=0.5, grout=0.1, grout_color=(0.1, 0.1, 0.1), variation=0))
+    camera = tl.Camera(position=(0, 3, 1), look_at=(0, 0, 0), orbit=20)
+    lamp = tl.Object(shape=tl.Sphere(radius=1), position=(3, 2, 0), material=matte(0, emission=(20, 20, 20)))
+    world = tl.World(tl.Scene(camera=camera, objects=[floor(tiles), lamp]), device)
+    for _ in range(30):
+        world.step(1 / 60)
+        frame = world.render((96, 96))
+    truth = world.render((96, 96), 64)["color"]
+    assert np.abs(frame["color"] - truth).mean() < np.abs(gaussian_filter(truth, (0.7, 0.7, 0)) - truth).mean()
+
+
+def test_a_light_that_is_switched_off_leaves_nothing_behind(device):
+    ball = tl.Object(shape=tl.Sphere(), position=(0, 0.7, 0), material=GLASS)
+    world = tl.World(tl.Scene(camera=looking_down(4, 3), lights=[tl.Sun()], objects=[floor(matte(0.5)), ball]), device)
+    lit = world.render((32, 32))["color"]
+    world.set("lights.0.irradiance", (0, 0, 0))
+    assert lit.min() > 0 and not world.render((32, 32))["color"].any()
+    world.set("lights.0.irradiance", (3, 3, 3))
+    assert world.render((32, 32))["color"].mean() == pytest.approx(lit.mean(), rel=0.05)
+
+
+def test_a_full_cache_of_caustics_grows(device, monkeypatch):
+    scene = tl.Scene(camera=looking_down(0.4, 0.4), lights=[tl.Sun()], objects=[floor(matte(0.05))])
+    scene.liquid = tl.Liquid(bounds=((-0.5, 0, -0.5), (0.5, 1, 0.5)), cell=0.1, depth=0.5)
+    roomy = tl.World(scene, device).render((64, 64))["color"]
+    monkeypatch.setattr(realtime, "_nodes", lambda plan: 2048)
+    assert regions(tl.World(scene, device).render((64, 64))["color"], 8) == pytest.approx(regions(roomy, 8), rel=0.03)
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e7])
+def test_the_picture_is_linear_in_the_light(device, scale):
+    def picture(strength):
+        scene = tl.Scene(
+            sky=tl.Daylight(strength=strength), objects=[floor(matte(0.5), 3), tl.Object(shape=tl.Sphere())]
+        )
+        return tl.World(scene, device).render((32, 32))["color"] / strength
+
+    assert regions(picture(scale), 4) == pytest.approx(regions(picture(1), 4), rel=0.02)
+
+
+@pytest.mark.parametrize("samples", [None, 1])
+def test_the_passes_describe_a_ball_under_water(device, samples):
+    ball = tl.Object(shape=tl.Sphere(radius=0.2), position=(0, 0.2, 0), material=tl.Material(color=(0.1, 0.2, 0.3)))
+    liquid = tl.Liquid(bounds=((-0.4, 0, -0.4), (0.4, 1, 0.4)), cell=0.05, depth=0.6)
+    scene = tl.Scene(camera=looking_down(3, 3), liquid=liquid, objects=[floor(matte(0.5), 2), ball])
+    frame = tl.World(scene, device).render((33, 33), samples)
+    assert frame["id"][16, [0, 7, 16]].tolist() == [0, 1, 3]
+    assert frame["depth"][16, [0, 7, 16]] == pytest.approx([np.inf, 3, 2.4], abs=0.003)
+    assert frame["opaque_depth"][16, [0, 7, 13, 16]] == pytest.approx([np.inf, 3, 3, 2.6], abs=1e-4)
+    assert frame["normal"][16, [7, 16]] == pytest.approx(np.array([[0, 1, 0]] * 2), abs=0.01)
+    assert frame["albedo"][16, 7] == pytest.approx(0.5)
+    assert not frame["motion"].any()
+
+
+def test_a_fisheyes_depth_is_range(device):
+    camera = tl.Camera(position=(0, 0, 0), look_at=(0, 0, -1), lens="fisheye", fov=360)
+    depth = tl.World(tl.Scene(camera=camera, objects=[tl.Object(shape=tl.Sphere(radius=2))]), device).render(
+        (32, 32), 1
+    )["depth"]
+    inside = np.hypot(*np.meshgrid(np.arange(32) - 15.5, np.arange(32) - 15.5)) < 16
+    assert depth == pytest.approx(np.where(inside, 2, np.inf), rel=1e-5)
+
+
+def test_motion_follows_the_camera_and_objects(device):
+    box = tl.Object(name="box", shape=tl.Box(size=(1, 0.002, 1)))
+    world = tl.World(tl.Scene(camera=looking_down(4, 4), objects=[floor(matte(0.5)), box]), device)
+    world.render((40, 40))
+    world.set("objects.box.position", (0.2, 0, 0.1))
+    moved = world.render((40, 40))["motion"]
+    assert moved[20, 20] == pytest.approx([2, 1], abs=0.01) and not moved[2, 2].any()
+    assert not world.render((40, 40))["motion"].any()
+    world.set("camera", looking_down(4, 4, x=0.3))
+    assert world.render((40, 40))["motion"][2, 2] == pytest.approx([-3, 0], abs=0.01)
+
+
+def test_motion_follows_the_water(device):
+    liquid = tl.Liquid(
+        bounds=((-1, -1, -1), (1, 1, 1)), cell=0.05, fill=[tl.Fill(position=(0, 0, 0), radius=0.4, velocity=(2, 0, 0))]
+    )
+    world = tl.World(tl.Scene(camera=looking_down(40, 2), liquid=liquid), device)
+    world.render((40, 40))
+    world.step(0.05)
+    assert world.render((40, 40))["motion"][20, 22] == pytest.approx([2, 0], abs=0.06)
+
+
+def test_the_picture_is_exposed_srgb_with_a_soft_shoulder(device):
+    def shown(radiance, exposure=0):
+        scene = tl.Scene(camera=tl.Camera(exposure=exposure), sky=tl.UniformSky(radiance=(radiance,) * 3))
+        return tl.World(scene, device).render((8, 8)).picture.mean()
+
+    assert shown(0) == 0
+    assert shown(0.5) == pytest.approx(187.5, abs=1)
+    assert shown(0.125, exposure=2) == shown(0.5) < shown(1) < shown(4) < shown(1000) == 255
