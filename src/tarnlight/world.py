@@ -107,7 +107,7 @@ class World:
         entry: dict[str, Any] = {"time": self._time, "gauges": {}, "bodies": {}}
         if self.liquid:
             gauges, state = self._scene.gauges, self.liquid.measure()
-            heights = self.liquid.gauge_heights([gauge.at for gauge in gauges]) if gauges else []
+            heights = self.liquid.gauge_heights([gauge.at for gauge in gauges])
             entry["gauges"] = {gauge.name: float(height) for gauge, height in zip(gauges, heights, strict=True)}
             entry["liquid"] = {"volume": state.volume, "bounds": state.bounds.tolist(), "max_speed": state.max_speed}
         return entry
