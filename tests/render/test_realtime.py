@@ -17,10 +17,10 @@ def test_the_denoiser_beats_its_samples_and_refines_while_still(device):
     scene = tl.load("cornell")
     scene.quality.bounces = 2
     world = tl.World(scene, device)
-    truth, raw = (world.render((96, 96), samples)["color"] for samples in (256, 8))
-    first = world.render((96, 96))["color"]
+    truth, raw = (world.render((192, 192), samples)["color"] for samples in (128, 8))
+    first = world.render((192, 192))["color"]
     for _ in range(40):
-        last = world.render((96, 96))["color"]
+        last = world.render((192, 192))["color"]
     assert error(last, truth) < error(first, truth) < 0.8 * error(raw, truth)
     assert regions(last, 3) == pytest.approx(regions(truth, 3), rel=0.05)
 

@@ -83,7 +83,9 @@ def make_sky(tables: Tables, picture: SkyPicture) -> Sky:
     glow[:, :3] = picture.glow.reshape(-1, 3)
     chances = np.linalg.norm(picture.arrivals, axis=1)
     cumulative = np.concatenate([[0], np.cumsum(chances / chances.sum())]).astype(np.float32)
-    peaks[picture.texels] = np.column_stack([picture.peaks, np.diff(cumulative) * count])
+    # A peak too faint for its chance to survive rounding is dropped, so that radiance over density stays bounded.
+    density = np.diff(cumulative)[:, None] * count
+    peaks[picture.texels] = np.hstack([picture.peaks * (density > 0), density])
     sky.glow = tables.put("glow", glow, wp.vec4)
     sky.peaks = tables.put("peaks", peaks, wp.vec4)
     sky.texels = tables.put("peak texels", picture.texels, int)

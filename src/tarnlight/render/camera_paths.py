@@ -125,8 +125,12 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
     material = optics.materials.by_object[surface.object]
     contact = make_contact(ray, surface, material, path.media)
     path = travel(optics, path, contact.medium, surface.distance)
+    # Radiance over the squared index is what a chain keeps, so only the media at its two ends count.
+    ior = optics.materials.media[contact.medium].ior
+    if path.density > 0.0 or path.rough + path.smooth == 0:
+        path.weight *= ior * ior
     parting = path.stray / (wp.max(wp.abs(path.width), footprint(view.lens, contact.point)) * view.grain)
-    weight = delivered(optics, path, parting)
+    weight = delivered(optics, path, parting) / (ior * ior)
     facing = wp.dot(contact.wo, contact.normal)
     if contact.front and rival > 0.0 and wp.max(material.emission) > 0.0:
         density = nominal_density(optics.lights.nominal[surface.object], surface.distance, facing)
@@ -148,7 +152,7 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
         return v
     path.weight = weight
     alpha = wp.max(material.alpha, wp.where(path.rough > 0 and real_time(view), SOFTEST, 0.0))
-    coat = coat_of(material, optics.materials.media[contact.medium].ior)
+    coat = coat_of(material, ior)
     albedo = optics.materials.albedo
     v.scatterer = opaque.make_scatterer(
         albedo, contact.shading, contact.wo, material.color, material.metallic, coat, alpha

@@ -40,7 +40,7 @@ class Event:
 
     material: Material
     is_mirror: bool
-    is_radiance: bool  # radiance scales with the squared index at a boundary, and a photon's power does not
+    from_camera: bool
     key: wp.uint32
 
 
@@ -189,9 +189,8 @@ def follow_specular(
         share = dielectric.reflectance(cos_in, cos_out, eta)
         # In real time the last branch is kept for a reflection that shows.
         worthy = share < 1.0 and (not real_time(view) or path.splits == 0 or share > SLIGHT)
-        if real_time(view) and event.is_radiance and path.smooth == view.events:
+        if real_time(view) and event.from_camera and path.smooth == view.events:
             # Out of events: rather than show black, carry straight on, blind to glass and water.
-            reflected.weight *= near.ior * near.ior
             reflected.media = 0
             mirrored = Ray(mirrored.origin, -c.wo, FAR, c.flags & TRACKED)
         elif slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches and worthy:
@@ -204,7 +203,7 @@ def follow_specular(
         if reflected_slot != slot:
             tint = wp.vec3(wp.sqrt(material.color[0]), wp.sqrt(material.color[1]), wp.sqrt(material.color[2]))
             path = _refracted(path, c, near, far, cos_in, cos_out, eta)
-            path.weight = wp.cw_mul(path.weight, tint) * wp.where(event.is_radiance, 1.0 / (eta * eta), 1.0)
+            path.weight = wp.cw_mul(path.weight, tint)
             through = _leaving(c, -1.0, dielectric.refract(c.wo, facet, cos_out, eta), path.media, material.alpha)
             _send(queue, paths, slot, path, c, through, material.alpha)
     if reflected_slot >= 0:

@@ -15,7 +15,7 @@ kernel_module(__name__)
 
 PASSES = 5
 FAINT = 0.08  # a reflection weaker than this shows its caustics coarsely
-SIGMAS = 7.0  # a difference in light of this many standard errors is an edge
+SIGMAS = 4.0  # a difference in light of this many standard errors is an edge
 
 
 @wp.func
@@ -23,7 +23,7 @@ def _filtered(layers: Layers, view: View, layer: int, pixel: wp.vec2i, number: i
     places, source = turn_of(layers, view.sample) + layer, turn_of(layers, number) + layer
     i, step = flat(view.size, pixel), 1 << number
     place, centre = fetch4(layers.places, places + i), fetch_halves(layers.work, source + i)
-    normal, own = normal_of(place), luminance(xyz(centre))
+    normal = normal_of(place)
     tolerance = float(layers.motions[layer + i][2]) * (2.0 + 0.5 * float(step))
     light, variance, total = xyz(centre), centre[3] * centre[3], float(1.0)
     for dy in range(-1, 2):
@@ -34,7 +34,7 @@ def _filtered(layers: Layers, view: View, layer: int, pixel: wp.vec2i, number: i
                 other = fetch_halves(layers.work, source + j)
                 weight = likeness(place, normal, fetch4(layers.places, places + j), tolerance)
                 # Both errors count, so that the weight is the same either way and no light is lost.
-                difference = (luminance(xyz(other)) - own) / SIGMAS
+                difference = luminance(wp.abs(xyz(other) - xyz(centre))) / SIGMAS
                 noise = 0.5 * (centre[3] * centre[3] + other[3] * other[3]) + 1.0e-12
                 weight *= wp.where(dx != 0 and dy != 0, 0.3, 0.55) * noise / (noise + 2.0 * difference * difference)
                 weight *= noise / (noise + difference * difference)

@@ -51,7 +51,7 @@ def to_halves(color: wp.vec3, w: float) -> wp.vec4h:
 
 @wp.func
 def pack_face(normal: wp.vec3, number: int) -> int:
-    """A byte for each axis of the normal, and one, never zero, for the object."""
+    """A byte for each axis of the normal, and one, never zero, for the number of the object and its medium."""
     n = normal * 127.0 + wp.vec3(128.5)
     return int(n[0]) | (int(n[1]) << 8) | (int(n[2]) << 16) | ((number % 127 + 1) << 24)
 

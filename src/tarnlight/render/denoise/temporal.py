@@ -76,4 +76,5 @@ def accumulate_layers(first: int, layers: Layers, views: wp.array[View]) -> None
         variance = wp.max(variance, moments[1] + 0.01)
     layers.history[now + i] = to_halves(light, passes)
     layers.moments[now + i] = pack_halves(moments[0], wp.sqrt(moments[1]))
-    layers.work[i] = to_halves(light, wp.sqrt(variance / passes))
+    # A short history has missed the rare bright paths, and so understates its variance.
+    layers.work[i] = to_halves(light, wp.sqrt(variance / passes * (1.0 + 16.0 / passes)))
