@@ -129,6 +129,9 @@ def color_at(materials: Materials, material: Material, point: wp.vec3, normal: w
     if material.pattern < 0:
         return material.color
     pattern = materials.patterns[material.pattern]
+    if wp.min(blur) > 1.5 * pattern.size:
+        tiled = (1.0 - pattern.grout) * (1.0 - pattern.grout)
+        return wp.lerp(pattern.grout_color, material.color * (1.0 - 0.5 * pattern.variation), tiled)
     p = pattern.to_tiles * (point - pattern.origin)
     across = int(wp.argmax(wp.abs(pattern.to_tiles * normal)))
     key = wp.uint32(across)

@@ -153,6 +153,8 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
     path.weight = weight
     alpha = wp.max(material.alpha, wp.where(path.rough > 0 and real_time(view), SOFTEST, 0.0))
     coat = coat_of(material, ior)
+    if real_time(view) and (path.rough > 0 or coat[1] < 0.25):  # too faint to be worth its cost
+        coat = wp.vec2()
     albedo = optics.materials.albedo
     v.scatterer = opaque.make_scatterer(
         albedo, contact.shading, contact.wo, material.color, material.metallic, coat, alpha

@@ -24,7 +24,7 @@ from tarnlight.trace.tracer import trace_paths
 kernel_module(__name__)
 
 
-@wp.kernel
+@wp.kernel(cuda_max_registers=128)
 def shade_exactly(
     queue: Queue, paths: Paths, optics: Optics, photons: PhotonMap, shares: Shares, views: wp.array[View]
 ) -> None:

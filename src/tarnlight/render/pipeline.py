@@ -22,6 +22,7 @@ from tarnlight.trace.tracer import trace_paths
 def size_in_bytes(plan: Plan) -> int:
     _, starts, lanes = plan.camera_lanes
     slots = lanes * starts * camera_paths.BRANCHES * camera_paths.SLOT_BYTES
+    slots += plan.label_lanes[1] * plan.label_lanes[2] * paths.SLOT_BYTES
     films = 2 * PIXEL_BYTES * plan.pixels  # the second keeps the previous frame whole
     return slots + films + PhotonSender.size_in_bytes(plan) + _method(plan).size_in_bytes(plan)
 
@@ -40,6 +41,7 @@ class Pipeline:
         self._tone = ToneMapper(machine, plan.size)
         branches = camera_paths.BRANCHES if plan.events else 1
         self._lanes = paths.make_lanes(machine, plan.camera_lanes, branches, gathers_light=True)
+        self._label_lanes = paths.make_lanes(machine, plan.label_lanes, 1, gathers_light=False)
         self._sender = PhotonSender(machine, plan)
         self.method = _method(plan)(machine, plan, self._sender)
         self.view = view = Mailbox(machine, View)
@@ -89,8 +91,8 @@ class Pipeline:
         with caustics.stage("photons"):
             self.method.add_caustics(caustics, scenery, views)
         if last:
-            with camera.stage("labels"):
-                self._add_labels(camera, film, views)
+            with caustics.stage("labels"):
+                self._add_labels(caustics, film, views)
         with camera.stage("camera"):
             self.method.add_camera(camera, self._lanes, scenery, views)
         with program.stage("denoise"):
@@ -101,6 +103,6 @@ class Pipeline:
 
     def _add_labels(self, program: Program, film: Film, views: wp.array) -> None:
         materials = self._scenery.optics.materials
-        for lane, queue, state in self._lanes.add_to(program):
+        for lane, queue, state in self._label_lanes.add_to(program):
             lane.launch(labels.start_labels, state.starts, queue, state, views)
             trace_paths(lane, queue, self._scenery.geometry, 2, labels.write_labels, state, materials, views, film)

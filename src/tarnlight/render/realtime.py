@@ -22,7 +22,7 @@ from tarnlight.render.photons.sender import PhotonSender
 from tarnlight.render.photons.shares import Shares, has_photons, mark_seen
 from tarnlight.render.plan import Plan
 from tarnlight.render.scenery import Optics, Scenery
-from tarnlight.render.view import View, centre_of, flat, inside, pixel_at
+from tarnlight.render.view import View, centre_of, flat, inside, padded_pixels, pixel_at
 from tarnlight.trace.queue import Queue, my_share
 from tarnlight.trace.tracer import trace_paths
 
@@ -58,7 +58,7 @@ def _open_layer(paths: Paths, guides: Layers, view: View, slot: int, v: Vertex) 
     return wp.cw_div(wp.vec3(size), albedo)
 
 
-@wp.kernel
+@wp.kernel(cuda_max_registers=96)  # it would take twice as many, and wait on memory with too few warps
 def shade_quickly(
     queue: Queue, paths: Paths, optics: Optics, caustics: Cache, shares: Shares, guides: Layers, views: wp.array[View]
 ) -> None:
@@ -123,6 +123,7 @@ def _nodes(plan: Plan) -> int:
 class RealTime:
     def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender) -> None:
         self._sender, self._pixels, self._rounds = sender, plan.pixels, plan.rounds
+        self._padded = padded_pixels(plan.size)
         self._layers = layers.make_layers(machine, plan.pixels)
         self._history = machine.zeros(2 * plan.pixels, wp.vec4)
         self._machine, self._room = machine, Mailbox(machine, cache.Room)
@@ -167,5 +168,5 @@ class RealTime:
         program.spread(temporal.accumulate_layers, LAYERS * self._pixels, self._layers, views)
         for number in range(atrous.PASSES - 1):
             program.spread(atrous.filter_layers, LAYERS * self._pixels, self._layers, views, number)
-        program.spread(atrous.compose, self._pixels, self._layers, self._cache, self._sender.shares, views)
+        program.spread(atrous.compose, self._padded, self._layers, self._cache, self._sender.shares, views)
         program.spread(antialias.antialias, self._pixels, self._layers, self._history, views, film)

@@ -46,12 +46,17 @@ def _recombined(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
     if own[3] <= 1.0:
         return xyz(own)
     total, count = wp.vec3(), float(0.0)
-    for n in range(RAINBOW * RAINBOW):
-        step = wp.vec2i(n % RAINBOW - RAINBOW // 2, n // RAINBOW - RAINBOW // 2)
-        other = fetch4(layers.settled, _clamped(size, pixel + step))
-        if other[3] > 0.5:
-            total += xyz(other)
-            count += 1.0
+    # A box holds every band once, and so does a tent twice as wide, which leaves less noise.
+    wide = wp.smoothstep(1.5, 4.0, own[3])
+    reach = wp.where(wide > 0.0, RAINBOW - 1, RAINBOW // 2)
+    for dy in range(-reach, reach + 1):
+        for dx in range(-reach, reach + 1):
+            other = fetch4(layers.settled, _clamped(size, pixel + wp.vec2i(dx, dy)))
+            if other[3] > 0.5:
+                box = wp.where(wp.max(wp.abs(dx), wp.abs(dy)) <= RAINBOW // 2, float(RAINBOW * RAINBOW), 0.0)
+                weight = wp.lerp(box, float((RAINBOW - wp.abs(dx)) * (RAINBOW - wp.abs(dy))), wide)
+                total += weight * xyz(other)
+                count += weight
     return wp.lerp(xyz(own), total / count, wp.min(3.0 * (own[3] - 1.0), 1.0))
 
 

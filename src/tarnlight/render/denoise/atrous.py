@@ -9,7 +9,7 @@ from tarnlight.optics.spectrum import luminance
 from tarnlight.render.denoise.layers import LAYERS, Layers, likeness, normal_of, to_halves, turn_of
 from tarnlight.render.photons.cache import Cache, coarse_irradiance, irradiance
 from tarnlight.render.photons.shares import Shares, has_photons
-from tarnlight.render.view import View, flat, inside
+from tarnlight.render.view import View, flat, inside, pixel_at
 
 kernel_module(__name__)
 
@@ -73,9 +73,11 @@ def _unlayered(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
 @wp.kernel
 def compose(first: int, layers: Layers, caustics: Cache, shares: Shares, views: wp.array[View]) -> None:
     """The last pass, which also adds each layer's caustics, tints it, and adds it to the first layer of `settled`."""
-    i = first + wp.tid()
     view = views[0]
-    pixel = wp.vec2i(i % view.size[0], i // view.size[0])
+    pixel = pixel_at(view.size, first + wp.tid())
+    if not inside(view.size, pixel):
+        return
+    i = flat(view.size, pixel)
     color = wp.vec3()
     for layer in range(0, LAYERS * layers.pixels, layers.pixels):
         place = fetch4(layers.places, turn_of(layers, view.sample) + layer + i)

@@ -28,7 +28,7 @@ UNITS = float(1 << 40)  # of the integer sums, in the flux of all aims
 DRIFT = 6.0  # m/s: a node that a pattern this fast crosses within a pass keeps next to no history
 LONGEST = 64.0  # passes of history
 FADED = 0.02  # a node that no photon has reached since its history had this much weight is dropped
-MOST_PROBES = 64
+MOST_PROBES = 48
 BOUNCE, BOUNCE_OCTAVES = 3, 3.0  # bounces read one node of a coarse lattice, which every photon also lights
 LEVEL_ZERO = 32  # levels are stored as the log of the spacing plus this
 
@@ -69,17 +69,18 @@ def _table(cache: Cache, sample: int) -> int:
 
 
 @wp.func
-def _home(cache: Cache, key: wp.int64) -> int:
-    """Four nodes in a square share a line of memory."""
-    low, high = wp.uint32(key) >> wp.uint32(2), wp.uint32(key >> wp.int64(32))
-    return ((int(mix(low + high * GOLDEN)) << 2) | int(key & wp.int64(3))) & ((cache.keys.shape[0] >> 1) - 1)
+def _probe(cache: Cache, key: wp.int64, attempt: int) -> int:
+    """A square of 8 x 8 nodes is hashed as one, so that neighbours share memory, and a warp collides as a whole."""
+    square = mix((wp.uint32(key) >> wp.uint32(6)) + wp.uint32(key >> wp.int64(32)) * GOLDEN)
+    square += wp.uint32(attempt) * ((square >> wp.uint32(20)) | wp.uint32(1))
+    return (int(square << wp.uint32(6)) | int(key & wp.int64(63))) & ((cache.keys.shape[0] >> 1) - 1)
 
 
 @wp.func
 def _find(cache: Cache, table: int, key: wp.int64, claim: bool) -> int:
     """The node's place within the table, or -1."""
-    place = _home(cache, key)
-    for _ in range(MOST_PROBES):
+    for attempt in range(MOST_PROBES):
+        place = _probe(cache, key, attempt)
         held = cache.keys[table + place]
         if held == wp.int64(0):
             if not claim:
@@ -87,7 +88,6 @@ def _find(cache: Cache, table: int, key: wp.int64, claim: bool) -> int:
             held = wp.atomic_cas(cache.keys, table + place, wp.int64(0), key)
         if held == key or held == wp.int64(0):
             return place
-        place = (place + 4) & ((cache.keys.shape[0] >> 1) - 1)
     if claim:
         cache.room[0].full = 1
     return -1
@@ -109,7 +109,7 @@ def _node(p: wp.vec3, n: wp.vec3, lattice: int, level: int, corner: int) -> tupl
     # The tangent plane's height at the node, so that every point of a flat surface names the same slab.
     height = p[2] - (n[0] * (u - p[0]) + n[1] * (v - p[1])) / n[2]
     slab = int(wp.floor(height / THICKNESS + 0.4142))
-    low = (int(u) & 1) | ((int(v) & 1) << 1) | ((int(u) & 0xFFFE) << 1) | ((int(v) & 0xFFFE) << 16)
+    low = (int(u) & 7) | ((int(v) & 7) << 3) | ((int(u) & 0xFFF8) << 3) | ((int(v) & 0xFFF8) << 16)
     high = ((level + LEVEL_ZERO) << 24) | ((2 * lattice + wp.where(n[2] > 0.0, 2, 1)) << 20) | (slab & 0xFFFFF)
     key = (wp.int64(high) << wp.int64(32)) | wp.int64(wp.uint32(low))
     return key, (1.0 - wp.abs(u - p[0])) * (1.0 - wp.abs(v - p[1]))
@@ -210,19 +210,26 @@ def blend_in(first: int, cache: Cache, aims: Aims, views: wp.array[View]) -> Non
 
 
 @wp.func
-def _glance(cache: Cache, table: int, key: wp.int64) -> wp.vec4:
-    """The node's light if it is at home; else none, and a last component of 1 if it may be elsewhere."""
-    home = table + _home(cache, key)
-    held, light = cache.keys[home], xyz(fetch4(cache.light, home))
-    return join(wp.where(held == key, light, wp.vec3()), wp.where(held == key or held == wp.int64(0), 0.0, 1.0))
-
-
-@wp.func
-def _light_at(cache: Cache, table: int, key: wp.int64) -> wp.vec3:
-    node = _find(cache, table, key, False)
-    if node < 0:
-        return wp.vec3()
-    return xyz(fetch4(cache.light, table + node))
+def _interpolated(cache: Cache, table: int, p: wp.vec3, n: wp.vec3, axis: int, level: int) -> wp.vec3:
+    """Searches for the four nodes in step, so that their loads overlap."""
+    keys, weights, places = wp.vec4l(), wp.vec4(), wp.vec4i(-1)
+    for corner in range(4):
+        key, weight = _node(p, n, axis, level, corner)
+        keys[corner] = key
+        weights[corner] = weight
+    sought, attempt = int(15), int(0)
+    while sought != 0 and attempt < MOST_PROBES:
+        for corner in range(4):
+            place = table + _probe(cache, keys[corner], attempt)
+            held = cache.keys[place]
+            places[corner] = wp.where(held == keys[corner], place, places[corner])
+            sought &= wp.where(held == keys[corner] or held == wp.int64(0), ~(1 << corner), 15)
+        attempt += 1
+    total = wp.vec3()
+    for corner in range(4):
+        light = xyz(fetch4(cache.light, wp.max(places[corner], 0)))
+        total += light * wp.where(places[corner] < 0, 0.0, weights[corner])
+    return total
 
 
 @wp.func
@@ -234,17 +241,7 @@ def irradiance(cache: Cache, view: View, point: wp.vec3, normal: wp.vec3) -> wp.
     p = _turned(point, axis) * wp.pow(2.0, -float(finest))
     total = wp.vec3()
     for level in range(finest, finest + OCTAVES + 1):
-        elsewhere = int(0)
-        for corner in range(4):  # without a branch, so that the loads overlap
-            key, weight = _node(p, n, axis, level, corner)
-            light = _glance(cache, table, key)
-            total += xyz(light) * weight
-            elsewhere |= int(light[3]) << corner
-        while elsewhere != 0:
-            missed = wp.bit_count((elsewhere & -elsewhere) - 1)
-            elsewhere &= elsewhere - 1
-            key, weight = _node(p, n, axis, level, missed)
-            total += _light_at(cache, table, key) * weight
+        total += _interpolated(cache, table, p, n, axis, level)
         p *= 0.5
     return total
 
@@ -254,4 +251,8 @@ def coarse_irradiance(cache: Cache, view: View, point: wp.vec3, normal: wp.vec3)
     """As of the previous pass, so it may be read while this one's photons fly."""
     axis = int(wp.argmax(wp.abs(normal)))
     level = wp.floor(_finest_level(view, point) + BOUNCE_OCTAVES + 0.5)
-    return _light_at(cache, _table(cache, view.sample + 1), _bounce_node(point, _turned(normal, axis), axis, level))
+    table = _table(cache, view.sample + 1)
+    node = _find(cache, table, _bounce_node(point, _turned(normal, axis), axis, level), False)
+    if node < 0:
+        return wp.vec3()
+    return xyz(fetch4(cache.light, table + node))
