@@ -138,3 +138,27 @@ def test_a_gpus_picture_agrees_with_the_cpus(machine):
         world.step(0.1)
         pictures.append(regions(world.render(SIZE)["color"], 4))
     assert pictures[1] == pytest.approx(pictures[0], rel=0.02)
+
+
+def test_a_fisheye_repeats_on_any_number_of_threads(device):
+    scene = splash()
+    scene.camera = tl.Camera(position=(-0.4, 0.7, 0.3), look_at=(-0.4, 0.3, 0), lens="fisheye", fov=360)
+    first, second = (tl.World(scene, device, threads=n).render((192, 96))["color"] for n in (1, 3))
+    assert (first == second).all()
+
+
+def test_an_edit_that_the_renderer_refuses_changes_nothing(device, tmp_path):
+    (tmp_path / "bad.hdr").write_text("not a picture")
+    balls = [tl.Object(shape=tl.Sphere(), material=tl.Material(transmission=1, ior=1.1 + n / 500)) for n in range(255)]
+    world = tl.World(tl.Scene(sky=tl.UniformSky(), objects=balls[:1]), device)
+    before = world.render((8, 8))
+    for path, value in [("sky", tl.ImageSky(path=tmp_path / "bad.hdr")), ("objects", balls[::-1])] * 2:
+        with pytest.raises(tl.InputError, match=path):
+            world.set(path, value)
+        assert (world.render((8, 8))["id"] == before["id"]).all()
+
+
+@pytest.mark.parametrize("option", [{"threads": -1}, {"threads": 1.5}, {"device": 0}, {"progress": 3}, {"seed": -1}])
+def test_bad_options_are_refused_by_name(option):
+    with pytest.raises(tl.InputError, match=f"^{next(iter(option))}: "):
+        tl.World(tl.Scene(), **option)

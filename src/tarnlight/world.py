@@ -5,7 +5,7 @@ import numbers
 from collections.abc import Iterable
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
 from tarnlight.compute.machine import Machine, Progress
 from tarnlight.frame import Frame
@@ -92,11 +92,11 @@ class World:
         liquid = self.liquid if _pouring(new.liquid) == _pouring(old.liquid) else self._pour(new, placed)
         if self._drawing:
             scenery, renderer = self._drawing
-            if msgspec.structs.replace(old, camera=new.camera) == new:
+            if replace(old, camera=new.camera) == new:
                 scenery.scene = new
             else:
                 scenery.update(new, placed)
-                if not path.startswith("objects.") or path.split(".")[2:3] not in (["position"], ["rotation"]):
+                if not _only_nudged(old, new, self._placed, placed):
                     renderer.forget()
         if liquid and liquid is self.liquid and placed != self._placed:
             liquid.set_solids(placed)
@@ -137,6 +137,18 @@ def _is_whole(value: object) -> bool:
 
 def _pose(item: Object) -> tuple[object, ...]:
     return item.shape, item.position, item.rotation, item.scale
+
+
+def _only_nudged(old: Scene, new: Scene, before: list[Placed], after: list[Placed]) -> bool:
+    """Whether the edit left the light alone, and moved no object by more than its own size."""
+    if len(old.objects) != len(new.objects) or replace(old, objects=new.objects) != new:
+        return False
+    return all(
+        replace(was, position=now.position, rotation=now.rotation) == now
+        and math.dist(was.position, now.position) <= math.dist(*place.bounds)
+        for was, now, place, moved in zip(old.objects, new.objects, before, after, strict=True)
+        if moved is not place or was != now
+    )
 
 
 def _pouring(liquid: Liquid | None) -> tuple[object, ...] | None:

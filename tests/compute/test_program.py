@@ -61,7 +61,7 @@ def test_every_tile_of_every_branch_runs_once(device):
     program = Program(machine)
     for branch, values in zip(program.branches(2), outputs, strict=True):
         cursors = [machine.zeros(1, int) for _ in range(3)]
-        for lane, cursor in zip(branch.tiles(7, cursors), cursors, strict=True):
+        for lane, cursor in zip(branch.tiles(range(7), cursors), cursors, strict=True):
             lane.launch(mark, 10, cursor, values)
     program.run()
     for values in outputs:

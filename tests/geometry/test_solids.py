@@ -24,7 +24,7 @@ def sample(solids: Solids, points: wp.array[wp.vec3], distances: wp.array[float]
 
 
 def distances(machine, objects, points=POINTS):
-    solids = SolidPacker(machine, np.array([[-1.2] * 3, [1.2] * 3]), SPACING, thickness=0.1).pack(objects)
+    solids = SolidPacker(machine, np.array([[-1.2] * 3, [1.2] * 3]), SPACING, thickness=0.1, reach=10).pack(objects)
     result, program = machine.zeros(len(points), float), Program(machine)
     program.launch(sample, len(points), solids, machine.array(points, wp.vec3), result)
     program.run()

@@ -80,6 +80,6 @@ def test_the_table_bounds_every_crossed_cell_and_bricks_agree_where_they_meet(ma
 def test_a_full_pool_of_bricks_grows_and_loses_no_water(machine):
     shelves = [block((0, y, 0), (1.5, y + 0.3, 1.5)) for y in np.arange(0, 5, 0.6)]
     solver = tank(machine, (1.5, 5.5, 1.5), fill=shelves)
-    version = solver.surface.version
+    room = len(solver.surface.field.values)
     assert solver.measure().volume == pytest.approx(len(shelves) * 1.5 * 1.5 * 0.3, rel=0.01)
-    assert solver.surface.version != version
+    assert len(solver.surface.field.values) > room

@@ -109,3 +109,29 @@ def test_a_tinted_slab_transmits_as_fresnel_and_beer_say(device, samples):
         axis=(0, 1)
     )
     assert mean == pytest.approx((1 - r) ** 2 * through / (1 - (r * through) ** 2), rel=0.005 if samples else 0.05)
+
+
+@pytest.mark.parametrize("samples", [16, None])
+@pytest.mark.parametrize("turn", [0, 180])
+def test_a_sheet_of_glass_is_a_window_pane(device, samples, turn):
+    pane = tl.Object(shape=tl.Rectangle(), rotation=(turn, 0, 0), material=GLASS)
+    lamp = tl.Object(shape=tl.Rectangle(), position=(0, -1, 0), material=matte(0, emission=(1, 0, 0)))
+    scene = tl.Scene(camera=looking_down(5, 0.05), sky=tl.UniformSky(radiance=(0, 1, 0)), objects=[pane, lamp])
+    assert color(device, scene, samples=samples).mean(axis=(0, 1)) == pytest.approx(
+        [0.96 / 1.04, 0.08 / 1.04, 0], rel=0.005
+    )
+
+
+def test_a_camera_inside_glass_sees_its_absorption(device):
+    block = tl.Object(shape=tl.Box(size=(9, 9, 9)), material=tl.Material(transmission=1, absorption=(1, 1, 1)))
+    scene = tl.Scene(camera=looking_down(1, 0.05), objects=[block, floor(matte(0, emission=(1, 1, 1)), 1)])
+    assert color(device, scene, samples=1).mean() == pytest.approx(np.exp(-1), rel=0.002)
+
+
+def test_glass_nested_past_the_stack_still_conserves_light(device):
+    shells = [
+        tl.Object(shape=tl.Sphere(radius=1 - n / 8), material=tl.Material(transmission=1, ior=1.1 + n / 10))
+        for n in range(6)
+    ]
+    image = color(device, tl.Scene(camera=looking_down(4, 1), sky=tl.UniformSky(), objects=shells), samples=32)
+    assert image.mean() == pytest.approx(1, abs=0.01)

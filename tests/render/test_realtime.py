@@ -119,3 +119,44 @@ def test_the_picture_is_exposed_srgb_with_a_soft_shoulder(device):
     assert shown(0) == 0
     assert shown(0.5) == pytest.approx(187.5, abs=1)
     assert shown(0.125, exposure=2) == shown(0.5) < shown(1) < shown(4) < shown(1000) == 255
+
+
+def test_a_moving_shadow_leaves_no_trail(device):
+    box = tl.Object(name="box", shape=tl.Box(size=(0.6, 0.1, 0.6)), position=(-1, 6, 0))
+    scene = tl.Scene(camera=looking_down(4, 4), sky=tl.UniformSky(radiance=(0.2,) * 3), lights=[tl.Sun()])
+    scene.objects = [floor(matte(0.5)), box]
+    world = tl.World(scene, device)
+    for n in range(30):
+        world.set("objects.box.position", (n / 15 - 1, 6, 0))
+        row = world.render((96, 96))["color"][44:52].mean(axis=(0, 2))
+    sunlight = 0.5 * 3 / np.pi
+    assert row[20:58] == pytest.approx(0.1 + sunlight, abs=0.05 * sunlight)
+    assert row[66:75] == pytest.approx(0.1, abs=0.05 * sunlight)
+
+
+@pytest.mark.parametrize(
+    ("side", "others"),
+    [(5000, []), (10, [tl.Beam(position=(0, 3, 0), direction=(0, 1, 0), radius=0.002, irradiance=(1e6,) * 3)])],
+    ids=["vast floor", "bright beam elsewhere"],
+)
+def test_a_lamp_reads_the_same_whatever_else_the_scene_holds(device, side, others):
+    scene = tl.Scene(camera=looking_down(1, 0.1), lights=[tl.Point(position=(0, 2, 0)), *others])
+    scene.objects = [floor(matte(0.6), side)]
+    assert tl.World(scene, device).render((32, 32))["color"] == pytest.approx(0.6 * 10 / 4 / np.pi, rel=0.03)
+
+
+def test_a_wide_lake_is_evenly_lit(device):
+    scene = tl.Scene(
+        camera=looking_down(4, 4), lights=[tl.Sun(direction=(0.3, -1, 0.2))], objects=[floor(matte(0.1), 300)]
+    )
+    scene.liquid = tl.Liquid(bounds=((-100, 0, -100), (100, 4, 100)), cell=2, depth=1.5)
+    image = tl.World(scene, device).render((96, 96))["color"][..., 1]
+    assert image.std() < 0.03 * image.mean()
+
+
+def test_a_pools_caustics_do_not_leak_into_the_room_beside_it(device):
+    room = tl.Object(shape=tl.Box(size=(1, 2, 2)), position=(1.52, 0.5, 0), material=matte(0.5))
+    scene = tl.Scene(camera=tl.Camera(position=(1.9, 0.5, 0), look_at=(1, 0, 0)), lights=[tl.Sun()])
+    scene.objects = [floor(matte(0.5)), room]
+    scene.liquid = tl.Liquid(bounds=((-1, 0, -1), (1.02, 1, 1)), cell=0.2, depth=0.5)
+    assert tl.World(scene, device).render((64, 64))["color"].max() < 0.001 * 0.5 * 3 / np.pi

@@ -1,6 +1,7 @@
 """The device that a world runs on: its choice, its threads, its memory and its compiled modules."""
 
 import logging
+import numbers
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -22,7 +23,7 @@ log = logging.getLogger("tarnlight")
 
 def choose_device(name: str) -> wp.Device:
     """The Warp device for `auto`, `cpu`, `cuda` or `cuda:N`."""
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
+    if not isinstance(name, str) or not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise InputError(f"device: {name!r} is not a device; use auto, cpu, cuda or cuda:N")
     with muted(), wp.ScopedLogLevel(wp.LOG_ERROR):
         wp.init()
@@ -43,6 +44,10 @@ class Machine:
     """One device, with the host threads that serve it."""
 
     def __init__(self, device: str = "auto", threads: int | None = None, progress: Progress | None = None) -> None:
+        if threads is not None and not (isinstance(threads, numbers.Integral) and 0 < int(threads) <= 1024):
+            raise InputError(f"threads: {threads!r} is not a number of threads; give a whole number from 1 to 1,024")
+        if progress is not None and not callable(progress):
+            raise InputError(f"progress: {progress!r} cannot be called; give a function of (task, done, total)")
         self.device = choose_device(device)
         self.is_cuda: bool = self.device.is_cuda
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

@@ -91,34 +91,51 @@ class Program:
         threaded = any(step.on_host for step in body._steps)
         self._steps.append(Step(partial(wp.capture_while, condition, body.issue), on_host if threaded else None))
 
-    def tiles(self, count: int, cursors: Sequence[wp.array]) -> list["Program"]:
+    def tiles(self, tiles: range, cursors: Sequence[wp.array]) -> list["Program"]:
         """One empty program for each cursor: a lane. Some lane runs for each tile, whose number is in `cursor[0]`.
 
-        Lanes run side by side, so each must own its outputs, and holds only plain launches.
+        A GPU uses the first alone. The CPU's threads run them side by side, so each must own its outputs, and hold
+        only plain launches.
         """
         lanes = [self._part() for _ in cursors]
 
-        def issue_lane(lane: int) -> None:
-            for tile in range(lane, count, len(lanes)):
-                cursors[lane].fill_(tile)
-                lanes[lane].issue()
+        def issue() -> None:
+            for tile in tiles:
+                cursors[0].fill_(tile)
+                lanes[0].issue()
 
-        def run_tile(lane: int, tile: int) -> None:
-            cursors[lane].numpy()[0] = tile
+        def run_tile(lane: int, number: int) -> None:
+            cursors[lane].numpy()[0] = tiles[number]
             lanes[lane]._replay()
 
-        issue = self._side_by_side(lanes, [partial(issue_lane, lane) for lane in range(len(lanes))])
-        threaded = None if self.machine.is_cuda else partial(self._share, count, run_tile, len(lanes))
+        threaded = None if self.machine.is_cuda else partial(self._share, len(tiles), run_tile, len(lanes))
         self._steps.append(Step(issue, threaded))
         return lanes
 
     def branches(self, count: int) -> list["Program"]:
-        """Empty programs that share no outputs. CUDA runs them at once, and the CPU in turn."""
+        """Empty programs that share no outputs. The CPU runs them in turn, and CUDA at once unless one holds a loop,
+        which Warp cannot capture on a forked stream."""
         parts = [self._part() for _ in range(count)]
-        if self.machine.is_cuda:
-            self._steps.append(Step(self._side_by_side(parts, [part.issue for part in parts])))
-        else:
+        if not self.machine.is_cuda:
             self._steps.extend(Step(part.issue, part._replay) for part in parts)
+            return parts
+        streams = [wp.Stream(self.machine.device) for _ in parts[1:]]
+
+        def issue() -> None:
+            if any(member._loops for part in parts for member in part._family()):
+                for part in parts:
+                    part.issue()
+                return
+            trunk = wp.get_stream()
+            for stream in streams:
+                stream.wait_stream(trunk)
+            parts[0].issue()
+            for stream, part in zip(streams, parts[1:], strict=True):
+                with wp.ScopedStream(stream, sync_enter=False):
+                    part.issue()
+                trunk.wait_stream(stream)
+
+        self._steps.append(Step(issue))
         return parts
 
     @contextmanager
@@ -165,27 +182,6 @@ class Program:
         yield self
         for part in self._parts:
             yield from part._family()
-
-    def _side_by_side(self, parts: Sequence["Program"], actions: Sequence[Action]) -> Action:
-        """Issues each part's action on a CUDA stream of its own. Warp cannot capture a loop on a forked stream, so
-        parts with one go in turn."""
-        streams = [wp.Stream(self.machine.device) for _ in actions[1:]] if self.machine.is_cuda else []
-
-        def issue() -> None:
-            if not streams or any(member._loops for part in parts for member in part._family()):
-                for action in actions:
-                    action()
-                return
-            trunk = wp.get_stream()
-            for stream in streams:
-                stream.wait_stream(trunk)
-            actions[0]()
-            for stream, action in zip(streams, actions[1:], strict=True):
-                with wp.ScopedStream(stream, sync_enter=False):
-                    action()
-                trunk.wait_stream(stream)
-
-        return issue
 
     def _launch(self, kernel: wp.Kernel, count: int, args: Sequence[Any], record: bool = False) -> wp.Launch:
         block = block_size(kernel.module, self.machine.device)

@@ -60,7 +60,7 @@ def move_ripples(liquid: LiquidSurface) -> None:
 
 @wp.func
 def _depth_of_change(field: BrickField, slot: int, x: int, z: int, start: int, stop: int) -> float:
-    """How far a column of nodes runs from level `start` towards `stop` with the sign that the brick's corner has there."""
+    """How far a column runs from level `start` towards `stop` with the sign that the brick's corner has there."""
     step = wp.where(stop > start, 1, -1)
     wet = field.values[node_index(slot, 0, start, 0)] < 0.0
     before = field.values[node_index(slot, x, start, z)]

@@ -1,6 +1,7 @@
 """A scene's objects as unit shapes or triangles, each with the map that puts it in the world."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -30,8 +31,27 @@ class Placed:
         return self.rotation * self.stretch
 
     @property
+    def is_sheet(self) -> bool:
+        """Whether it has no inside."""
+        return self.kind == RECTANGLE or (self.triangles is not None and _is_open(self.triangles))
+
+    def contains(self, point: tuple[float, float, float]) -> bool:
+        """Exact for shapes; a model contains nothing."""
+        x, y, z = p = self.to_local @ (point - self.offset)
+        within = {BOX: np.abs(p).max() < 1, SPHERE: p @ p < 1, PRISM: max(abs(y), z, 2 * abs(x) - z) < 1}
+        return bool(within.get(self.kind, False))
+
+    @property
     def to_local(self) -> NDArray[np.float64]:
         return (self.rotation / self.stretch).T
+
+
+@lru_cache(16)
+def _is_open(triangles: Triangles) -> bool:
+    """The faces of a closed surface cancel, and those of a scan with small holes nearly do."""
+    a, b, c = triangles.points[triangles.faces.T].astype(float)
+    faces = np.cross(b - a, c - a)
+    return bool(np.linalg.norm(faces.sum(axis=0)) > 0.2 * np.linalg.norm(faces, axis=1).sum())
 
 
 def rotation_matrix(degrees: tuple[float, float, float]) -> NDArray[np.float64]:

@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 
 from tarnlight.compute.intrinsics import fetch4
 from tarnlight.scene import types
+from tarnlight.scene.constants import GRAVITY
 
-GRAVITY, TENSION = 9.81, 0.0728 / 998  # the second is surface tension over density
+TENSION = 0.0728 / 998  # of water's surface, over its density
 WAVE_ROWS = 6
 OCTAVES = 2.2  # that the wavelengths span
 

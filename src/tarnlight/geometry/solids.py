@@ -15,6 +15,8 @@ from tarnlight.formats.models import Triangles
 from tarnlight.geometry.mesh_distance import DistanceGrid, distance_grid, sample_mesh
 from tarnlight.geometry.placement import MESH, PRISM, RECTANGLE, SPHERE, Placed
 
+BINS = 24  # along each side of the bounds
+
 
 @wp.struct
 class Solid:
@@ -30,7 +32,12 @@ class Solid:
 
 @wp.struct
 class Solids:
-    count: int
+    """A coarse grid of bins lists the solids within reach of each part of the bounds."""
+
+    lower: wp.vec3
+    bins_a_metre: wp.vec3
+    starts: wp.array[int]  # by bin, in `members`
+    members: wp.array[int]
     items: wp.array[Solid]
     samples: wp.array[float]
 
@@ -90,10 +97,14 @@ def _sampled(p: wp.vec3, solid: Solid, samples: wp.array[float]) -> float:
 
 @wp.func
 def solid_distance(solids: Solids, point: wp.vec3, limit: float) -> float:
-    """In metres, and at most `limit`."""
+    """In metres, and at most `limit`, which is within the packer's reach."""
     nearest = limit
-    for i in range(solids.count):
-        solid = solids.items[i]
+    at = wp.vec3i(
+        wp.min(wp.max(wp.cw_mul(point - solids.lower, solids.bins_a_metre), wp.vec3()), wp.vec3(float(BINS - 1)))
+    )
+    number = (at[0] * BINS + at[1]) * BINS + at[2]
+    for i in range(solids.starts[number], solids.starts[number + 1]):
+        solid = solids.items[solids.members[i]]
         p = solid.to_frame * (point - solid.centre)
         distance = _intersection(wp.abs(p) - solid.half)
         if distance < nearest:
@@ -108,13 +119,16 @@ def solid_distance(solids: Solids, point: wp.vec3, limit: float) -> float:
 
 
 class SolidPacker:
-    """Packs objects for `solid_distance` to be read within `bounds` [2, 3].
+    """Packs objects for `solid_distance` to be read within `bounds` [2, 3], up to a distance of `reach`.
 
     A mesh is sampled every `spacing`, and keeps its samples when it is moved unless most of it lies out of bounds.
     A rectangle becomes a slab of `thickness` behind its face.
     """
 
-    def __init__(self, machine: Machine, bounds: NDArray[np.float64], spacing: float, thickness: float) -> None:
+    def __init__(
+        self, machine: Machine, bounds: NDArray[np.float64], spacing: float, thickness: float, reach: float
+    ) -> None:
+        self._reach = reach
         self._bounds = bounds
         self._machine = machine
         self._spacing = spacing
@@ -128,7 +142,8 @@ class SolidPacker:
     def pack(self, objects: Sequence[Placed]) -> Solids:
         known, self._grids = self._grids, {}
         items, samples = [], [np.zeros(1, np.float32)]
-        for item in filter(self._is_near, objects):
+        near = list(filter(self._is_near, objects))
+        for item in near:
             solid, middle, half = Solid(), np.zeros(3), item.stretch.copy()
             if item.kind == RECTANGLE:
                 half[1] = self._thickness / 2
@@ -147,10 +162,25 @@ class SolidPacker:
             solid.kind, solid.to_frame = item.kind, wp.mat33(item.rotation.T)
             solid.centre, solid.half = wp.vec3(item.offset + item.rotation @ middle), wp.vec3(half)
             items.append(solid)
-        solids = Solids()
-        solids.count = len(items)
+        solids = self._binned(near)
         solids.items = self._machine.array(items or [Solid()], Solid)
         solids.samples = self._machine.array(np.concatenate(samples), float)
+        return solids
+
+    def _binned(self, objects: Sequence[Placed]) -> Solids:
+        lower, scale = self._bounds[0], BINS / np.ptp(self._bounds, axis=0)
+        numbers, margin = np.arange(BINS**3).reshape(BINS, BINS, BINS), self._reach + self._thickness
+        bins = [np.zeros(0, int)]
+        for item in objects:
+            first, last = np.clip((item.bounds + np.array([[-margin], [margin]]) - lower) * scale, 0, BINS - 1).astype(
+                int
+            )
+            bins.append(numbers[tuple(map(slice, first, last + 1))].ravel())
+        entries, owners = np.concatenate(bins), np.repeat(np.arange(len(objects)), [len(some) for some in bins[1:]])
+        solids = Solids()
+        solids.lower, solids.bins_a_metre = wp.vec3(lower), wp.vec3(scale)
+        solids.starts = self._machine.array(np.cumsum(np.bincount(entries + 1, minlength=BINS**3 + 1)), int)
+        solids.members = self._machine.array(owners[np.argsort(entries, kind="stable")], int)
         return solids
 
     def _is_near(self, item: Placed) -> bool:

@@ -154,7 +154,8 @@ def sample_lights(
 ) -> Arrival:
     """Picks one light in proportion to its promise. Distant ones count only in the `open_air`.
 
-    Picking none has the promise `negligible`. Where nearby lights are many, `spare` selects an evenly spaced few of them to stand for all.
+    Picking none has the promise `negligible`. Where nearby lights are many, `spare` selects an evenly spaced few of
+    them to stand for all.
     """
     count, distant = lights.all.shape[0], lights.distant[0]
     stride = wp.max((count - distant + CANDIDATES - 1) // CANDIDATES, 1)

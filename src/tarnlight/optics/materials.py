@@ -1,6 +1,7 @@
 """What each object is made of, and what fills it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import warp as wp
@@ -27,7 +28,7 @@ class Material:
     ior: float
     clear: float  # the share of light that meets a dielectric boundary
     mirror: float  # and that which meets a perfect mirror; the rest meets an opaque surface
-    medium: int
+    medium: int  # AIR for what is opaque, and for a sheet of glass
     pattern: int  # or -1
 
 
@@ -67,17 +68,24 @@ def specular_shares(material: types.Material) -> tuple[float, float]:
     return material.transmission * (1 - material.metallic), mirror
 
 
-def make_materials(
-    tables: Tables, scene: types.Scene, poses: Sequence[tuple[NDArray[np.float64], NDArray[np.float64]]]
-) -> Materials:
-    """`poses` holds each object's rotation matrix and position."""
+class Fit(NamedTuple):
+    """How an object wears its material."""
+
+    rotation: NDArray[np.float64]
+    origin: NDArray[np.float64]
+    is_sheet: bool  # it has no inside
+
+
+def make_materials(tables: Tables, scene: types.Scene, fits: Sequence[Fit]) -> tuple[Materials, list[int]]:
+    """Also gives the medium inside each object. A scene that is refused leaves the tables as they were."""
     media = [((0.0, 0.0, 0.0), 0.0, 1.0, 0.0), _water(scene.liquid)]
-    rows, patterns = [], []
-    for item, (rotation, origin) in zip(scene.objects, poses, strict=True):
+    rows, patterns, insides = [], [], []
+    for item, (rotation, origin, is_sheet) in zip(scene.objects, fits, strict=True):
         m = item.material
         clear, mirror = specular_shares(m)
         medium = (m.absorption, 0.0, m.ior, spectrum.spread(m.ior, m.dispersion))
-        if clear and medium not in media[2:]:
+        filled = clear and not is_sheet
+        if filled and medium not in media[2:]:
             media.append(medium)
             if len(media) > MOST_MEDIA:
                 raise InputError(
@@ -92,14 +100,15 @@ def make_materials(
         # What the mirror takes is no longer part of the opaque surface.
         opaque = 1 - clear - mirror
         metallic = min((m.metallic - mirror) / opaque, 1.0) if opaque > 1e-6 else 0.0
-        inside, pattern = media.index(medium, 2) if clear else AIR, len(patterns) - 1 if m.tiles else -1
+        inside, pattern = media.index(medium, 2) if filled else AIR, len(patterns) - 1 if m.tiles else -1
+        insides.append(inside)
         rows.append((color, alpha, m.emission, metallic, m.specular, m.ior, clear, mirror, inside, pattern))
     rows.append(((1.0, 1.0, 1.0), 0.0, (0.0, 0.0, 0.0), 0.0, 1.0, media[WATER][2], 1.0, 0.0, WATER, -1))
     materials = Materials()
     materials.by_object = tables.put("materials", records(Material, rows), Material)
     materials.media = tables.put("media", records(Medium, media), Medium)
     materials.patterns = tables.put("patterns", records(Pattern, patterns), Pattern)
-    return materials
+    return materials, insides
 
 
 def _water(liquid: types.Liquid | None) -> tuple[types.Spectrum, float, float, float]:

@@ -18,6 +18,7 @@ from tarnlight.formats.images import read_image
 from tarnlight.optics import daylight
 from tarnlight.optics.spectrum import LUMINANCE
 from tarnlight.scene import types
+from tarnlight.scene.errors import naming
 
 GLOW_LIMIT = 4.0  # times the mean luminance of the glow
 DAYLIGHT_ROWS = 256
@@ -58,7 +59,8 @@ def picture_of(sky: types.Sky | None) -> SkyPicture:
         case types.UniformSky():
             image = np.full((1, 1, 3), sky.radiance, np.float32)
         case types.ImageSky():
-            image, turn = read_image(Path(sky.path)) * np.float32(sky.strength), sky.rotation / 360 % 1
+            with naming("sky.path"):
+                image, turn = read_image(Path(sky.path)) * np.float32(sky.strength), sky.rotation / 360 % 1
         case types.Daylight():
             shape = (DAYLIGHT_ROWS, DAYLIGHT_ROWS)
             rows, columns = np.indices(shape)

@@ -70,7 +70,7 @@ def spread(ior: float, dispersion: float) -> float:
 
 @cache
 def bands() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The wavelength [BANDS] and colour [BANDS, 3] of each band. Pure colours lie outside Rec. 709: some are negative."""
+    """The wavelength [BANDS] and colour [BANDS, 3] of each band. Pure colours have negative channels."""
     fine = np.linspace(380, 780, 4001)
     density = np.abs(observer(fine) @ XYZ_TO_RGB.T).sum(axis=1) + 0.1
     share = np.concatenate([[0], np.cumsum(density[1:] + density[:-1])])

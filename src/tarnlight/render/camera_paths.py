@@ -9,7 +9,7 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import HALF_MAX, join, xyz
 from tarnlight.compute.random import combine, stratified, uniform
-from tarnlight.geometry.surface import SEES_ALL, TRACKED, Ray
+from tarnlight.geometry.surface import Ray
 from tarnlight.optics import opaque
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through, footprint
@@ -28,10 +28,11 @@ from tarnlight.render.transport import (
     delivered,
     follow_specular,
     make_contact,
+    ray_flags,
     ray_from,
     travel,
 )
-from tarnlight.render.view import RAINBOW, View, centre_of, inside, pixel_at, real_time
+from tarnlight.render.view import RAINBOW, SCOUT_STEP, View, centre_of, inside, pixel_at, real_time
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface
 
 kernel_module(__name__)
@@ -40,6 +41,7 @@ BRANCHES = 3  # a path and the reflections that it sheds at its first two bounda
 SLOT_BYTES = path_store.SLOT_BYTES + 32
 NEGLIGIBLE = 0.02  # of the typical radiance: in real time, an irradiance worth a shadow ray half of the time
 SOFTEST = 0.1  # in real time, the least alpha of a surface that a bounce finds
+HAZY = 2.5  # the parting that has the denoiser recombine paths which chance has sent different ways
 ROUGH_ANGLE = 0.2  # of the cone that leaves a rough surface
 
 
@@ -60,36 +62,37 @@ class Vertex:
 
 @wp.func
 def _path_key(view: View, owner: wp.vec2i) -> wp.uint32:
-    return combine(view.key, owner[0] * BRANCHES + owner[1])
+    return combine(view.now[0].key, owner[0] * BRANCHES + owner[1])
 
 
 @wp.kernel
-def start_paths(queue: Queue, paths: Paths, views: wp.array[View]) -> None:
+def start_paths(queue: Queue, paths: Paths, view: View) -> None:
     slot = wp.tid()
-    view = views[0]
     for branch in range(paths.branches):
         paths.radiance[slot + branch * paths.starts] = wp.vec4()
     owner = owner_of(paths, slot)
     pixel = pixel_at(view.size, owner[0])
     key = _path_key(view, owner)
-    jitter = view.jitter
+    jitter = view.now[0].jitter
     if jitter[0] < 0.0:
-        jitter = stratified(key, 0, view.sample)
-    direction = direction_through(view.lens, centre_of(pixel) + jitter - wp.vec2(0.5))
-    if inside(view.size, pixel) and wp.length_sq(direction) > 0.0:
-        path = Path()
+        jitter = stratified(key, 0, view.now[0].sample)
+    direction = direction_through(view.now[0].lens, centre_of(pixel) + jitter - wp.vec2(0.5))
+    path = Path()
+    wanted = view.now[0].scouting == 0 or (pixel[0] % SCOUT_STEP == 0 and pixel[1] % SCOUT_STEP == 0)
+    if wanted and inside(view.size, pixel) and wp.length_sq(direction) > 0.0:
+        path.media = view.now[0].media
         path.weight = wp.vec3(1.0)
-        path.angle = view.lens.pitch
+        path.angle = view.now[0].lens.pitch
         if real_time(view):  # any square of RAINBOW pixels holds an even spread of bands
             rank = (pixel[0] % RAINBOW) * RAINBOW + (pixel[1] + 2 * pixel[0]) % RAINBOW
             path.band = (
-                int(float(rank * BANDS) / float(RAINBOW * RAINBOW) + float(view.sample % BANDS) * 1565.0) % BANDS
+                int(float(rank * BANDS) / float(RAINBOW * RAINBOW) + float(view.now[0].sample % BANDS) * 1565.0) % BANDS
             )
         elif paths.branches > 1:
-            path.band = int(stratified(key, 1, view.sample)[0] * float(BANDS))
-        store_path(paths, slot, path)
-        flags = SEES_ALL | wp.where(real_time(view), TRACKED, 0)
-        enqueue(queue, slot, Ray(view.lens.position, direction, FAR, flags), wp.vec4())
+            path.band = int(stratified(key, 1, view.now[0].sample)[0] * float(BANDS))
+        ray = Ray(view.now[0].lens.position, direction, FAR, ray_flags(path.media, real_time(view)))
+        enqueue(queue, slot, ray, wp.vec4())
+    store_path(paths, slot, path)
 
 
 @wp.func
@@ -115,11 +118,11 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
     if ray.reach >= FAR:
         radiance = sky_glow(optics.lights.sky, ray.direction)
         if rival > 0.0:
-            cap = wp.where(path.rough == 0 and real_time(view), wp.min(0.25 * path.angle * path.angle, 0.01), 0.0)
+            cap = wp.where(path.rough == 0 and real_time(view), wp.min(0.25 * path.angle * path.angle, 0.1), 0.0)
             radiance += distant_radiance(optics.lights, ray.direction, rival, cap)
-        parting = path.fan / (wp.max(wp.abs(path.angle), view.lens.pitch) * view.grain)
+        parting = path.fan / (wp.max(wp.abs(path.angle), view.now[0].lens.pitch) * view.now[0].grain)
         v.light += wp.cw_mul(radiance, delivered(optics, path, parting))
-        v.parting = wp.where(path.rough == 0, parting, 0.0)
+        v.parting = wp.where(path.rough == 0, wp.max(parting, float(path.hazy) * HAZY), 0.0)
         return v
     surface = load_surface(queue, slot, ray)
     material = optics.materials.by_object[surface.object]
@@ -129,7 +132,7 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
     ior = optics.materials.media[contact.medium].ior
     if path.density > 0.0 or path.rough + path.smooth == 0:
         path.weight *= ior * ior
-    parting = path.stray / (wp.max(wp.abs(path.width), footprint(view.lens, contact.point)) * view.grain)
+    parting = path.stray / (wp.max(wp.abs(path.width), footprint(view.now[0].lens, contact.point)) * view.now[0].grain)
     weight = delivered(optics, path, parting) / (ior * ior)
     facing = wp.dot(contact.wo, contact.normal)
     if contact.front and rival > 0.0 and wp.max(material.emission) > 0.0:
@@ -142,8 +145,12 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
     material.color = color_at(optics.materials, material, contact.point, contact.normal, blur)
     v.key = _path_key(view, owner_of(paths, slot))
     if material.clear + material.mirror > 0.0:
-        event_key = combine(combine(v.key, view.sample), path.rough + 256 * path.smooth)
+        event_key = combine(combine(v.key, view.now[0].sample), path.rough + 256 * path.smooth)
         u = uniform(event_key, 4)
+        if material.alpha > 0.0 or wp.max(material.clear, material.mirror) < 1.0:
+            path.hazy = 1
+            if real_time(view) and path.rough + path.smooth == 0:  # spread evenly over the pixels that are recombined
+                u = float(path.band) / float(BANDS)
         if u < material.clear + material.mirror:
             event = Event(material, u >= material.clear, True, event_key)
             follow_specular(queue, paths, optics, view, slot, path, contact, event)
@@ -162,7 +169,7 @@ def arrive(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) ->
     if path.rough == view.bounces:  # the sum of the bounces that are not traced
         path.weight = wp.cw_div(path.weight, wp.vec3(1.0) - view.returning * v.scatterer.albedo)
     v.rough = True
-    v.parting = path.stray / (wp.abs(path.width) * view.grain + 1.0e-9)
+    v.parting = wp.max(path.stray / (wp.abs(path.width) * view.now[0].grain + 1.0e-9), float(path.hazy) * HAZY)
     v.path = path
     v.contact = contact
     v.object = surface.object
@@ -175,10 +182,12 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
     """From a rough surface: a shadow ray to one light, and the path's next ray."""
     c = v.contact
     path = v.path
-    key = combine(combine(v.key, view.sample), -2 - path.rough)
+    key = combine(combine(v.key, view.now[0].sample), -2 - path.rough)
     ray = ray_from(c, 1.0, c.normal, path.media, False)
-    u = stratified(v.key, 2 + 2 * path.rough, view.sample)
-    negligible = wp.where(real_time(view), NEGLIGIBLE * view.level / wp.max(wp.max(wp.abs(path.weight)), 0.05), 0.0)
+    u = stratified(v.key, 2 + 2 * path.rough, view.now[0].sample)
+    negligible = wp.where(
+        real_time(view), NEGLIGIBLE * view.now[0].level / wp.max(wp.max(wp.abs(path.weight)), 0.05), 0.0
+    )
     light = sample_lights(optics.lights, ray.origin, c.shading, c.medium == AIR, negligible, u, uniform(key, 0))
     shadow = wp.vec4()
     if wp.max(light.value) > 0.0 and wp.dot(light.direction, c.normal) > 0.0:
@@ -195,7 +204,9 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
     survival = wp.clamp(wp.max(wp.abs(path.weight)) * patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))
     ray.reach = 0.0
     if uniform(key, 1) < survival:
-        ray.direction = wp.normalize(opaque.sample(v.scatterer, stratified(v.key, 3 + 2 * path.rough, view.sample)))
+        ray.direction = wp.normalize(
+            opaque.sample(v.scatterer, stratified(v.key, 3 + 2 * path.rough, view.now[0].sample))
+        )
         f = opaque.evaluate(optics.materials.albedo, v.scatterer, ray.direction)
         if wp.max(xyz(f)) > 0.0 and f[3] > 0.0 and wp.dot(ray.direction, c.normal) > 0.0:
             ray.reach = FAR

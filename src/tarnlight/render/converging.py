@@ -12,7 +12,7 @@ from tarnlight.render.camera_paths import add_light, arrive, scatter, start_path
 from tarnlight.render.film import Film
 from tarnlight.render.paths import Lanes, Paths, owner_of
 from tarnlight.render.photons.landings import BRANCHES
-from tarnlight.render.photons.photon_map import MAP_BYTES, PhotonMap, add_sorting, gather, make_photon_map
+from tarnlight.render.photons.photon_map import MAP_BYTES, PhotonMap, add_sorting, gather, key_landings, make_photon_map
 from tarnlight.render.photons.sender import PhotonSender
 from tarnlight.render.photons.shares import Shares, has_photons, mark_seen
 from tarnlight.render.plan import Plan
@@ -25,17 +25,14 @@ kernel_module(__name__)
 
 
 @wp.kernel(cuda_max_registers=128)
-def shade_exactly(
-    queue: Queue, paths: Paths, optics: Optics, photons: PhotonMap, shares: Shares, views: wp.array[View]
-) -> None:
+def shade_exactly(queue: Queue, paths: Paths, optics: Optics, photons: PhotonMap, shares: Shares, view: View) -> None:
     start, end, step = my_share(queue, wp.tid())
     for i in range(start, end, step):
         slot = queue.slots[i]
-        view = views[0]
         v = arrive(queue, paths, optics, view, slot)
         if v.rough:
             if has_photons(shares):
-                key = combine(combine(v.key, view.sample), -300 - v.path.rough)
+                key = combine(combine(v.key, view.now[0].sample), -300 - v.path.rough)
                 most_read = wp.where(v.path.rough == 0, 24, 4)
                 caustic = gather(photons, optics.materials.albedo, view, v.contact, v.scatterer, most_read, key)
                 v.light += wp.cw_mul(v.path.weight, caustic)
@@ -46,9 +43,9 @@ def shade_exactly(
 
 
 @wp.kernel
-def accumulate(paths: Paths, views: wp.array[View], mean: wp.array[wp.vec3]) -> None:
+def accumulate(paths: Paths, view: View, mean: wp.array[wp.vec3]) -> None:
     slot = wp.tid()
-    size, passes = views[0].size, views[0].history
+    size, passes = view.size, view.now[0].history
     pixel = pixel_at(size, owner_of(paths, slot)[0])
     if inside(size, pixel):
         light = wp.vec3()
@@ -65,6 +62,8 @@ def develop(first: int, mean: wp.array[wp.vec3], film: Film) -> None:
 
 
 class Converging:
+    photon_kernels: tuple[wp.Kernel, ...] = (key_landings,)
+
     def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender) -> None:
         self._sender, self._rounds = sender, plan.rounds
         self._mean = machine.zeros(plan.pixels, wp.vec3)
@@ -88,17 +87,22 @@ class Converging:
         """Never: every photon has a place in the map."""
         return False
 
-    def add_caustics(self, program: Program, scenery: Scenery, views: wp.array) -> None:
+    @staticmethod
+    def scouted_level() -> float:
+        """Nothing here depends on it."""
+        return 1.0
+
+    def add_photons(self, program: Program, scenery: Scenery, view: View) -> None:
         if aims := self._sender.aims:
-            self._sender.add_to(program, scenery, aims, views)
-            add_sorting(program, self._map, self._sender.landings, views)
+            self._sender.add_to(program, scenery, aims, view)
+            add_sorting(program, self._map, self._sender.landings, view)
 
-    def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, views: wp.array) -> None:
+    def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View) -> None:
         for lane, queue, paths in lanes.add_to(program):
-            lane.launch(start_paths, paths.starts, queue, paths, views)
-            arguments = paths, scenery.optics, self._map, self._sender.shares, views
+            lane.launch(start_paths, paths.starts, queue, paths, view)
+            arguments = paths, scenery.optics, self._map, self._sender.shares, view
             trace_paths(lane, queue, scenery.geometry, self._rounds, shade_exactly, *arguments)
-            lane.launch(accumulate, paths.starts, paths, views, self._mean)
+            lane.launch(accumulate, paths.starts, paths, view, self._mean)
 
-    def add_filters(self, program: Program, film: Film, views: wp.array) -> None:
+    def add_filters(self, program: Program, film: Film, view: View) -> None:
         program.spread(develop, len(self._mean), self._mean, film)

@@ -23,32 +23,32 @@ def motion_of(view: View, direction: wp.vec3, distance: float, shift: wp.vec3) -
     before = direction
     if distance < FAR:
         now = direction * distance
-        before = now + (view.lens.position - view.previous.position) - shift
-    return pixel_of(view.lens, now) - pixel_of(view.previous, before)
+        before = now + (view.now[0].lens.position - view.now[0].previous.position) - shift
+    return pixel_of(view.now[0].lens, now) - pixel_of(view.now[0].previous, before)
 
 
 @wp.kernel
-def start_labels(queue: Queue, paths: Paths, views: wp.array[View]) -> None:
+def start_labels(queue: Queue, paths: Paths, view: View) -> None:
     slot = wp.tid()
-    view = views[0]
     pixel = pixel_at(view.size, owner_of(paths, slot)[0])
     if inside(view.size, pixel):
-        direction = direction_through(view.lens, centre_of(pixel))
+        direction = direction_through(view.now[0].lens, centre_of(pixel))
         reach = wp.where(wp.length_sq(direction) > 0.0, FAR, 0.0)
-        enqueue(queue, slot, Ray(view.lens.position, direction, reach, SEES_ALL | TRACKED), wp.vec4())
+        enqueue(queue, slot, Ray(view.now[0].lens.position, direction, reach, SEES_ALL | TRACKED), wp.vec4())
 
 
 @wp.kernel
-def write_labels(queue: Queue, paths: Paths, materials: Materials, views: wp.array[View], film: Film) -> None:
+def write_labels(queue: Queue, paths: Paths, materials: Materials, view: View, film: Film) -> None:
     """A ray that stops at glass or water goes again, blind to both, for the opaque depth."""
-    view = views[0]
     start, end, step = my_share(queue, wp.tid())
     for i in range(start, end, step):
         slot = queue.slots[i]
         ray = load_ray(queue, slot)
         at = flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0]))
         hit = ray.reach > 0.0 and ray.reach < FAR
-        depth = ray.reach * wp.where(view.lens.fisheye == 0, wp.dot(ray.direction, view.lens.axes[2]), 1.0)
+        depth = ray.reach * wp.where(
+            view.now[0].lens.fisheye == 0, wp.dot(ray.direction, view.now[0].lens.axes[2]), 1.0
+        )
         depth = wp.where(hit, depth, wp.INF)
         film.opaque_depth[at] = depth
         if (ray.flags & SEES_GLASS) != 0:

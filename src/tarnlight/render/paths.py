@@ -28,6 +28,7 @@ class Path:
     band: int
     splits: int  # branches shed so far
     laser: int  # 1 if the band is all there is
+    hazy: int  # 1 once it has met glass that is rough or partly opaque
     width: float  # of the ray's cone; negative past a focus
     angle: float
     fan: float  # the angle between red and blue in this chain
@@ -51,9 +52,16 @@ class Paths:
 class Lanes:
     """Work cut into `tiles`, and a queue for each of the threads or streams that share them."""
 
-    tiles: int
+    tiles: range
     queues: list[Queue]
     paths: list[Paths]
+
+    def by_stream(self, machine: Machine) -> list["Lanes"]:
+        """On a GPU each lane alone, with its share of the tiles, for a branch of its own."""
+        if not machine.is_cuda:
+            return [self]
+        count = len(self.queues)
+        return [Lanes(self.tiles[n::count], [self.queues[n]], [self.paths[n]]) for n in range(count)]
 
     def add_to(self, program: Program) -> Iterator[tuple[Program, Queue, Paths]]:
         """Yields each lane's empty program, which then runs once for each of its tiles."""
@@ -74,7 +82,7 @@ def lane_shape(machine: Machine, count: int, gpu_tile: int, gpu_lanes: int) -> t
 
 def make_lanes(machine: Machine, shape: tuple[int, int, int], branches: int, gathers_light: bool) -> Lanes:
     tiles, starts, count = shape
-    lanes = Lanes(tiles, [], [])
+    lanes = Lanes(range(tiles), [], [])
     for _ in range(count):
         paths = Paths()
         paths.starts, paths.branches, paths.cursor = starts, branches, machine.zeros(1, int)
@@ -97,7 +105,14 @@ def owner_of(paths: Paths, slot: int) -> wp.vec2i:
 
 @wp.func
 def store_path(paths: Paths, slot: int, p: Path) -> None:
-    counts = wp.min(p.rough, 255) | (wp.min(p.smooth, 255) << 8) | (p.band << 16) | (p.splits << 28) | (p.laser << 30)
+    counts = (
+        wp.min(p.rough, 255)
+        | (wp.min(p.smooth, 255) << 8)
+        | (p.band << 16)
+        | (p.splits << 28)
+        | (p.laser << 30)
+        | (p.hazy << 31)
+    )
     paths.weights[slot] = join_bits(p.weight, pack_halves(p.density, p.water))
     paths.states[slot] = wp.vec4i(p.media, counts, pack_halves(p.width, p.angle), pack_halves(p.fan, p.stray))
 
@@ -115,7 +130,8 @@ def load_path(paths: Paths, slot: int) -> Path:
     p.smooth = (state[1] >> 8) & 255
     p.band = (state[1] >> 16) & 4095
     p.splits = (state[1] >> 28) & 3
-    p.laser = state[1] >> 30
+    p.laser = (state[1] >> 30) & 1
+    p.hazy = (state[1] >> 31) & 1
     p.width = cone[0]
     p.angle = cone[1]
     p.fan = colors[0]

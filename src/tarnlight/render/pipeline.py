@@ -1,6 +1,7 @@
 """The buffers and programs for pictures of one size, by one of the two renderers."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import warp as wp
 
@@ -9,20 +10,20 @@ from tarnlight.compute.program import Program
 from tarnlight.render import camera_paths, labels, paths
 from tarnlight.render.converging import Converging
 from tarnlight.render.film import PIXEL_BYTES, Film, make_film
+from tarnlight.render.paths import Lanes
 from tarnlight.render.photons.aims import make_aims
 from tarnlight.render.photons.sender import PhotonSender
 from tarnlight.render.plan import Plan
 from tarnlight.render.realtime import RealTime
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.tone import ToneMapper
-from tarnlight.render.view import View
-from tarnlight.trace.tracer import trace_paths
+from tarnlight.render.view import Moment, View
+from tarnlight.trace.tracer import trace_paths, trace_shapes
 
 
 def size_in_bytes(plan: Plan) -> int:
     _, starts, lanes = plan.camera_lanes
     slots = lanes * starts * camera_paths.BRANCHES * camera_paths.SLOT_BYTES
-    slots += plan.label_lanes[1] * plan.label_lanes[2] * paths.SLOT_BYTES
     films = 2 * PIXEL_BYTES * plan.pixels  # the second keeps the previous frame whole
     return slots + films + PhotonSender.size_in_bytes(plan) + _method(plan).size_in_bytes(plan)
 
@@ -41,12 +42,17 @@ class Pipeline:
         self._tone = ToneMapper(machine, plan.size)
         branches = camera_paths.BRANCHES if plan.events else 1
         self._lanes = paths.make_lanes(machine, plan.camera_lanes, branches, gathers_light=True)
-        self._label_lanes = paths.make_lanes(machine, plan.label_lanes, 1, gathers_light=False)
         self._sender = PhotonSender(machine, plan)
         self.method = _method(plan)(machine, plan, self._sender)
-        self.view = view = Mailbox(machine, View)
-        view["size"], view["bounces"], view["events"] = plan.size, plan.bounces, plan.events
-        view["returning"], view["converging"] = plan.returning, plan.converging
+        self.moment, self._view = Mailbox(machine, Moment), View()
+        self._view.size, self._view.converging, self._view.now = (
+            wp.vec2i(*plan.size),
+            plan.converging,
+            self.moment.array,
+        )
+        self._view.bounces, self._view.returning, self._view.events = plan.bounces, plan.returning, plan.events
+        self.spare_kernels = [trace_shapes, *PhotonSender.kernels, *self.method.photon_kernels]
+        """Compiled with the rest, so that adding a shape or turning one to glass compiles nothing."""
         self._revision = -1
         self._layout: object = None
         self._programs: dict[object, Program] = {}
@@ -55,11 +61,9 @@ class Pipeline:
         """One pass over the scenery as it is now."""
         return self._cached((film.color.ptr, last), lambda program: self._add_pass(program, film, last))
 
-    def priming(self) -> Program:
-        """Photons alone, so that the first real-time pass has a previous one to take its bounce light from."""
-        return self._cached(
-            "priming", lambda program: self.method.add_caustics(program, self._scenery, self.view.array)
-        )
+    def scout(self) -> Program:
+        """A pass that only traces, whose picture is thrown away."""
+        return self._cached("scout", self._add_tracing)
 
     def outgrown(self) -> bool:
         """Whether a pool was too small and has grown, so that the picture must start again."""
@@ -79,30 +83,36 @@ class Pipeline:
             self._layout, self._programs = layout, {}
         if key not in self._programs:
             program = self._programs[key] = Program(self._machine, "frame")
-            self.view.send(program)
+            self.moment.send(program)
             self._scenery.add_updates(program)
             build(program)
         return self._programs[key]
 
     def _add_pass(self, program: Program, film: Film, last: bool) -> None:
-        scenery, views = self._scenery, self.view.array
-        # The real-time camera reads none of this pass's photons until the denoiser, so the two can share the GPU.
-        camera, caustics = (program, program) if self.plan.converging else program.branches(2)
-        with caustics.stage("photons"):
-            self.method.add_caustics(caustics, scenery, views)
-        if last:
-            with caustics.stage("labels"):
-                self._add_labels(caustics, film, views)
-        with camera.stage("camera"):
-            self.method.add_camera(camera, self._lanes, scenery, views)
+        self._add_tracing(program, film if last else None)
         with program.stage("denoise"):
-            self.method.add_filters(program, film, views)
+            self.method.add_filters(program, film, self._view)
         if last:
             with program.stage("tone map"):
-                self._tone.add_to(program, film, views)
+                self._tone.add_to(program, film, self._view)
 
-    def _add_labels(self, program: Program, film: Film, views: wp.array) -> None:
-        materials = self._scenery.optics.materials
-        for lane, queue, state in self._label_lanes.add_to(program):
-            lane.launch(labels.start_labels, state.starts, queue, state, views)
-            trace_paths(lane, queue, self._scenery.geometry, 2, labels.write_labels, state, materials, views, film)
+    def _add_tracing(self, program: Program, labelled: "Film | None" = None) -> None:
+        scenery, view = self._scenery, self._view
+        # The real-time camera reads none of this pass's photons until the denoiser, so a GPU runs two branches. The
+        # photons lead one, which puts them out of step: the sparse last rounds of each meet the other's dense ones.
+        shares = self._lanes.by_stream(self._machine)
+        branches = program.branches(len(shares)) if len(shares) > 1 else [program]
+        with branches[0].stage("photons"):
+            self.method.add_photons(branches[0], scenery, view)
+        for number, (branch, lanes) in enumerate(zip(branches, shares, strict=True), 1):
+            with branch.stage(f"camera, branch {number}" if len(shares) > 1 else "camera"):
+                self.method.add_camera(branch, lanes, scenery, view)
+        if labelled:
+            with branches[-1].stage("labels"):
+                self._add_labels(branches[-1], replace(shares[-1], tiles=self._lanes.tiles), labelled)
+
+    def _add_labels(self, program: Program, lanes: Lanes, film: Film) -> None:
+        materials, view = self._scenery.optics.materials, self._view
+        for lane, queue, state in lanes.add_to(program):
+            lane.launch(labels.start_labels, state.starts, queue, state, view)
+            trace_paths(lane, queue, self._scenery.geometry, 2, labels.write_labels, state, materials, view, film)

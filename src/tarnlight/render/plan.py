@@ -20,7 +20,6 @@ class Plan:
     returning: float  # see `View`
     events: int  # at glass, water and mirrors, along one path; zero if the scene has none
     camera_lanes: tuple[int, int, int]  # see `lane_shape`
-    label_lanes: tuple[int, int, int]
     photon_lanes: tuple[int, int, int]
 
     @property
@@ -33,7 +32,7 @@ class Plan:
         return self.events + self.bounces + 2
 
 
-GPU_TILE, GPU_LANES = 1 << 18, 2  # in real time; one lane's last, sparse rounds overlap with the other's first
+GPU_TILE, GPU_LANES = 1 << 18, 2  # in real time; larger tiles are faster, and take 430 bytes a pixel
 WHOLE_TILE = 1 << 20
 
 
@@ -45,11 +44,10 @@ def make_plan(machine: Machine, quality: Quality, size: tuple[int, int], converg
     else:
         bounces, events, photons = 2, 10, min(max(pixels // 2, 1 << 16), 1 << 21)
         camera = lane_shape(machine, padded_pixels(size), GPU_TILE, GPU_LANES)
-    labels = lane_shape(machine, padded_pixels(size), GPU_TILE, 1)
     returning = 0.0 if converging or quality.bounces is not None else RETURNING
     bounces = bounces if quality.bounces is None else quality.bounces
     if not specular:
-        return Plan(converging, size, 0, bounces, returning, 0, camera, labels, (0, 0, 0))
+        return Plan(converging, size, 0, bounces, returning, 0, camera, (0, 0, 0))
     photons = quality.photons or photons
     photon_lanes = lane_shape(machine, photons, WHOLE_TILE if converging else GPU_TILE, 1)
-    return Plan(converging, size, photons, bounces, returning, events, camera, labels, photon_lanes)
+    return Plan(converging, size, photons, bounces, returning, events, camera, photon_lanes)

@@ -1,5 +1,6 @@
 """The real-time renderer: one path a pixel, cached caustics, and the denoiser."""
 
+import numpy as np
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
@@ -7,11 +8,15 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.packing import HALF_MAX, join, join_bits, xyz
 from tarnlight.compute.program import Program
+from tarnlight.compute.random import combine
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through, footprint
-from tarnlight.optics.spectrum import luminance
+from tarnlight.optics.materials import AIR
+from tarnlight.optics.opaque import Scatterer
+from tarnlight.optics.spectrum import LUMINANCE, luminance
 from tarnlight.render.camera_paths import Vertex, add_light, arrive, scatter, start_paths
 from tarnlight.render.denoise import antialias, atrous, layers, temporal
+from tarnlight.render.denoise.caustics import add_caustics
 from tarnlight.render.denoise.layers import LAYERS, Layers, pack_face, to_halves, turn_of
 from tarnlight.render.film import Film
 from tarnlight.render.labels import motion_of
@@ -33,6 +38,12 @@ GLARE = 16.0  # times the typical radiance: the most that a branch without a lay
 
 
 @wp.func
+def _matte(s: Scatterer) -> float:
+    """The share of the albedo that scatters widely enough to show a caustic from any side."""
+    return 1.0 - s.lobe_share * (1.0 - wp.smoothstep(0.0, 0.5, s.alpha))
+
+
+@wp.func
 def _open_layer(paths: Paths, guides: Layers, view: View, slot: int, v: Vertex) -> wp.vec3:
     """Records a layer's surface and what the path has found so far; returns the weight for its illumination.
 
@@ -44,14 +55,16 @@ def _open_layer(paths: Paths, guides: Layers, view: View, slot: int, v: Vertex) 
     i, c = owner[1] * guides.pixels + flat(view.size, pixel), v.contact
     albedo, size = wp.max(v.scatterer.albedo, wp.vec3(DARKEST)), wp.max(wp.max(wp.abs(v.path.weight)), 1.0e-6)
     # Through glass and water the surface seems to lie along the first ray, about as far away as it really is.
-    seen_along = direction_through(view.lens, centre_of(pixel))
+    seen_along = direction_through(view.now[0].lens, centre_of(pixel))
     motion, rise = wp.vec2(), float(0.0)
-    if view.stillness == 0:
-        motion = motion_of(view, seen_along, wp.length(c.point - view.lens.position), v.shift)
+    if view.now[0].stillness == 0:
+        motion = motion_of(view, seen_along, wp.length(c.point - view.now[0].lens.position), v.shift)
         rise = wp.dot(v.shift, c.shading)
-    width = wp.max(wp.abs(v.path.width), footprint(view.lens, c.point))
-    guides.places[turn_of(guides, view.sample) + i] = join_bits(c.point, pack_face(c.shading, v.object + 64 * c.medium))
-    guides.tints[i] = to_halves(wp.cw_mul(v.path.weight, albedo), float(wp.min(v.path.smooth, 1)))
+    width = wp.max(wp.abs(v.path.width), footprint(view.now[0].lens, c.point))
+    guides.places[turn_of(guides, view.now[0].sample) + i] = join_bits(
+        c.point, pack_face(c.shading, v.object, v.path.smooth > 0, c.medium != AIR)
+    )
+    guides.tints[i] = to_halves(wp.cw_mul(v.path.weight, albedo), _matte(v.scatterer))
     guides.motions[i] = to_halves(wp.vec3(motion[0], motion[1], width), rise)
     guides.settled[i] = join(xyz(paths.radiance[slot]) + v.light, v.parting)
     paths.radiance[slot] = join(wp.vec3(), size)
@@ -60,23 +73,27 @@ def _open_layer(paths: Paths, guides: Layers, view: View, slot: int, v: Vertex) 
 
 @wp.kernel(cuda_max_registers=96)  # it would take twice as many, and wait on memory with too few warps
 def shade_quickly(
-    queue: Queue, paths: Paths, optics: Optics, caustics: Cache, shares: Shares, guides: Layers, views: wp.array[View]
+    queue: Queue, paths: Paths, optics: Optics, caustics: Cache, shares: Shares, guides: Layers, view: View
 ) -> None:
     start, end, step = my_share(queue, wp.tid())
     for i in range(start, end, step):
         slot = queue.slots[i]
-        view = views[0]
         v = arrive(queue, paths, optics, view, slot)
-        layered = slot < LAYERS * paths.starts
+        layered = slot < LAYERS * paths.starts and view.now[0].scouting == 0
         if v.rough:
+            if v.path.rough == 0 and has_photons(shares):
+                mark_seen(shares, view, v.contact.point, v.path)
             if v.path.rough == 0 and layered:
-                if has_photons(shares):
-                    mark_seen(shares, view, v.contact.point, v.path)
                 v.path.weight = _open_layer(paths, guides, view, slot, v)
                 v.light = wp.vec3()
             elif has_photons(shares):
-                light = coarse_irradiance(caustics, view, v.contact.point, v.contact.normal)
-                v.light += wp.cw_mul(wp.cw_mul(v.path.weight, v.scatterer.albedo), light) / wp.PI
+                key = combine(v.key, 4 * view.now[0].sample + v.path.rough)
+                light = coarse_irradiance(
+                    caustics, view, v.contact.point, v.contact.normal, v.contact.medium != AIR, key
+                )
+                v.light += wp.cw_mul(wp.cw_mul(v.path.weight, v.scatterer.albedo), light) * (
+                    _matte(v.scatterer) / wp.PI
+                )
             scatter(queue, paths, optics, view, slot, v)
         elif v.parting > 0.5 and slot < paths.starts:
             paths.radiance[slot] = join(xyz(paths.radiance[slot]), -v.parting)
@@ -84,10 +101,9 @@ def shade_quickly(
 
 
 @wp.kernel
-def collect(paths: Paths, guides: Layers, views: wp.array[View]) -> None:
+def collect(paths: Paths, guides: Layers, view: View) -> None:
     """Sorts what a pixel's branches found into the layers' illumination and what is settled."""
     slot = wp.tid()
-    view = views[0]
     pixel = pixel_at(view.size, owner_of(paths, slot)[0])
     if not inside(view.size, pixel):
         return
@@ -99,20 +115,20 @@ def collect(paths: Paths, guides: Layers, views: wp.array[View]) -> None:
         if branch < paths.branches:
             found = paths.radiance[slot + branch * paths.starts]
         if found[3] > 0.0:
-            guides.work[turn_of(guides, 1) + i] = to_halves(xyz(found) / (found[3] * view.level), 0.0)
+            guides.work[turn_of(guides, 1) + i] = to_halves(xyz(found) / (found[3] * view.now[0].level), 0.0)
             settled += xyz(guides.settled[i])
         else:
-            guides.places[turn_of(guides, view.sample) + i] = wp.vec4()
+            guides.places[turn_of(guides, view.now[0].sample) + i] = wp.vec4()
             settled += xyz(found)
         if branch == 0 and found[3] <= 0.0:
-            motion = motion_of(view, direction_through(view.lens, centre_of(pixel)), FAR, wp.vec3())
+            motion = motion_of(view, direction_through(view.now[0].lens, centre_of(pixel)), FAR, wp.vec3())
             guides.motions[at] = to_halves(wp.vec3(motion[0], motion[1], HALF_MAX), 0.0)
             guides.tints[at] = wp.vec4h()
     guides.settled[at] = join(settled, parting)
     last = wp.vec4()
     if paths.branches > LAYERS and load_path(paths, slot).splits == LAYERS:
         light = xyz(paths.radiance[slot + LAYERS * paths.starts])
-        last = join(light / wp.max(luminance(light) / (GLARE * view.level), 1.0), 1.0)
+        last = join(light / wp.max(luminance(light) / (GLARE * view.now[0].level), 1.0), 1.0)
     guides.settled[guides.pixels + at] = last
 
 
@@ -121,6 +137,8 @@ def _nodes(plan: Plan) -> int:
 
 
 class RealTime:
+    photon_kernels: tuple[wp.Kernel, ...] = cache.splat, add_caustics
+
     def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender) -> None:
         self._sender, self._pixels, self._rounds = sender, plan.pixels, plan.rounds
         self._padded = padded_pixels(plan.size)
@@ -141,32 +159,42 @@ class RealTime:
     def jitter(sample: int) -> tuple[float, float]:
         return (0.5 + sample * 0.7548776662) % 1, (0.5 + sample * 0.5698402910) % 1
 
+    def scouted_level(self) -> float:
+        """A radiance on the dim side of what the scouts saw, but near enough to the brightest for half floats."""
+        found = self._layers.settled[: self._pixels].numpy()[:, :3] @ np.array(LUMINANCE, np.float32)
+        if not (found > 0).any():
+            return 1.0
+        dim, bright = np.percentile(found[found > 0], [30, 99])
+        return float(max(dim, bright / 200))
+
     def outgrown(self) -> bool:
-        """Whether the last pass overflowed the cache of caustics. If so there is now an empty one of twice the size."""
-        if not self._room["full"]:
-            return False
+        """Whether the last pass crowded the cache of caustics. If so there is now an empty one of twice the size."""
         nodes = len(self._cache.keys)
+        if self._room["taken"].sum(dtype=int) <= cache.FULLEST * nodes / 2:
+            return False
         self._machine.require_memory(cache.NODE_BYTES * nodes, "quality.photons", "the caustics", "use fewer photons")
         self._room = Mailbox(self._machine, cache.Room)
         self._cache = cache.make_cache(self._machine, nodes, self._room.array)
         return True
 
-    def add_caustics(self, program: Program, scenery: Scenery, views: wp.array) -> None:
+    def add_photons(self, program: Program, scenery: Scenery, view: View) -> None:
         if aims := self._sender.aims:
-            self._sender.add_to(program, scenery, aims, views)
-            cache.add_splatting(program, self._cache, aims, self._sender.landings, views)
+            self._sender.add_to(program, scenery, aims, view)
+            cache.add_splatting(program, self._cache, aims, self._sender.landings, view)
             self._room.receive(program)
 
-    def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, views: wp.array) -> None:
+    def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View) -> None:
         for lane, queue, paths in lanes.add_to(program):
-            lane.launch(start_paths, paths.starts, queue, paths, views)
-            arguments = paths, scenery.optics, self._cache, self._sender.shares, self._layers, views
+            lane.launch(start_paths, paths.starts, queue, paths, view)
+            arguments = paths, scenery.optics, self._cache, self._sender.shares, self._layers, view
             trace_paths(lane, queue, scenery.geometry, self._rounds, shade_quickly, *arguments)
-            lane.launch(collect, paths.starts, paths, self._layers, views)
+            lane.launch(collect, paths.starts, paths, self._layers, view)
 
-    def add_filters(self, program: Program, film: Film, views: wp.array) -> None:
-        program.spread(temporal.accumulate_layers, LAYERS * self._pixels, self._layers, views)
+    def add_filters(self, program: Program, film: Film, view: View) -> None:
+        program.spread(temporal.accumulate_layers, LAYERS * self._pixels, self._layers, view)
         for number in range(atrous.PASSES - 1):
-            program.spread(atrous.filter_layers, LAYERS * self._pixels, self._layers, views, number)
-        program.spread(atrous.compose, self._padded, self._layers, self._cache, self._sender.shares, views)
-        program.spread(antialias.antialias, self._pixels, self._layers, self._history, views, film)
+            program.spread(atrous.filter_layers, LAYERS * self._pixels, self._layers, view, number)
+        program.spread(atrous.compose, self._pixels, self._layers, view)
+        if self._sender.aims:
+            program.spread(add_caustics, self._padded, self._layers, self._cache, view)
+        program.spread(antialias.antialias, self._pixels, self._layers, self._history, view, film)

@@ -13,6 +13,7 @@ from tarnlight.render.film import Film, Print, Prints
 from tarnlight.render.pipeline import Pipeline, size_in_bytes
 from tarnlight.render.plan import Plan, make_plan
 from tarnlight.render.scenery import Scenery
+from tarnlight.render.view import FIRST_SCOUT
 from tarnlight.scene.errors import InputError
 
 SETTLING = 8  # real-time passes for a picture that has no history to lean on
@@ -70,16 +71,19 @@ class Renderer:
         scenery.begin_frame(field, time, elapsed)
         film = self._prints.free_film(pipeline.films)
         if not self._set_up:
-            self._machine.compile([*pipeline.program(film).kernels(), *scenery.set_up.kernels()])
+            self._machine.compile(
+                [*pipeline.program(film).kernels(), *scenery.set_up.kernels(), *pipeline.spare_kernels]
+            )
             scenery.set_up.run()
             self._set_up = True
         if samples or elapsed > LONGEST_GAP or self._cuts(shot.lens, last.lens):
             self.forget()
         if elapsed or shot.revision != last.revision or shot.lens != last.lens:
             self._stillness = 0
-        view, camera = pipeline.view, scenery.scene.camera
-        view["lens"], view["previous"], view["key"], view["elapsed"] = shot.lens, last.lens, self._key, elapsed
-        view["level"], view["exposure"], view["bloom"] = scenery.level, 2.0**camera.exposure, camera.bloom
+        moment, camera = pipeline.moment, scenery.scene.camera
+        moment["lens"], moment["previous"], moment["key"], moment["elapsed"] = shot.lens, last.lens, self._key, elapsed
+        moment["media"] = scenery.media_at(shot.lens.position)
+        moment["exposure"], moment["bloom"] = 2.0**camera.exposure, camera.bloom
         self._expose(pipeline, film, samples)
         while pipeline.outgrown():
             self.forget()
@@ -90,9 +94,9 @@ class Renderer:
     def _expose(self, pipeline: Pipeline, film: Film, samples: int | None) -> None:
         count = samples or (1 if self._history else SETTLING)
         if samples:
-            self._passes = 0
-        elif not self._history:
-            self._run_pass(pipeline, pipeline.priming())
+            self._passes = -FIRST_SCOUT
+        if not self._history:
+            self._scout(pipeline)
         for number in range(count):
             if count > 1:
                 self._machine.progress("Rendering", number, count)
@@ -101,10 +105,17 @@ class Renderer:
         if count > 1:
             self._machine.progress("Rendering", count, count)
 
+    def _scout(self, pipeline: Pipeline) -> None:
+        pipeline.moment["level"] = 1e-30  # until it is measured, no light is too faint to matter
+        for scouting in range(FIRST_SCOUT, 0, -1):
+            pipeline.moment["scouting"] = scouting
+            self._run_pass(pipeline, pipeline.scout())
+        pipeline.moment["scouting"], pipeline.moment["level"] = 0, pipeline.method.scouted_level()
+
     def _run_pass(self, pipeline: Pipeline, program: Program) -> None:
-        view, method = pipeline.view, pipeline.method
-        view["sample"], view["history"], view["stillness"] = self._passes, self._history, self._stillness
-        view["jitter"], view["grain"] = method.jitter(self._passes), method.grain(self._passes)
+        moment, method = pipeline.moment, pipeline.method
+        moment["sample"], moment["history"], moment["stillness"] = self._passes, self._history, self._stillness
+        moment["jitter"], moment["grain"] = method.jitter(self._passes), method.grain(self._passes)
         program.run()
         wp.synchronize_device(self._machine.device)
         self._passes += 1

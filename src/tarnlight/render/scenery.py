@@ -1,6 +1,5 @@
 """A scene as the renderer's kernels read it."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.compute.tables import Tables
 from tarnlight.geometry import placement, shapes
+from tarnlight.geometry.basin import make_basin
 from tarnlight.geometry.bricks import BrickField
 from tarnlight.geometry.instances import Member
 from tarnlight.geometry.liquid_frame import LiquidFrame
@@ -17,10 +17,10 @@ from tarnlight.geometry.meshes import MeshStore
 from tarnlight.geometry.placement import Placed
 from tarnlight.optics import microfacet
 from tarnlight.optics.light_table import Glow, make_lights
-from tarnlight.optics.lights import PEAKS, Lights
-from tarnlight.optics.materials import Materials, make_materials, specular_shares
+from tarnlight.optics.lights import Lights
+from tarnlight.optics.materials import AIR, Fit, Materials, make_materials, specular_shares
 from tarnlight.optics.sky import make_sky, picture_of
-from tarnlight.optics.spectrum import LUMINANCE, Spectra, make_spectra
+from tarnlight.optics.spectrum import Spectra, make_spectra
 from tarnlight.scene import types
 from tarnlight.trace import tracer
 
@@ -49,17 +49,22 @@ class Scenery:
         self._shown = self._before = placed
         self._liquid: LiquidFrame | None = None
         self._described = -1
-        self._load_sky(scene.sky)
+        self._sky_source: types.Sky | None = None
+        self.sky_picture = picture_of(None)
+        self._sky = make_sky(self.tables, self.sky_picture)
         self.update(scene, placed)
 
     def update(self, scene: types.Scene, placed: Sequence[Placed]) -> None:
-        if scene.sky != self._sky_source:
-            self._load_sky(scene.sky)
+        """Whatever can refuse the scene comes first, so that a refusal changes nothing."""
+        picture = self.sky_picture if scene.sky == self._sky_source else picture_of(scene.sky)
+        objects = list(zip(scene.objects, placed, strict=True))
+        fits = [Fit(at.rotation, at.offset, item.material.transmission > 0 and at.is_sheet) for item, at in objects]
+        materials, self._insides = make_materials(self.tables, scene, fits)
+        materials.albedo = self._albedo
+        if picture is not self.sky_picture:
+            self._sky_source, self.sky_picture, self._sky = scene.sky, picture, make_sky(self.tables, picture)
         self.scene, self.placed = scene, placed
         self.revision += 1
-        objects = list(zip(scene.objects, placed, strict=True))
-        materials = make_materials(self.tables, scene, [(place.rotation, place.offset) for place in placed])
-        materials.albedo = self._albedo
         glows = [
             _glow(n, item.material.emission, place)
             for n, (item, place) in enumerate(objects)
@@ -75,7 +80,6 @@ class Scenery:
         )
         self.specular = np.flatnonzero([any(specular_shares(item.material)) for item in scene.objects])
         """The numbers of the objects that are glass or mirrors."""
-        self.level = self._typical_radiance()
         self._place(self._shown if len(self._shown) == len(placed) else placed)
 
     def begin_frame(self, field: "BrickField | None", time: float, elapsed: float) -> None:
@@ -100,7 +104,12 @@ class Scenery:
 
     @property
     def geometry(self) -> tracer.Geometry:
-        return [*self._solids, *([(tracer.trace_liquid, self._liquid.surface)] if self._liquid else [])]
+        kinds: list[tuple[wp.Kernel, object]] = [(tracer.trace_meshes, self._models)] if self._models else []
+        if self._liquid:
+            kinds.append((tracer.trace_basin, make_basin(self._shapes, self._liquid.surface)))
+        elif len(self._shapes.instances.all):
+            kinds.append((tracer.trace_shapes, self._shapes))
+        return kinds
 
     @property
     def layout(self) -> tuple[object, ...]:
@@ -110,18 +119,20 @@ class Scenery:
             self._sky.rows,
             self._liquid,
             len(self.placed),
-            [kernel for kernel, _ in self.geometry],
+            self._models is None,
         )
 
     @property
     def branching(self) -> bool:
         return bool(len(self.specular) or self.scene.liquid)
 
-    def _load_sky(self, sky: types.Sky | None) -> None:
-        self._sky_source = sky
-        self.sky_picture = picture_of(sky)
-        self._sky = make_sky(self.tables, self.sky_picture)
-        self._glow_level = float(self.sky_picture.glow.mean(axis=(0, 1)) @ LUMINANCE)
+    def media_at(self, point: types.Vector) -> int:
+        """The glass around a point, as a path holds it: a byte each, with the smallest object lowest."""
+        boxes = self.boxes[self.specular]
+        around = self.specular[((boxes[:, 0] < point) & (point < boxes[:, 1])).all(axis=1)]
+        inside = [n for n in around if self._insides[n] != AIR and self.placed[n].contains(point)]
+        inside.sort(key=lambda n: self.placed[n].stretch.prod())
+        return int.from_bytes(bytes(self._insides[n] for n in inside[:4]).ljust(4, b"\0"), "little", signed=True)
 
     def _place(self, before: Sequence[Placed]) -> None:
         self._before = before
@@ -129,20 +140,10 @@ class Scenery:
             Member(n, now, then, specular_shares(item.material)[0] > 0)
             for n, (item, now, then) in enumerate(zip(self.scene.objects, self.placed, before, strict=True))
         ]
-        self._solids: list[tuple[wp.Kernel, object]] = []
-        if analytic := [member for member in members if member.placed.kind != placement.MESH]:
-            self._solids.append((tracer.trace_shapes, shapes.make_shapes(self.tables, analytic)))
-        if models := [member for member in members if member.placed.kind == placement.MESH]:
-            self._solids.append((tracer.trace_meshes, self._meshes.make_meshes(models)))
-
-    def _typical_radiance(self) -> float:
-        """To within an order of magnitude or two: enough to centre half floats and to tell a firefly."""
-        centre, radius = self.bounds.mean(axis=0), math.dist(*self.bounds) / 4
-        lit = sum(
-            source.strength / (1 if source.kind <= PEAKS else max(radius, math.dist(source.position, centre)) ** 2)
-            for source in self.sources
-        )
-        return self._glow_level + lit / np.pi or 1.0
+        analytic = [member for member in members if member.placed.kind != placement.MESH]
+        models = [member for member in members if member.placed.kind == placement.MESH]
+        self._shapes = shapes.make_shapes(self.tables, analytic)
+        self._models = self._meshes.make_meshes(models) if models else None
 
 
 def _glow(number: int, radiance: types.Spectrum, placed: Placed) -> Glow:

@@ -30,12 +30,12 @@ class ToneMapper:
         sizes = ([-(-side // SHRINK**n) for side in size] for n in range(1, LEVELS + 1))
         self._levels = [_level((width, height), machine.zeros(width * height, wp.vec3)) for width, height in sizes]
 
-    def add_to(self, program: Program, film: Film, views: wp.array) -> None:
+    def add_to(self, program: Program, film: Film, view: View) -> None:
         for n, (fine, coarse) in enumerate(itertools.pairwise([_level(self._size, film.color), *self._levels])):
-            program.spread(shrink, len(coarse.values), fine, coarse, views, int(n == 0), grain=1024)
+            program.spread(shrink, len(coarse.values), fine, coarse, view, int(n == 0), grain=1024)
         for coarse, fine in itertools.pairwise(reversed(self._levels)):
             program.spread(blend_back, len(fine.values), coarse, fine)
-        program.spread(tone_map, len(film.color), self._levels[0], views, film)
+        program.spread(tone_map, len(film.color), self._levels[0], view, film)
 
 
 def _level(size: tuple[int, int], values: wp.array) -> Level:
@@ -50,11 +50,11 @@ def _at(level: Level, x: int, y: int) -> wp.vec3:
 
 
 @wp.kernel
-def shrink(first: int, fine: Level, coarse: Level, views: wp.array[View], is_radiance: int) -> None:
+def shrink(first: int, fine: Level, coarse: Level, view: View, is_radiance: int) -> None:
     """A tent filter, so that a small bright thing does not flicker as it moves."""
     i = first + wp.tid()
     x, y = (i % coarse.size[0]) * SHRINK - 1, (i // coarse.size[0]) * SHRINK - 1
-    gain = wp.where(is_radiance != 0, views[0].exposure, 1.0)
+    gain = wp.where(is_radiance != 0, view.now[0].exposure, 1.0)
     total = wp.vec3()
     for dy in range(SHRINK + 2):
         for dx in range(SHRINK + 2):
@@ -106,11 +106,14 @@ def _encode(linear: float, dither: float) -> wp.uint8:
 
 
 @wp.kernel
-def tone_map(first: int, bloom: Level, views: wp.array[View], film: Film) -> None:
+def tone_map(first: int, bloom: Level, view: View, film: Film) -> None:
     i = first + wp.tid()
-    view = views[0]
     color = _curve(
-        wp.lerp(film.color[i] * view.exposure, _enlarged(bloom, i % view.size[0], i // view.size[0]), view.bloom)
+        wp.lerp(
+            film.color[i] * view.now[0].exposure,
+            _enlarged(bloom, i % view.size[0], i // view.size[0]),
+            view.now[0].bloom,
+        )
     )
     dither = 0.25 + 0.5 * uniform(wp.uint32(i), 0)
     film.picture[i] = wp.vec3ub(_encode(color[0], dither), _encode(color[1], dither), _encode(color[2], dither))

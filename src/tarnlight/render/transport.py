@@ -108,9 +108,13 @@ def delivered(optics: Optics, path: Path, parting: float) -> wp.vec3:
 
 
 @wp.func
+def ray_flags(media: int, tracked: bool) -> int:
+    return wp.where(media == 0, SEES_ALL, SEES_GLASS) | wp.where(tracked, TRACKED, 0)
+
+
+@wp.func
 def ray_from(contact: Contact, side: float, direction: wp.vec3, media: int, tracked: bool) -> Ray:
-    flags = wp.where(media == 0, SEES_ALL, SEES_GLASS) | wp.where(tracked, TRACKED, 0)
-    return Ray(contact.point + (side * contact.error) * contact.normal, direction, FAR, flags)
+    return Ray(contact.point + (side * contact.error) * contact.normal, direction, FAR, ray_flags(media, tracked))
 
 
 @wp.func
@@ -120,7 +124,7 @@ def _send(queue: Queue, paths: Paths, slot: int, path: Path, c: Contact, ray: Ra
     if alpha > 0.0:
         cosine = wp.abs(wp.dot(ray.direction, c.shading))
         sent.weight *= microfacet.unshadowed(wp.max(wp.dot(c.wo, c.shading), 1.0e-4), cosine, alpha)
-        sent.angle += wp.copysign(0.25 * alpha, sent.angle)
+        sent.angle += wp.copysign(0.7 * alpha, sent.angle)
     if wp.max(wp.abs(sent.weight)) > 0.0:
         store_path(paths, slot, sent)
         enqueue(queue, slot, ray, wp.vec4())
@@ -155,7 +159,7 @@ def follow_specular(
 ) -> None:
     """Reflects or refracts. At its first boundaries a path does both: it refracts, and sheds a reflected branch.
 
-    After those it takes one way by chance; but in real time a faint reflection goes through with the rest.
+    After those it takes one way by chance; but in real time a faint reflection is dropped.
     """
     material = event.material
     path = arrived
@@ -179,14 +183,19 @@ def follow_specular(
         reflected.weight = wp.cw_mul(path.weight, wp.lerp(material.color, wp.vec3(1.0), microfacet.grazing(cos_in)))
     else:
         beyond = wp.where(c.medium == WATER, AIR, WATER)
-        if material.medium != WATER:
+        is_sheet = material.medium == AIR
+        if material.medium > WATER:
             path.media = wp.where(c.front, (path.media << 8) | material.medium, _without(path.media, material.medium))
             beyond = _medium_of(path.media, c.flags)
         near, far = optics.materials.media[c.medium], optics.materials.media[beyond]
         bend = optics.spectra.bends[path.band]
         eta = (far.ior + bend * far.spread) / (near.ior + bend * near.spread)
+        if is_sheet:
+            eta = material.ior / near.ior
         cos_out = dielectric.refracted_cosine(cos_in, eta)
         share = dielectric.reflectance(cos_in, cos_out, eta)
+        if is_sheet:  # both faces, and all the bounces between them
+            share = 2.0 * share / (1.0 + share)
         # In real time the last branch is kept for a reflection that shows.
         worthy = share < 1.0 and (not real_time(view) or path.splits == 0 or share > SLIGHT)
         if real_time(view) and event.from_camera and path.smooth == view.events:
@@ -198,13 +207,21 @@ def follow_specular(
             path.weight *= 1.0 - share
             reflected.weight *= share
             reflected_slot = slot + path.splits * paths.starts
-        elif uniform(event.key, 3) >= share or (real_time(view) and share < FAINT):
+        elif real_time(view) and share < FAINT:
+            path.weight *= 1.0 - share
+            reflected_slot = -1
+        elif uniform(event.key, 3) >= share:
             reflected_slot = -1
         if reflected_slot != slot:
-            tint = wp.vec3(wp.sqrt(material.color[0]), wp.sqrt(material.color[1]), wp.sqrt(material.color[2]))
-            path = _refracted(path, c, near, far, cos_in, cos_out, eta)
+            tint = material.color
+            onward = reflect(c.wo, facet)
+            onward -= 2.0 * wp.dot(onward, c.shading) * c.shading
+            if not is_sheet:  # half of the colour on the way in, and half on the way out
+                tint = wp.vec3(wp.sqrt(tint[0]), wp.sqrt(tint[1]), wp.sqrt(tint[2]))
+                onward = dielectric.refract(c.wo, facet, cos_out, eta)
+                path = _refracted(path, c, near, far, cos_in, cos_out, eta)
             path.weight = wp.cw_mul(path.weight, tint)
-            through = _leaving(c, -1.0, dielectric.refract(c.wo, facet, cos_out, eta), path.media, material.alpha)
+            through = _leaving(c, -1.0, onward, path.media, material.alpha)
             _send(queue, paths, slot, path, c, through, material.alpha)
     if reflected_slot >= 0:
         _send(queue, paths, reflected_slot, reflected, c, mirrored, material.alpha)

@@ -1,32 +1,43 @@
-"""What changes from one pass over the picture to the next."""
+"""What every kernel knows of the picture, and the order of its pixels."""
 
 import warp as wp
 
 from tarnlight.optics.lens import Lens
 
 BLOCK_WIDTH, BLOCK_HEIGHT = 8, 4  # a CUDA warp takes the pixels of one block, so that its rays stay together
+# Scouts trace one pixel in SCOUT_STEP squared, to aim the photons and to measure the light.
+FIRST_SCOUT, SCOUT_STEP = 2, 4
 RAINBOW = 5  # in real time a square this many pixels wide shares out the spectrum
 
 
 @wp.struct
-class View:
+class Moment:
+    """What changes from one pass to the next."""
+
     lens: Lens
     previous: Lens  # of the previous frame
-    size: wp.vec2i
+    media: int  # the glass that the lens is inside, as a path holds it
     key: wp.uint32
     sample: int  # counts the passes
+    scouting: int  # counts down through the passes that go before a picture with no history, then stays 0
     history: int  # passes since the history was last dropped
     stillness: int  # passes since anything moved
-    elapsed: float  # simulated seconds since the previous pass
+    elapsed: float  # simulated seconds since the previous frame
     jitter: wp.vec2  # where in every pixel the ray goes; negative for a place of its own in each
-    bounces: int  # from rough surfaces, after the first
-    returning: float  # the share of the light leaving the last of them that is taken to come back to it
-    events: int  # at glass, water and mirrors, along one path
     grain: float  # detail finer than this many pixels need not be resolved
-    converging: int  # 0 in real time
     level: float  # a typical radiance
     exposure: float
     bloom: float
+
+
+@wp.struct
+class View:
+    size: wp.vec2i
+    converging: int  # 0 in real time
+    bounces: int  # from rough surfaces, after the first
+    returning: float  # the share of the light leaving the last of them that is taken to come back to it
+    events: int  # at glass, water and mirrors, along one path
+    now: wp.array[Moment]  # read a field where it is needed: a copy of the whole would fill forty registers
 
 
 def padded_pixels(size: tuple[int, int]) -> int:

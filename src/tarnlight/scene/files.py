@@ -15,6 +15,8 @@ PRESETS = Path(__file__).parents[1] / "presets"
 
 def load(source: str | os.PathLike[str]) -> types.Scene:
     """The checked scene of a preset, of a scene file, or of a model, which is fitted to a metre and lit by daylight."""
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"cannot load {source!r}; give the name of a preset or the path of a file")
     path = _preset_files().get(source) if isinstance(source, str) else None
     path = path or Path(os.path.expanduser(source))
     with naming(source):

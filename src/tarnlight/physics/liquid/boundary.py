@@ -155,12 +155,12 @@ def measure_openings(first: int, grid: Grid, boundary: Boundary) -> None:
     boundary.openings[face] = opening
 
 
-class Scenery:
+class Obstacles:
     """Keeps a `Boundary` true to the scene's objects."""
 
     def __init__(self, machine: Machine, layout: Layout) -> None:
         self._machine, self._layout = machine, layout
-        self._packer = SolidPacker(machine, layout.bounds, layout.cell / 2, SLAB * layout.cell)
+        self._packer = SolidPacker(machine, layout.bounds, layout.cell / 2, SLAB * layout.cell, FAR * layout.cell)
         self.solids = self._packer.pack([])
         nodes = [2 * count + 1 for count in layout.size]
         self.boundary = boundary = Boundary()

@@ -17,7 +17,6 @@ from tarnlight.scene.errors import InputError
 PAD = 2  # cells beyond each wall, which hold every stencil
 DEFAULT_CELLS = 200_000
 MOST_CELLS = 1 << 27  # indices have 32 bits, and the distance lattice has over eight entries a cell
-GRAVITY = 9.81  # m/s^2
 
 
 @wp.struct

@@ -12,7 +12,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.geometry.bricks import AIR, SIDE, BrickField, brick_number, field_value
 from tarnlight.geometry.solids import Solids, solid_distance
-from tarnlight.physics.liquid.boundary import Boundary, Scenery, distance_at, rough_distance
+from tarnlight.physics.liquid.boundary import Boundary, Obstacles, distance_at, rough_distance
 from tarnlight.physics.liquid.grid import Grid, Layout
 from tarnlight.physics.liquid.surface.pool import CORNER, REFINE, node_position
 
@@ -152,8 +152,8 @@ def read_gauges(
 
 
 class Meter:
-    def __init__(self, machine: Machine, layout: Layout, scenery: Scenery) -> None:
-        self._machine, self._layout, self._scenery = machine, layout, scenery
+    def __init__(self, machine: Machine, layout: Layout, obstacles: Obstacles) -> None:
+        self._machine, self._layout, self._obstacles = machine, layout, obstacles
 
     @staticmethod
     def kernels() -> list[wp.Kernel]:
@@ -163,7 +163,7 @@ class Meter:
         layout = self._layout
         tallies = self._machine.zeros(SIDE * SIDE * field.bricks[0] * field.bricks[2], Tally)
         program = Program(self._machine, "measure")
-        program.spread(tally_columns, len(tallies), layout.grid, self._scenery.boundary, field, tallies, grain=1024)
+        program.spread(tally_columns, len(tallies), layout.grid, self._obstacles.boundary, field, tallies, grain=1024)
         program.run()
         columns = tallies.numpy()
         corners = np.array([columns["lower"].min(axis=0), columns["upper"].max(axis=0)], dtype=float)
@@ -179,6 +179,6 @@ class Meter:
         feet = machine.array(np.clip(np.insert(points_xz, 1, lower[1], axis=1), lower, upper), wp.vec3)
         heights = machine.zeros(len(feet), float)
         program = Program(machine, "gauges")
-        program.launch(read_gauges, len(feet), self._scenery.solids, field, feet, upper[1], heights)
+        program.launch(read_gauges, len(feet), self._obstacles.solids, field, feet, upper[1], heights)
         program.run()
         return heights.numpy().astype(float)

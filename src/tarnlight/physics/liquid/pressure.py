@@ -15,9 +15,10 @@ from tarnlight.compute.scan import exclusive_scan
 from tarnlight.physics.liquid.boundary import Boundary
 from tarnlight.physics.liquid.conjugate import ConjugateGradients, Search, stretch
 from tarnlight.physics.liquid.fields import PROJECTED, Fields
-from tarnlight.physics.liquid.grid import GRAVITY, Grid, Layout
+from tarnlight.physics.liquid.grid import Grid, Layout
 from tarnlight.physics.liquid.multigrid import Hierarchy, Row, set_right, set_row
 from tarnlight.physics.liquid.status import Status
+from tarnlight.scene.constants import GRAVITY
 
 kernel_module(__name__)
 

@@ -12,20 +12,21 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.geometry.placement import Placed
-from tarnlight.physics.liquid.boundary import Scenery
+from tarnlight.physics.liquid.boundary import Obstacles
 from tarnlight.physics.liquid.extrapolation import extrapolate
 from tarnlight.physics.liquid.fields import make_fields
-from tarnlight.physics.liquid.grid import GRAVITY, MOST_CELLS, Layout
+from tarnlight.physics.liquid.grid import MOST_CELLS, Layout
 from tarnlight.physics.liquid.level import find_levels
 from tarnlight.physics.liquid.measure import Measurement, Meter
 from tarnlight.physics.liquid.particles import Particles
 from tarnlight.physics.liquid.pressure import Pressure
 from tarnlight.physics.liquid.seeding import Seeding
 from tarnlight.physics.liquid.status import NOT_FINITE, Status
-from tarnlight.physics.liquid.surface import Surface
+from tarnlight.physics.liquid.surface import SurfaceBuilder
 from tarnlight.physics.liquid.to_grid import GridTransfer
 from tarnlight.physics.liquid.to_particles import to_particles
 from tarnlight.scene import types
+from tarnlight.scene.constants import GRAVITY
 from tarnlight.scene.errors import InputError, SimulationError
 
 LONGEST_SUBSTEP = 1 / 120
@@ -63,14 +64,14 @@ class LiquidSolver:
         self._new_solids: list[Placed] | None = list(solids)
 
         self._status = Mailbox(machine, Status)
-        self._scenery = Scenery(machine, layout)
-        self.boundary = self._scenery.boundary
+        self._obstacles = Obstacles(machine, layout)
+        self.boundary = self._obstacles.boundary
         self.fields = make_fields(machine, layout.cells)
         self.particles = Particles(machine, layout, capacity, self._status.array)
         self._transfer = GridTransfer(machine, layout)
         self._pressure = Pressure(machine, layout, self.boundary, self.fields, capacity, self._status.array)
-        self.surface = Surface(machine, layout, self.boundary, self.fields, self.particles.bins, self._prepare)
-        self._meter = Meter(machine, layout, self._scenery)
+        self.surface = SurfaceBuilder(machine, layout, self.boundary, self.fields, self.particles.bins, self._prepare)
+        self._meter = Meter(machine, layout, self._obstacles)
 
         self._seed = Program(machine, "seed")
         seeding.seed(self._seed, self.boundary, self.particles.bins, self._status.array)
@@ -100,7 +101,7 @@ class LiquidSolver:
 
     def kernels(self) -> list[wp.Kernel]:
         programs = (self._seed, self.substep, self._pressure.check)
-        others = (*self._scenery.kernels(self._new_solids or ()), *self.surface.kernels(), *self._meter.kernels())
+        others = (*self._obstacles.kernels(self._new_solids or ()), *self.surface.kernels(), *self._meter.kernels())
         return [*(kernel for program in programs for kernel in program.kernels()), *others]
 
     def step(self, seconds: float) -> None:
@@ -150,7 +151,7 @@ class LiquidSolver:
         if self._new_solids is None:
             return
         self._machine.compile(self.kernels())
-        self._scenery.update(self._new_solids)
+        self._obstacles.update(self._new_solids)
         self._new_solids = None
         if not self._seeded:
             self._seed.run()
@@ -187,7 +188,7 @@ class LiquidSolver:
 def _require_room(machine: Machine, layout: Layout, particles: int) -> None:
     what = "a grid of {:,} x {:,} x {:,} cells".format(*layout.inner)
     remedy = "use a larger cell or smaller bounds"
-    size = CELL_BYTES * layout.cells + PARTICLE_BYTES * particles + Surface.first_bytes(layout)
+    size = CELL_BYTES * layout.cells + PARTICLE_BYTES * particles + SurfaceBuilder.first_bytes(layout)
     machine.require_memory(size, "liquid.cell", what, remedy)
     if layout.cells > MOST_CELLS:
         raise InputError(f"liquid.cell: {what} is more than the {MOST_CELLS:,} that can be indexed; {remedy}")

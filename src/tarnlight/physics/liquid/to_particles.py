@@ -17,9 +17,10 @@ from tarnlight.physics.liquid.boundary import (
     within_walls,
 )
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import GRAVITY, Grid, Layout, plain, spline_weights
+from tarnlight.physics.liquid.grid import Grid, Layout, plain, spline_weights
 from tarnlight.physics.liquid.particles import Bins, Particle
 from tarnlight.physics.liquid.status import Status
+from tarnlight.scene.constants import GRAVITY
 
 kernel_module(__name__)
 

@@ -6,7 +6,7 @@ from tarnlight.compute.intrinsics import fetch4
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import join, xyz
 from tarnlight.optics.spectrum import into_gamut
-from tarnlight.render.denoise.layers import Layers
+from tarnlight.render.denoise.layers import Layers, is_seen_through, turn_of
 from tarnlight.render.film import Film
 from tarnlight.render.view import RAINBOW, View, flat, inside
 
@@ -61,17 +61,16 @@ def _recombined(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
 
 
 @wp.kernel
-def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], views: wp.array[View], film: Film) -> None:
+def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], view: View, film: Film) -> None:
     """`history` holds two pictures in turns, with the number of passes in each pixel."""
     i = first + wp.tid()
-    view = views[0]
     pixel = wp.vec2i(i % view.size[0], i // view.size[0])
-    before = ((view.sample + 1) & 1) * layers.pixels
+    before = ((view.now[0].sample + 1) & 1) * layers.pixels
     color, past = _recombined(layers, view.size, pixel), wp.vec4()
-    if view.history > 0 and view.stillness > 0:
+    if view.now[0].history > 0 and view.now[0].stillness > 0:
         past = history[before + i]
         past[3] = wp.min(past[3], LONGEST)
-    elif view.history > 0:
+    elif view.now[0].history > 0:
         low = color
         high = color
         nearest = i
@@ -86,7 +85,11 @@ def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], views: wp.
         p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1])
         if inside(view.size, wp.vec2i(int(wp.rint(p[0])), int(wp.rint(p[1])))):
             past = _resample(history, before, view.size, p)
-            rippling = view.elapsed > 0.0 and float(layers.tints[i][3]) > 0.0 and layers.settled[i][3] <= 1.0
+            rippling = (
+                view.now[0].elapsed > 0.0
+                and is_seen_through(layers.places[turn_of(layers, view.now[0].sample) + i])
+                and layers.settled[i][3] <= 1.0
+            )
             passes = wp.clamp(past[3], 0.0, wp.where(rippling, RIPPLING, STEADY) - 1.0)
             past = join(wp.min(wp.max(xyz(past), low), high), passes)
     color = wp.lerp(xyz(past), color, 1.0 / (past[3] + 1.0))

@@ -7,20 +7,17 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import bits_of, join, xyz
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.denoise.layers import LAYERS, Layers, likeness, normal_of, to_halves, turn_of
-from tarnlight.render.photons.cache import Cache, coarse_irradiance, irradiance
-from tarnlight.render.photons.shares import Shares, has_photons
-from tarnlight.render.view import View, flat, inside, pixel_at
+from tarnlight.render.view import View, flat, inside
 
 kernel_module(__name__)
 
 PASSES = 5
-FAINT = 0.08  # a reflection weaker than this shows its caustics coarsely
 SIGMAS = 4.0  # a difference in light of this many standard errors is an edge
 
 
 @wp.func
 def _filtered(layers: Layers, view: View, layer: int, pixel: wp.vec2i, number: int) -> wp.vec4:
-    places, source = turn_of(layers, view.sample) + layer, turn_of(layers, number) + layer
+    places, source = turn_of(layers, view.now[0].sample) + layer, turn_of(layers, number) + layer
     i, step = flat(view.size, pixel), 1 << number
     place, centre = fetch4(layers.places, places + i), fetch_halves(layers.work, source + i)
     normal = normal_of(place)
@@ -45,11 +42,10 @@ def _filtered(layers: Layers, view: View, layer: int, pixel: wp.vec2i, number: i
 
 
 @wp.kernel
-def filter_layers(first: int, layers: Layers, views: wp.array[View], number: int) -> None:
+def filter_layers(first: int, layers: Layers, view: View, number: int) -> None:
     """Pass `number`, for all but the last."""
     i = first + wp.tid()
-    view = views[0]
-    if bits_of(fetch4(layers.places, turn_of(layers, view.sample) + i)) != 0:
+    if bits_of(fetch4(layers.places, turn_of(layers, view.now[0].sample) + i)) != 0:
         layer = wp.where(i < layers.pixels, 0, layers.pixels)
         pixel = wp.vec2i((i - layer) % view.size[0], (i - layer) // view.size[0])
         result = _filtered(layers, view, layer, pixel, number)
@@ -71,23 +67,13 @@ def _unlayered(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
 
 
 @wp.kernel
-def compose(first: int, layers: Layers, caustics: Cache, shares: Shares, views: wp.array[View]) -> None:
-    """The last pass, which also adds each layer's caustics, tints it, and adds it to the first layer of `settled`."""
-    view = views[0]
-    pixel = pixel_at(view.size, first + wp.tid())
-    if not inside(view.size, pixel):
-        return
-    i = flat(view.size, pixel)
-    color = wp.vec3()
+def compose(first: int, layers: Layers, view: View) -> None:
+    """The last pass, which also tints the layers and adds them to the first layer of `settled`."""
+    i = first + wp.tid()
+    pixel = wp.vec2i(i % view.size[0], i // view.size[0])
+    color = _unlayered(layers, view.size, pixel)
     for layer in range(0, LAYERS * layers.pixels, layers.pixels):
-        place = fetch4(layers.places, turn_of(layers, view.sample) + layer + i)
-        if bits_of(place) != 0:
-            light = xyz(_filtered(layers, view, layer, pixel, PASSES - 1)) * view.level
-            tint = xyz(fetch_halves(layers.tints, layer + i))
-            if has_photons(shares):
-                if wp.max(tint) > FAINT or layer == 0:
-                    light += irradiance(caustics, view, xyz(place), normal_of(place)) / wp.PI
-                else:
-                    light += coarse_irradiance(caustics, view, xyz(place), normal_of(place)) / wp.PI
-            color += wp.cw_mul(light, tint)
-    layers.settled[i] = layers.settled[i] + join(color + _unlayered(layers, view.size, pixel), 0.0)
+        if bits_of(fetch4(layers.places, turn_of(layers, view.now[0].sample) + layer + i)) != 0:
+            light = xyz(_filtered(layers, view, layer, pixel, PASSES - 1)) * view.now[0].level
+            color += wp.cw_mul(light, xyz(fetch_halves(layers.tints, layer + i)))
+    layers.settled[i] = layers.settled[i] + join(color, 0.0)

@@ -20,7 +20,7 @@ class Layers:
 
     pixels: int
     places: wp.array[wp.vec4]  # twofold: the point, with its `pack_face`; that is zero where there is no surface
-    tints: wp.array[wp.vec4h]  # what the illumination is multiplied by, then 1 if it is seen through specular events
+    tints: wp.array[wp.vec4h]  # what the illumination is multiplied by, then the share of that for caustics
     motions: wp.array[wp.vec4h]  # in pixels; the width of a pixel there; and the shift along the normal
     settled: wp.array[wp.vec4]  # once collected, the first layer's holds the sum, and the second's the last branch
     history: wp.array[wp.vec4h]  # twofold: the mean illumination, and its number of passes
@@ -50,10 +50,22 @@ def to_halves(color: wp.vec3, w: float) -> wp.vec4h:
 
 
 @wp.func
-def pack_face(normal: wp.vec3, number: int) -> int:
-    """A byte for each axis of the normal, and one, never zero, for the number of the object and its medium."""
+def pack_face(normal: wp.vec3, number: int, through: bool, immersed: bool) -> int:
+    """A byte for each axis of the normal, and one, never zero, for the object and the way that it is seen."""
     n = normal * 127.0 + wp.vec3(128.5)
-    return int(n[0]) | (int(n[1]) << 8) | (int(n[2]) << 16) | ((number % 127 + 1) << 24)
+    face = int(n[0]) | (int(n[1]) << 8) | (int(n[2]) << 16) | ((number % 63 + 1) << 24)
+    return face | wp.where(through, 1 << 30, 0) | (wp.where(immersed, 1, 0) << 31)
+
+
+@wp.func
+def is_seen_through(place: wp.vec4) -> bool:
+    """Glass, water or a mirror."""
+    return (bits_of(place) & (1 << 30)) != 0
+
+
+@wp.func
+def is_immersed(place: wp.vec4) -> bool:
+    return bits_of(place) < 0
 
 
 @wp.func

@@ -6,7 +6,7 @@ from tarnlight.compute.intrinsics import fetch4, fetch_halves
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import bits_of, join, pack_halves, unpack_halves, xyz
 from tarnlight.optics.spectrum import luminance
-from tarnlight.render.denoise.layers import Layers, likeness, normal_of, to_halves, turn_of
+from tarnlight.render.denoise.layers import Layers, is_seen_through, likeness, normal_of, to_halves, turn_of
 from tarnlight.render.view import View, flat, inside
 
 kernel_module(__name__)
@@ -18,7 +18,7 @@ MOVING, STILL = 24.0, 64.0  # the longest history, in passes
 def _recall(layers: Layers, view: View, layer: int, pixel: wp.vec2i, place: wp.vec4) -> tuple[wp.vec4, wp.vec2]:
     """The history and the first two moments where this surface was in the previous pass."""
     motion = fetch_halves(layers.motions, layer + flat(view.size, pixel))
-    normal, before = normal_of(place), turn_of(layers, view.sample + 1) + layer
+    normal, before = normal_of(place), turn_of(layers, view.now[0].sample + 1) + layer
     then = place - join(normal * motion[3], 0.0)
     then[3] = place[3]
     p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1])
@@ -28,23 +28,35 @@ def _recall(layers: Layers, view: View, layer: int, pixel: wp.vec2i, place: wp.v
         weight = (1.0 - wp.abs(float(at[0]) - p[0])) * (1.0 - wp.abs(float(at[1]) - p[1])) + 1.0e-3
         if inside(view.size, at):
             i = before + flat(view.size, at)
-            weight *= likeness(then, normal, fetch4(layers.places, i), 4.0 * motion[2])
-            if weight > 0.0:
+            other = fetch4(layers.places, i)
+            weight *= likeness(then, normal, other, 4.0 * motion[2])
+            # Through glass the same pixel may have shown another part of the same floor.
+            if weight > 0.0 and (not is_seen_through(place) or wp.length(xyz(other - place)) < 32.0 * motion[2]):
                 stored = unpack_halves(layers.moments[i])
                 history += weight * fetch_halves(layers.history, i)
                 moments += weight * wp.vec2(stored[0], stored[1] * stored[1])
                 total += weight
-    if total == 0.0 or view.history == 0:
+    if total == 0.0 or view.now[0].history == 0:
         return wp.vec4(), wp.vec2()
     return history / total, moments / total
 
 
+@wp.func
+def _change(moments: wp.vec2, passes: float, sums: wp.vec3) -> float:
+    """From 0 to 1: how surely the neighbourhood's light is no longer what the history says, as when a shadow moves."""
+    mean = sums[0] / sums[2]
+    # A short history may be one of an edge that has just passed, whose variance is no noise.
+    before = wp.max(moments[1] - moments[0] * moments[0], 0.0) * wp.clamp(passes / 16.0, 0.17, 0.5)
+    now = 0.5 * wp.max(sums[1] / sums[2] - mean * mean, 0.0)
+    noise = wp.sqrt((before + now) / sums[2]) + 0.01 * (mean + moments[0]) + 1.0e-6
+    return wp.smoothstep(2.9, 3.6, wp.abs(mean - moments[0]) / noise)
+
+
 @wp.kernel
-def accumulate_layers(first: int, layers: Layers, views: wp.array[View]) -> None:
+def accumulate_layers(first: int, layers: Layers, view: View) -> None:
     """Reads this pass's illumination from the second turn of `work`, and leaves the mean in the first."""
     i = first + wp.tid()
-    view = views[0]
-    now, raw = turn_of(layers, view.sample), turn_of(layers, 1)
+    now, raw = turn_of(layers, view.now[0].sample), turn_of(layers, 1)
     place = fetch4(layers.places, now + i)
     if bits_of(place) == 0:
         return
@@ -68,13 +80,15 @@ def accumulate_layers(first: int, layers: Layers, views: wp.array[View]) -> None
     light *= ceiling / wp.max(luminance(light), ceiling)
     own = luminance(light)
     sums += wp.vec3(own, own * own, 1.0)
-    passes = wp.min(history[3] + 1.0, wp.min(MOVING + float(view.stillness), STILL))
+    passes = wp.min(history[3] + 1.0, wp.min(MOVING + float(view.now[0].stillness), STILL))
+    if view.now[0].stillness == 0:
+        passes = wp.lerp(passes, 1.0, _change(moments, passes, sums))
     light = wp.lerp(xyz(history), light, 1.0 / passes)
     moments = wp.lerp(moments, wp.vec2(sums[0], sums[1]) / sums[2], 1.0 / passes)
     variance = wp.max(moments[1] - moments[0] * moments[0], 0.0)
-    if sums[2] * passes < 16.0:  # too few samples to trust
+    if sums[2] * passes < 5.0:  # too few samples to trust
         variance = wp.max(variance, moments[1] + 0.01)
     layers.history[now + i] = to_halves(light, passes)
     layers.moments[now + i] = pack_halves(moments[0], wp.sqrt(moments[1]))
     # A short history has missed the rare bright paths, and so understates its variance.
-    layers.work[i] = to_halves(light, wp.sqrt(variance / passes * (1.0 + 16.0 / passes)))
+    layers.work[i] = to_halves(light, wp.sqrt(variance / passes * wp.min(1.0 + 16.0 / passes, 3.0)))

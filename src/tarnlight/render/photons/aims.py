@@ -21,6 +21,7 @@ from tarnlight.render.scenery import Scenery
 
 ANY_GROUP, NO_GROUP = -1, -2
 MOST_GROUPS_LOG = 3  # of objects; the liquid is one more
+MANY_LIGHTS = 64  # past this, all objects are one group
 PHOTONS_A_PATCH, MOST_PATCHES = 96, 1024  # the second is for one aim
 CORE = 1 - np.cos(np.radians(2.5))  # a cap this small counts as one direction in real time
 
@@ -106,7 +107,9 @@ def _groups(scenery: Scenery) -> tuple[NDArray[np.intp], list[Array]]:
     """Each object's group, and each group's bounds."""
     numbers = scenery.specular
     groups = [numbers[n : n + 1] for n in range(len(numbers))]
-    if len(groups) > 1 << MOST_GROUPS_LOG:
+    if groups and len(scenery.sources) > MANY_LIGHTS:
+        groups = [numbers]
+    elif len(groups) > 1 << MOST_GROUPS_LOG:
         order = median_order(scenery.boxes[numbers].mean(axis=1), MOST_GROUPS_LOG)
         groups = np.array_split(numbers[order], 1 << MOST_GROUPS_LOG)
     if scenery.scene.liquid:

@@ -5,14 +5,16 @@ A photon is spread over the two levels nearest to its footprint, which is never 
 irradiance is the sum over levels. Sums are integers, so the order of the threads does not show.
 """
 
+from typing import Any
+
 import warp as wp
 
-from tarnlight.compute.intrinsics import fetch4
+from tarnlight.compute.intrinsics import fetch4, take_number
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import bits_of, join, unpack_direction, xyz
 from tarnlight.compute.program import Program
-from tarnlight.compute.random import GOLDEN, mix
+from tarnlight.compute.random import GOLDEN, mix, uniform
 from tarnlight.optics.lens import footprint
 from tarnlight.render.photons.aims import Aims
 from tarnlight.render.photons.landings import Landings
@@ -28,14 +30,19 @@ UNITS = float(1 << 40)  # of the integer sums, in the flux of all aims
 DRIFT = 6.0  # m/s: a node that a pattern this fast crosses within a pass keeps next to no history
 LONGEST = 64.0  # passes of history
 FADED = 0.02  # a node that no photon has reached since its history had this much weight is dropped
-MOST_PROBES = 48
+MOST_PROBES, FULLEST = 64, 0.65  # a table fuller than this must grow; under it, no search comes near that many probes
+COUNTERS = 32
 BOUNCE, BOUNCE_OCTAVES = 3, 3.0  # bounces read one node of a coarse lattice, which every photon also lights
+IMMERSED = 6  # such light has lattices of its own, so that none leaks out through a pool's wall
 LEVEL_ZERO = 32  # levels are stored as the log of the spacing plus this
+
+
+Counts: Any = wp.types.vector(COUNTERS, int)
 
 
 @wp.struct
 class Room:
-    full: int  # set when a node found no place
+    taken: Counts  # nodes, counted in several places so that the threads do not queue
 
 
 @wp.struct
@@ -45,22 +52,24 @@ class Cache:
     keys: wp.array[wp.int64]  # zero where free
     light: wp.array[wp.vec4]  # irradiance, and how fresh it is
     sums: wp.array[wp.int64]  # three a node: the power that this pass brought
-    room: wp.array[Room]
+    taken: wp.array[int]  # a `Room`
 
 
 def make_cache(machine: Machine, nodes: int, room: wp.array) -> Cache:
     """`nodes` is a power of two."""
     cache = Cache()
     cache.keys, cache.light = machine.zeros(2 * nodes, wp.int64), machine.zeros(2 * nodes, wp.vec4)
-    cache.sums, cache.room = machine.zeros(3 * nodes, wp.int64), room
+    cache.sums = machine.zeros(3 * nodes, wp.int64)
+    cache.taken = wp.array(ptr=room.ptr, dtype=int, shape=COUNTERS, device=machine.device)
     return cache
 
 
-def add_splatting(program: Program, cache: Cache, aims: Aims, landings: Landings, views: wp.array) -> None:
-    program.spread(clear_table, len(cache.keys) // 2, cache, views)
-    program.launch(carry_over, len(cache.keys) // 2, cache, views)
-    program.launch(splat, len(landings.places), cache, aims, landings, views)
-    program.spread(blend_in, len(cache.keys) // 2, cache, aims, views)
+def add_splatting(program: Program, cache: Cache, aims: Aims, landings: Landings, view: View) -> None:
+    program.spread(clear_table, len(cache.keys) // 2, cache, view)
+    program.launch(carry_over, len(cache.keys) // 2, cache, view)
+    program.launch(splat, len(landings.places), cache, aims, landings, view)
+    program.call(cache.taken.zero_)
+    program.launch(blend_in, len(cache.keys) // 2, cache, aims, view)
 
 
 @wp.func
@@ -88,8 +97,6 @@ def _find(cache: Cache, table: int, key: wp.int64, claim: bool) -> int:
             held = wp.atomic_cas(cache.keys, table + place, wp.int64(0), key)
         if held == key or held == wp.int64(0):
             return place
-    if claim:
-        cache.room[0].full = 1
     return -1
 
 
@@ -103,14 +110,14 @@ def _turned(v: wp.vec3, axis: int) -> wp.vec3:
 def _node(p: wp.vec3, n: wp.vec3, lattice: int, level: int, corner: int) -> tuple[wp.int64, float]:
     """The key and the weight of one of the four nodes around a point; `p`, in spacings, and `n` are `_turned`.
 
-    `lattice` is the axis, plus BOUNCE for the nodes that light the bounces.
+    `lattice` is the axis, plus BOUNCE for the nodes that light the bounces, plus IMMERSED under water or in glass.
     """
     u, v = wp.floor(p[0]) + float(corner & 1), wp.floor(p[1]) + float(corner >> 1)
     # The tangent plane's height at the node, so that every point of a flat surface names the same slab.
     height = p[2] - (n[0] * (u - p[0]) + n[1] * (v - p[1])) / n[2]
     slab = int(wp.floor(height / THICKNESS + 0.4142))
     low = (int(u) & 7) | ((int(v) & 7) << 3) | ((int(u) & 0xFFF8) << 3) | ((int(v) & 0xFFF8) << 16)
-    high = ((level + LEVEL_ZERO) << 24) | ((2 * lattice + wp.where(n[2] > 0.0, 2, 1)) << 20) | (slab & 0xFFFFF)
+    high = ((level + LEVEL_ZERO) << 24) | ((2 * lattice + wp.where(n[2] > 0.0, 2, 1)) << 19) | (slab & 0x7FFFF)
     key = (wp.int64(high) << wp.int64(32)) | wp.int64(wp.uint32(low))
     return key, (1.0 - wp.abs(u - p[0])) * (1.0 - wp.abs(v - p[1]))
 
@@ -123,98 +130,99 @@ def _spacing_of(key: wp.int64) -> float:
 @wp.func
 def _kept(view: View, key: wp.int64) -> float:
     """The weight of a node's history."""
-    lag = _spacing_of(key) / (DRIFT * wp.max(view.elapsed, 1.0 / 60.0))
-    passes = wp.min(float(view.stillness) + lag * lag, wp.min(float(view.history), LONGEST))
+    lag = _spacing_of(key) / (DRIFT * wp.max(view.now[0].elapsed, 1.0 / 60.0))
+    passes = wp.min(float(view.now[0].stillness) + lag * lag, wp.min(float(view.now[0].history), LONGEST))
     return passes / (passes + 1.0)
 
 
 @wp.kernel
-def clear_table(first: int, cache: Cache, views: wp.array[View]) -> None:
-    at = _table(cache, views[0].sample) + first + wp.tid()
+def clear_table(first: int, cache: Cache, view: View) -> None:
+    at = _table(cache, view.now[0].sample) + first + wp.tid()
     if cache.keys[at] != wp.int64(0):
         cache.keys[at] = wp.int64(0)
         cache.light[at] = wp.vec4()
 
 
 @wp.kernel
-def carry_over(cache: Cache, views: wp.array[View]) -> None:
-    view = views[0]
-    old = _table(cache, view.sample + 1) + wp.tid()
+def carry_over(cache: Cache, view: View) -> None:
+    old = _table(cache, view.now[0].sample + 1) + wp.tid()
     key = cache.keys[old]
     if key != wp.int64(0):
         light = cache.light[old] * _kept(view, key)
         if light[3] > FADED:
-            place = _find(cache, _table(cache, view.sample), key, True)
+            place = _find(cache, _table(cache, view.now[0].sample), key, True)
             if place >= 0:
-                cache.light[_table(cache, view.sample) + place] = light
+                cache.light[_table(cache, view.now[0].sample) + place] = light
 
 
 @wp.func
 def _finest_level(view: View, point: wp.vec3) -> float:
-    return wp.log2(footprint(view.lens, point) * FINEST)
+    return wp.log2(footprint(view.now[0].lens, point) * FINEST)
 
 
 @wp.func
-def _bounce_node(point: wp.vec3, n: wp.vec3, axis: int, level: float) -> wp.int64:
-    p = _turned(point, axis) * wp.pow(2.0, -level)
-    nearest = wp.where(p[0] - wp.floor(p[0]) > 0.5, 1, 0) + wp.where(p[1] - wp.floor(p[1]) > 0.5, 2, 0)
-    key, _weight = _node(p, n, axis + BOUNCE, int(level), nearest)
+def _bounce_node(point: wp.vec3, n: wp.vec3, lattice: int, level: float, u: wp.vec2) -> wp.int64:
+    p = _turned(point, lattice % 3) * wp.pow(2.0, -level)
+    nearest = wp.where(p[0] - wp.floor(p[0]) > u[0], 1, 0) + wp.where(p[1] - wp.floor(p[1]) > u[1], 2, 0)
+    key, _weight = _node(p, n, lattice + BOUNCE, int(level), nearest)
     return key
 
 
 @wp.func
 def _add(cache: Cache, view: View, key: wp.int64, units: wp.vec3) -> None:
-    node = _find(cache, _table(cache, view.sample), key, True)
+    node = _find(cache, _table(cache, view.now[0].sample), key, True)
     if node >= 0:
         for channel in range(3):
             wp.atomic_add(cache.sums, 3 * node + channel, wp.int64(units[channel]))
 
 
 @wp.kernel
-def splat(cache: Cache, aims: Aims, landings: Landings, views: wp.array[View]) -> None:
+def splat(cache: Cache, aims: Aims, landings: Landings, view: View) -> None:
     i = wp.tid()
     power = landings.powers[i]
     if wp.max(wp.abs(xyz(power))) == 0.0:
         return
-    view, place = views[0], landings.places[i]
+    place = landings.places[i]
     normal = unpack_direction(bits_of(power))
     finest = _finest_level(view, xyz(place))
-    level = wp.clamp(wp.log2(place[3] * OVERLAP + 1.0e-20), finest, finest + float(OCTAVES - 1))
+    level = wp.clamp(wp.log2(wp.abs(place[3]) * OVERLAP + 1.0e-20), finest, finest + float(OCTAVES - 1))
     for axis in range(3):
         n = _turned(normal, axis)
         if wp.abs(n[2]) > 0.75 * wp.max(wp.abs(normal)):  # where a surface turns a corner, both lattices need it
+            lattice = axis + wp.where(place[3] < 0.0, IMMERSED, 0)
             units = xyz(power) * (wp.abs(n[2]) * UNITS / aims.flux[0])
             for step in range(2):
                 whole = wp.floor(level) + float(step)
                 p = _turned(xyz(place), axis) * wp.pow(2.0, -whole)
                 for corner in range(4):
-                    key, weight = _node(p, n, axis, int(whole), corner)
+                    key, weight = _node(p, n, lattice, int(whole), corner)
                     _add(cache, view, key, units * (weight * (1.0 - wp.abs(level - whole))))
                 coarse = wp.floor(finest + BOUNCE_OCTAVES) + float(step)
-                _add(cache, view, _bounce_node(xyz(place), n, axis, coarse), units)
+                _add(cache, view, _bounce_node(xyz(place), n, lattice, coarse, wp.vec2(0.5)), units)
 
 
 @wp.kernel
-def blend_in(first: int, cache: Cache, aims: Aims, views: wp.array[View]) -> None:
-    node = first + wp.tid()
-    at = _table(cache, views[0].sample) + node
+def blend_in(cache: Cache, aims: Aims, view: View) -> None:
+    node = wp.tid()
+    at = _table(cache, view.now[0].sample) + node
     key = cache.keys[at]
     if key != wp.int64(0):
+        take_number(cache.taken, (node >> 5) % COUNTERS)
         units = wp.vec3(float(cache.sums[3 * node]), float(cache.sums[3 * node + 1]), float(cache.sums[3 * node + 2]))
         if wp.max(wp.abs(units)) > 0.0:
             for channel in range(3):
                 cache.sums[3 * node + channel] = wp.int64(0)
             spacing = _spacing_of(key)
-            fresh = units / UNITS * (aims.flux[0] * (1.0 - _kept(views[0], key)) / (spacing * spacing))
+            fresh = units / UNITS * (aims.flux[0] * (1.0 - _kept(view, key)) / (spacing * spacing))
             cache.light[at] = join(xyz(cache.light[at]) + fresh, 1.0)
 
 
 @wp.func
-def _interpolated(cache: Cache, table: int, p: wp.vec3, n: wp.vec3, axis: int, level: int) -> wp.vec3:
+def _interpolated(cache: Cache, table: int, p: wp.vec3, n: wp.vec3, lattice: int, level: int) -> wp.vec3:
     """Searches for the four nodes in step, so that their loads overlap."""
     keys, weights, places = wp.vec4l(), wp.vec4(), wp.vec4i(-1)
     for corner in range(4):
-        key, weight = _node(p, n, axis, level, corner)
+        key, weight = _node(p, n, lattice, level, corner)
         keys[corner] = key
         weights[corner] = weight
     sought, attempt = int(15), int(0)
@@ -233,26 +241,29 @@ def _interpolated(cache: Cache, table: int, p: wp.vec3, n: wp.vec3, axis: int, l
 
 
 @wp.func
-def irradiance(cache: Cache, view: View, point: wp.vec3, normal: wp.vec3) -> wp.vec3:
+def irradiance(cache: Cache, view: View, point: wp.vec3, normal: wp.vec3, immersed: bool) -> wp.vec3:
     """In full detail, once this pass's photons are in."""
     axis = int(wp.argmax(wp.abs(normal)))
-    n, table = _turned(normal, axis), _table(cache, view.sample)
+    n, table = _turned(normal, axis), _table(cache, view.now[0].sample)
     finest = int(wp.floor(_finest_level(view, point)))
     p = _turned(point, axis) * wp.pow(2.0, -float(finest))
     total = wp.vec3()
     for level in range(finest, finest + OCTAVES + 1):
-        total += _interpolated(cache, table, p, n, axis, level)
+        total += _interpolated(cache, table, p, n, axis + wp.where(immersed, IMMERSED, 0), level)
         p *= 0.5
     return total
 
 
 @wp.func
-def coarse_irradiance(cache: Cache, view: View, point: wp.vec3, normal: wp.vec3) -> wp.vec3:
-    """As of the previous pass, so it may be read while this one's photons fly."""
+def coarse_irradiance(
+    cache: Cache, view: View, point: wp.vec3, normal: wp.vec3, immersed: bool, key: wp.uint32
+) -> wp.vec3:
+    """From one of the nodes around, at random. It is as of the previous pass, so it may be read while photons fly."""
     axis = int(wp.argmax(wp.abs(normal)))
     level = wp.floor(_finest_level(view, point) + BOUNCE_OCTAVES + 0.5)
-    table = _table(cache, view.sample + 1)
-    node = _find(cache, table, _bounce_node(point, _turned(normal, axis), axis, level), False)
+    lattice, u = axis + wp.where(immersed, IMMERSED, 0), wp.vec2(uniform(key, 0), uniform(key, 1))
+    table = _table(cache, view.now[0].sample + 1)
+    node = _find(cache, table, _bounce_node(point, _turned(normal, axis), lattice, level, u), False)
     if node < 0:
         return wp.vec3()
     return xyz(fetch4(cache.light, table + node))

@@ -9,7 +9,7 @@ from tarnlight.geometry.surface import SEES_ALL, Ray, reciprocal, slabs
 from tarnlight.optics.directions import FAR, frame_about, sample_cap, sample_disc
 from tarnlight.optics.lens import footprint
 from tarnlight.optics.lights import BEAM, PEAKS, POINT, SUN, Light, Lights, cone_share, sample_object, sample_sun
-from tarnlight.optics.materials import color_at
+from tarnlight.optics.materials import AIR, color_at
 from tarnlight.optics.sky import sample_peaks, sky_peaks
 from tarnlight.optics.spectrum import BANDS
 from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
@@ -98,7 +98,7 @@ def _patch_of(shares: Shares, photon: int) -> int:
 
 @wp.kernel
 def start_photons(
-    queue: Queue, paths: Paths, lights: Lights, aims: Aims, shares: Shares, landings: Landings, views: wp.array[View]
+    queue: Queue, paths: Paths, lights: Lights, aims: Aims, shares: Shares, landings: Landings, view: View
 ) -> None:
     slot = wp.tid()
     photon = owner_of(paths, slot)[0]
@@ -109,7 +109,7 @@ def start_photons(
     patch = _patch_of(shares, photon)
     aim = aims.all[aims.of_patch[patch]]
     index, count = photon - shares.starts[patch], float(shares.starts[patch + 1] - shares.starts[patch])
-    key = combine(combine(views[0].key, -1 - views[0].sample), patch)
+    key = combine(combine(view.now[0].key, -1 - view.now[0].sample), patch)
     # A Fibonacci lattice, which is even for any count.
     u = wp.vec2((float(index) + uniform(key, 0)) / count, _spiral(key, 1, GOLDEN, index))
     v = wp.vec2(_spiral(key, 2, PLASTIC, index), _spiral(key, 3, PLASTIC_SQUARED, index))
@@ -140,7 +140,7 @@ def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: L
     path = travel(optics, path, contact.medium, surface.distance)
     owner = owner_of(paths, slot)
     landing = owner[0] * BRANCHES + owner[1]
-    key = combine(combine(combine(view.key, -1 - view.sample), -1 - landing), path.smooth)
+    key = combine(combine(combine(view.now[0].key, -1 - view.now[0].sample), -1 - landing), path.smooth)
     u, specular = uniform(key, 4), material.clear + material.mirror
     if u < specular:
         material.color = color_at(optics.materials, material, contact.point, contact.normal, wp.vec3())
@@ -148,18 +148,20 @@ def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: L
         follow_specular(queue, paths, optics, view, slot, path, contact, event)
     elif path.smooth > 0:
         width = wp.abs(path.width) / wp.sqrt(wp.max(wp.dot(contact.wo, contact.normal), 0.05))
-        resolved = wp.max(footprint(view.lens, contact.point) * view.grain, wp.where(real_time(view), width, 0.0))
+        resolved = footprint(view.now[0].lens, contact.point) * view.now[0].grain
+        if real_time(view):
+            if path.stray > wp.max(width, resolved):  # it takes many colours to make white
+                width *= SCATTERED
+            resolved = wp.max(resolved, width)
         # The camera path that reads this landing also stops here by chance; the chance must count once.
         power = delivered(optics, path, 2.0 * path.stray / resolved) / (1.0 - specular)
-        landings.places[landing] = join(contact.point, width)
+        landings.places[landing] = join(contact.point, wp.where(contact.medium == AIR, 1.0, -1.0) * (width + 1.0e-9))
         landings.powers[landing] = join_bits(power, pack_direction(contact.normal))
         landings.directions[landing] = pack_direction(contact.wo)
 
 
 @wp.kernel
-def advance_photons(
-    queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: Landings, views: wp.array[View]
-) -> None:
+def advance_photons(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: Landings, view: View) -> None:
     start, end, step = my_share(queue, wp.tid())
     for i in range(start, end, step):
-        _advance(queue, paths, optics, aims, landings, views[0], queue.slots[i])
+        _advance(queue, paths, optics, aims, landings, view, queue.slots[i])

@@ -12,7 +12,7 @@ LANDING_BYTES = 36
 class Landings:
     """Branch b of photon p has entry `p * BRANCHES + b`. One that found no rough surface has no power."""
 
-    places: wp.array[wp.vec4]  # with the width of its footprint
+    places: wp.array[wp.vec4]  # with the width of its footprint, negated under water or in glass
     powers: wp.array[wp.vec4]  # with the packed normal
     directions: wp.array[int]  # packed; back the way it came
 

@@ -39,25 +39,25 @@ def make_photon_map(machine: Machine, landings: int) -> PhotonMap:
     return photons
 
 
-def add_sorting(program: Program, photons: PhotonMap, landings: Landings, views: wp.array) -> None:
+def add_sorting(program: Program, photons: PhotonMap, landings: Landings, view: View) -> None:
     count = len(landings.places)
     program.call(photons.buckets.zero_)
-    program.spread(key_landings, count, photons, landings, views)
+    program.spread(key_landings, count, photons, landings, view)
     program.call(
         wp.utils.radix_sort_pairs, photons.keys, photons.order, count, end_bit=len(photons.buckets).bit_length()
     )
-    program.spread(fill_buckets, count, photons, landings, views)
+    program.spread(fill_buckets, count, photons, landings, view)
 
 
 @wp.func
 def _level(view: View, width: float) -> int:
     """Radii double from level to level; the levels slide from pass to pass, so that their steps leave no trace."""
-    return int(wp.rint(wp.log2(width * view.grain) - wp.frac(float(view.sample % 4096) * 0.618034)))
+    return int(wp.rint(wp.log2(width * view.now[0].grain) - wp.frac(float(view.now[0].sample % 4096) * 0.618034)))
 
 
 @wp.func
 def _radius(view: View, level: int) -> float:
-    return wp.pow(2.0, float(level) + wp.frac(float(view.sample % 4096) * 0.618034))
+    return wp.pow(2.0, float(level) + wp.frac(float(view.now[0].sample % 4096) * 0.618034))
 
 
 @wp.func
@@ -72,22 +72,22 @@ def _cell_at(p: wp.vec3) -> wp.vec3i:
 
 @wp.func
 def _hash_of(view: View, point: wp.vec3) -> int:
-    level = _level(view, footprint(view.lens, point))
+    level = _level(view, footprint(view.now[0].lens, point))
     return _cell_hash(level, _cell_at(point * (0.5 / _radius(view, level)) + wp.vec3(0.5)))
 
 
 @wp.kernel
-def key_landings(first: int, photons: PhotonMap, landings: Landings, views: wp.array[View]) -> None:
+def key_landings(first: int, photons: PhotonMap, landings: Landings, view: View) -> None:
     i = first + wp.tid()
     key = photons.buckets.shape[0]
     if wp.max(wp.abs(xyz(landings.powers[i]))) > 0.0:
-        key = _hash_of(views[0], xyz(landings.places[i])) & (photons.buckets.shape[0] - 1)
+        key = _hash_of(view, xyz(landings.places[i])) & (photons.buckets.shape[0] - 1)
     photons.keys[i] = key
     photons.order[i] = i
 
 
 @wp.kernel
-def fill_buckets(first: int, photons: PhotonMap, landings: Landings, views: wp.array[View]) -> None:
+def fill_buckets(first: int, photons: PhotonMap, landings: Landings, view: View) -> None:
     i = first + wp.tid()
     key = photons.keys[i]
     source = photons.order[i]
@@ -95,7 +95,7 @@ def fill_buckets(first: int, photons: PhotonMap, landings: Landings, views: wp.a
     if key == photons.buckets.shape[0]:
         return
     point = xyz(landings.places[source])
-    photons.sorted.places[i] = join_bits(point, _hash_of(views[0], point))
+    photons.sorted.places[i] = join_bits(point, _hash_of(view, point))
     photons.sorted.powers[i] = landings.powers[source]
     photons.sorted.directions[i] = landings.directions[source]
     if i == 0 or photons.keys[wp.max(i - 1, 0)] != key:
@@ -129,8 +129,10 @@ def gather(
     Where a cell holds more than `most_read`, evenly spaced ones stand for them all.
     """
     total = wp.vec3()
-    width = footprint(view.lens, c.point)
-    slack = 1.0 + 1.5 * view.grain * view.lens.pitch  # a photon's own pixel may be this much wider or narrower
+    width = footprint(view.now[0].lens, c.point)
+    slack = (
+        1.0 + 1.5 * view.now[0].grain * view.now[0].lens.pitch
+    )  # a photon's own pixel may be this much wider or narrower
     for level in range(_level(view, width / slack), _level(view, width * slack) + 1):
         radius = _radius(view, level)
         corner = _cell_at(c.point * (0.5 / radius))

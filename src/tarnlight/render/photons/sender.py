@@ -1,21 +1,22 @@
 """One pass of photons, from the lights to their landings."""
 
-import warp as wp
-
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.render import paths
 from tarnlight.render.photons import flight
 from tarnlight.render.photons.aims import Aims
 from tarnlight.render.photons.landings import BRANCHES, LANDING_BYTES, make_landings
-from tarnlight.render.photons.shares import add_allotment, make_shares
+from tarnlight.render.photons.shares import add_allotment, make_shares, score_patches
 from tarnlight.render.plan import Plan
 from tarnlight.render.scenery import Scenery
+from tarnlight.render.view import View
 from tarnlight.trace.tracer import trace_paths
 
 
 class PhotonSender:
     """For a scene with nothing specular it has no photons, and holds arrays only for kernels to name."""
+
+    kernels = flight.start_photons, score_patches
 
     def __init__(self, machine: Machine, plan: Plan) -> None:
         self._machine, self._rounds = machine, plan.events + 1
@@ -35,12 +36,12 @@ class PhotonSender:
         _, starts, lanes = plan.photon_lanes
         return BRANCHES * (plan.photons * LANDING_BYTES + lanes * starts * paths.SLOT_BYTES)
 
-    def add_to(self, program: Program, scenery: Scenery, aims: Aims, views: wp.array) -> None:
+    def add_to(self, program: Program, scenery: Scenery, aims: Aims, view: View) -> None:
         optics, landings = scenery.optics, self.landings
-        add_allotment(program, aims, self.shares, landings, views)
+        add_allotment(program, aims, self.shares, landings, view)
         for lane, queue, state in self._lanes.add_to(program):
             lane.launch(
-                flight.start_photons, state.starts, queue, state, optics.lights, aims, self.shares, landings, views
+                flight.start_photons, state.starts, queue, state, optics.lights, aims, self.shares, landings, view
             )
             trace_paths(
                 lane,
@@ -52,5 +53,5 @@ class PhotonSender:
                 optics,
                 aims,
                 landings,
-                views,
+                view,
             )

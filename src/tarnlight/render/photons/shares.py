@@ -7,12 +7,13 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine, uniform
+from tarnlight.compute.scan import exclusive_scan
 from tarnlight.optics.lens import footprint
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.paths import Path
 from tarnlight.render.photons.aims import Aims
 from tarnlight.render.photons.landings import BRANCHES, Landings
-from tarnlight.render.view import View
+from tarnlight.render.view import FIRST_SCOUT, View
 
 kernel_module(__name__, fast_math=False)
 
@@ -42,23 +43,28 @@ def make_shares(machine: Machine, patches: int) -> Shares:
     return shares
 
 
-def add_allotment(program: Program, aims: Aims, shares: Shares, landings: Landings, views: wp.array) -> None:
+def add_allotment(program: Program, aims: Aims, shares: Shares, landings: Landings, view: View) -> None:
     """Reads the landings of the previous pass, so it goes before the photons are sent."""
-    patches, machine = len(aims.of_patch), program.machine
-    scratch = machine.zeros(wp.utils.array_scan_temp_storage_size(patches + 1, wp.int64, machine.device), wp.uint8)
-    program.launch(score_patches, patches, aims, shares, landings, views)
-    program.call(wp.utils.array_scan, shares.scores, shares.totals, inclusive=False, temp_storage=scratch)
-    program.launch(allot_photons, patches + 1, aims, shares, views, len(landings.places) // BRANCHES)
+    patches = len(aims.of_patch)
+    program.launch(score_patches, patches, aims, shares, landings, view)
+    exclusive_scan(program, shares.scores, shares.totals)
+    program.launch(allot_photons, patches + 1, aims, shares, view, len(landings.places) // BRANCHES)
 
 
 @wp.func
 def _mark_of(view: View, sample: int, point: wp.vec3) -> int:
-    level = wp.ceil(wp.log2(footprint(view.lens, point) * MARK_PIXELS))
+    level = wp.ceil(wp.log2(footprint(view.now[0].lens, point) * MARK_PIXELS))
     p = point * wp.pow(2.0, -level) + wp.vec3(0.37)  # off the round numbers where floors and walls lie
     key = combine(
         combine(combine(wp.uint32(int(level)), int(wp.floor(p[0]))), int(wp.floor(p[1]))), int(wp.floor(p[2]))
     )
     return (sample & 1) * MARKS + int(key & wp.uint32(MARKS - 1))
+
+
+@wp.func
+def _stamp(sample: int) -> int:
+    """Never zero, though scouts have numbers below zero."""
+    return sample + FIRST_SCOUT + 1
 
 
 @wp.func
@@ -69,19 +75,18 @@ def has_photons(shares: Shares) -> bool:
 @wp.func
 def mark_seen(shares: Shares, view: View, point: wp.vec3, path: Path) -> None:
     """A faint or shrunken view does not count. Threads may race here, since they all write the same value."""
-    if wp.max(path.weight) < FAINTEST_SEEN or wp.abs(path.width) > WIDEST_SEEN * footprint(view.lens, point):
+    if wp.max(path.weight) < FAINTEST_SEEN or wp.abs(path.width) > WIDEST_SEEN * footprint(view.now[0].lens, point):
         return
-    mark = _mark_of(view, view.sample, point)
-    if shares.marks[mark] != view.sample + 1:
-        shares.marks[mark] = view.sample + 1
+    mark = _mark_of(view, view.now[0].sample, point)
+    if shares.marks[mark] != _stamp(view.now[0].sample):
+        shares.marks[mark] = _stamp(view.now[0].sample)
 
 
 @wp.kernel
-def score_patches(aims: Aims, shares: Shares, landings: Landings, views: wp.array[View]) -> None:
+def score_patches(aims: Aims, shares: Shares, landings: Landings, view: View) -> None:
     """Noise in the picture is least with photons in proportion to flux over the width of a pixel where it lands."""
     patch = wp.tid()
-    view = views[0]
-    if view.history == 0:
+    if view.now[0].scouting == FIRST_SCOUT:
         shares.scores[patch] = wp.vec2l()
         return
     first = shares.starts[patch]
@@ -95,9 +100,9 @@ def score_patches(aims: Aims, shares: Shares, landings: Landings, views: wp.arra
             power = wp.abs(luminance(xyz(landings.powers[i])))
             if power > 0.0:
                 point = xyz(landings.places[i])
-                seen = shares.marks[_mark_of(view, view.sample - 1, point)] == view.sample
+                seen = shares.marks[_mark_of(view, view.now[0].sample - 1, point)] == _stamp(view.now[0].sample - 1)
                 flux += power / aims.flux[0] * float(count) / float(probes)
-                nearness = view.lens.pitch / footprint(view.lens, point)
+                nearness = view.now[0].lens.pitch / footprint(view.now[0].lens, point)
                 worth += wp.vec2(wp.where(seen, 1.0, 0.0), 1.0) * (nearness * nearness)
                 landed += 1.0
         squared += worth * (flux * flux / wp.max(landed, 1.0))
@@ -117,11 +122,11 @@ def _share_before(aims: Aims, shares: Shares, patch: int) -> wp.float64:
 
 
 @wp.kernel
-def allot_photons(aims: Aims, shares: Shares, views: wp.array[View], photons: int) -> None:
+def allot_photons(aims: Aims, shares: Shares, view: View, photons: int) -> None:
     """Rounds at random, so that a patch which is owed half a photon gets one every other pass."""
     patch = wp.tid()
     before = _share_before(aims, shares, patch) * wp.float64(photons)
     after = _share_before(aims, shares, wp.min(patch + 1, aims.of_patch.shape[0])) * wp.float64(photons)
-    offset = 0.001 + 0.998 * uniform(views[0].key, views[0].sample)
+    offset = 0.001 + 0.998 * uniform(view.now[0].key, view.now[0].sample)
     shares.starts[patch] = int(before + wp.float64(offset))
     shares.expected[patch] = float(after - before)

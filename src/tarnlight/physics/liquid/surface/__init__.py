@@ -1,5 +1,5 @@
 """The field that rays hit: the body of the water from the grid's levels, and sheets and drops from the particles."""
 
-from tarnlight.physics.liquid.surface.builder import Surface
+from tarnlight.physics.liquid.surface.builder import SurfaceBuilder
 
-__all__ = ["Surface"]
+__all__ = ["SurfaceBuilder"]

@@ -36,8 +36,8 @@ def _first_capacity(layout: Layout) -> int:
     return min(x * y * z, 5 * x * z // 2 + 256, MOST_BRICKS)
 
 
-class Surface:
-    """`field` is what rays hit. `version` changes whenever its arrays are replaced."""
+class SurfaceBuilder:
+    """`field` is what rays hit. It is replaced when its pool grows."""
 
     def __init__(
         self,
@@ -48,7 +48,6 @@ class Surface:
         bins: Bins,
         prepare: Callable[[], None],
     ) -> None:
-        self.version = 0
         self.stale = True
         self._machine, self._layout, self._prepare = machine, layout, prepare
         self._boundary, self._fields, self._bins = boundary, fields, bins
@@ -84,7 +83,6 @@ class Surface:
         self._machine.require_memory(BRICK_BYTES * capacity, "liquid.cell", "the surface", "use a larger cell")
         wp.synchronize_device(self._machine.device)
         self._allocate(capacity)
-        self.version += 1
 
     def _allocate(self, capacity: int) -> None:
         machine, layout, bricks = self._machine, self._layout, _bricks(self._layout)
