@@ -51,11 +51,11 @@ class Instances:
 def make_instances(tables: Tables, name: str, members: Sequence[Member]) -> tuple[Instances, list[Member]]:
     """Also returns the members in the order of the instances."""
     depth = 0 if len(members) <= FLAT else int(np.ceil(np.log2(len(members) / LEAF)))
-    bounds = np.array([member.placed.bounds for member in members]).reshape(-1, 2, 3)
+    bounds = np.array([member.placed.bounds for member in members])
     order = median_order(bounds.mean(axis=1), depth)
     members, bounds = [members[i] for i in order], bounds[order]
     nodes = np.zeros((2 << depth, 2, 4), np.float32)
-    for level in range(depth + 1 if members else 0):
+    for level in range(depth + 1):
         starts = (np.arange(1 << level) * len(members)) >> level
         nodes[1 << level : 2 << level, 0, :3] = np.minimum.reduceat(bounds[:, 0], starts)
         nodes[1 << level : 2 << level, 1, :3] = np.maximum.reduceat(bounds[:, 1], starts)

@@ -1,7 +1,7 @@
 """The buffers and programs for pictures of one size, by one of the two renderers."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import nullcontext
 
 import warp as wp
 
@@ -98,18 +98,19 @@ class Pipeline:
 
     def _add_tracing(self, program: Program, labelled: "Film | None" = None) -> None:
         scenery, view = self._scenery, self._view
-        # The real-time camera reads none of this pass's photons until the denoiser, so a GPU runs two branches. The
-        # photons lead one, which puts them out of step: the sparse last rounds of each meet the other's dense ones.
+        # The real-time camera reads none of this pass's photons until the denoiser, so a GPU runs them side by side.
         shares = self._lanes.by_stream(self._machine)
-        branches = program.branches(len(shares)) if len(shares) > 1 else [program]
-        with branches[0].stage("photons"):
-            self.method.add_photons(branches[0], scenery, view)
-        for number, (branch, lanes) in enumerate(zip(branches, shares, strict=True), 1):
-            with branch.stage(f"camera, branch {number}" if len(shares) > 1 else "camera"):
+        *cameras, photons = [program] * 2 if self.plan.converging else program.branches(len(shares) + 1)
+        with photons.stage("photons"):
+            self.method.add_photons(photons, scenery, view)
+        for branch, lanes in zip(cameras, shares, strict=True):
+            # The camera's branches keep in step, so the first is timed for all.
+            stage = branch.stage if branch is cameras[0] else nullcontext
+            if labelled:
+                with stage("labels"):
+                    self._add_labels(branch, lanes, labelled)
+            with stage("camera"):
                 self.method.add_camera(branch, lanes, scenery, view)
-        if labelled:
-            with branches[-1].stage("labels"):
-                self._add_labels(branches[-1], replace(shares[-1], tiles=self._lanes.tiles), labelled)
 
     def _add_labels(self, program: Program, lanes: Lanes, film: Film) -> None:
         materials, view = self._scenery.optics.materials, self._view

@@ -9,7 +9,6 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.compute.tables import Tables
 from tarnlight.geometry import placement, shapes
-from tarnlight.geometry.basin import make_basin
 from tarnlight.geometry.bricks import BrickField
 from tarnlight.geometry.instances import Member
 from tarnlight.geometry.liquid_frame import LiquidFrame
@@ -104,12 +103,9 @@ class Scenery:
 
     @property
     def geometry(self) -> tracer.Geometry:
-        kinds: list[tuple[wp.Kernel, object]] = [(tracer.trace_meshes, self._models)] if self._models else []
-        if self._liquid:
-            kinds.append((tracer.trace_basin, make_basin(self._shapes, self._liquid.surface)))
-        elif len(self._shapes.instances.all):
-            kinds.append((tracer.trace_shapes, self._shapes))
-        return kinds
+        water = self._liquid.surface if self._liquid else None
+        kinds = (tracer.trace_shapes, self._shapes), (tracer.trace_meshes, self._models), (tracer.trace_liquid, water)
+        return [(kernel, data) for kernel, data in kinds if data is not None]
 
     @property
     def layout(self) -> tuple[object, ...]:
@@ -119,6 +115,7 @@ class Scenery:
             self._sky.rows,
             self._liquid,
             len(self.placed),
+            self._shapes is None,
             self._models is None,
         )
 
@@ -142,7 +139,7 @@ class Scenery:
         ]
         analytic = [member for member in members if member.placed.kind != placement.MESH]
         models = [member for member in members if member.placed.kind == placement.MESH]
-        self._shapes = shapes.make_shapes(self.tables, analytic)
+        self._shapes = shapes.make_shapes(self.tables, analytic) if analytic else None
         self._models = self._meshes.make_meshes(models) if models else None
 
 

@@ -9,7 +9,7 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
-from tarnlight.geometry import basin, meshes, shapes
+from tarnlight.geometry import liquid, meshes, shapes
 from tarnlight.geometry.surface import Ray
 from tarnlight.trace.queue import Queue, load_ray, my_share, next_round, store_surface
 
@@ -36,7 +36,7 @@ def _make_pass(kind: ModuleType, data_type: Any) -> wp.Kernel:
 
 trace_shapes = _make_pass(shapes, shapes.Shapes)
 trace_meshes = _make_pass(meshes, meshes.Meshes)
-trace_basin = _make_pass(basin, basin.Basin)
+trace_liquid = _make_pass(liquid, liquid.LiquidSurface)
 
 Geometry = Sequence[tuple[wp.Kernel, Any]]
 """A pass and its data for each kind in a scene. The liquid comes last, since solids displace it."""

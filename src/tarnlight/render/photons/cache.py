@@ -186,6 +186,7 @@ def splat(cache: Cache, aims: Aims, landings: Landings, view: View) -> None:
     normal = unpack_direction(bits_of(power))
     finest = _finest_level(view, xyz(place))
     level = wp.clamp(wp.log2(wp.abs(place[3]) * OVERLAP + 1.0e-20), finest, finest + float(OCTAVES - 1))
+    level = wp.floor(level) + wp.clamp(2.0 * (level - wp.floor(level)) - 0.5, 0.0, 1.0)  # half need one level only
     for axis in range(3):
         n = _turned(normal, axis)
         if wp.abs(n[2]) > 0.75 * wp.max(wp.abs(normal)):  # where a surface turns a corner, both lattices need it
@@ -194,9 +195,10 @@ def splat(cache: Cache, aims: Aims, landings: Landings, view: View) -> None:
             for step in range(2):
                 whole = wp.floor(level) + float(step)
                 p = _turned(xyz(place), axis) * wp.pow(2.0, -whole)
-                for corner in range(4):
+                share = 1.0 - wp.abs(level - whole)
+                for corner in range(wp.where(share > 0.0, 4, 0)):
                     key, weight = _node(p, n, lattice, int(whole), corner)
-                    _add(cache, view, key, units * (weight * (1.0 - wp.abs(level - whole))))
+                    _add(cache, view, key, units * (weight * share))
                 coarse = wp.floor(finest + BOUNCE_OCTAVES) + float(step)
                 _add(cache, view, _bounce_node(xyz(place), n, lattice, coarse, wp.vec2(0.5)), units)
 
