@@ -8,7 +8,8 @@ from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine
 from tarnlight.optics.spectrum import into_gamut
-from tarnlight.render.camera_paths import add_light, arrive, scatter, start_paths
+from tarnlight.render.bounce import load_vertex, scatter
+from tarnlight.render.camera_paths import add_light, trace_camera
 from tarnlight.render.film import Film
 from tarnlight.render.paths import Lanes, Paths, owner_of
 from tarnlight.render.photons.landings import BRANCHES
@@ -18,28 +19,25 @@ from tarnlight.render.photons.shares import Shares, has_photons, mark_seen
 from tarnlight.render.plan import Plan
 from tarnlight.render.scenery import Optics, Scenery
 from tarnlight.render.view import View, flat, inside, pixel_at
-from tarnlight.trace.queue import Queue, my_share
-from tarnlight.trace.tracer import trace_paths
+from tarnlight.trace.queue import Queue, my_share_aside
 
 kernel_module(__name__)
 
 
 @wp.kernel(cuda_max_registers=128)
-def shade_exactly(queue: Queue, paths: Paths, optics: Optics, photons: PhotonMap, shares: Shares, view: View) -> None:
-    start, end, step = my_share(queue, wp.tid())
+def bounce_exactly(queue: Queue, paths: Paths, optics: Optics, photons: PhotonMap, shares: Shares, view: View) -> None:
+    start, end, step = my_share_aside(queue, wp.tid())
     for i in range(start, end, step):
         slot = queue.slots[i]
-        v = arrive(queue, paths, optics, view, slot)
-        if v.rough:
-            if has_photons(shares):
-                key = combine(combine(v.key, view.now[0].sample), -300 - v.path.rough)
-                most_read = wp.where(v.path.rough == 0, 24, 4)
-                caustic = gather(photons, optics.materials.albedo, view, v.contact, v.scatterer, most_read, key)
-                v.light += wp.cw_mul(v.path.weight, caustic)
-                if v.path.rough == 0:
-                    mark_seen(shares, view, v.contact.point, v.path)
-            scatter(queue, paths, optics, view, slot, v)
-        add_light(paths, slot, v.light)
+        v = load_vertex(queue, paths, optics, view, slot)
+        if has_photons(shares):
+            key = combine(combine(v.key, view.now[0].sample), -300 - v.path.rough)
+            most_read = wp.where(v.path.rough == 0, 24, 4)
+            caustic = gather(photons, optics.materials.albedo, view, v.contact, v.scatterer, most_read, key)
+            add_light(paths, slot, wp.cw_mul(v.path.weight, caustic))
+            if v.path.rough == 0:
+                mark_seen(shares, view, v.contact.point, v.path)
+        scatter(queue, paths, optics, view, slot, v)
 
 
 @wp.kernel
@@ -65,7 +63,7 @@ class Converging:
     photon_kernels: tuple[wp.Kernel, ...] = (key_landings,)
 
     def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender) -> None:
-        self._sender, self._rounds = sender, plan.rounds
+        self._sender = sender
         self._mean = machine.zeros(plan.pixels, wp.vec3)
         self._map = make_photon_map(machine, BRANCHES * plan.photons)
 
@@ -99,9 +97,8 @@ class Converging:
 
     def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View) -> None:
         for lane, queue, paths in lanes.add_to(program):
-            lane.launch(start_paths, paths.starts, queue, paths, view)
-            arguments = paths, scenery.optics, self._map, self._sender.shares, view
-            trace_paths(lane, queue, scenery.geometry, self._rounds, shade_exactly, *arguments)
+            bounce = bounce_exactly, paths, scenery.optics, self._map, self._sender.shares, view
+            trace_camera(lane, queue, paths, scenery, view, bounce)
             lane.launch(accumulate, paths.starts, paths, view, self._mean)
 
     def add_filters(self, program: Program, film: Film, view: View) -> None:

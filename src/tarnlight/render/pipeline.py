@@ -116,4 +116,4 @@ class Pipeline:
         materials, view = self._scenery.optics.materials, self._view
         for lane, queue, state in lanes.add_to(program):
             lane.launch(labels.start_labels, state.starts, queue, state, view)
-            trace_paths(lane, queue, self._scenery.geometry, 2, labels.write_labels, state, materials, view, film)
+            trace_paths(lane, queue, self._scenery.geometry, 2, (labels.write_labels, state, materials, view, film))

@@ -26,11 +26,6 @@ class Plan:
     def pixels(self) -> int:
         return self.size[0] * self.size[1]
 
-    @property
-    def rounds(self) -> int:
-        """The rays of the longest camera path."""
-        return self.events + self.bounces + 2
-
 
 GPU_TILE, GPU_LANES = 1 << 18, 2  # in real time; larger tiles are faster, and take 430 bytes a pixel
 WHOLE_TILE = 1 << 20

@@ -14,7 +14,8 @@ from tarnlight.optics.lens import direction_through, footprint
 from tarnlight.optics.materials import AIR
 from tarnlight.optics.opaque import Scatterer
 from tarnlight.optics.spectrum import LUMINANCE, luminance
-from tarnlight.render.camera_paths import Vertex, add_light, arrive, scatter, start_paths
+from tarnlight.render.bounce import Vertex, load_vertex, scatter
+from tarnlight.render.camera_paths import add_light, trace_camera
 from tarnlight.render.denoise import antialias, atrous, layers, temporal
 from tarnlight.render.denoise.caustics import add_caustics
 from tarnlight.render.denoise.layers import LAYERS, Layers, pack_face, to_halves, turn_of
@@ -28,8 +29,7 @@ from tarnlight.render.photons.shares import Shares, has_photons, mark_seen
 from tarnlight.render.plan import Plan
 from tarnlight.render.scenery import Optics, Scenery
 from tarnlight.render.view import View, centre_of, flat, inside, padded_pixels, pixel_at
-from tarnlight.trace.queue import Queue, my_share
-from tarnlight.trace.tracer import trace_paths
+from tarnlight.trace.queue import Queue, my_share_aside
 
 kernel_module(__name__)
 
@@ -66,38 +66,29 @@ def _open_layer(paths: Paths, guides: Layers, view: View, slot: int, v: Vertex) 
     )
     guides.tints[i] = to_halves(wp.cw_mul(v.path.weight, albedo), _matte(v.scatterer))
     guides.motions[i] = to_halves(wp.vec3(motion[0], motion[1], width), rise)
-    guides.settled[i] = join(xyz(paths.radiance[slot]) + v.light, v.parting)
+    guides.settled[i] = join(xyz(paths.radiance[slot]), v.parting)
     paths.radiance[slot] = join(wp.vec3(), size)
     return wp.cw_div(wp.vec3(size), albedo)
 
 
-@wp.kernel(cuda_max_registers=96)  # it would take twice as many, and wait on memory with too few warps
-def shade_quickly(
+@wp.kernel(cuda_max_registers=96)  # it waits on memory, so more warps are worth a few spills
+def bounce_quickly(
     queue: Queue, paths: Paths, optics: Optics, caustics: Cache, shares: Shares, guides: Layers, view: View
 ) -> None:
-    start, end, step = my_share(queue, wp.tid())
+    start, end, step = my_share_aside(queue, wp.tid())
     for i in range(start, end, step):
         slot = queue.slots[i]
-        v = arrive(queue, paths, optics, view, slot)
-        layered = slot < LAYERS * paths.starts and view.now[0].scouting == 0
-        if v.rough:
-            if v.path.rough == 0 and has_photons(shares):
-                mark_seen(shares, view, v.contact.point, v.path)
-            if v.path.rough == 0 and layered:
-                v.path.weight = _open_layer(paths, guides, view, slot, v)
-                v.light = wp.vec3()
-            elif has_photons(shares):
-                key = combine(v.key, 4 * view.now[0].sample + v.path.rough)
-                light = coarse_irradiance(
-                    caustics, view, v.contact.point, v.contact.normal, v.contact.medium != AIR, key
-                )
-                v.light += wp.cw_mul(wp.cw_mul(v.path.weight, v.scatterer.albedo), light) * (
-                    _matte(v.scatterer) / wp.PI
-                )
-            scatter(queue, paths, optics, view, slot, v)
-        elif v.parting > 0.5 and slot < paths.starts:
-            paths.radiance[slot] = join(xyz(paths.radiance[slot]), -v.parting)
-        add_light(paths, slot, v.light)
+        v = load_vertex(queue, paths, optics, view, slot)
+        c = v.contact
+        if v.path.rough == 0 and has_photons(shares):
+            mark_seen(shares, view, c.point, v.path)
+        if v.path.rough == 0 and slot < LAYERS * paths.starts and view.now[0].scouting == 0:
+            v.path.weight = _open_layer(paths, guides, view, slot, v)
+        elif has_photons(shares):
+            key = combine(v.key, 4 * view.now[0].sample + v.path.rough)
+            light = coarse_irradiance(caustics, view, c.point, c.normal, c.medium != AIR, key) / wp.PI
+            add_light(paths, slot, wp.cw_mul(wp.cw_mul(v.path.weight, v.scatterer.albedo), light) * _matte(v.scatterer))
+        scatter(queue, paths, optics, view, slot, v)
 
 
 @wp.kernel
@@ -140,7 +131,7 @@ class RealTime:
     photon_kernels: tuple[wp.Kernel, ...] = cache.splat, add_caustics
 
     def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender) -> None:
-        self._sender, self._pixels, self._rounds = sender, plan.pixels, plan.rounds
+        self._sender, self._pixels = sender, plan.pixels
         self._padded = padded_pixels(plan.size)
         self._layers = layers.make_layers(machine, plan.pixels)
         self._history = machine.zeros(2 * plan.pixels, wp.vec4)
@@ -185,9 +176,8 @@ class RealTime:
 
     def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View) -> None:
         for lane, queue, paths in lanes.add_to(program):
-            lane.launch(start_paths, paths.starts, queue, paths, view)
-            arguments = paths, scenery.optics, self._cache, self._sender.shares, self._layers, view
-            trace_paths(lane, queue, scenery.geometry, self._rounds, shade_quickly, *arguments)
+            bounce = bounce_quickly, paths, scenery.optics, self._cache, self._sender.shares, self._layers, view
+            trace_camera(lane, queue, paths, scenery, view, bounce)
             lane.launch(collect, paths.starts, paths, self._layers, view)
 
     def add_filters(self, program: Program, film: Film, view: View) -> None:

@@ -23,11 +23,12 @@ from tarnlight.geometry.surface import TRACKED, Ray, Surface
 
 kernel_module(__name__)
 
-SLOT_BYTES = 80
+SLOT_BYTES = 84
 # A GPU takes some 2.5 ns for each atomic on one address, so the list is cut into stripes with a counter each.
 RUN, GPU_STRIPES = 32, 64  # slots are dealt to the stripes in runs, and a warp stays within one stripe
 GPU_WORKERS = 1 << 18
-LIVE, WAITING, HALF, COUNTS = 0, 1, 2, 32  # a stripe's counts fill a line of the cache
+# A stripe has two lists that take turns, and a third of slots set aside. Its counts fill a line of the cache.
+LIVE, WAITING, ASIDE, HALF, COUNTS = 0, 1, 2, 3, 32
 
 
 @wp.struct
@@ -36,7 +37,7 @@ class Queue:
     stripes: int
     length: int  # of a stripe
     alive: wp.array[int]  # slots in this round
-    counts: wp.array[int]  # by stripe: LIVE in this round, WAITING for the next, and the HALF of its list that is live
+    counts: wp.array[int]  # by stripe: LIVE in this round, WAITING for the next, set ASIDE, and the HALF that is live
     slots: wp.array[int]
     origins: wp.array[wp.vec4]  # with the reach, which shrinks to the nearest hit; zero for no ray
     directions: wp.array[wp.vec4]  # with the flags
@@ -55,7 +56,7 @@ def make_queue(machine: Machine, capacity: int) -> Queue:
     queue.workers, queue.stripes = min(capacity, GPU_WORKERS) if machine.is_cuda else 1, granule(machine) // RUN
     queue.length = capacity // queue.stripes
     queue.alive, queue.counts = machine.zeros(1, int), machine.zeros(queue.stripes * COUNTS, int)
-    queue.slots = machine.zeros(2 * capacity, int)
+    queue.slots = machine.zeros(3 * capacity, int)
     queue.origins, queue.directions, queue.shadows = (machine.zeros(capacity, wp.vec4) for _ in range(3))
     queue.hits = machine.zeros(capacity, wp.vec4i)
     queue.shifts = machine.zeros(capacity, wp.vec4h)
@@ -68,17 +69,34 @@ def _stripe_of(queue: Queue, index: int) -> int:
 
 
 @wp.func
-def _list_of(queue: Queue, stripe: int, half: int) -> int:
-    return (2 * stripe + half) * queue.length
+def _list_of(queue: Queue, stripe: int, which: int) -> int:
+    return (3 * stripe + which) * queue.length
+
+
+@wp.func
+def _share(queue: Queue, worker: int, which: int, count: int) -> tuple[int, int, int]:
+    stripe = _stripe_of(queue, worker)
+    start = _list_of(queue, stripe, which)
+    rank = worker // (RUN * queue.stripes) * RUN + worker % RUN
+    return start + rank, start + queue.counts[stripe * COUNTS + count], queue.workers // queue.stripes
 
 
 @wp.func
 def my_share(queue: Queue, worker: int) -> tuple[int, int, int]:
     """The start, end and step of the entries of `slots` that a thread is to handle."""
-    stripe = _stripe_of(queue, worker)
-    start = _list_of(queue, stripe, queue.counts[stripe * COUNTS + HALF])
-    rank = worker // (RUN * queue.stripes) * RUN + worker % RUN
-    return start + rank, start + queue.counts[stripe * COUNTS + LIVE], queue.workers // queue.stripes
+    return _share(queue, worker, queue.counts[_stripe_of(queue, worker) * COUNTS + HALF], LIVE)
+
+
+@wp.func
+def my_share_aside(queue: Queue, worker: int) -> tuple[int, int, int]:
+    return _share(queue, worker, ASIDE, ASIDE)
+
+
+@wp.func
+def set_aside(queue: Queue, slot: int) -> None:
+    """Leaves the slot to a later kernel of this round."""
+    stripe = _stripe_of(queue, slot)
+    queue.slots[_list_of(queue, stripe, ASIDE) + take_number(queue.counts, stripe * COUNTS + ASIDE)] = slot
 
 
 @wp.func
@@ -100,6 +118,7 @@ def next_round(queue: Queue) -> None:
     wp.atomic_add(queue.alive, 0, waiting - queue.counts[at + LIVE])
     queue.counts[at + LIVE] = waiting
     queue.counts[at + WAITING] = 0
+    queue.counts[at + ASIDE] = 0
     queue.counts[at + HALF] = 1 - queue.counts[at + HALF]
 
 

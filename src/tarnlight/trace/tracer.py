@@ -40,16 +40,19 @@ trace_liquid = _make_pass(liquid, liquid.LiquidSurface)
 
 Geometry = Sequence[tuple[wp.Kernel, Any]]
 """A pass and its data for each kind in a scene. The liquid comes last, since solids displace it."""
+Shading = tuple[Any, ...]
+"""A kernel, and the arguments that follow the queue."""
 
 
-def trace_paths(program: Program, queue: Queue, geometry: Geometry, rounds: int, shade: wp.Kernel, *args: Any) -> None:
+def trace_paths(program: Program, queue: Queue, geometry: Geometry, rounds: int, *shadings: Shading) -> None:
     """Adds the rounds that follow every queued path to its end, at most `rounds` rays on.
 
-    `shade(queue, *args)` queues the paths that go on.
+    The shadings follow the passes of each round, and queue the paths that go on.
     """
     program.launch(next_round, queue.stripes, queue)
     with program.repeat(queue.alive, rounds) as round_:
         for kernel, data in geometry:
             round_.launch(kernel, queue.workers, queue, data)
-        round_.launch(shade, queue.workers, queue, *args)
+        for kernel, *arguments in shadings:
+            round_.launch(kernel, queue.workers, queue, *arguments)
         round_.launch(next_round, queue.stripes, queue)

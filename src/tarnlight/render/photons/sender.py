@@ -43,15 +43,5 @@ class PhotonSender:
             lane.launch(
                 flight.start_photons, state.starts, queue, state, optics.lights, aims, self.shares, landings, view
             )
-            trace_paths(
-                lane,
-                queue,
-                scenery.geometry,
-                self._rounds,
-                flight.advance_photons,
-                state,
-                optics,
-                aims,
-                landings,
-                view,
-            )
+            advance = flight.advance_photons, state, optics, aims, landings, view
+            trace_paths(lane, queue, scenery.geometry, self._rounds, advance)

@@ -33,7 +33,7 @@ def _bricks(layout: Layout) -> list[int]:
 def _first_capacity(layout: Layout) -> int:
     """Enough for a level surface and some splashing."""
     x, y, z = _bricks(layout)
-    return min(x * y * z, 5 * x * z // 2 + 256, MOST_BRICKS)
+    return min(x * y * z, 2 * x * z + 256, MOST_BRICKS)
 
 
 class SurfaceBuilder:

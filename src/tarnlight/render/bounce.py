@@ -1,0 +1,115 @@
+"""A camera path at a rough surface: the steps that the real-time and the converging renderer share."""
+
+import warp as wp
+
+from tarnlight.compute.packing import HALF_MAX, join, xyz
+from tarnlight.compute.random import combine, stratified, uniform
+from tarnlight.optics import opaque
+from tarnlight.optics.directions import FAR
+from tarnlight.optics.lights import power_heuristic, sample_lights
+from tarnlight.optics.materials import AIR, coat_of, color_at
+from tarnlight.optics.opaque import Scatterer
+from tarnlight.optics.spectrum import BANDS, water_color
+from tarnlight.render.camera_paths import HAZY, path_key
+from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
+from tarnlight.render.scenery import Optics
+from tarnlight.render.transport import (
+    Contact,
+    absorbed,
+    make_contact,
+    ray_from,
+)
+from tarnlight.render.view import View, real_time
+from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface
+
+NEGLIGIBLE = 0.02  # of the typical radiance: in real time, an irradiance worth a shadow ray half of the time
+SOFTEST = 0.1  # in real time, the least alpha of a surface that a bounce finds
+ROUGH_ANGLE = 0.2  # of the cone that leaves a rough surface
+
+
+@wp.struct
+class Vertex:
+    path: Path  # its weight holds the colour of the chain that led here
+    parting: float  # of that chain's colours, as the denoiser should see it
+    contact: Contact
+    scatterer: Scatterer
+    object: int
+    shift: wp.vec3
+    key: wp.uint32  # the same for the path in every pass
+
+
+@wp.func
+def load_vertex(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int) -> Vertex:
+    """For a slot that `meet_surfaces` has set aside."""
+    ray = load_ray(queue, slot)
+    path = load_path(paths, slot)
+    surface = load_surface(queue, slot, ray)
+    material = optics.materials.by_object[surface.object]
+    c = make_contact(ray, surface, material, path.media)
+    blur, alpha = wp.vec3(), float(material.alpha)
+    coat = coat_of(material, optics.materials.media[c.medium].ior)
+    if real_time(view):
+        facing = wp.dot(c.wo, c.normal)
+        run = (facing * c.normal - c.wo) / wp.max(facing, 0.05)  # the cone's footprint is stretched this way
+        blur = wp.where(path.smooth > 0, 0.6, 0.25) * wp.abs(path.width) * (wp.vec3(1.0) + wp.abs(run))
+        alpha = wp.max(alpha, wp.where(path.rough > 0, SOFTEST, 0.0))
+        if path.rough > 0 or coat[1] < 0.25:  # too faint to be worth its cost
+            coat = wp.vec2()
+    color = color_at(optics.materials, material, c.point, c.normal, blur)
+    v = Vertex()
+    v.scatterer = opaque.make_scatterer(optics.materials.albedo, c.shading, c.wo, color, material.metallic, coat, alpha)
+    if path.rough == view.bounces:  # the sum of the bounces that are not traced
+        path.weight = wp.cw_div(path.weight, wp.vec3(1.0) - view.returning * v.scatterer.albedo)
+    v.path = path
+    v.parting = wp.max(path.stray / (wp.abs(path.width) * view.now[0].grain + 1.0e-9), float(path.hazy) * HAZY)
+    v.contact = c
+    v.object = surface.object
+    v.shift = surface.shift
+    v.key = path_key(view, owner_of(paths, slot))
+    return v
+
+
+@wp.func
+def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v: Vertex) -> None:
+    """From a rough surface: a shadow ray to one light, and the path's next ray."""
+    c = v.contact
+    path = v.path
+    key = combine(combine(v.key, view.now[0].sample), -2 - path.rough)
+    ray = ray_from(c, 1.0, c.normal, path.media, False)
+    u = stratified(v.key, 2 + 2 * path.rough, view.now[0].sample)
+    negligible = wp.where(
+        real_time(view), NEGLIGIBLE * view.now[0].level / wp.max(wp.max(wp.abs(path.weight)), 0.05), 0.0
+    )
+    light = sample_lights(optics.lights, ray.origin, c.shading, c.medium == AIR, negligible, u, uniform(key, 0))
+    shadow = wp.vec4()
+    if wp.max(light.value) > 0.0 and wp.dot(light.direction, c.normal) > 0.0:
+        f = opaque.evaluate(optics.materials.albedo, v.scatterer, light.direction)
+        brought = wp.cw_mul(xyz(f), light.value) * power_heuristic(light.density, wp.min(f[3], HALF_MAX))
+        if c.medium != AIR:
+            medium = optics.materials.media[c.medium]
+            brought = wp.cw_mul(brought, absorbed(medium, light.distance))
+            brought = wp.cw_mul(brought, water_color(optics.spectra, medium.pure_water * light.distance))
+        if wp.max(brought) > 0.0:
+            paths.pending[slot] = join(wp.cw_mul(brought, path.weight), 0.0)
+            shadow = join(light.direction, light.distance)
+    patience = wp.where(real_time(view), 1.0 / float(1 + path.rough), 3.0)  # roulette spares weights over its inverse
+    survival = wp.clamp(wp.max(wp.abs(path.weight)) * patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))
+    ray.reach = 0.0
+    if uniform(key, 1) < survival:
+        ray.direction = wp.normalize(
+            opaque.sample(v.scatterer, stratified(v.key, 3 + 2 * path.rough, view.now[0].sample))
+        )
+        f = opaque.evaluate(optics.materials.albedo, v.scatterer, ray.direction)
+        if wp.max(xyz(f)) > 0.0 and f[3] > 0.0 and wp.dot(ray.direction, c.normal) > 0.0:
+            ray.reach = FAR
+            path.weight = wp.cw_mul(path.weight, xyz(f)) / (f[3] * survival)
+            path.density = wp.max(f[3], 1.0e-4)
+            path.rough += 1
+            path.angle = wp.copysign(ROUGH_ANGLE, path.width)
+            path.band = (path.band + int(uniform(key, 2) * float(BANDS))) % BANDS
+            path.water = 0.0
+            path.fan = 0.0
+            path.stray = 0.0
+            store_path(paths, slot, path)
+    if ray.reach > 0.0 or shadow[3] > 0.0:
+        enqueue(queue, slot, ray, shadow)
