@@ -16,7 +16,7 @@ from tarnlight.optics.lens import direction_through, footprint
 from tarnlight.optics.lights import distant_radiance, nominal_density, power_heuristic
 from tarnlight.optics.materials import color_at
 from tarnlight.optics.sky import sky_glow
-from tarnlight.optics.spectrum import BANDS
+from tarnlight.optics.spectrum import BANDS, luminance
 from tarnlight.render import paths as path_store
 from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
 from tarnlight.render.scenery import Optics, Scenery
@@ -36,6 +36,7 @@ kernel_module(__name__)
 
 BRANCHES = 3  # a path and the reflections that it sheds at its first two boundaries
 SLOT_BYTES = path_store.SLOT_BYTES + 32
+SCRAMBLED_GLINT = 3.0  # times the typical radiance
 HAZY = 2.5  # the parting that has the denoiser recombine paths which chance has sent different ways
 
 
@@ -81,15 +82,24 @@ def _rival(path: Path) -> float:
 
 
 @wp.func
+def _note_parting(paths: Paths, slot: int, path: Path, parting: float) -> None:
+    """For the denoiser, in case the pixel's path never reaches a rough surface."""
+    if path.rough == 0 and slot < paths.starts and (parting > 0.5 or path.hazy != 0):
+        paths.radiance[slot] = join(xyz(paths.radiance[slot]), -wp.max(parting, float(path.hazy) * HAZY))
+
+
+@wp.func
 def _sky_light(paths: Paths, optics: Optics, view: View, slot: int, path: Path, direction: wp.vec3) -> wp.vec3:
     radiance = sky_glow(optics.lights.sky, direction)
     if _rival(path) > 0.0:
         cap = wp.where(path.rough == 0 and real_time(view), wp.min(0.25 * path.angle * path.angle, 0.1), 0.0)
-        radiance += distant_radiance(optics.lights, direction, _rival(path), cap)
+        glint = distant_radiance(optics.lights, direction, _rival(path), cap)
+        if cap > 0.0 and path.smooth + path.hazy > 1 and wp.abs(path.angle) > 8.0 * view.now[0].lens.pitch:
+            # A sun that glass has scrambled is met by chance, and would show as fireflies.
+            glint /= wp.max(luminance(glint) / (SCRAMBLED_GLINT * view.now[0].level), 1.0)
+        radiance += glint
     parting = path.fan / (wp.max(wp.abs(path.angle), view.now[0].lens.pitch) * view.now[0].grain)
-    noted = wp.max(parting, float(path.hazy) * HAZY)
-    if path.rough == 0 and noted > 0.5 and slot < paths.starts:  # for the denoiser, as no layer will tell it
-        paths.radiance[slot] = join(xyz(paths.radiance[slot]), -noted)
+    _note_parting(paths, slot, path, parting)
     return wp.cw_mul(radiance, delivered(optics, path, parting))
 
 
@@ -115,6 +125,7 @@ def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, sta
         u = uniform(key, 4)
         if material.alpha > 0.0 or wp.max(material.clear, material.mirror) < 1.0:
             path.hazy = 1
+            _note_parting(paths, slot, path, 0.0)
             if real_time(view) and path.rough + path.smooth == 0:  # spread evenly over the pixels that are recombined
                 u = float(path.band) / float(BANDS)
         if u < material.clear + material.mirror:
@@ -134,7 +145,7 @@ def add_light(paths: Paths, slot: int, light: wp.vec3) -> None:
         paths.radiance[slot] = paths.radiance[slot] + join(light, 0.0)
 
 
-@wp.kernel(cuda_max_registers=80)
+@wp.kernel(cuda_max_registers=104)
 def meet_surfaces(queue: Queue, paths: Paths, optics: Optics, view: View) -> None:
     """Collects what each slot's two rays found. Rough surfaces are left to a second kernel: as one, the two overflow a
     GPU's cache of instructions, and spend half of their time waiting for it."""

@@ -26,7 +26,7 @@ kernel_module(__name__)
 SLOT_BYTES = 84
 # A GPU takes some 2.5 ns for each atomic on one address, so the list is cut into stripes with a counter each.
 RUN, GPU_STRIPES = 32, 64  # slots are dealt to the stripes in runs, and a warp stays within one stripe
-GPU_WORKERS = 1 << 18
+GPU_WORKERS = 3 << 16
 # A stripe has two lists that take turns, and a third of slots set aside. Its counts fill a line of the cache.
 LIVE, WAITING, ASIDE, HALF, COUNTS = 0, 1, 2, 3, 32
 
