@@ -1,7 +1,7 @@
 """Gathers a scene's lights, its sky's peaks and its glowing objects into one table."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 
 import numpy as np
 import warp as wp
@@ -74,7 +74,7 @@ def make_lights(
         sources.append(source)
     sources = sorted((source for source in sources if source.strength > 0), key=lambda source: source.kind)
     lights = Lights()
-    lights.all = tables.put("lights", records(Light, [astuple(source) for source in sources]), Light)
+    lights.all = tables.put("lights", records(Light, [tuple(vars(source).values()) for source in sources]), Light)
     lights.distant = tables.put("distant lights", np.array([sum(source.kind <= PEAKS for source in sources)]), int)
     lights.corners = tables.put("glowing corners", np.concatenate(corners), wp.mat33)
     lights.cumulative = tables.put("glowing shares", np.concatenate(cumulative), float)

@@ -5,7 +5,7 @@ cut into patches, and the patches share the photons.
 """
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 
 import numpy as np
 import warp as wp
@@ -87,7 +87,7 @@ def make_aims(tables: Tables, scenery: Scenery, photons: int, hurried: bool) -> 
     rows = (wanted / columns).astype(int)
     counts = columns * rows
     table = [
-        (*astuple(aim), first, grid)
+        (*vars(aim).values(), first, grid)
         for (aim, *_), first, *grid in zip(found, np.cumsum(counts) - counts, columns, rows, strict=True)
     ]
     prior = np.concatenate([[0], np.cumsum(np.repeat(shares / counts, counts))])

@@ -147,7 +147,8 @@ def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: L
         event = Event(material, u >= material.clear, False, key)
         follow_specular(queue, paths, optics, view, slot, path, contact, event)
     elif path.smooth > 0:
-        width = wp.abs(path.width) / wp.sqrt(wp.max(wp.dot(contact.wo, contact.normal), 0.05))
+        # The long side of the footprint: with less, grazing light shows the photons' lattice as stripes.
+        width = wp.abs(path.width) * wp.max(1.1, 0.85 / wp.max(wp.dot(contact.wo, contact.normal), 0.1))
         resolved = footprint(view.now[0].lens, contact.point) * view.now[0].grain
         if real_time(view):
             if path.stray > wp.max(width, resolved):  # it takes many colours to make white
