@@ -72,7 +72,7 @@ class World:
         """The real-time picture, or with `samples` the mean of that many paths a pixel, which tends to the truth."""
         size, samples = _checked(size, samples)
         renderer = self._renderer()
-        renderer.prepare(size, samples)
+        renderer.prepare(size, samples)  # first, so that a picture too large is refused before any work
         if self.liquid:
             self.liquid.surface.update()
         taken = renderer.render(size, samples, self._time, self.liquid.surface.field if self.liquid else None)
@@ -96,7 +96,7 @@ class World:
                 scenery.scene = new
             else:
                 scenery.update(new, placed)
-                if not _only_nudged(old, new, self._placed, placed):
+                if not _only_nudged(old, new, self._placed):
                     renderer.forget()
         if liquid and liquid is self.liquid and placed != self._placed:
             liquid.set_solids(placed)
@@ -139,15 +139,15 @@ def _pose(item: Object) -> tuple[object, ...]:
     return item.shape, item.position, item.rotation, item.scale
 
 
-def _only_nudged(old: Scene, new: Scene, before: list[Placed], after: list[Placed]) -> bool:
+def _only_nudged(old: Scene, new: Scene, before: list[Placed]) -> bool:
     """Whether the edit left the light alone, and moved no object by more than its own size."""
     if len(old.objects) != len(new.objects) or replace(old, objects=new.objects) != new:
         return False
     return all(
         replace(was, position=now.position, rotation=now.rotation) == now
         and math.dist(was.position, now.position) <= math.dist(*place.bounds)
-        for was, now, place, moved in zip(old.objects, new.objects, before, after, strict=True)
-        if moved is not place or was != now
+        for was, now, place in zip(old.objects, new.objects, before, strict=True)
+        if was != now
     )
 
 

@@ -5,6 +5,8 @@ data, and its `min` for NaN, and in the innermost loops that is most of the work
 
 import warp as wp
 
+WARP = 32  # the threads of a CUDA warp; on the CPU a team is a single thread, so one kernel serves both
+
 
 def _either(cuda: str, cpu: str) -> str:
     return f"#if defined(__CUDA_ARCH__)\n{cuda}\n#else\n{cpu}\n#endif\n"
@@ -50,3 +52,17 @@ def fetch_halves(array: wp.array[wp.vec4h], i: int) -> wp.vec4:
 )
 def take_number(counts: wp.array[int], i: int) -> int:
     """Adds one to a counter and returns what it was, with one atomic for a warp; all its threads name the same `i`."""
+
+
+@wp.func_native(_either("__syncthreads();", ""))
+def wait_for_block() -> None: ...
+
+
+@wp.func_native(
+    _either(
+        "for (int step = 16; step > 0; step /= 2) value += __shfl_xor_sync(0xffffffffu, value, step); return value;",
+        "return value;",
+    )
+)
+def warp_sum(value: float) -> float:
+    """The sum over a whole warp, in a fixed order, for each of its threads."""

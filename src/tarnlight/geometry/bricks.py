@@ -2,6 +2,8 @@
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import fetch
+
 SIDE = 8  # cells along a brick
 ROW = SIDE + 1  # nodes along a brick: it repeats those that it shares with its neighbours
 NODES = ROW**3
@@ -72,5 +74,5 @@ def field_value(field: BrickField, p: wp.vec3) -> float:
         for y in range(2):
             node = node_index(slot, local[0], local[1] + y, local[2] + z)
             weight = wp.where(y == 0, 1.0 - t[1], t[1]) * wp.where(z == 0, 1.0 - t[2], t[2])
-            value += weight * wp.lerp(field.values[node], field.values[node + 1], t[0])
+            value += weight * wp.lerp(fetch(field.values, node), fetch(field.values, node + 1), t[0])
     return value

@@ -10,7 +10,7 @@ from tarnlight.compute.intrinsics import fetch, fetch4, fetch_halves, least, mos
 from tarnlight.compute.kernels import record
 from tarnlight.compute.packing import xyz
 from tarnlight.geometry import cubic
-from tarnlight.geometry.bricks import ROW, SIDE, WATER, BrickField, brick_number, node_index
+from tarnlight.geometry.bricks import ROW, SIDE, BrickField, brick_number, field_value, node_index
 from tarnlight.geometry.ripples import ripple_at
 from tarnlight.geometry.surface import (
     SEES_GLASS,
@@ -97,14 +97,7 @@ def _lowest(v: wp.vec4) -> float:
 @wp.func
 def is_wet(field: BrickField, point: wp.vec3) -> bool:
     """For a point between the walls."""
-    p = (point - field.origin) / field.spacing
-    slot, corner = _brick_at(field, p)
-    if slot < 0:
-        return slot == WATER
-    cell = _floor(p - corner, wp.vec3i(SIDE - 1))
-    node = node_index(slot, cell[0], cell[1], cell[2])
-    low, high = _face(field.values, node), _face(field.values, node + ROW * ROW)
-    return cubic.along_ray(low, high, p - corner - wp.vec3(cell), wp.vec3())[0] < 0.0
+    return field_value(field, (point - field.origin) / field.spacing) < 0.0
 
 
 @wp.func

@@ -9,7 +9,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import uniform
 from tarnlight.render.film import Film
-from tarnlight.render.view import View
+from tarnlight.render.view import View, flat_within
 
 kernel_module(__name__)
 
@@ -46,7 +46,7 @@ def _level(size: tuple[int, int], values: wp.array) -> Level:
 
 @wp.func
 def _at(level: Level, x: int, y: int) -> wp.vec3:
-    return level.values[wp.clamp(y, 0, level.size[1] - 1) * level.size[0] + wp.clamp(x, 0, level.size[0] - 1)]
+    return level.values[flat_within(level.size, wp.vec2i(x, y))]
 
 
 @wp.kernel

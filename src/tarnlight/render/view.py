@@ -73,5 +73,16 @@ def flat(size: wp.vec2i, pixel: wp.vec2i) -> int:
 
 
 @wp.func
+def flat_within(size: wp.vec2i, pixel: wp.vec2i) -> int:
+    """Of the nearest pixel that is inside the picture."""
+    return flat(size, wp.min(wp.max(pixel, wp.vec2i()), size - wp.vec2i(1)))
+
+
+@wp.func
+def unflat(size: wp.vec2i, index: int) -> wp.vec2i:
+    return wp.vec2i(index % size[0], index // size[0])
+
+
+@wp.func
 def centre_of(pixel: wp.vec2i) -> wp.vec2:
     return wp.vec2(pixel) + wp.vec2(0.5)

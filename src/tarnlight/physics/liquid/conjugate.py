@@ -8,8 +8,8 @@ from typing import Any
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import WARP, warp_sum
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.lanes import WARP, warp_sum
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.grid import PAD, Grid, Layout, coordinates

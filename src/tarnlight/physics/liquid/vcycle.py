@@ -4,8 +4,8 @@ import math
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import wait_for_block
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.lanes import wait_for_block
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid import multigrid

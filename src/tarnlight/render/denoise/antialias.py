@@ -8,17 +8,12 @@ from tarnlight.compute.packing import join, xyz
 from tarnlight.optics.spectrum import into_gamut
 from tarnlight.render.denoise.layers import Layers, is_seen_through, turn_of
 from tarnlight.render.film import Film
-from tarnlight.render.view import RAINBOW, View, flat, inside
+from tarnlight.render.view import RAINBOW, View, flat, flat_within, inside, unflat
 
 kernel_module(__name__)
 
 PIXEL_BYTES = 32
 STEADY, RIPPLING, LONGEST = 8.0, 1.15, 1024.0  # passes: of a moving view, of one through moving water, of a still one
-
-
-@wp.func
-def _clamped(size: wp.vec2i, pixel: wp.vec2i) -> int:
-    return flat(size, wp.min(wp.max(pixel, wp.vec2i()), size - wp.vec2i(1)))
 
 
 @wp.func
@@ -35,7 +30,7 @@ def _resample(history: wp.array[wp.vec4], start: int, size: wp.vec2i, p: wp.vec2
     total = wp.vec4()
     for y in range(4):
         for x in range(4):
-            total += across[x] * down[y] * fetch4(history, start + _clamped(size, corner + wp.vec2i(x, y)))
+            total += across[x] * down[y] * fetch4(history, start + flat_within(size, corner + wp.vec2i(x, y)))
     return total
 
 
@@ -51,7 +46,7 @@ def _recombined(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
     reach = wp.where(wide > 0.0, RAINBOW - 1, RAINBOW // 2)
     for dy in range(-reach, reach + 1):
         for dx in range(-reach, reach + 1):
-            other = fetch4(layers.settled, _clamped(size, pixel + wp.vec2i(dx, dy)))
+            other = fetch4(layers.settled, flat_within(size, pixel + wp.vec2i(dx, dy)))
             if other[3] > 0.5:
                 box = wp.where(wp.max(wp.abs(dx), wp.abs(dy)) <= RAINBOW // 2, float(RAINBOW * RAINBOW), 0.0)
                 weight = wp.lerp(box, float((RAINBOW - wp.abs(dx)) * (RAINBOW - wp.abs(dy))), wide)
@@ -64,7 +59,7 @@ def _recombined(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
 def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], view: View, film: Film) -> None:
     """`history` holds two pictures in turns, with the number of passes in each pixel."""
     i = first + wp.tid()
-    pixel = wp.vec2i(i % view.size[0], i // view.size[0])
+    pixel = unflat(view.size, i)
     before = ((view.now[0].sample + 1) & 1) * layers.pixels
     color, past = _recombined(layers, view.size, pixel), wp.vec4()
     if view.now[0].history > 0 and view.now[0].stillness > 0:
@@ -76,7 +71,7 @@ def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], view: View
         nearest = i
         for dy in range(-1, 2):
             for dx in range(-1, 2):
-                j = _clamped(view.size, pixel + wp.vec2i(dx, dy))
+                j = flat_within(view.size, pixel + wp.vec2i(dx, dy))
                 low = wp.min(low, xyz(fetch4(layers.settled, j)))
                 high = wp.max(high, xyz(fetch4(layers.settled, j)))
                 if layers.motions[j][2] < layers.motions[nearest][2]:  # an outline moves with the nearer surface

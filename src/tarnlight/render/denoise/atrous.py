@@ -7,7 +7,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import bits_of, join, xyz
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.denoise.layers import LAYERS, Layers, likeness, normal_of, to_halves, turn_of
-from tarnlight.render.view import View, flat, inside
+from tarnlight.render.view import View, flat, inside, unflat
 
 kernel_module(__name__)
 
@@ -47,7 +47,7 @@ def filter_layers(first: int, layers: Layers, view: View, number: int) -> None:
     i = first + wp.tid()
     if bits_of(fetch4(layers.places, turn_of(layers, view.now[0].sample) + i)) != 0:
         layer = wp.where(i < layers.pixels, 0, layers.pixels)
-        pixel = wp.vec2i((i - layer) % view.size[0], (i - layer) // view.size[0])
+        pixel = unflat(view.size, i - layer)
         result = _filtered(layers, view, layer, pixel, number)
         layers.work[turn_of(layers, number + 1) + i] = to_halves(xyz(result), result[3])
 
@@ -70,7 +70,7 @@ def _unlayered(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
 def compose(first: int, layers: Layers, view: View) -> None:
     """The last pass, which also tints the layers and adds them to the first layer of `settled`."""
     i = first + wp.tid()
-    pixel = wp.vec2i(i % view.size[0], i // view.size[0])
+    pixel = unflat(view.size, i)
     color = _unlayered(layers, view.size, pixel)
     for layer in range(0, LAYERS * layers.pixels, layers.pixels):
         if bits_of(fetch4(layers.places, turn_of(layers, view.now[0].sample) + layer + i)) != 0:

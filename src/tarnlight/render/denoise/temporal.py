@@ -7,7 +7,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import bits_of, join, pack_halves, unpack_halves, xyz
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.denoise.layers import Layers, is_seen_through, likeness, normal_of, to_halves, turn_of
-from tarnlight.render.view import View, flat, inside
+from tarnlight.render.view import View, flat, inside, unflat
 
 kernel_module(__name__)
 
@@ -61,7 +61,7 @@ def accumulate_layers(first: int, layers: Layers, view: View) -> None:
     if bits_of(place) == 0:
         return
     layer = wp.where(i < layers.pixels, 0, layers.pixels)
-    pixel = wp.vec2i((i - layer) % view.size[0], (i - layer) // view.size[0])
+    pixel = unflat(view.size, i - layer)
     normal, tolerance = normal_of(place), 4.0 * float(layers.motions[i][2])
     # The neighbours lend their samples to the moments, so that one pass already has a variance.
     sums, brightest = wp.vec3(), float(0.0)

@@ -10,10 +10,11 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import bits_of, join_bits, unpack_direction, xyz
 from tarnlight.compute.program import Program
-from tarnlight.compute.random import combine, uniform
+from tarnlight.compute.random import uniform
 from tarnlight.optics import opaque
 from tarnlight.optics.lens import footprint
 from tarnlight.optics.opaque import Scatterer
+from tarnlight.render.photons.cells import cell_at, cell_key
 from tarnlight.render.photons.landings import LANDING_BYTES, Landings, make_landings
 from tarnlight.render.transport import Contact
 from tarnlight.render.view import View
@@ -50,30 +51,30 @@ def add_sorting(program: Program, photons: PhotonMap, landings: Landings, view: 
 
 
 @wp.func
-def _level(view: View, width: float) -> int:
+def _slide(view: View) -> float:
     """Radii double from level to level; the levels slide from pass to pass, so that their steps leave no trace."""
-    return int(wp.rint(wp.log2(width * view.now[0].grain) - wp.frac(float(view.now[0].sample % 4096) * 0.618034)))
+    return wp.frac(float(view.now[0].sample % 4096) * 0.618034)
+
+
+@wp.func
+def _level(view: View, width: float) -> int:
+    return int(wp.rint(wp.log2(width * view.now[0].grain) - _slide(view)))
 
 
 @wp.func
 def _radius(view: View, level: int) -> float:
-    return wp.pow(2.0, float(level) + wp.frac(float(view.now[0].sample % 4096) * 0.618034))
+    return wp.pow(2.0, float(level) + _slide(view))
 
 
 @wp.func
 def _cell_hash(level: int, cell: wp.vec3i) -> int:
-    return int(combine(combine(combine(wp.uint32(level), cell[0]), cell[1]), cell[2]) >> wp.uint32(1))
-
-
-@wp.func
-def _cell_at(p: wp.vec3) -> wp.vec3i:
-    return wp.vec3i(int(wp.floor(p[0])), int(wp.floor(p[1])), int(wp.floor(p[2])))
+    return int(cell_key(level, cell) >> wp.uint32(1))
 
 
 @wp.func
 def _hash_of(view: View, point: wp.vec3) -> int:
     level = _level(view, footprint(view.now[0].lens, point))
-    return _cell_hash(level, _cell_at(point * (0.5 / _radius(view, level)) + wp.vec3(0.5)))
+    return _cell_hash(level, cell_at(point * (0.5 / _radius(view, level)) + wp.vec3(0.5)))
 
 
 @wp.kernel
@@ -135,7 +136,7 @@ def gather(
     )  # a photon's own pixel may be this much wider or narrower
     for level in range(_level(view, width / slack), _level(view, width * slack) + 1):
         radius = _radius(view, level)
-        corner = _cell_at(c.point * (0.5 / radius))
+        corner = cell_at(c.point * (0.5 / radius))
         for neighbour in range(8):
             cell = _cell_hash(level, corner + wp.vec3i(neighbour & 1, (neighbour >> 1) & 1, neighbour >> 2))
             bucket = photons.buckets[cell & (photons.buckets.shape[0] - 1)]

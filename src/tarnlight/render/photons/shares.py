@@ -6,12 +6,13 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
-from tarnlight.compute.random import combine, uniform
+from tarnlight.compute.random import uniform
 from tarnlight.compute.scan import exclusive_scan
 from tarnlight.optics.lens import footprint
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.paths import Path
 from tarnlight.render.photons.aims import Aims
+from tarnlight.render.photons.cells import cell_at, cell_key
 from tarnlight.render.photons.landings import BRANCHES, Landings
 from tarnlight.render.view import FIRST_SCOUT, View
 
@@ -55,9 +56,7 @@ def add_allotment(program: Program, aims: Aims, shares: Shares, landings: Landin
 def _mark_of(view: View, sample: int, point: wp.vec3) -> int:
     level = wp.ceil(wp.log2(footprint(view.now[0].lens, point) * MARK_PIXELS))
     p = point * wp.pow(2.0, -level) + wp.vec3(0.37)  # off the round numbers where floors and walls lie
-    key = combine(
-        combine(combine(wp.uint32(int(level)), int(wp.floor(p[0]))), int(wp.floor(p[1]))), int(wp.floor(p[2]))
-    )
+    key = cell_key(int(level), cell_at(p))
     return (sample & 1) * MARKS + int(key & wp.uint32(MARKS - 1))
 
 
