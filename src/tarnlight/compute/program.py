@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -44,7 +44,8 @@ class Program:
     def launch(self, kernel: wp.Kernel, count: int, *args: Any) -> None:
         """Run `kernel` for `count` indices. The CPU takes them in order on one thread, so atomics are safe."""
         self._kernels.append(kernel)
-        self._steps.append(Step(partial(self._launch, kernel, count, args)))
+        command = cache(partial(self._launch, kernel, count, args, record=True))  # packed once, however often unrolled
+        self._steps.append(Step(lambda: count and command().launch()))
 
     def spread(self, kernel: wp.Kernel, count: int, *args: Any, grain: int = 8192) -> None:
         """Run a kernel whose index is `first + wp.tid()`, `first` being its first argument.

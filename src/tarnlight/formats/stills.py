@@ -22,7 +22,8 @@ def write_picture(path: Path, picture: NDArray[np.uint8]) -> None:
     from PIL import Image
 
     with replacing(path) as draft:
-        Image.fromarray(picture).save(draft, quality=95, subsampling=0)  # PNG ignores both
+        # Each format ignores the other's options. PNG's default level takes three times as long, to save 6%.
+        Image.fromarray(picture).save(draft, quality=95, subsampling=0, compress_level=3)
 
 
 def write_exr(path: Path, passes: Mapping[str, NDArray[Any]]) -> None:

@@ -90,7 +90,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
             brought = wp.cw_mul(brought, absorbed(medium, light.distance))
             brought = wp.cw_mul(brought, water_color(optics.spectra, medium.pure_water * light.distance))
         if wp.max(brought) > 0.0:
-            paths.pending[slot] = join(wp.cw_mul(brought, path.weight), 0.0)
+            paths.pending[slot] = wp.cw_mul(brought, path.weight)
             shadow = join(light.direction, light.distance)
     patience = wp.where(real_time(view), 1.0 / float(1 + path.rough), 3.0)  # roulette spares weights over its inverse
     survival = wp.clamp(wp.max(wp.abs(path.weight)) * patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))

@@ -18,7 +18,7 @@ from tarnlight.optics.materials import color_at
 from tarnlight.optics.sky import sky_glow
 from tarnlight.optics.spectrum import BANDS, luminance
 from tarnlight.render import paths as path_store
-from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
+from tarnlight.render.paths import Path, Paths, branch_slot, load_path, owner_of, store_path
 from tarnlight.render.scenery import Optics, Scenery
 from tarnlight.render.transport import (
     Event,
@@ -35,7 +35,7 @@ from tarnlight.trace.tracer import Shading, trace_paths
 kernel_module(__name__)
 
 BRANCHES = 3  # a path and the reflections that it sheds at its first two boundaries
-SLOT_BYTES = path_store.SLOT_BYTES + 32
+SLOT_BYTES = path_store.SLOT_BYTES + 28
 SCRAMBLED_GLINT = 3.0  # times the typical radiance
 HAZY = 2.5  # the parting that has the denoiser recombine paths which chance has sent different ways
 
@@ -49,7 +49,9 @@ def path_key(view: View, owner: wp.vec2i) -> wp.uint32:
 def start_paths(queue: Queue, paths: Paths, view: View) -> None:
     slot = wp.tid()
     for branch in range(paths.branches):
-        paths.radiance[slot + branch * paths.starts] = wp.vec4()
+        shed = branch_slot(queue, paths, view, slot, branch)
+        if shed >= 0:
+            paths.radiance[shed] = wp.vec4()
     owner = owner_of(paths, slot)
     pixel = pixel_at(view.size, owner[0])
     key = path_key(view, owner)
@@ -154,7 +156,7 @@ def meet_surfaces(queue: Queue, paths: Paths, optics: Optics, view: View) -> Non
         slot = queue.slots[i]
         light = wp.vec3()
         if queue.shadows[slot][3] > 0.0:
-            light = xyz(paths.pending[slot])
+            light = paths.pending[slot]
         ray = load_ray(queue, slot)
         if ray.reach > 0.0:
             path = load_path(paths, slot)

@@ -8,8 +8,9 @@ import warp as wp
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import bits_of, join_bits, pack_halves, unpack_halves, xyz
 from tarnlight.compute.program import Program
+from tarnlight.render.view import BLOCK_HEIGHT, BLOCK_WIDTH, View
 from tarnlight.trace import queue as queues
-from tarnlight.trace.queue import Queue
+from tarnlight.trace.queue import RUN, Queue
 
 SLOT_BYTES = queues.SLOT_BYTES + 32
 CPU_TILE = 4096  # paths that a thread starts together: their slots stay in its cache
@@ -37,14 +38,15 @@ class Path:
 
 @wp.struct
 class Paths:
-    """Path p of a tile has slot p, and the branches that it sheds have slots p + `starts` and p + 2 `starts`."""
+    """Path p of a tile has slot p, and the branches that it sheds have the slots that `branch_slot` gives."""
 
     starts: int
     branches: int
+    thinned: int  # 1 if only one pixel in each square of four traces its third branch
     cursor: wp.array[int]  # the tile in hand
     weights: wp.array[wp.vec4]
     states: wp.array[wp.vec4i]
-    pending: wp.array[wp.vec4]  # camera paths: what the shadow ray brings if it gets through
+    pending: wp.array[wp.vec3]  # camera paths: what the shadow ray brings if it gets through
     radiance: wp.array[wp.vec4]  # camera paths: the sum so far
 
 
@@ -80,27 +82,42 @@ def lane_shape(machine: Machine, count: int, gpu_tile: int, gpu_lanes: int) -> t
     )
 
 
-def make_lanes(machine: Machine, shape: tuple[int, int, int], branches: int, gathers_light: bool) -> Lanes:
+def make_lanes(
+    machine: Machine, shape: tuple[int, int, int], branches: int, gathers_light: bool, thinned: bool = False
+) -> Lanes:
     tiles, starts, count = shape
+    granule, thinned = queues.granule(machine), thinned and branches == 3
+    slots = 2 * starts + -(-starts // (4 * granule)) * granule if thinned else branches * starts
     lanes = Lanes(range(tiles), [], [])
     for _ in range(count):
         paths = Paths()
         paths.starts, paths.branches, paths.cursor = starts, branches, machine.zeros(1, int)
-        paths.weights, paths.states = (
-            machine.zeros(starts * branches, wp.vec4),
-            machine.zeros(starts * branches, wp.vec4i),
-        )
-        paths.pending, paths.radiance = (machine.zeros(starts * branches * gathers_light, wp.vec4) for _ in range(2))
-        lanes.queues.append(queues.make_queue(machine, starts * branches))
+        paths.thinned = thinned
+        paths.weights, paths.states = machine.zeros(slots, wp.vec4), machine.zeros(slots, wp.vec4i)
+        paths.pending, paths.radiance = (machine.zeros(slots * gathers_light, kind) for kind in (wp.vec3, wp.vec4))
+        lanes.queues.append(queues.make_queue(machine, slots))
         lanes.paths.append(paths)
     return lanes
 
 
 @wp.func
 def owner_of(paths: Paths, slot: int) -> wp.vec2i:
-    """The number, across all tiles, of the path that a slot belongs to, and which branch of it the slot is."""
+    """The number, across all tiles, of a slot's path, and its branch. A thinned branch has a number of its own."""
     branch = wp.where(slot < paths.starts, 0, wp.where(slot < 2 * paths.starts, 1, 2))
     return wp.vec2i((paths.cursor[0] - branch) * paths.starts + slot, branch)
+
+
+@wp.func
+def branch_slot(queue: Queue, paths: Paths, view: View, slot: int, branch: int) -> int:
+    """Of a path's branch, or -1 if that is not traced in this pass. It lies in the path's own stripe of the queue."""
+    if branch < 2 or paths.thinned == 0:
+        return slot + branch * paths.starts
+    x, y = slot % BLOCK_WIDTH, (slot // BLOCK_WIDTH) % BLOCK_HEIGHT
+    if (x & 1) + 2 * (y & 1) != (view.now[0].sample & 3):
+        return -1
+    granule = RUN * queue.stripes
+    row, run = slot // granule, slot % granule - slot % RUN
+    return 2 * paths.starts + (row >> 2) * granule + run + (row & 3) * (RUN // 4) + (y >> 1) * 4 + (x >> 1)
 
 
 @wp.func

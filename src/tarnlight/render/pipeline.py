@@ -23,7 +23,7 @@ from tarnlight.trace.tracer import trace_paths, trace_shapes
 
 def size_in_bytes(plan: Plan) -> int:
     _, starts, lanes = plan.camera_lanes
-    slots = lanes * starts * camera_paths.BRANCHES * camera_paths.SLOT_BYTES
+    slots = int(lanes * starts * (camera_paths.BRANCHES if plan.converging else 2.25) * camera_paths.SLOT_BYTES)
     films = 2 * PIXEL_BYTES * plan.pixels  # the second keeps the previous frame whole
     return slots + films + PhotonSender.size_in_bytes(plan) + _method(plan).size_in_bytes(plan)
 
@@ -41,7 +41,7 @@ class Pipeline:
         self.films = [make_film(machine, plan.pixels) for _ in range(2)]
         self._tone = ToneMapper(machine, plan.size)
         branches = camera_paths.BRANCHES if plan.events else 1
-        self._lanes = paths.make_lanes(machine, plan.camera_lanes, branches, gathers_light=True)
+        self._lanes = paths.make_lanes(machine, plan.camera_lanes, branches, True, thinned=not plan.converging)
         self._sender = PhotonSender(machine, plan)
         self.method = _method(plan)(machine, plan, self._sender)
         self.moment, self._view = Mailbox(machine, Moment), View()

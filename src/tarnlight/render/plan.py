@@ -27,7 +27,8 @@ class Plan:
         return self.size[0] * self.size[1]
 
 
-GPU_TILE, GPU_LANES = 1 << 18, 2  # in real time; larger tiles are faster, and take 430 bytes a pixel
+GPU_TILE, GPU_LANES = 1 << 19, 2  # in real time; larger tiles are faster, and take 306 bytes a pixel
+PHOTON_TILE = 1 << 18  # photons finish before the camera even so
 WHOLE_TILE = 1 << 20
 
 
@@ -44,5 +45,5 @@ def make_plan(machine: Machine, quality: Quality, size: tuple[int, int], converg
     if not specular:
         return Plan(converging, size, 0, bounces, returning, 0, camera, (0, 0, 0))
     photons = quality.photons or photons
-    photon_lanes = lane_shape(machine, photons, WHOLE_TILE if converging else GPU_TILE, 1)
+    photon_lanes = lane_shape(machine, photons, WHOLE_TILE if converging else PHOTON_TILE, 1)
     return Plan(converging, size, photons, bounces, returning, events, camera, photon_lanes)

@@ -21,7 +21,7 @@ from tarnlight.render.denoise.caustics import add_caustics
 from tarnlight.render.denoise.layers import LAYERS, Layers, pack_face, to_halves, turn_of
 from tarnlight.render.film import Film
 from tarnlight.render.labels import motion_of
-from tarnlight.render.paths import Lanes, Paths, load_path, owner_of
+from tarnlight.render.paths import Lanes, Paths, branch_slot, load_path, owner_of
 from tarnlight.render.photons import cache
 from tarnlight.render.photons.cache import Cache, coarse_irradiance
 from tarnlight.render.photons.sender import PhotonSender
@@ -35,6 +35,7 @@ kernel_module(__name__)
 
 DARKEST = 0.004  # the least albedo that is divided by
 GLARE = 16.0  # times the typical radiance: the most that a branch without a layer may bring
+UNTRACED = 1.0e-6  # the weight of a last branch that was not traced, and takes its neighbours' light
 
 
 @wp.func
@@ -92,7 +93,7 @@ def bounce_quickly(
 
 
 @wp.kernel
-def collect(paths: Paths, guides: Layers, view: View) -> None:
+def collect(queue: Queue, paths: Paths, guides: Layers, view: View) -> None:
     """Sorts what a pixel's branches found into the layers' illumination and what is settled."""
     slot = wp.tid()
     pixel = pixel_at(view.size, owner_of(paths, slot)[0])
@@ -118,8 +119,11 @@ def collect(paths: Paths, guides: Layers, view: View) -> None:
     guides.settled[at] = join(settled, parting)
     last = wp.vec4()
     if paths.branches > LAYERS and load_path(paths, slot).splits == LAYERS:
-        light = xyz(paths.radiance[slot + LAYERS * paths.starts])
-        last = join(light / wp.max(luminance(light) / (GLARE * view.now[0].level), 1.0), 1.0)
+        last[3] = UNTRACED
+        shed = branch_slot(queue, paths, view, slot, LAYERS)
+        if shed >= 0:
+            light = xyz(paths.radiance[shed])
+            last = join(light / wp.max(luminance(light) / (GLARE * view.now[0].level), 1.0), 1.0)
     guides.settled[guides.pixels + at] = last
 
 
@@ -178,7 +182,7 @@ class RealTime:
         for lane, queue, paths in lanes.add_to(program):
             bounce = bounce_quickly, paths, scenery.optics, self._cache, self._sender.shares, self._layers, view
             trace_camera(lane, queue, paths, scenery, view, bounce)
-            lane.launch(collect, paths.starts, paths, self._layers, view)
+            lane.launch(collect, paths.starts, queue, paths, self._layers, view)
 
     def add_filters(self, program: Program, film: Film, view: View) -> None:
         program.spread(temporal.accumulate_layers, LAYERS * self._pixels, self._layers, view)

@@ -9,7 +9,7 @@ from tarnlight.optics import dielectric, microfacet
 from tarnlight.optics.directions import FAR, frame_about, reflect
 from tarnlight.optics.materials import AIR, WATER, Material, Medium
 from tarnlight.optics.spectrum import chain_color
-from tarnlight.render.paths import Path, Paths, store_path
+from tarnlight.render.paths import Path, Paths, branch_slot, store_path
 from tarnlight.render.scenery import Optics
 from tarnlight.render.view import View, real_time
 from tarnlight.trace.queue import Queue, enqueue
@@ -206,7 +206,7 @@ def follow_specular(
             path.splits += 1
             path.weight *= 1.0 - share
             reflected.weight *= share
-            reflected_slot = slot + path.splits * paths.starts
+            reflected_slot = branch_slot(queue, paths, view, slot, path.splits)
         elif real_time(view) and share < FAINT:
             path.weight *= 1.0 - share
             reflected_slot = -1

@@ -23,7 +23,7 @@ from tarnlight.geometry.surface import TRACKED, Ray, Surface
 
 kernel_module(__name__)
 
-SLOT_BYTES = 84
+SLOT_BYTES = 76
 # A GPU takes some 2.5 ns for each atomic on one address, so the list is cut into stripes with a counter each.
 RUN, GPU_STRIPES = 32, 64  # slots are dealt to the stripes in runs, and a warp stays within one stripe
 GPU_WORKERS = 3 << 16
@@ -41,9 +41,10 @@ class Queue:
     slots: wp.array[int]
     origins: wp.array[wp.vec4]  # with the reach, which shrinks to the nearest hit; zero for no ray
     directions: wp.array[wp.vec4]  # with the flags
-    shadows: wp.array[wp.vec4]  # direction and reach; the reach is zero for no ray, and becomes zero when blocked
+    # Direction and reach; the reach is zero for no ray, and becomes zero when blocked. A TRACKED ray may have no shadow
+    # ray, and finds its surface's shift here.
+    shadows: wp.array[wp.vec4]
     hits: wp.array[wp.vec4i]
-    shifts: wp.array[wp.vec4h]
 
 
 def granule(machine: Machine) -> int:
@@ -59,7 +60,6 @@ def make_queue(machine: Machine, capacity: int) -> Queue:
     queue.slots = machine.zeros(3 * capacity, int)
     queue.origins, queue.directions, queue.shadows = (machine.zeros(capacity, wp.vec4) for _ in range(3))
     queue.hits = machine.zeros(capacity, wp.vec4i)
-    queue.shifts = machine.zeros(capacity, wp.vec4h)
     return queue
 
 
@@ -139,7 +139,7 @@ def store_surface(queue: Queue, slot: int, ray: Ray, surface: Surface) -> None:
             surface.object, pack_direction(surface.normal), pack_direction(surface.shading), detail
         )
         if (ray.flags & TRACKED) != 0:
-            queue.shifts[slot] = wp.vec4h(join(surface.shift, 0.0))
+            queue.shadows[slot] = join(surface.shift, 0.0)
 
 
 @wp.func
@@ -155,5 +155,5 @@ def load_surface(queue: Queue, slot: int, ray: Ray) -> Surface:
     surface.curvature = detail[0]
     surface.error = detail[1]
     if (ray.flags & TRACKED) != 0:
-        surface.shift = xyz(wp.vec4(queue.shifts[slot]))
+        surface.shift = xyz(queue.shadows[slot])
     return surface

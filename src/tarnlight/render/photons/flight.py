@@ -158,7 +158,8 @@ def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: L
         power = delivered(optics, path, 2.0 * path.stray / resolved) / (1.0 - specular)
         landings.places[landing] = join(contact.point, wp.where(contact.medium == AIR, 1.0, -1.0) * (width + 1.0e-9))
         landings.powers[landing] = join_bits(power, pack_direction(contact.normal))
-        landings.directions[landing] = pack_direction(contact.wo)
+        if landings.directions.shape[0] > 0:
+            landings.directions[landing] = pack_direction(contact.wo)
 
 
 @wp.kernel

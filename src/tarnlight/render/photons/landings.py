@@ -14,11 +14,11 @@ class Landings:
 
     places: wp.array[wp.vec4]  # with the width of its footprint, negated under water or in glass
     powers: wp.array[wp.vec4]  # with the packed normal
-    directions: wp.array[int]  # packed; back the way it came
+    directions: wp.array[int]  # packed; back the way it came. The real-time cache needs none
 
 
-def make_landings(machine: Machine, count: int) -> Landings:
+def make_landings(machine: Machine, count: int, directed: bool) -> Landings:
     landings = Landings()
     landings.places, landings.powers = machine.zeros(count, wp.vec4), machine.zeros(count, wp.vec4)
-    landings.directions = machine.zeros(count, int)
+    landings.directions = machine.zeros(count * directed, int)
     return landings

@@ -34,7 +34,7 @@ class PhotonMap:
 
 def make_photon_map(machine: Machine, landings: int) -> PhotonMap:
     photons = PhotonMap()
-    photons.sorted = make_landings(machine, landings)
+    photons.sorted = make_landings(machine, landings, directed=True)
     photons.buckets = machine.zeros(1 << landings.bit_length(), wp.vec2i)
     photons.keys, photons.order = machine.zeros(2 * landings, int), machine.zeros(2 * landings, int)
     return photons

@@ -21,7 +21,7 @@ class PhotonSender:
     def __init__(self, machine: Machine, plan: Plan) -> None:
         self._machine, self._rounds = machine, plan.events + 1
         self.aims: Aims | None = None
-        self.landings = make_landings(machine, plan.photons * BRANCHES)
+        self.landings = make_landings(machine, plan.photons * BRANCHES, plan.converging)
         self.shares = make_shares(machine, 0)
         self._lanes = paths.make_lanes(machine, plan.photon_lanes, BRANCHES, gathers_light=False)
 
