@@ -75,7 +75,8 @@ class World:
         renderer.prepare(size, samples)  # first, so that a picture too large is refused before any work
         if self.liquid:
             self.liquid.surface.update()
-        taken = renderer.render(size, samples, self._time, self.liquid.surface.field if self.liquid else None)
+        field, froth = (self.liquid.surface.field, self.liquid.whitewater.froth) if self.liquid else (None, None)
+        taken = renderer.render(size, samples, self._time, field, froth)
         return Frame(self._time, taken, taken.picture)
 
     def check_size(self, size: tuple[int, int], samples: int | None = None) -> None:

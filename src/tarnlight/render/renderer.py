@@ -63,7 +63,9 @@ class Renderer:
             self.forget()
         return self._pipeline
 
-    def render(self, size: tuple[int, int], samples: int | None, time: float, field: "BrickField | None") -> Print:
+    def render(
+        self, size: tuple[int, int], samples: int | None, time: float, field: "BrickField | None", froth: object
+    ) -> Print:
         scenery, pipeline = self._scenery, self.prepare(size, samples)
         shot = Shot(aim_lens(scenery.scene.camera, scenery.bounds, size, time), size, time, scenery.revision)
         last = self._last if self._last and self._last.size == size else shot

@@ -14,10 +14,9 @@ from tarnlight.scene.errors import label, listed, suggestion
 # Parts of the scene format that this version lacks, so that they are not taken for misspellings.
 UNSUPPORTED_KEYS: dict[type, set[str]] = {
     types.Scene: {"media"},
-    types.Object: {"body", "velocity"},
-    types.Liquid: {"inlets", "waves"},
+    types.Liquid: {"waves"},
 }
-UNSUPPORTED_CHOICES = {"shape": {"voxels", "splats", "terrain"}, "solver": {"flip", "pbf", "sph", "waves", "hybrid"}}
+UNSUPPORTED_CHOICES = {"shape": {"voxels", "splats", "terrain"}, "solver": {"pbf", "sph", "waves", "hybrid"}}
 UNSUPPORTED = "not supported in this version"
 
 

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, field
 
+from tarnlight.scene.constants import GRAVITY
+
 # Every float is bounded on both sides, which is what rejects NaN and infinity.
 Coordinate = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Length = Annotated[float, Meta(ge=1e-6, le=1e6)]
@@ -12,6 +14,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
 Degrees = Annotated[float, Meta(ge=-1e5, le=1e5)]
 Index = Annotated[float, Meta(ge=1, le=4)]
+Density = Annotated[float, Meta(ge=1, le=1e5)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
 Color = tuple[Share, Share, Share]
 Spectrum = tuple[Amount, Amount, Amount]
@@ -155,6 +158,24 @@ Light = Sun | Point | Spot | Beam
 Shape = Box | Sphere | Prism | Rectangle | Model
 
 
+class Motor(Table, kw_only=True):
+    """Pushes its body with `thrust` newtons at full `throttle`. `position` and `direction` are in the body's frame."""
+
+    thrust: Amount
+    position: Vector = (0.0, 0.0, 0.0)
+    direction: Vector = (1.0, 0.0, 0.0)
+    throttle: Annotated[float, Meta(ge=-1, le=1)] = 1.0
+    steering: Annotated[float, Meta(ge=-90, le=90)] = 0.0
+
+
+class Body(Table, kw_only=True):
+    """Lets an object move freely. Give its `density` or its `mass`."""
+
+    density: Density | None = None
+    mass: Annotated[float, Meta(ge=1e-9, le=1e12)] | None = None
+    motor: Motor | None = None
+
+
 class Object(Table, kw_only=True):
     """A shape, scaled, then turned about x, y and z in that order, then moved to `position`."""
 
@@ -164,15 +185,42 @@ class Object(Table, kw_only=True):
     rotation: tuple[Degrees, Degrees, Degrees] = (0.0, 0.0, 0.0)
     scale: Length | Stretch = 1.0
     material: Material = field(default_factory=Material)
+    body: Body | None = None
+    velocity: Vector = (0.0, 0.0, 0.0)
 
 
 class Fill(Table, kw_only=True):
-    """Water at the start: a box given by `bounds`, or a ball given by `position` and `radius`."""
+    """Water at the start: a box given by `bounds`, a ball given by `position` and `radius`, a `shape` placed as an
+    object's is, or a `volume` that stands `inside` the object of that name."""
 
     bounds: Bounds | None = None
     position: Vector | None = None
     radius: Length | None = None
+    shape: Shape | None = None
+    rotation: tuple[Degrees, Degrees, Degrees] = (0.0, 0.0, 0.0)
+    scale: Length | Stretch = 1.0
+    inside: str | None = None
+    volume: Annotated[float, Meta(gt=0, le=1e12)] | None = None  # to the brim by default
     velocity: Vector = (0.0, 0.0, 0.0)
+
+
+class Inlet(Table, kw_only=True):
+    """A round jet that adds pi `radius`^2 `speed` `valve` cubic metres a second."""
+
+    name: str | None = None
+    position: Vector
+    direction: Vector = (0.0, -1.0, 0.0)
+    radius: Length
+    speed: Annotated[float, Meta(gt=0, le=300)] = 1.0
+    valve: Share = 1.0
+
+
+class Drain(Table, kw_only=True):
+    """Removes the water that enters `bounds`."""
+
+    name: str | None = None
+    bounds: Bounds
+    open: bool = True
 
 
 class Ripples(Table, kw_only=True):
@@ -193,9 +241,18 @@ class Liquid(Table, kw_only=True):
 
     bounds: Bounds
     cell: Length | None = None  # by default the grid holds about 200,000 cells
-    solver: Literal["apic"] = "apic"
+    solver: Literal["apic", "flip"] = "apic"
+    flip: Share = 0.95  # under the flip solver, FLIP's share of its blend with PIC
+    density: Density = 998.0
+    viscosity: Annotated[float, Meta(ge=0, le=1e3)] = 1e-6  # kinematic, in m^2/s
+    tension: Annotated[float, Meta(ge=0, le=1e3)] = 0.0728  # N/m
+    whitewater: Annotated[float, Meta(ge=0, le=100)] = 1.0  # scales the foam, bubbles and spray
+    narrow_band: bool = True
+    coarse_pressure: bool = False
     depth: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
     fill: list[Fill] = field(default_factory=list)
+    inlets: list[Inlet] = field(default_factory=list)
+    drains: list[Drain] = field(default_factory=list)
     ripples: Ripples | None = None
     ior: Index | None = None
     absorption: Spectrum | None = None
@@ -214,6 +271,7 @@ class Quality(Table, kw_only=True):
 
     bounces: Annotated[int, Meta(ge=0, le=250)] | None = None
     photons: Annotated[int, Meta(ge=16384, le=1 << 24)] | None = None  # a pass; by default it follows the pixels
+    surface_error: Annotated[float, Meta(ge=0, le=16)] | None = None  # pixels by which distant water may be simplified
 
 
 class Scene(Table, kw_only=True):
@@ -221,6 +279,7 @@ class Scene(Table, kw_only=True):
 
     format: Literal[1] = 1
     start: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
+    gravity: Annotated[float, Meta(ge=0, le=1e3)] = GRAVITY  # along -y
     camera: Camera = field(default_factory=Camera)
     sky: Sky | None = None
     lights: list[Light] = field(default_factory=list)

@@ -25,6 +25,7 @@ from tarnlight.physics.liquid.status import NOT_FINITE, Status
 from tarnlight.physics.liquid.surface import SurfaceBuilder
 from tarnlight.physics.liquid.to_grid import GridTransfer
 from tarnlight.physics.liquid.to_particles import to_particles
+from tarnlight.physics.liquid.whitewater import Whitewater
 from tarnlight.scene import types
 from tarnlight.scene.constants import GRAVITY
 from tarnlight.scene.errors import InputError, SimulationError
@@ -71,6 +72,7 @@ class LiquidSolver:
         self._transfer = GridTransfer(machine, layout)
         self._pressure = Pressure(machine, layout, self.boundary, self.fields, capacity, self._status.array)
         self.surface = SurfaceBuilder(machine, layout, self.boundary, self.fields, self.particles.bins, self._prepare)
+        self.whitewater = Whitewater()
         self._meter = Meter(machine, layout, self._obstacles)
 
         self._seed = Program(machine, "seed")

@@ -1,0 +1,5 @@
+"""Foam, bubbles and spray."""
+
+
+class Whitewater:
+    froth: object = None

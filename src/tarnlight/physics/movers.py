@@ -1,0 +1,23 @@
+"""What bodies and liquids tell each other in a substep."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Movers:
+    """The n objects that move, in SI units and the world's axes. Six-vectors are linear, then angular about `centres`."""
+
+    objects: NDArray[np.intp]  # their numbers in the scene
+    rotations: Floats  # [n, 3, 3], and
+    offsets: Floats  # [n, 3], as in `Placed`
+    centres: Floats  # [n, 3]: of mass
+    velocities: Floats  # [n, 6]: over the coming substep, if the liquid does nothing
+    mobilities: Floats  # [n, 6, 6]: inverse mass and inertia; zero for an object that follows a given path
+
+
+NO_MOVERS = Movers(np.zeros(0, np.intp), *(np.zeros((0, *shape)) for shape in ((3, 3), (3,), (3,), (6,), (6, 6))))
