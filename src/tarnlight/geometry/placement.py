@@ -1,13 +1,14 @@
 """A scene's objects as unit shapes or triangles, each with the map that puts it in the world."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tarnlight.formats.models import Triangles, read_model
+from tarnlight.geometry.vessels import make_vessel
 from tarnlight.scene import types
 
 # The unit shapes each span [-1, 1] on every axis. The prism's edge is at z = -1 and its base at z = 1;
@@ -17,14 +18,28 @@ BOX, SPHERE, PRISM, RECTANGLE, MESH = range(5)
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    """A local point `p` lies at `rotation @ (stretch * p) + offset`. `bounds` [2, 3] encloses the object there."""
+    """A local point `p` lies at `rotation @ (stretch * p) + offset`."""
 
     kind: int
     rotation: NDArray[np.float64]
     stretch: NDArray[np.float64]
     offset: NDArray[np.float64]
-    bounds: NDArray[np.float64]
     triangles: Triangles | None
+    centre: NDArray[np.float64]  # of the local bounds, and
+    extent: NDArray[np.float64]  # their half sides
+    pivot: NDArray[np.float64]  # the local point that lies at the object's `position`
+
+    def posed(self, rotation: NDArray[np.float64], offset: NDArray[np.float64]) -> "Placed":
+        """The same shape somewhere else. It keeps the two arrays, and copies neither."""
+        return Placed(self.kind, rotation, self.stretch, offset, self.triangles, self.centre, self.extent, self.pivot)
+
+    @cached_property
+    def bounds(self) -> NDArray[np.float64]:
+        """[2, 3]: the corners of a box around it, in the world."""
+        to_world = self.to_world
+        reach = np.linalg.norm(to_world, axis=1) if self.kind == SPHERE else np.abs(to_world) @ self.extent
+        middle = self.offset + to_world @ self.centre
+        return np.array([middle - reach, middle + reach])
 
     @property
     def to_world(self) -> NDArray[np.float64]:
@@ -69,7 +84,8 @@ class Placer:
     def __init__(self) -> None:
         self._models: dict[str, Triangles] = {}
 
-    def place(self, item: types.Object) -> Placed:
+    def place(self, item: types.Object | types.Fill) -> Placed:
+        """A fill must have a `shape`."""
         triangles = None
         centre, extent = np.zeros(3), np.ones(3)
         pivot = np.zeros(3)
@@ -83,17 +99,22 @@ class Placer:
                 kind, stretch = PRISM, np.array([side * np.sin(half), height / 2, side * np.cos(half) / 2])
             case types.Rectangle(size=(width, depth)):
                 kind, stretch, extent = RECTANGLE, np.array([width / 2, 1.0, depth / 2]), np.array([1.0, 0.0, 1.0])
+            case types.Cup() | types.Hull():
+                kind, stretch, triangles = MESH, np.ones(3), make_vessel(item.shape)
+                centre, extent = _local_box(triangles)
             case types.Model(path=path, fit=fit):
                 if path not in self._models:
                     self._models[path] = read_model(Path(path))
                 kind, stretch, triangles = MESH, np.ones(3), self._models[path]
-                lower, upper = triangles.points.min(axis=0).astype(float), triangles.points.max(axis=0).astype(float)
-                centre, extent = (lower + upper) / 2, (upper - lower) / 2
+                centre, extent = _local_box(triangles)
                 if fit is not None:
                     pivot, stretch = centre, np.full(3, fit / (2 * extent.max()))
         rotation, stretch = rotation_matrix(item.rotation), stretch * item.scale
-        to_world = rotation * stretch
-        offset = np.array(item.position) - to_world @ pivot
-        reach = np.linalg.norm(to_world, axis=1) if kind == SPHERE else np.abs(to_world) @ extent
-        middle = offset + to_world @ centre
-        return Placed(kind, rotation, stretch, offset, np.array([middle - reach, middle + reach]), triangles)
+        offset = np.array(item.position or (0.0, 0.0, 0.0)) - rotation * stretch @ pivot
+        return Placed(kind, rotation, stretch, offset, triangles, centre, extent, pivot)
+
+
+@lru_cache(16)
+def _local_box(triangles: Triangles) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    lower, upper = triangles.points.min(axis=0).astype(float), triangles.points.max(axis=0).astype(float)
+    return (lower + upper) / 2, (upper - lower) / 2

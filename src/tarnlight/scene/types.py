@@ -122,6 +122,25 @@ class Rectangle(Table, kw_only=True, tag="rectangle"):
     size: tuple[Length, Length] = (1.0, 1.0)
 
 
+class Cup(Table, kw_only=True, tag="cup"):
+    """Stands along y, open at the top unless it has a `lid`. A `spout` juts that far from the rim, along +x."""
+
+    radius: Length = 0.04  # outer
+    height: Length = 0.1
+    wall: Length = 0.003
+    base: Length | None = None  # the bottom's thickness; `wall` by default
+    top_radius: Length | None = None
+    lid: bool = False
+    spout: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
+
+
+class Hull(Table, kw_only=True, tag="hull"):
+    """An open boat whose bow points along +x. `size` is its length, height and beam."""
+
+    size: tuple[Length, Length, Length] = (4.5, 0.8, 1.7)
+    wall: Length = 0.04
+
+
 class Model(Table, kw_only=True, tag="model"):
     """Triangles from a file. `fit` centres them and scales their longest side to that many metres."""
 
@@ -155,7 +174,7 @@ class Material(Table, kw_only=True):
 
 Sky = UniformSky | ImageSky | Daylight
 Light = Sun | Point | Spot | Beam
-Shape = Box | Sphere | Prism | Rectangle | Model
+Shape = Box | Sphere | Prism | Rectangle | Cup | Hull | Model
 
 
 class Motor(Table, kw_only=True):
