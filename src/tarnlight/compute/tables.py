@@ -23,11 +23,15 @@ class Tables:
         self.version = 0
         self._arrays: dict[str, wp.array] = {}
 
-    def put(self, name: str, values: NDArray[Any], dtype: Any) -> wp.array:
-        held = self._arrays.get(name)
-        if held is None or len(held) != len(values):
-            held = self._arrays[name] = self.machine.zeros(len(values), dtype)
+    def room(self, name: str, count: int, dtype: Any) -> wp.array:
+        """For a kernel to fill."""
+        if name not in self._arrays or len(self._arrays[name]) != count:
+            self._arrays[name] = self.machine.zeros(count, dtype)
             self.version += 1
+        return self._arrays[name]
+
+    def put(self, name: str, values: NDArray[Any], dtype: Any) -> wp.array:
+        held = self.room(name, len(values), dtype)
         if len(values):
             held.assign(wp.array(values, dtype=dtype, device="cpu"))
         return held

@@ -1,15 +1,14 @@
 """Placed objects under a top-level hierarchy, which rays walk nearest first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
 from tarnlight.compute.intrinsics import fetch4, least, most
-from tarnlight.compute.packing import bits_of, xyz
-from tarnlight.compute.tables import Tables, records
+from tarnlight.compute.packing import bits_of, join, join_bits, xyz
+from tarnlight.compute.tables import Tables
 from tarnlight.geometry.placement import BOX, RECTANGLE, Placed
 from tarnlight.geometry.surface import SEES_GLASS, TRACKED, Ray, Surface, reciprocal, rounding, slabs
 
@@ -18,14 +17,19 @@ FLAT, LEAF = 16, 4  # up to FLAT instances are simply tried in turn; more go int
 MISS = 1.0e38
 
 
-@dataclass(frozen=True)
-class Member:
-    """An object of the scene: its number, where it is and was at the previous frame, and whether it is glass."""
+@wp.struct
+class Pose:
+    """An object's `Placed` now and at the previous frame. It is all floats, so that the host fills it in one go."""
 
-    number: int
-    placed: Placed
-    before: Placed
-    clear: bool
+    object: float
+    rotation: wp.mat33
+    stretch: wp.vec3
+    offset: wp.vec3
+    lower: wp.vec3
+    upper: wp.vec3
+    last_rotation: wp.mat33
+    last_stretch: wp.vec3
+    last_offset: wp.vec3
 
 
 @wp.struct
@@ -48,26 +52,15 @@ class Instances:
     all: wp.array[Instance]
 
 
-def make_instances(tables: Tables, name: str, members: Sequence[Member]) -> tuple[Instances, list[Member]]:
-    """Also returns the members in the order of the instances."""
-    depth = 0 if len(members) <= FLAT else int(np.ceil(np.log2(len(members) / LEAF)))
-    bounds = np.array([member.placed.bounds for member in members])
-    order = median_order(bounds.mean(axis=1), depth)
-    members, bounds = [members[i] for i in order], bounds[order]
-    nodes = np.zeros((2 << depth, 2, 4), np.float32)
-    for level in range(depth + 1):
-        starts = (np.arange(1 << level) * len(members)) >> level
-        nodes[1 << level : 2 << level, 0, :3] = np.minimum.reduceat(bounds[:, 0], starts)
-        nodes[1 << level : 2 << level, 1, :3] = np.maximum.reduceat(bounds[:, 1], starts)
-    boxes = np.zeros((len(members), 2, 4), np.float32)
-    boxes[..., :3] = bounds
-    boxes.view(np.int32)[:, 0, 3] = [_tag(member) for member in members]
+def make_instances(tables: Tables, name: str, placed: Sequence[Placed]) -> tuple[Instances, NDArray[np.intp]]:
+    """An empty tree that suits `placed`, and their order in it. `place_instance` and `refit` fill it."""
     instances = Instances()
-    instances.depth = depth
-    instances.nodes = tables.put(f"{name} nodes", nodes.reshape(-1, 4), wp.vec4)
-    instances.boxes = tables.put(f"{name} boxes", boxes.reshape(-1, 4), wp.vec4)
-    instances.all = tables.put(name, records(Instance, [_row(member) for member in members]), Instance)
-    return instances, members
+    instances.depth = 0 if len(placed) <= FLAT else int(np.ceil(np.log2(len(placed) / LEAF)))
+    instances.nodes = tables.room(f"{name} nodes", 4 << instances.depth, wp.vec4)
+    instances.boxes = tables.room(f"{name} boxes", 2 * len(placed), wp.vec4)
+    instances.all = tables.room(name, len(placed), Instance)
+    centres = np.array([place.bounds for place in placed]).reshape(-1, 2, 3).mean(axis=1)
+    return instances, median_order(centres, instances.depth)
 
 
 def median_order(centres: NDArray[np.float64], depth: int) -> NDArray[np.intp]:
@@ -81,15 +74,52 @@ def median_order(centres: NDArray[np.float64], depth: int) -> NDArray[np.intp]:
     return order
 
 
-def _tag(member: Member) -> int:
-    aligned = member.placed.kind in (BOX, RECTANGLE) and np.count_nonzero(member.placed.rotation) == 3
-    return member.placed.kind | (ALIGNED if aligned else 0) | (CLEAR if member.clear else 0)
+@wp.func
+def place_instance(instances: Instances, i: int, tag: int, pose: Pose) -> None:
+    instance = Instance()
+    instance.to_local = wp.diag(wp.cw_div(wp.vec3(1.0), pose.stretch)) * wp.transpose(pose.rotation)
+    instance.offset = pose.offset
+    instance.object = int(pose.object)
+    instance.size = wp.max(wp.max(wp.abs(pose.lower - pose.offset), wp.abs(pose.upper - pose.offset)))
+    turn = (pose.rotation - pose.last_rotation) * wp.diag(pose.stretch)
+    instance.drift = turn + pose.last_rotation * wp.diag(pose.stretch - pose.last_stretch)
+    instance.travel = pose.offset - pose.last_offset
+    instances.all[i] = instance
+    zeros = int(0)
+    for entry in range(9):
+        zeros += wp.where(pose.rotation[entry // 3, entry % 3] == 0.0, 1, 0)
+    aligned = zeros == 6 and ((tag & KIND) == BOX or (tag & KIND) == RECTANGLE)
+    instances.boxes[2 * i] = join_bits(pose.lower, tag | wp.where(aligned, ALIGNED, 0))
+    instances.boxes[2 * i + 1] = join(pose.upper, 0.0)
 
 
-def _row(member: Member) -> tuple[object, ...]:
-    now, before = member.placed, member.before
-    size = np.abs(now.bounds - now.offset).max()
-    return now.to_local, now.offset, member.number, size, now.to_world - before.to_world, now.offset - before.offset
+@wp.func
+def first_in_leaf(instances: Instances, node: int) -> int:
+    leaf = wp.int64(node - (1 << instances.depth))
+    return int((leaf * wp.int64(instances.all.shape[0])) >> wp.int64(instances.depth))
+
+
+@wp.func
+def _unite(nodes: wp.array[wp.vec4], node: int, boxes: wp.array[wp.vec4], first: int, end: int) -> None:
+    lower, upper = wp.vec3(MISS), wp.vec3(-MISS)
+    for i in range(first, end):
+        lower = wp.min(lower, xyz(boxes[2 * i]))
+        upper = wp.max(upper, xyz(boxes[2 * i + 1]))
+    nodes[2 * node] = join(lower, 0.0)
+    nodes[2 * node + 1] = join(upper, 0.0)
+
+
+@wp.func
+def refit(instances: Instances, i: int, height: int) -> None:
+    """Bounds the node that lies `height` levels over instance i's leaf. Threads that meet write the same values."""
+    leaf = int(((wp.int64(i + 1) << wp.int64(instances.depth)) - wp.int64(1)) // wp.int64(instances.all.shape[0]))
+    node = ((1 << instances.depth) + leaf) >> height
+    if height == 0:
+        _unite(
+            instances.nodes, node, instances.boxes, first_in_leaf(instances, node), first_in_leaf(instances, node + 1)
+        )
+    elif node > 0:
+        _unite(instances.nodes, node, instances.nodes, 2 * node, 2 * node + 2)
 
 
 @wp.func
@@ -126,12 +156,6 @@ def next_leaf(instances: Instances, ray: Ray, inverse: wp.vec3, walk: wp.vec2i) 
                 node = 2 * node + wp.where(right < left, 1, 0)
                 trail = 2 * trail + wp.where(wp.max(left, right) == MISS, 0, 1)
     return wp.vec2i(node, trail)
-
-
-@wp.func
-def first_in_leaf(instances: Instances, node: int) -> int:
-    leaf = wp.int64(node - (1 << instances.depth))
-    return int((leaf * wp.int64(instances.all.shape[0])) >> wp.int64(instances.depth))
 
 
 def nearest_instance(data_type: object, intersect: wp.Function) -> wp.Function:

@@ -10,10 +10,8 @@ from tarnlight.formats.models import Triangles
 from tarnlight.geometry.instances import (
     MISS,
     Instances,
-    Member,
     instance_surface,
     local_ray,
-    make_instances,
     nearest_instance,
 )
 from tarnlight.geometry.surface import Ray, Surface, no_surface
@@ -32,10 +30,10 @@ class MeshStore:
         self._tables = tables
         self._built: dict[Triangles, wp.Mesh] = {}
 
-    def make_meshes(self, members: Sequence[Member]) -> Meshes:
+    def make_meshes(self, instances: Instances, used: Sequence[Triangles]) -> Meshes:
+        """`used` is by instance."""
         meshes = Meshes()
-        meshes.instances, members = make_instances(self._tables, "meshes", members)
-        used = [member.placed.triangles for member in members if member.placed.triangles]
+        meshes.instances = instances
         self._built = {triangles: self._built.get(triangles) or self._build(triangles) for triangles in set(used)}
         meshes.ids = self._tables.put("mesh ids", np.array([self._built[t].id for t in used], np.uint64), wp.uint64)
         return meshes

@@ -1,22 +1,17 @@
 """Boxes, spheres, prisms and rectangles, as a kind of geometry."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
 from tarnlight.compute.packing import bits_of, join, xyz
-from tarnlight.compute.tables import Tables
 from tarnlight.geometry.instances import (
     ALIGNED,
     KIND,
     MISS,
     Instances,
-    Member,
     instance_surface,
     local_ray,
-    make_instances,
     nearest_instance,
 )
 from tarnlight.geometry.placement import PRISM, RECTANGLE, SPHERE
@@ -26,12 +21,6 @@ from tarnlight.geometry.surface import Ray, Surface, box_normal, no_surface, rec
 @wp.struct
 class Shapes:
     instances: Instances
-
-
-def make_shapes(tables: Tables, members: Sequence[Member]) -> Shapes:
-    shapes = Shapes()
-    shapes.instances = make_instances(tables, "shapes", members)[0]
-    return shapes
 
 
 def unit_triangles(kind: int) -> NDArray[np.float64]:

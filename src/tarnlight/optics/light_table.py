@@ -18,7 +18,7 @@ Array = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Glow:
-    """A glowing object: `corners` [triangles, 3, 3] in the world, or else the unit sphere under `axes`."""
+    """A glowing object: `corners` [triangles, 3, 3], or else the unit sphere, mapped by `axes` about `centre`."""
 
     number: int
     radiance: types.Spectrum
@@ -46,6 +46,7 @@ class Source:
     count: int = 0
     area: float = 0.0
     symmetric: int = 0
+    object: int = -1  # that glows
 
 
 def make_lights(
@@ -58,14 +59,16 @@ def make_lights(
     nominal, first = np.zeros(len(scene.objects) + 1), 0
     for glow in glows:
         source = Source(ELLIPSOID, np.array(glow.radiance), 0.0, glow.centre, axes=glow.axes, symmetric=glow.symmetric)
+        source.object = glow.number
         if glow.corners is None:
             radii = np.linalg.norm(glow.axes, axis=0)
             source.radius, source.area = radii.max(), 4 * np.pi * (radii @ np.roll(radii, 1)) / 3
         else:
-            edges = glow.corners[:, 1:] - glow.corners[:, :1]
+            turned = glow.corners @ glow.axes.T
+            edges = turned[:, 1:] - turned[:, :1]
             areas = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2
             source.kind, source.first, source.count, source.area = TRIANGLES, first, len(areas), areas.sum()
-            source.radius = np.linalg.norm(glow.corners - glow.centre, axis=2).max()
+            source.radius = np.linalg.norm(turned, axis=2).max()
             corners += [glow.corners, np.zeros((1, 3, 3))]
             cumulative += [np.zeros(1), np.cumsum(areas) / source.area]
             first += len(areas) + 1

@@ -24,18 +24,19 @@ class Light:
     full_cap: float  # the same for the part of the cone that does not fade
     radius: float  # of a beam, or of a ball around an object
     band: int  # of a laser, else -1
-    axes: wp.mat33  # maps the unit sphere onto an ellipsoid
+    axes: wp.mat33  # maps the unit sphere onto an ellipsoid, or an object's corners into the world
     first: int  # of its triangles
     count: int
     area: float
     symmetric: int  # convex, and the same through its centre
+    object: int  # that glows, or -1
 
 
 @wp.struct
 class Lights:
     all: wp.array[Light]
     distant: wp.array[int]  # how many lead the list as suns or peaks
-    corners: wp.array[wp.mat33]  # by triangle, a row each; a spare row follows each object's
+    corners: wp.array[wp.mat33]  # by triangle, a row each, about the object's centre; a spare row follows each object's
     cumulative: wp.array[float]  # by triangle: the share of its object's area that precedes it
     nominal: wp.array[float]  # by object: see `nominal_density`
     sky: Sky
@@ -75,8 +76,8 @@ def sample_object(lights: Lights, light: Light, u: wp.vec2) -> tuple[wp.vec3, wp
         normal = wp.cross(a[1], a[2]) * d[0] + wp.cross(a[2], a[0]) * d[1] + wp.cross(a[0], a[1]) * d[2]
         return light.position + light.axes * d, normal * (4.0 * wp.PI)
     triangle, rest = pick(lights.cumulative, light.first, light.count, u[0])
-    c = lights.corners[triangle]
-    point = wp.lerp(c[0], wp.lerp(c[1], c[2], u[1]), wp.sqrt(rest))
+    c = lights.corners[triangle] * wp.transpose(light.axes)
+    point = light.position + wp.lerp(c[0], wp.lerp(c[1], c[2], u[1]), wp.sqrt(rest))
     return point, wp.normalize(wp.cross(c[1] - c[0], c[2] - c[0])) * light.area
 
 

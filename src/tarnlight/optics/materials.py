@@ -1,11 +1,9 @@
 """What each object is made of, and what fills it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import warp as wp
-from numpy.typing import NDArray
 
 from tarnlight.compute.random import combine, uniform
 from tarnlight.compute.tables import Tables, records
@@ -68,19 +66,14 @@ def specular_shares(material: types.Material) -> tuple[float, float]:
     return material.transmission * (1 - material.metallic), mirror
 
 
-class Fit(NamedTuple):
-    """How an object wears its material."""
+def make_materials(tables: Tables, scene: types.Scene, sheets: Sequence[bool]) -> tuple[Materials, list[int]]:
+    """Also gives the medium inside each object; `sheets` have none. Patterns are left to be posed.
 
-    rotation: NDArray[np.float64]
-    origin: NDArray[np.float64]
-    is_sheet: bool  # it has no inside
-
-
-def make_materials(tables: Tables, scene: types.Scene, fits: Sequence[Fit]) -> tuple[Materials, list[int]]:
-    """Also gives the medium inside each object. A scene that is refused leaves the tables as they were."""
+    A scene that is refused leaves the tables as they were.
+    """
     media = [((0.0, 0.0, 0.0), 0.0, 1.0, 0.0), _water(scene.liquid)]
     rows, patterns, insides = [], [], []
-    for item, (rotation, origin, is_sheet) in zip(scene.objects, fits, strict=True):
+    for item, is_sheet in zip(scene.objects, sheets, strict=True):
         m = item.material
         clear, mirror = specular_shares(m)
         medium = (m.absorption, 0.0, m.ior, spectrum.spread(m.ior, m.dispersion))
@@ -94,7 +87,7 @@ def make_materials(tables: Tables, scene: types.Scene, fits: Sequence[Fit]) -> t
                 )
         if tiles := m.tiles:
             grout = min(tiles.grout / tiles.size, 1)
-            patterns.append((rotation.T / tiles.size, origin, tiles.size, grout, tiles.grout_color, tiles.variation))
+            patterns.append((np.eye(3), np.zeros(3), tiles.size, grout, tiles.grout_color, tiles.variation))
         color = m.color if m.color is not None else (1.0, 1.0, 1.0) if m.transmission else (0.8, 0.8, 0.8)
         alpha = 0.0 if roughness_of(m) < MIRROR_ROUGHNESS else roughness_of(m) ** 2
         # What the mirror takes is no longer part of the opaque surface.

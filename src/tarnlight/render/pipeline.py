@@ -14,6 +14,7 @@ from tarnlight.render.paths import Lanes
 from tarnlight.render.photons.aims import make_aims
 from tarnlight.render.photons.sender import PhotonSender
 from tarnlight.render.plan import Plan
+from tarnlight.render.poses import place_objects
 from tarnlight.render.realtime import RealTime
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.tone import ToneMapper
@@ -51,7 +52,7 @@ class Pipeline:
             self.moment.array,
         )
         self._view.bounces, self._view.returning, self._view.events = plan.bounces, plan.returning, plan.events
-        self.spare_kernels = [trace_shapes, *PhotonSender.kernels, *self.method.photon_kernels]
+        self.spare_kernels = [trace_shapes, place_objects, *PhotonSender.kernels, *self.method.photon_kernels]
         """Compiled with the rest, so that adding a shape or turning one to glass compiles nothing."""
         self._revision = -1
         self._layout: object = None

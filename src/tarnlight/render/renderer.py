@@ -29,7 +29,7 @@ class Shot:
     lens: Pose
     size: tuple[int, int]
     time: float
-    revision: int
+    revision: tuple[int, int]
 
 
 class Renderer:
@@ -67,9 +67,11 @@ class Renderer:
         self, size: tuple[int, int], samples: int | None, time: float, field: "BrickField | None", froth: object
     ) -> Print:
         scenery, pipeline = self._scenery, self.prepare(size, samples)
-        shot = Shot(aim_lens(scenery.scene.camera, scenery.bounds, size, time), size, time, scenery.revision)
+        scenery.pose()
+        lens = aim_lens(scenery.scene.camera, scenery.bounds, size, time)
+        shot = Shot(lens, size, time, (scenery.revision, scenery.moves))
         last = self._last if self._last and self._last.size == size else shot
-        elapsed = time - last.time if field else 0.0
+        elapsed = time - last.time if field or shot.revision[1] != last.revision[1] else 0.0
         scenery.begin_frame(field, time, elapsed)
         film = self._prints.free_film(pipeline.films)
         if not self._set_up:
@@ -78,7 +80,7 @@ class Renderer:
             )
             scenery.set_up.run()
             self._set_up = True
-        if samples or elapsed > LONGEST_GAP or self._cuts(shot.lens, last.lens):
+        if samples or not 0 <= elapsed <= LONGEST_GAP or self._cuts(shot.lens, last.lens):
             self.forget()
         if elapsed or shot.revision != last.revision or shot.lens != last.lens:
             self._stillness = 0

@@ -1,5 +1,7 @@
 """A scene as the renderer's kernels read it."""
 
+import itertools
+import operator
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,18 +12,21 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.tables import Tables
 from tarnlight.geometry import placement, shapes
 from tarnlight.geometry.bricks import BrickField
-from tarnlight.geometry.instances import Member
+from tarnlight.geometry.instances import CLEAR, MISS, make_instances
 from tarnlight.geometry.liquid_frame import LiquidFrame
 from tarnlight.geometry.meshes import MeshStore
 from tarnlight.geometry.placement import Placed
 from tarnlight.optics import microfacet
 from tarnlight.optics.light_table import Glow, make_lights
 from tarnlight.optics.lights import Lights
-from tarnlight.optics.materials import AIR, Fit, Materials, make_materials, specular_shares
+from tarnlight.optics.materials import AIR, Materials, make_materials, specular_shares
 from tarnlight.optics.sky import make_sky, picture_of
 from tarnlight.optics.spectrum import Spectra, make_spectra
+from tarnlight.render.poses import Posed, Poser
 from tarnlight.scene import types
 from tarnlight.trace import tracer
+
+REFITS = 120  # for each object; trees that have had more are sorted afresh
 
 
 @wp.struct
@@ -40,12 +45,14 @@ class Scenery:
         self.optics = Optics()
         self.optics.spectra = make_spectra(machine)
         self.revision = 0  # counts the edits
+        self.moves = 0  # and the frames in which something has moved
         self._meshes = MeshStore(self.tables)
         self._albedo = machine.zeros(microfacet.STEPS * (microfacet.STEPS + 1), wp.vec2)
         self.set_up = Program(machine)
         """To run once before any picture."""
         self.set_up.launch(microfacet.tabulate_albedo, len(self._albedo), self._albedo)
-        self._shown = self._before = placed
+        self._shown = list(placed)  # at the previous frame
+        self._movers: list[int] = []  # the objects that had moved then
         self._liquid: LiquidFrame | None = None
         self._described = -1
         self._sky_source: types.Sky | None = None
@@ -57,8 +64,8 @@ class Scenery:
         """Whatever can refuse the scene comes first, so that a refusal changes nothing."""
         picture = self.sky_picture if scene.sky == self._sky_source else picture_of(scene.sky)
         objects = list(zip(scene.objects, placed, strict=True))
-        fits = [Fit(at.rotation, at.offset, item.material.transmission > 0 and at.is_sheet) for item, at in objects]
-        materials, self._insides = make_materials(self.tables, scene, fits)
+        sheets = [item.material.transmission > 0 and place.is_sheet for item, place in objects]
+        materials, self._insides = make_materials(self.tables, scene, sheets)
         materials.albedo = self._albedo
         if picture is not self.sky_picture:
             self._sky_source, self.sky_picture, self._sky = scene.sky, picture, make_sky(self.tables, picture)
@@ -79,13 +86,40 @@ class Scenery:
         )
         self.specular = np.flatnonzero([any(specular_shares(item.material)) for item in scene.objects])
         """The numbers of the objects that are glass or mirrors."""
-        self._place(self._shown if len(self._shown) == len(placed) else placed)
+        if len(self._shown) != len(placed):
+            self._shown, self._movers = list(placed), []
+        self._plant()
+
+    def move(self, placed: Sequence[Placed]) -> None:
+        """For a change of poses alone. An object that has not moved keeps its very `Placed`."""
+        self.placed = placed
+
+    def pose(self) -> None:
+        """Tells the device what has moved since the previous frame, or has come to rest."""
+        placed, shown = self.placed if isinstance(self.placed, list) else list(self.placed), self._shown
+        before = {n: shown[n] for n in self._movers}
+        for n in before:
+            shown[n] = placed[n]
+        if shown != placed:  # far quicker than the search, which only a new mover needs
+            for n in itertools.compress(itertools.count(), list(map(operator.is_not, shown, placed))):
+                before[n], shown[n] = shown[n], placed[n]
+        self._movers = [n for n, then in before.items() if then is not placed[n]]
+        self.moves += bool(self._movers)
+        for n in self._movers:
+            self.boxes[n] = placed[n].bounds
+        self._refits += len(self._movers)
+        if self._refits > REFITS * len(placed) and (self.posed.shapes.depth or self.posed.meshes.depth):
+            self._plant()
+        if not self._filled:
+            before, self._filled = dict(enumerate(placed)) | before, True
+        if before:
+            capacity = 1 << (len(before) - 1 | 7).bit_length()
+            if capacity not in self._posers:
+                self._posers[capacity] = Poser(self.machine, self.posed, capacity)
+            self._posers[capacity].send(placed, before)
 
     def begin_frame(self, field: "BrickField | None", time: float, elapsed: float) -> None:
-        """Brings what moves up to `time`; `elapsed` has passed since the previous frame."""
-        if self._shown is self.placed and self._before is not self.placed:
-            self._place(self.placed)
-        self._shown = self.placed
+        """Brings the liquid up to `time`; `elapsed` has passed since the previous frame."""
         if field is None or self.scene.liquid is None:
             self._liquid = None
             return
@@ -131,23 +165,36 @@ class Scenery:
         inside.sort(key=lambda n: self.placed[n].stretch.prod())
         return int.from_bytes(bytes(self._insides[n] for n in inside[:4]).ljust(4, b"\0"), "little", signed=True)
 
-    def _place(self, before: Sequence[Placed]) -> None:
-        self._before = before
-        members = [
-            Member(n, now, then, specular_shares(item.material)[0] > 0)
-            for n, (item, now, then) in enumerate(zip(self.scene.objects, self.placed, before, strict=True))
-        ]
-        analytic = [member for member in members if member.placed.kind != placement.MESH]
-        models = [member for member in members if member.placed.kind == placement.MESH]
-        self._shapes = shapes.make_shapes(self.tables, analytic) if analytic else None
-        self._models = self._meshes.make_meshes(models) if models else None
+    def _plant(self) -> None:
+        """Sorts the objects into trees, which the next `pose` fills."""
+        placed, tables, posed = self.placed, self.tables, Posed()
+        links = np.full((len(placed), 3), -1)
+        clear = [specular_shares(item.material)[0] > 0 for item in self.scene.objects]
+        links[:, 0] = np.array([place.kind for place in placed]) + CLEAR * np.array(clear)
+        for number, source in enumerate(self.sources):
+            if source.object >= 0:
+                links[source.object, 2] = number
+        for name, meshed in ("shapes", False), ("meshes", True):
+            members = np.flatnonzero([(place.kind == placement.MESH) == meshed for place in placed])
+            tree, order = make_instances(tables, name, [placed[n] for n in members])
+            links[members[order], 1] = np.arange(len(members))
+            setattr(posed, name, tree)
+        analytic = shapes.Shapes()
+        analytic.instances = posed.shapes
+        models = self._meshes.make_meshes(posed.meshes, [t for n in members[order] if (t := placed[n].triangles)])
+        self._shapes, self._models = (kind if len(kind.instances.all) else None for kind in (analytic, models))
+        boxes = np.concatenate([self.boxes.reshape(-1, 3), [[MISS] * 3, [-MISS] * 3]])[: 2 * len(placed) + 2]
+        posed.links, posed.boxes = tables.put("links", links, wp.vec3i), tables.put("boxes", boxes, wp.vec3)
+        posed.bounds = tables.put("scene bounds", self.bounds, wp.vec3)
+        posed.materials, posed.lights = self.optics.materials, self.optics.lights
+        self.posed, self._filled, self._refits = posed, False, 0
+        self._posers: dict[int, Poser] = {}
 
 
 def _glow(number: int, radiance: types.Spectrum, placed: Placed) -> Glow:
-    corners = None
+    corners, centre = None, placed.bounds.mean(axis=0)
     if placed.triangles:
-        corners = placed.triangles.points[placed.triangles.faces] @ placed.to_world.T + placed.offset
+        corners = placed.triangles.points[placed.triangles.faces] - placed.to_local @ (centre - placed.offset)
     elif placed.kind != placement.SPHERE:
-        corners = shapes.unit_triangles(placed.kind) @ placed.to_world.T + placed.offset
-    symmetric = placed.kind in (placement.BOX, placement.SPHERE)
-    return Glow(number, radiance, placed.bounds.mean(axis=0), placed.to_world, corners, symmetric)
+        corners = shapes.unit_triangles(placed.kind)
+    return Glow(number, radiance, centre, placed.to_world, corners, placed.kind in (placement.BOX, placement.SPHERE))

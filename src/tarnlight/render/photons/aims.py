@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from tarnlight.compute.tables import Tables, records
 from tarnlight.geometry.instances import median_order
 from tarnlight.optics.light_table import Source
-from tarnlight.optics.lights import BEAM, PEAKS, POINT, SUN
+from tarnlight.optics.lights import BEAM, PEAKS, SUN
 from tarnlight.optics.sky import SkyPicture
 from tarnlight.optics.spectrum import LUMINANCE
 from tarnlight.render.scenery import Scenery
 
 ANY_GROUP, NO_GROUP = -1, -2
+CONE = -1
+THINNEST = 0.01  # of a group's longest side: a flat mirror may turn, so all its faces get aims
 MOST_GROUPS_LOG = 3  # of objects; the liquid is one more
 MANY_LIGHTS = 64  # past this, all objects are one group
 PHOTONS_A_PATCH, MOST_PATCHES = 96, 1024  # the second is for one aim
@@ -30,10 +32,14 @@ Array = NDArray[np.float64]
 
 @wp.struct
 class Aim:
-    """A distant light aims at a face of the group's bounds; a nearby one along a cone that holds them."""
+    """A distant light aims at a face of the group's bounds; a nearby one along a cone that holds them.
+
+    `follow_groups` sets the face and the cone.
+    """
 
     light: int
     group: int
+    face: int  # twice the axis, plus one on the upper side; or CONE
     corner: wp.vec3
     across: wp.vec3  # the face's two edges
     along: wp.vec3
@@ -51,6 +57,8 @@ class Aims:
     of_patch: wp.array[int]
     prior: wp.array[wp.float64]  # by patch: the share of photons that precedes it, with nothing known of the view
     group_of: wp.array[int]  # by object
+    members: wp.array[int]  # the objects that have a group
+    boxes: wp.array[wp.vec3]  # two corners for each group
     bounds: wp.array[wp.vec3]  # of the scene
     flux: wp.array[float]  # of all aims, roughly: the scale of fixed-point sums
 
@@ -59,11 +67,8 @@ class Aims:
 class _Aim:
     light: int
     group: int
-    corner: Array
-    across: Array
-    along: Array
-    axis: Array
-    cap: float
+    face: int
+    cap: float = 0.0
     core: Array = field(default_factory=lambda: np.zeros(3))
     parallel: Array = field(default_factory=lambda: np.zeros(3))
 
@@ -87,7 +92,7 @@ def make_aims(tables: Tables, scenery: Scenery, photons: int, hurried: bool) -> 
     rows = (wanted / columns).astype(int)
     counts = columns * rows
     table = [
-        (*vars(aim).values(), first, grid)
+        (aim.light, aim.group, aim.face, *np.zeros((4, 3)), aim.cap, aim.core, aim.parallel, first, grid)
         for (aim, *_), first, *grid in zip(found, np.cumsum(counts) - counts, columns, rows, strict=True)
     ]
     prior = np.concatenate([[0], np.cumsum(np.repeat(shares / counts, counts))])
@@ -98,7 +103,8 @@ def make_aims(tables: Tables, scenery: Scenery, photons: int, hurried: bool) -> 
     aims.of_patch = tables.put("patch aims", np.pad(np.repeat(np.arange(len(found)), counts), (0, spare)), int)
     aims.prior = tables.put("patch prior", np.pad(prior / prior[-1], (0, spare), "edge"), wp.float64)
     aims.group_of = tables.put("groups", group_of, int)
-    aims.bounds = tables.put("scene bounds", scenery.bounds, wp.vec3)
+    aims.members = tables.put("grouped", np.flatnonzero(group_of != NO_GROUP), int)
+    aims.boxes, aims.bounds = tables.room("group boxes", 2 * len(boxes), wp.vec3), scenery.posed.bounds
     aims.flux = tables.put("flux", flux.sum(keepdims=True), float)
     return aims
 
@@ -122,23 +128,19 @@ def _groups(scenery: Scenery) -> tuple[NDArray[np.intp], list[Array]]:
 
 
 def _aims_of(light: int, source: Source, boxes: list[Array], sky: SkyPicture, hurried: bool) -> Iterator[Found]:
-    zero = np.zeros(3)
     if source.kind == BEAM:
         flux = source.strength * np.pi * source.radius**2
-        yield _Aim(light, ANY_GROUP, zero, zero, zero, source.direction, 0), flux, 1 / 3
+        yield _Aim(light, ANY_GROUP, CONE), flux, 1 / 3
     elif source.kind in (SUN, PEAKS):
         for part in _parts(source, sky, hurried):
             for group, box in enumerate(boxes):
                 yield from _faces(light, group, box, part)
     else:
         for group, (lower, upper) in enumerate(boxes):
-            towards = (lower + upper) / 2 - source.position
-            distance, radius = np.linalg.norm(towards), np.linalg.norm(upper - lower) / 2 + source.radius
-            cap = 1 - np.sqrt(1 - (radius / distance) ** 2) if distance > radius else 2.0
-            axis = towards / distance if cap < 2 else np.array([0.0, -1.0, 0.0])
-            if source.kind == POINT and source.cap < cap:
-                axis, cap = source.direction, source.cap
-            yield _Aim(light, group, zero, zero, zero, axis, cap), source.strength * 2 * np.pi * cap, 1 / 3
+            distance = np.linalg.norm((lower + upper) / 2 - source.position)
+            radius = np.linalg.norm(upper - lower) / 2 + source.radius
+            cap = min(1 - np.sqrt(1 - (radius / distance) ** 2) if distance > radius else 2.0, source.cap)
+            yield _Aim(light, group, CONE), source.strength * 2 * np.pi * cap, 1 / 3
 
 
 @dataclass
@@ -177,10 +179,11 @@ def _parts(source: Source, sky: SkyPicture, hurried: bool) -> Iterator[_Part]:
 
 def _faces(light: int, group: int, box: Array, part: _Part) -> Iterator[Found]:
     strengths = np.linalg.norm(part.flows, axis=1)
-    edges, mean = np.diag(box[1] - box[0]), part.flows.sum(axis=0) / strengths.sum()
+    sides = box[1] - box[0]
+    edges, mean = np.diag(np.maximum(sides, THINNEST * sides.max())), part.flows.sum(axis=0) / strengths.sum()
     for axis, side in np.ndindex(3, 2):
         inward, across, along = np.eye(3)[axis] * (1 - 2 * side), edges[axis - 1], edges[axis - 2]
         irradiance = np.maximum(part.flows @ inward + part.spill * strengths, 0).sum()
         width, height = (float(np.linalg.norm(edge - (edge @ mean) * mean)) + 1e-9 for edge in (across, along))
-        aim = _Aim(light, group, box[0] + side * edges[axis], across, along, inward, part.cap, part.core, part.parallel)
+        aim = _Aim(light, group, 2 * axis + side, part.cap, part.core, part.parallel)
         yield aim, irradiance * np.linalg.norm(np.cross(across, along)), width / height

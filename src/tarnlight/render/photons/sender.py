@@ -1,10 +1,12 @@
 """One pass of photons, from the lights to their landings."""
 
+from tarnlight.compute.kernels import BLOCK
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.render import paths
 from tarnlight.render.photons import flight
 from tarnlight.render.photons.aims import Aims
+from tarnlight.render.photons.following import follow_groups
 from tarnlight.render.photons.landings import BRANCHES, LANDING_BYTES, make_landings
 from tarnlight.render.photons.shares import add_allotment, make_shares, score_patches
 from tarnlight.render.plan import Plan
@@ -16,7 +18,7 @@ from tarnlight.trace.tracer import trace_paths
 class PhotonSender:
     """For a scene with nothing specular it has no photons, and holds arrays only for kernels to name."""
 
-    kernels = flight.start_photons, score_patches
+    kernels = flight.start_photons, score_patches, follow_groups
 
     def __init__(self, machine: Machine, plan: Plan) -> None:
         self._machine, self._rounds = machine, plan.events + 1
@@ -38,6 +40,8 @@ class PhotonSender:
 
     def add_to(self, program: Program, scenery: Scenery, aims: Aims, view: View) -> None:
         optics, landings = scenery.optics, self.landings
+        team = BLOCK if self._machine.is_cuda else 1
+        program.launch(follow_groups, team, aims, optics.lights, scenery.posed.boxes, team)
         add_allotment(program, aims, self.shares, landings, view)
         for lane, queue, state in self._lanes.add_to(program):
             lane.launch(
