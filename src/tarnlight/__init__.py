@@ -19,6 +19,7 @@ from tarnlight.scene.types import (
     Hull,
     ImageSky,
     Inlet,
+    Keyframe,
     Light,
     Liquid,
     Material,
@@ -52,10 +53,12 @@ __all__ = [
     "Fill",
     "Frame",
     "Gauge",
+    "Handle",
     "Hull",
     "ImageSky",
     "Inlet",
     "InputError",
+    "Keyframe",
     "Light",
     "Liquid",
     "Material",
@@ -72,6 +75,7 @@ __all__ = [
     "Shape",
     "SimulationError",
     "Sky",
+    "Snapshot",
     "Sphere",
     "Spot",
     "Sun",
@@ -84,10 +88,18 @@ __all__ = [
 ]
 
 # These bring in NumPy and Warp, which `tarnlight --help` and a refused argument should not wait for.
-_LAZY = {"Frame": "tarnlight.frame", "Video": "tarnlight.frame", "World": "tarnlight.world"}
+_LAZY = {
+    "Frame": "tarnlight.frame",
+    "Video": "tarnlight.frame",
+    "World": "tarnlight.world",
+    "Handle": "tarnlight.handle",
+    "Snapshot": "tarnlight.snapshot",
+}
 
 if TYPE_CHECKING:
     from tarnlight.frame import Frame, Video
+    from tarnlight.handle import Handle
+    from tarnlight.snapshot import Snapshot
     from tarnlight.world import World
 else:
 

@@ -2,22 +2,32 @@
 
 import math
 import numbers
-from collections.abc import Iterable
-from typing import Any
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
 
+import numpy as np
 from msgspec.structs import replace
+from numpy.typing import ArrayLike
 
 from tarnlight.compute.machine import Machine, Progress
+from tarnlight.formats.checkpoints import read_checkpoint, write_checkpoint
+from tarnlight.formats.output import state_path
 from tarnlight.frame import Frame
-from tarnlight.geometry.placement import Placed, Placer
+from tarnlight.geometry.placement import Placed
+from tarnlight.handle import Handle
 from tarnlight.physics.liquid import LiquidSolver
+from tarnlight.physics.movers import Floats
 from tarnlight.render.renderer import Renderer
 from tarnlight.render.scenery import Scenery
-from tarnlight.scene import validated, with_value
-from tarnlight.scene.errors import InputError
-from tarnlight.scene.types import Liquid, Object, Scene
-
-REPORTED_STEP = 0.25  # seconds of simulation between reports of progress
+from tarnlight.scene import validated, with_values
+from tarnlight.scene.documents import plain
+from tarnlight.scene.edits import with_objects
+from tarnlight.scene.errors import InputError, label, naming, suggestion
+from tarnlight.scene.types import Object, Scene
+from tarnlight.simulation import Simulation
+from tarnlight.snapshot import Snapshot, from_checkpoint, to_checkpoint
 
 
 class World:
@@ -34,39 +44,67 @@ class World:
         progress: Progress | None = None,
         threads: int | None = None,
     ) -> None:
-        if not _is_whole(seed) or seed < 0:
-            raise InputError(f"seed: {seed!r} is not a whole number from 0 up")
-        self._scene: Scene = validated(scene)
-        self._seed: int = int(seed)
-        self._time: float = 0.0
-        self._placer: Placer = Placer()
-        self._placed: list[Placed] = self._place(self._scene)
-        self.machine: Machine = Machine(device, threads, progress)
-        self.liquid: LiquidSolver | None = self._pour(self._scene, self._placed)
+        seed, scene = _checked_seed(seed), validated(scene)
+        self._start(Simulation(Machine(device, threads, progress), scene, seed))
+
+    def _start(self, simulation: Simulation) -> None:
+        self.machine: Machine = simulation.machine
+        self._simulation: Simulation = simulation
         self._drawing: tuple[Scenery, Renderer] | None = None
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        device: str = "auto",
+        progress: Progress | None = None,
+        threads: int | None = None,
+    ) -> Self:
+        """The world that `save` wrote, on any device."""
+        file, machine, world = _checked_path(path), Machine(device, threads, progress), cls.__new__(cls)
+        with naming(path):
+            state = from_checkpoint(read_checkpoint(file))
+            world._start(Simulation(machine, state.scene, state.seed, state.motion, state.time))
+            world.restore(state)
+        return world
 
     @property
     def time(self) -> float:
         """Seconds simulated so far."""
-        return self._time
+        return self._simulation.time
 
     @property
     def scene(self) -> Scene:
-        """A copy of the scene with every edit so far."""
-        return validated(self._scene)
+        """A copy of the scene with every edit so far. Its objects are where they start, not where they have moved."""
+        return validated(self._simulation.scene)
+
+    @property
+    def liquid(self) -> LiquidSolver | None:
+        return self._simulation.liquid
+
+    def __getitem__(self, key: str | int) -> Handle:
+        """The object of that name or index."""
+        objects = self._simulation.scene.objects
+        if isinstance(key, numbers.Integral) and -len(objects) <= int(key) < len(objects):
+            return Handle(self._simulation, int(key))
+        names = [item.name for item in objects]
+        if isinstance(key, str) and key in names:
+            return Handle(self._simulation, names.index(key))
+        known = [name for name in names if name]
+        remedy = suggestion(key, known) if isinstance(key, str) else f"use a name, or an index below {len(objects)}"
+        raise InputError(f"objects: there is no object {key!r}; {remedy}")
+
+    def __iter__(self) -> Iterator[Handle]:
+        return iter([Handle(self._simulation, number) for number in range(len(self._simulation.tokens))])
+
+    def __contains__(self, name: object) -> bool:
+        return name is not None and any(item.name == name for item in self._simulation.scene.objects)
 
     def step(self, seconds: float) -> None:
-        """Advance exactly `seconds`, in as many substeps as the water needs."""
-        if not isinstance(seconds, numbers.Real) or not 0 <= float(seconds) < math.inf:
+        """Advance exactly `seconds`, in as many substeps as the water and the bodies need."""
+        if not isinstance(seconds, float | numbers.Real) or not 0 <= float(seconds) < math.inf:
             raise InputError(f"seconds: cannot step by {seconds!r}; give a finite time from 0 up")
-        seconds, done = float(seconds), 0.0
-        while self.liquid and done < seconds:
-            piece = REPORTED_STEP if seconds - done > 2 * REPORTED_STEP else seconds - done
-            self.liquid.step(piece)
-            done = done + piece if piece == REPORTED_STEP else seconds
-            if seconds > REPORTED_STEP:
-                self.machine.progress("Simulating", done, seconds)
-        self._time += seconds
+        self._simulation.step(float(seconds))
 
     def render(self, size: tuple[int, int] = (1280, 720), samples: int | None = None) -> Frame:
         """The real-time picture, or with `samples` the mean of that many paths a pixel, which tends to the truth."""
@@ -76,8 +114,8 @@ class World:
         if self.liquid:
             self.liquid.surface.update()
         field, froth = (self.liquid.surface.field, self.liquid.whitewater.froth) if self.liquid else (None, None)
-        taken = renderer.render(size, samples, self._time, field, froth)
-        return Frame(self._time, taken, taken.picture)
+        taken = renderer.render(size, samples, self.time, field, froth)
+        return Frame(self.time, taken, taken.picture)
 
     def check_size(self, size: tuple[int, int], samples: int | None = None) -> None:
         """Raise the error that `render` would if such a picture does not fit in memory."""
@@ -88,72 +126,136 @@ class World:
 
         The water keeps its state, unless the edit is to its bounds, cell, depth or fill: then it is poured again.
         """
-        old, new = self._scene, with_value(self._scene, path, value)
-        placed = self._place(new, old) if new.objects != old.objects else self._placed
-        liquid = self.liquid if _pouring(new.liquid) == _pouring(old.liquid) else self._pour(new, placed)
-        if self._drawing:
-            scenery, renderer = self._drawing
-            if replace(old, camera=new.camera) == new:
-                scenery.scene = new
-            else:
-                scenery.update(new, placed)
-                if not _only_nudged(old, new, self._placed):
-                    renderer.forget()
-        if liquid and liquid is self.liquid and placed != self._placed:
-            liquid.set_solids(placed)
-        self._scene, self._placed, self.liquid = new, placed, liquid
+        self.update([(path, value)])
+
+    def update(self, edits: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> None:
+        """Several `set`s in order, checked together at the end, so that they may depend on each other."""
+        edits = list(edits.items() if isinstance(edits, Mapping) else edits)
+        scene = with_values(self._simulation.scene, edits)
+        self._simulation.edit(scene, [path for path, _ in edits], self._show)
+
+    def add(self, item: Object) -> Handle:
+        """Adds a copy of `item` after the last object."""
+        scene = self._simulation.scene
+        self._simulation.edit(with_objects(scene, [*scene.objects, plain(item)]), (), self._show)
+        return self[-1]
+
+    def remove(self, key: str | int) -> None:
+        """Removes the object of that name or index. Those after it move up by one."""
+        scene, number = self._simulation.scene, self[key].index
+        self._simulation.edit(with_objects(scene, scene.objects[:number] + scene.objects[number + 1 :]), (), self._show)
+
+    def heights(self, points: ArrayLike) -> Floats:
+        """What a gauge would read at each (x, z): [...] from [..., 2]."""
+        liquid, points = self._probe(points, "xz")
+        return liquid.heights(points.reshape(-1, 2)).reshape(points.shape[:-1])
+
+    def velocities(self, points: ArrayLike) -> Floats:
+        """The liquid's velocity at each point: [..., 3] from [..., 3]."""
+        liquid, points = self._probe(points, "xyz")
+        return liquid.velocities(points.reshape(-1, 3)).reshape(points.shape)
 
     def measure(self) -> dict[str, Any]:
         """This instant's entry of a report: time, gauges, bodies and liquid."""
-        entry: dict[str, Any] = {"time": self._time, "gauges": {}, "bodies": {}}
+        simulation = self._simulation
+        handles = (Handle(simulation, number) for number in sorted(simulation.bodies.numbers))
+        keys = "position", "quaternion", "velocity", "spin"
+        bodies = {label(it.name, it.index): {key: getattr(it, key).tolist() for key in keys} for it in handles}
+        entry: dict[str, Any] = {"time": self.time, "gauges": {}, "bodies": bodies}
         if self.liquid:
-            gauges, state = self._scene.gauges, self.liquid.measure()
-            heights = self.liquid.gauge_heights([gauge.at for gauge in gauges])
+            gauges, state = simulation.scene.gauges, self.liquid.measure()
+            heights = self.liquid.heights(np.reshape([gauge.at for gauge in gauges], (-1, 2)))
             entry["gauges"] = {gauge.name: float(height) for gauge, height in zip(gauges, heights, strict=True)}
             entry["liquid"] = {"volume": state.volume, "bounds": state.bounds.tolist(), "max_speed": state.max_speed}
+            entry["liquid"]["ledger"] = self.liquid.ledger()
         return entry
 
-    def _place(self, scene: Scene, old: Scene | None = None) -> list[Placed]:
-        """Objects that stand as they did in `old` keep their placement."""
-        kept = list(zip(old.objects, self._placed, strict=True)) if old else []
-        return [
-            kept[n][1] if n < len(kept) and _pose(kept[n][0]) == _pose(item) else self._placer.place(item)
-            for n, item in enumerate(scene.objects)
-        ]
+    def snapshot(self) -> Snapshot:
+        """The whole state, edits included, kept on the device."""
+        return self._simulation.snapshot()
 
-    def _pour(self, scene: Scene, placed: list[Placed]) -> LiquidSolver | None:
-        return LiquidSolver(self.machine, scene.liquid, placed, self._seed) if scene.liquid else None
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go back, or on, to a snapshot. The same calls then give the same bytes as they did before."""
+        if not isinstance(snapshot, Snapshot):
+            raise InputError(f"snapshot: got a {type(snapshot).__name__}; pass what snapshot() returned")
+        self._simulation.restore(snapshot, self._show)
+        self._cut()
+
+    def reset(self, seed: int | None = None) -> None:
+        """Start the scene, with its edits, again from time 0. The seed stays unless one is given."""
+        self._simulation.reset(self._simulation.seed if seed is None else _checked_seed(seed))
+        self._cut()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole state, with the scene and its files, for `load`. The file appears whole or not at all."""
+        write_checkpoint(state_path(_checked_path(path)), to_checkpoint(self.snapshot()))
+
+    def _probe(self, points: ArrayLike, axes: str) -> tuple[LiquidSolver, Floats]:
+        if not self.liquid:
+            raise InputError("points: there is no liquid to probe; add a [liquid] table")
+        try:
+            array = np.asarray(points, float)
+        except (TypeError, ValueError):
+            array = np.zeros(1)
+        array = array.reshape(0, len(axes)) if array.shape == (0,) else array
+        if array.shape[-1:] != (len(axes),) or not np.isfinite(array).all():
+            raise InputError(f"points: each must be ({', '.join(axes)}); give finite numbers in rows of {len(axes)}")
+        return self.liquid, array
+
+    def _show(self, scene: Scene, placed: list[Placed]) -> None:
+        """Tells the renderer of a scene that is about to be taken up, which it may refuse."""
+        if self._drawing is None:
+            return
+        (scenery, renderer), before = self._drawing, self._simulation.bodies.placed
+        is_edited = scene is not scenery.scene
+        if is_edited and (_looks(scene) != _looks(scenery.scene) or any(map(_jumps, before, placed))):
+            scenery.update(scene, placed)
+            renderer.forget()
+        scenery.scene = scene
+
+    def _cut(self) -> None:
+        if self._drawing:
+            scenery, renderer = self._drawing
+            if scenery.seed != self._simulation.seed:
+                scenery.seed, scenery.revision = self._simulation.seed, scenery.revision + 1
+            renderer.forget()
 
     def _renderer(self) -> Renderer:
         """Made on first use, so that a run which only simulates loads no sky and builds no hierarchy."""
+        simulation = self._simulation
         if self._drawing is None:
-            scenery = Scenery(self.machine, self._scene, self._placed, self._seed)
+            scenery = Scenery(self.machine, simulation.scene, simulation.bodies.placed, simulation.seed)
             self._drawing = scenery, Renderer(scenery)
+        self._drawing[0].move(simulation.bodies.placed)
         return self._drawing[1]
+
+
+def _looks(scene: Scene) -> tuple[object, ...]:
+    """All that the renderer builds on: everything but poses, the camera, and what only physics reads."""
+    liquid = scene.liquid and replace(scene.liquid, inlets=[], drains=[], density=1, viscosity=0, tension=0, flip=0)
+    objects = [(item.shape, item.scale, item.material) for item in scene.objects]
+    return scene.sky, scene.lights, scene.quality, liquid, objects
+
+
+def _jumps(before: Placed, after: Placed) -> bool:
+    """Whether an object has moved by more than its own size."""
+    return before is not after and math.dist(before.offset, after.offset) > math.dist(*before.bounds)
 
 
 def _is_whole(value: object) -> bool:
     return isinstance(value, numbers.Integral)
 
 
-def _pose(item: Object) -> tuple[object, ...]:
-    return item.shape, item.position, item.rotation, item.scale
+def _checked_seed(seed: int) -> int:
+    if not _is_whole(seed) or seed < 0:
+        raise InputError(f"seed: {seed!r} is not a whole number from 0 up")
+    return int(seed)
 
 
-def _only_nudged(old: Scene, new: Scene, before: list[Placed]) -> bool:
-    """Whether the edit left the light alone, and moved no object by more than its own size."""
-    if len(old.objects) != len(new.objects) or replace(old, objects=new.objects) != new:
-        return False
-    return all(
-        replace(was, position=now.position, rotation=now.rotation) == now
-        and math.dist(was.position, now.position) <= math.dist(*place.bounds)
-        for was, now, place in zip(old.objects, new.objects, before, strict=True)
-        if was != now
-    )
-
-
-def _pouring(liquid: Liquid | None) -> tuple[object, ...] | None:
-    return (liquid.bounds, liquid.cell, liquid.depth, liquid.fill) if liquid else None
+def _checked_path(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path: got a {type(path).__name__}; give the path of a file")
+    return Path(os.path.expanduser(path))
 
 
 def _checked(size: tuple[int, int], samples: int | None) -> tuple[tuple[int, int], int | None]:

@@ -111,7 +111,7 @@ def test_gauges_are_checked_again_when_the_liquid_changes():
         ("objects.ball.positon", None, "objects.ball.positon: unknown key; did you mean position?"),
         ("objects.0.shape", tl.Sphere(radius=-1), "objects.ball.shape.radius: -1 is not allowed"),
         ("objects.1.name", "ball", "objects.1.name: objects.0 is called 'ball' too"),
-        ("objects.ball.body.density", 1, "objects.ball.body: is not supported in this version"),
+        ("objects.ball.body.density", 0, "objects.ball.body.density: 0 is not allowed"),
         ("camera.fov", 200, "camera.fov: 200 is too wide"),
         ("camera.fov.x", 1, "camera.fov.x: 45.0 has no part called x"),
         ("camera.up.x", 1, "camera.up.x: there is no entry x"),

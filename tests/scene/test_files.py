@@ -6,6 +6,7 @@ import tarnlight as tl
 from tarnlight.scene import files, preset_text, presets
 
 BALL = '[[objects]]\nname = "ball"\n'
+BOX = BALL + 'shape = { type = "box" }\n'
 TANK = "[liquid]\nbounds = [[0, 0, 0], [2, 1, 3]]\n"
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
 
@@ -63,15 +64,33 @@ BAD = [
     (TANK + "fill = [{ position = [-0.8, -0.8, 1], radius = 1 }]", "liquid.fill.0", "outside"),
     ('[[gauges]]\nname = "g"\nat = [0, 0]', "gauges.g", "[liquid]"),
     (TANK + '[[gauges]]\nname = "g"\nat = [3, 2]', "gauges.g.at", "x from 0 to 2"),
+    (BOX + "body = {}", "objects.ball.body", "neither"),
+    (BOX + "body = { density = 1, mass = 1 }", "objects.ball.body", "both"),
+    (BOX + "body = { mass = 1, motor = { thrust = 1, direction = [0, 0, 0] } }", "objects.ball.body.motor.direction", "use"),
+    (BOX + "body = { mass = 1 }\nkeyframes = [{ time = 1 }]", "objects.ball.keyframes", "its body"),
+    (BOX + "spin = [0, 1, 0]\nkeyframes = [{ time = 1 }]", "objects.ball.keyframes", "its spin"),
+    (BOX + "keyframes = [{ time = 1 }, { time = 1 }]", "objects.ball.keyframes.1.time", "later"),
+    (BOX + "keyframes = [{ time = 1, rotation = [0, 90, 0] }]\nloop = true", "objects.ball.loop", "last keyframe"),
+    (BOX + "loop = 1", "objects.ball.loop", "true or false"),
+    (BALL + 'shape = { type = "cup", wall = 0.05 }', "objects.ball.shape.wall", "less than the radius"),
+    (BALL + 'shape = { type = "cup", base = 0.1 }', "objects.ball.shape.height", "more than 0.1"),
+    (BALL + 'shape = { type = "cup", lid = true, spout = 0.01 }', "objects.ball.shape.spout", "remove"),
+    (BALL + 'shape = { type = "hull", wall = 0.5 }', "objects.ball.shape.wall", "use 0.018 to 0.142"),
+    (BALL + 'shape = { type = "hull", size = [90, 1, 1] }', "objects.ball.shape.size", "slender"),
+    (BOX + TANK + 'fill = [{ inside = "bal" }]', "liquid.fill.0.inside", "did you mean ball?"),
+    (BOX + TANK + 'fill = [{ inside = "ball", position = [1, 1, 1] }]', "liquid.fill.0", "either"),
+    (TANK + "fill = [{ bounds = [[0, 0, 0], [1, 1, 1]], volume = 1 }]", "liquid.fill.0", "either"),
+    (TANK + 'fill = [{ shape = { type = "rectangle" } }]', "liquid.fill.0.shape", "no volume"),
+    (TANK + 'fill = [{ shape = { type = "model", path = "gone.obj" } }]', "liquid.fill.0.shape.path", "gone.obj"),
+    (TANK + 'inlets = [{ name = "tap", position = [0, 9, 0], radius = 1 }]', "liquid.inlets.tap.position", "outside"),
+    (TANK + "inlets = [{ position = [0, 1, 0], radius = 1, valve = 2 }]", "liquid.inlets.0.valve", "from 0 to 1"),
+    (TANK + "drains = [{ bounds = [[5, 0, 0], [6, 1, 1]] }]", "liquid.drains.0.bounds", "outside"),
 ]
 UNSUPPORTED = [
-    (BALL + 'shape = { type = "box" }\nbody = { density = 1 }', "objects.ball.body"),
-    (BALL + 'shape = { type = "box" }\nvelocity = [0, 0, 1]', "objects.ball.velocity"),
     (BALL + 'shape = { type = "voxels", path = "a.vox" }', "objects.ball.shape.type"),
     ("[[media]]", "media"),
-    (TANK + "inlets = []", "liquid.inlets"),
     (TANK + "waves = {}", "liquid.waves"),
-    (TANK + 'solver = "flip"', "liquid.solver"),
+    (TANK + 'solver = "pbf"', "liquid.solver"),
     (TANK + "scattering = [0, 0.1, 0]", "liquid.scattering"),
 ]
 

@@ -2,30 +2,46 @@
 
 import re
 import tomllib
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
 from tarnlight.scene import InputError, Scene, load, with_values
 from tarnlight.scene.errors import naming
+from tarnlight.scene.files import is_state
 
 DEFAULT_FPS = 30.0
 LONGEST_SECONDS = 1_000_000
 
-SceneName = Annotated[str, Argument(metavar="SCENE", help="A preset, a scene file, or an OBJ, STL or PLY model.")]
+SceneName = Annotated[str, Argument(metavar="SCENE", help="A preset, a scene file, an OBJ, STL or PLY model, or a saved state.")]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]", help="Where to run.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same bytes on one device.")]
+SceneSeed = Annotated[
+    int | None, Option("--seed", metavar="N", help="The same seed gives the same bytes on one device; 0 by default.")
+]
 Fps = Annotated[float, Option(metavar="N", help="Frames in a simulated second.")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the scene, as in camera.fov=30. Repeatable.")
 ]
 
 
-def read_scene(name: str, settings: list[str] | None) -> Scene:
-    """The scene with every `--set` applied."""
-    scene = load(name)
+class Source(NamedTuple):
+    """What SCENE and `--set` stand for: a scene with the edits made, or None and the edits to make to a saved state."""
+
+    name: str
+    scene: Scene | None
+    edits: list[tuple[str, Any]]
+    seed: int
+
+
+def read_source(name: str, settings: list[str] | None, seed: int | None) -> Source:
+    scene = None if is_state(name) else load(name)
+    check_seed(seed or 0)
+    if scene is None and seed is not None:
+        raise InputError(f"--seed: {name} is a saved state, which keeps its own seed; leave --seed out")
     with naming(f"{name} with --set"):
-        return with_values(scene, map(_parse_setting, settings or ()))
+        edits = [_parse_setting(setting) for setting in settings or ()]
+        return Source(name, scene and with_values(scene, edits), edits, seed or 0)
 
 
 def check_range(option: str, value: float | None, least: int, most: int) -> None:

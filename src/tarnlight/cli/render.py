@@ -39,15 +39,15 @@ def render(
     samples: Samples = None,
     passes: Passes = None,
     device: options.Device = "auto",
-    seed: options.Seed = 0,
+    seed: options.SceneSeed = None,
     settings: options.Settings = None,
 ) -> None:
     """Render a picture, a video, or passes such as depth."""
-    scene = options.read_scene(name, settings)
+    source = options.read_source(name, settings, seed)
     if output is None:
         output = Path(name).stem + (".npz" if passes else ".png" if seconds is None else ".mp4")
     path = output_path(output, STILL_SUFFIXES + VIDEO_SUFFIXES)
-    _keep_sky(scene, path)
+    _keep_inputs(name, source.scene, path)
     pixels = options.parse_size(size)
     check_size(path, pixels)
     check_fps(fps, path)
@@ -55,15 +55,16 @@ def render(
     options.check_range("--time", time, 0, options.LONGEST_SECONDS)
     options.check_range("--seconds", seconds, 0, options.LONGEST_SECONDS)
     options.check_range("--samples", samples, 1, MOST_SAMPLES)
-    options.check_seed(seed)
     is_video = path.suffix.lower() in VIDEO_SUFFIXES
     if is_video and seconds is None:
         seconds = VIDEO_SECONDS
     count = max(1, round((seconds or 0) * fps))
 
-    with running(name, scene, device, seed) as (world, progress):
+    with running(source, device) as (world, progress):
+        if source.scene is None:
+            _keep_inputs(name, world.scene, path)
         world.check_size(pixels, samples)
-        world.step(scene.start if time is None else time)
+        world.step(time if time is not None else source.scene.start if source.scene else 0)
         frames = _frames(world, pixels, samples, count, fps, progress)
         if is_video:
             with tl.Video(path, fps) as video:
@@ -101,7 +102,11 @@ def _numbered(path: Path, index: int, count: int) -> Path:
     return path.with_stem(f"{path.stem}_{index:0{digits}}")
 
 
-def _keep_sky(scene: tl.Scene, path: Path) -> None:
-    """park.toml, lit by park.png, would by default write over it."""
-    if isinstance(scene.sky, tl.ImageSky) and os.path.exists(path) and path.samefile(scene.sky.path):
+def _keep_inputs(name: str, scene: tl.Scene | None, path: Path) -> None:
+    """park.toml, lit by park.png, would by default write over it, as would the passes of the saved state park.npz."""
+    if not os.path.exists(path):
+        return
+    if scene is None and path.samefile(os.path.expanduser(name)):
+        raise tl.InputError(f"{path}: is the saved state; name another output with -o")
+    if scene and isinstance(scene.sky, tl.ImageSky) and path.samefile(scene.sky.path):
         raise tl.InputError(f"{path}: is the scene's sky; name another output with -o")

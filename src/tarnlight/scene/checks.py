@@ -2,15 +2,19 @@
 
 import math
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from tarnlight.scene import types
-from tarnlight.scene.errors import InputError, label, listed, naming
+from tarnlight.scene.errors import InputError, label, listed, naming, suggestion
 from tarnlight.scene.explain import UNSUPPORTED
 
 MAX_LIGHTS = 1024
 MAX_OBJECTS = 100_000
+MAX_OPENINGS = 256  # inlets, and drains
 MODEL_SUFFIXES = (".obj", ".stl", ".ply")
 IMAGE_SUFFIXES = (".hdr", ".exr", ".png", ".jpg", ".jpeg")
 UNSUPPORTED_SUFFIXES = (".gltf", ".glb", ".vox", ".splat", ".spz")
@@ -27,22 +31,35 @@ def check(scene: types.Scene, tables: Collection[str]) -> None:
         _check_objects(scene.objects)
     if "liquid" in tables and scene.liquid:
         _check_liquid(scene.liquid)
+    if scene.liquid and ("liquid" in tables or "objects" in tables):
+        _check_containers(scene.liquid, scene.objects)
     if "liquid" in tables or "gauges" in tables:
         _check_gauges(scene.gauges, scene.liquid)
 
 
 def locate_files(scene: types.Scene, tables: Collection[str], folder: Path) -> None:
     """Makes the paths in `tables` absolute, starting at `folder`, and checks that each is a file of a known kind."""
+    found: dict[tuple[str, bool], str] = {}
+    for key, table in files_of(scene, tables):
+        written = table.path, isinstance(table, types.Model)
+        if written not in found:
+            with naming(key):
+                found[written] = _located(table.path, folder, MODEL_SUFFIXES if written[1] else IMAGE_SUFFIXES)
+        table.path = found[written]
+
+
+def files_of(
+    scene: types.Scene, tables: Collection[str] = types.Scene.__struct_fields__
+) -> Iterator[tuple[str, types.ImageSky | types.Model]]:
+    """Each table within `tables` that names a file, after the key path of that name."""
     if "sky" in tables and isinstance(scene.sky, types.ImageSky):
-        with naming("sky.path"):
-            scene.sky.path = _located(scene.sky.path, folder, IMAGE_SUFFIXES)
-    found: dict[str, str] = {}
+        yield "sky.path", scene.sky
     for index, item in enumerate(scene.objects if "objects" in tables else ()):
         if isinstance(item.shape, types.Model):
-            if item.shape.path not in found:
-                with naming(f"objects.{label(item.name, index)}.shape.path"):
-                    found[item.shape.path] = _located(item.shape.path, folder, MODEL_SUFFIXES)
-            item.shape.path = found[item.shape.path]
+            yield f"objects.{label(item.name, index)}.shape.path", item.shape
+    for index, fill in enumerate(scene.liquid.fill if scene.liquid and "liquid" in tables else ()):
+        if isinstance(fill.shape, types.Model):
+            yield f"liquid.fill.{index}.shape.path", fill.shape
 
 
 def check_suffix(path: Path, suffixes: Collection[str]) -> None:
@@ -75,7 +92,9 @@ def _check_direction(direction: types.Vector, key: str) -> None:
         raise InputError(f"{key}: has no length, so it points nowhere; use a direction such as [0, 1, 0]")
 
 
-def _check_entries(entries: Sequence[types.Light | types.Object | types.Gauge], key: str, most: float) -> None:
+def _check_entries(
+    entries: Sequence[types.Light | types.Object | types.Gauge | types.Inlet | types.Drain], key: str, most: float
+) -> None:
     if len(entries) > most:
         raise InputError(f"{key}: there are {len(entries):,}; use at most {most:,}")
     first: dict[str, int] = {}
@@ -94,9 +113,66 @@ def _check_lights(lights: list[types.Light]) -> None:
 def _check_objects(objects: list[types.Object]) -> None:
     _check_entries(objects, "objects", MAX_OBJECTS)
     for index, item in enumerate(objects):
+        key = f"objects.{label(item.name, index)}"
         if (tiles := item.material.tiles) and tiles.grout >= tiles.size:
-            key = f"objects.{label(item.name, index)}.material.tiles.grout"
-            raise InputError(f"{key}: {tiles.grout:g} leaves no tile; use less than their size, {tiles.size:g}")
+            raise InputError(
+                f"{key}.material.tiles.grout: {tiles.grout:g} leaves no tile; use less than their size, {tiles.size:g}"
+            )
+        _check_shape(item.shape, f"{key}.shape")
+        if item.body:
+            _check_body(item.body, f"{key}.body")
+        if item.keyframes or item.loop:
+            _check_keyframes(item, key)
+
+
+def _check_shape(shape: types.Shape, key: str) -> None:
+    if isinstance(shape, types.Hull):
+        length, height, beam = shape.size
+        least, most = max(shape.size) / 250, min(length / 15, height / 5, beam / 12)
+        if least > most:
+            raise InputError(f"{key}.size: is too slender for a hull; keep each side above a sixteenth of the longest")
+        if not least - SLACK <= shape.wall <= most + SLACK:
+            raise InputError(f"{key}.wall: {shape.wall:g} does not suit this size; use {least:.3g} to {most:.3g}")
+    elif isinstance(shape, types.Cup):
+        narrowest = min(shape.radius, shape.top_radius or math.inf)
+        if shape.wall >= narrowest:
+            raise InputError(f"{key}.wall: {shape.wall:g} leaves no hollow; use less than the radius, {narrowest:g}")
+        if (solid := (shape.base or shape.wall) + shape.lid * shape.wall) >= shape.height:
+            raise InputError(f"{key}.height: {shape.height:g} leaves no hollow; use more than {solid:g}")
+        if shape.spout and shape.lid:
+            raise InputError(f"{key}.spout: a cup with a lid is sealed; remove spout or lid")
+
+
+def _check_body(body: types.Body, key: str) -> None:
+    if (body.density is None) == (body.mass is None):
+        problem = "has neither density nor mass" if body.mass is None else "has both density and mass"
+        raise InputError(f"{key}: {problem}; give one of them, as in body = {{ density = 500 }}")
+    if body.motor:
+        _check_direction(body.motor.direction, f"{key}.motor.direction")
+
+
+def _check_keyframes(item: types.Object, key: str) -> None:
+    if item.body or any(item.velocity) or any(item.spin):
+        other = "body" if item.body else "velocity" if any(item.velocity) else "spin"
+        raise InputError(f"{key}.keyframes: an object follows either keyframes or its {other}; remove one of them")
+    for index, (before, frame) in enumerate(pairwise(item.keyframes), 1):
+        if frame.time - before.time < 1e-6:
+            raise InputError(
+                f"{key}.keyframes.{index}.time: {frame.time:g} is not after {before.time:g}; make it later"
+            )
+    if item.loop:
+        (_, *first), (period, *last) = (poses := keyed_poses(item))[0], poses[-1]
+        turns = [(a - b) / 360 for a, b in zip(first[3:], last[3:], strict=True)]
+        if not period or math.dist(first[:3], last[:3]) > SLACK or any(abs(t - round(t)) > SLACK for t in turns):
+            raise InputError(f"{key}.loop: the path must end in the pose that it starts in; add such a last keyframe")
+
+
+def keyed_poses(item: types.Object) -> list[tuple[float, ...]]:
+    """Time, position and rotation, from time 0 and with nothing left out."""
+    poses = [(0.0, *item.position, *item.rotation)]
+    for frame in item.keyframes:
+        poses.append((frame.time, *(frame.position or poses[-1][1:4]), *(frame.rotation or poses[-1][4:])))
+    return poses[1:] if len(poses) > 1 and poses[1][0] == 0 else poses
 
 
 def _check_bounds(bounds: types.Bounds, key: str) -> None:
@@ -120,19 +196,54 @@ def _check_liquid(liquid: types.Liquid) -> None:
         raise InputError(f"liquid.scattering: scattering is {UNSUPPORTED}; remove it, or use [0, 0, 0]")
     for index, fill in enumerate(liquid.fill):
         _check_fill(fill, liquid.bounds, f"liquid.fill.{index}")
+    _check_entries(liquid.inlets, "liquid.inlets", MAX_OPENINGS)
+    for index, inlet in enumerate(liquid.inlets):
+        key = f"liquid.inlets.{label(inlet.name, index)}"
+        _check_direction(inlet.direction, f"{key}.direction")
+        _check_within(_gap(inlet.position, liquid.bounds) <= SLACK, f"{key}.position")
+    _check_entries(liquid.drains, "liquid.drains", MAX_OPENINGS)
+    for index, drain in enumerate(liquid.drains):
+        key = f"liquid.drains.{label(drain.name, index)}.bounds"
+        _check_bounds(drain.bounds, key)
+        _check_within(_overlap(drain.bounds, liquid.bounds), key)
+
+
+def _gap(point: types.Vector, bounds: types.Bounds) -> float:
+    return math.dist(point, [min(max(x, lower), upper) for x, lower, upper in zip(point, *bounds, strict=True)])
+
+
+def _overlap(one: types.Bounds, other: types.Bounds) -> bool:
+    return all(a < upper and b > lower for a, b, lower, upper in zip(*one, *other, strict=True))
+
+
+def _check_within(is_within: bool, key: str) -> None:
+    if not is_within:
+        raise InputError(f"{key}: lies outside liquid.bounds; move it in, or widen them")
 
 
 def _check_fill(fill: types.Fill, bounds: types.Bounds, key: str) -> None:
-    if fill.bounds and not fill.position and not fill.radius:
+    given = {name for name, unset in asdict(types.Fill()).items() if getattr(fill, name) != unset} - {"velocity"}
+    if fill.bounds and given == {"bounds"}:
         _check_bounds(fill.bounds, f"{key}.bounds")
-        overlaps = all(a < upper and b > lower for a, b, lower, upper in zip(*fill.bounds, *bounds, strict=True))
-    elif fill.position and fill.radius and not fill.bounds:
-        nearest = [min(max(x, lower), upper) for x, lower, upper in zip(fill.position, *bounds, strict=True)]
-        overlaps = math.dist(nearest, fill.position) < fill.radius
-    else:
-        raise InputError(f"{key}: is not one box or one ball; give either bounds, or position and radius")
-    if not overlaps:
-        raise InputError(f"{key}: lies outside liquid.bounds; move it in, or widen them")
+        _check_within(_overlap(fill.bounds, bounds), key)
+    elif fill.position and fill.radius and given == {"position", "radius"}:
+        _check_within(_gap(fill.position, bounds) < fill.radius, key)
+    elif fill.shape and given <= {"shape", "position", "rotation", "scale"}:
+        if isinstance(fill.shape, types.Rectangle):
+            raise InputError(f"{key}.shape: a rectangle has no volume; use a box")
+        _check_shape(fill.shape, f"{key}.shape")
+    elif fill.inside is None or not given <= {"inside", "volume"}:
+        raise InputError(
+            f"{key}: is not one box, ball, shape or container; "
+            "give either bounds, or position and radius, or shape and its placing, or inside and volume"
+        )
+
+
+def _check_containers(liquid: types.Liquid, objects: list[types.Object]) -> None:
+    for index, fill in enumerate(liquid.fill):
+        if fill.inside is not None and all(item.name != fill.inside for item in objects):
+            remedy = suggestion(fill.inside, [item.name for item in objects if item.name])
+            raise InputError(f"liquid.fill.{index}.inside: there is no object {fill.inside!r}; {remedy}")
 
 
 def _check_gauges(gauges: list[types.Gauge], liquid: types.Liquid | None) -> None:

@@ -9,7 +9,7 @@ from tarnlight.scene.documents import from_document, plain
 from tarnlight.scene.errors import InputError, naming, suggestion
 from tarnlight.scene.types import Scene
 
-LISTS = ("lights", "objects", "gauges", "fill")
+LISTS = ("lights", "objects", "gauges", "fill", "inlets", "drains", "keyframes")
 
 
 def with_value(scene: Scene, path: str, value: Any) -> Scene:
@@ -31,6 +31,25 @@ def with_values(scene: Scene, edits: Iterable[tuple[str, Any]]) -> Scene:
             _assign(document, steps, plain(value))
         tables.add(steps[0])
     return from_document(document, tables=tables)
+
+
+def with_objects(scene: Scene, objects: list[Any]) -> Scene:
+    """A checked new scene with these objects: those of `scene`, which it shares, and documents."""
+    return from_document(_opened(scene) | {"objects": objects}, tables=["objects"])
+
+
+def object_path(scene: Scene, path: str) -> tuple[int, list[str]] | None:
+    """The number of the object that a valid path leads into, if any, and the steps within it."""
+    table, *steps = path.split(".")
+    return _find(scene.objects, steps) if table == "objects" and steps else None
+
+
+def spelled_out(node: Any) -> Any:
+    """A deep copy in built-in types that holds every key, so that it does not depend on the defaults."""
+    node = _opened(node)
+    if isinstance(node, dict):
+        return {key: spelled_out(value) for key, value in node.items()}
+    return [spelled_out(value) for value in node] if isinstance(node, list) else node
 
 
 def _opened(node: Any) -> Any:

@@ -133,6 +133,8 @@ def _described(kind: inspect.Type) -> str:
             return f"[lower corner, upper corner], each {_described(corner)}"
         case inspect.ListType():
             return "a list of tables"
+        case inspect.BoolType():
+            return "true or false"
     return "text in quotes"
 
 

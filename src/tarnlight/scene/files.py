@@ -11,6 +11,7 @@ from tarnlight.scene.documents import FORMAT, from_document, plain, validated
 from tarnlight.scene.errors import InputError, naming, suggestion
 
 PRESETS = Path(__file__).parents[1] / "presets"
+ZIP = b"PK\x03\x04"
 
 
 def load(source: str | os.PathLike[str]) -> types.Scene:
@@ -23,11 +24,25 @@ def load(source: str | os.PathLike[str]) -> types.Scene:
         if not os.path.exists(path):
             names = ", ".join(_preset_files())
             raise InputError(f"there is no such file or preset; correct the path, or name a preset ({names})")
+        if is_state(source):
+            raise InputError("is a saved state, not a scene; open it with World.load")
         if path.suffix.lower() in MODEL_SUFFIXES + UNSUPPORTED_SUFFIXES:
             check_suffix(path, (".toml", *MODEL_SUFFIXES))
             model = types.Object(name="model", shape=types.Model(path=str(path), fit=1.0))
             return validated(types.Scene(sky=types.Daylight(), objects=[model]))
         return from_document(_read_toml(path), path.parent)
+
+
+def is_state(source: str | os.PathLike[str]) -> bool:
+    """Whether `source` names a saved state, whole or not, rather than a scene."""
+    path = Path(os.path.expanduser(source))
+    if source in _preset_files() or path.suffix.lower() in (".toml", *MODEL_SUFFIXES) or not os.path.isfile(path):
+        return False
+    try:
+        with path.open("rb") as file:
+            return path.suffix.lower() == ".state" or ZIP.startswith(file.read(len(ZIP)))
+    except OSError:
+        return False  # loading it says why
 
 
 def to_toml(scene: types.Scene) -> str:

@@ -16,6 +16,7 @@ Degrees = Annotated[float, Meta(ge=-1e5, le=1e5)]
 Index = Annotated[float, Meta(ge=1, le=4)]
 Density = Annotated[float, Meta(ge=1, le=1e5)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
+Angles = tuple[Degrees, Degrees, Degrees]
 Color = tuple[Share, Share, Share]
 Spectrum = tuple[Amount, Amount, Amount]
 Bounds = tuple[Vector, Vector]
@@ -192,7 +193,16 @@ class Body(Table, kw_only=True):
 
     density: Density | None = None
     mass: Annotated[float, Meta(ge=1e-9, le=1e12)] | None = None
+    centre_of_mass: Vector | None = None  # in the object's frame; that of the uniform solid by default
     motor: Motor | None = None
+
+
+class Keyframe(Table, kw_only=True):
+    """Where an object is at `time`. What it leaves out stays as in the keyframe before."""
+
+    time: Annotated[float, Meta(ge=0, le=1e6)]
+    position: Vector | None = None
+    rotation: Angles | None = None
 
 
 class Object(Table, kw_only=True):
@@ -201,11 +211,15 @@ class Object(Table, kw_only=True):
     shape: Shape
     name: str | None = None
     position: Vector = (0.0, 0.0, 0.0)
-    rotation: tuple[Degrees, Degrees, Degrees] = (0.0, 0.0, 0.0)
+    rotation: Angles = (0.0, 0.0, 0.0)
     scale: Length | Stretch = 1.0
     material: Material = field(default_factory=Material)
     body: Body | None = None
-    velocity: Vector = (0.0, 0.0, 0.0)
+    velocity: Vector = (0.0, 0.0, 0.0)  # constant, or a body's at the start
+    spin: Angles = (0.0, 0.0, 0.0)  # likewise, in degrees a second about the world's axes
+    friction: Annotated[float, Meta(ge=0, le=10)] = 0.5
+    keyframes: list[Keyframe] = field(default_factory=list)
+    loop: bool = False
 
 
 class Fill(Table, kw_only=True):
@@ -216,7 +230,7 @@ class Fill(Table, kw_only=True):
     position: Vector | None = None
     radius: Length | None = None
     shape: Shape | None = None
-    rotation: tuple[Degrees, Degrees, Degrees] = (0.0, 0.0, 0.0)
+    rotation: Angles = (0.0, 0.0, 0.0)
     scale: Length | Stretch = 1.0
     inside: str | None = None
     volume: Annotated[float, Meta(gt=0, le=1e12)] | None = None  # to the brim by default

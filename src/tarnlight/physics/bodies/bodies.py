@@ -1,0 +1,236 @@
+"""The objects that move, and their half of each substep."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tarnlight.compute.machine import Progress
+from tarnlight.geometry.placement import Placed
+from tarnlight.physics.bodies import walls
+from tarnlight.physics.bodies.keyframes import Track
+from tarnlight.physics.bodies.mass import Mass, mass_of
+from tarnlight.physics.bodies.motion import Motion, first_row, move_anchor, moves
+from tarnlight.physics.bodies.motors import Motors
+from tarnlight.physics.bodies.rotations import matrices, pace, turned
+from tarnlight.physics.movers import Floats, Movers
+from tarnlight.scene import types
+from tarnlight.scene.errors import SimulationError, label, naming
+
+if TYPE_CHECKING:
+    from tarnlight.physics.bodies.dynamics import Dynamics
+
+LONGEST_SUBSTEP = 1 / 120
+DRY_STEP = 1e-3  # MuJoCo's longest step where there is no liquid to keep in step with
+RUNAWAY = 1e6  # m/s
+KEPT_MODELS = 4
+
+
+class Bodies:
+    """Moves the objects of one scene. `rest` places each as the scene has it, and `motion` carries on from before.
+
+    An object that has a row of `motion` keeps it, so that it stays where it was left. The free bodies come first.
+    """
+
+    def __init__(
+        self,
+        scene: types.Scene,
+        rest: Sequence[Placed],
+        motion: Motion,
+        time: float,
+        progress: Progress,
+        previous: "Bodies | None" = None,
+    ) -> None:
+        objects, known = scene.objects, set(motion["object"].tolist())
+        added = [first_row(n, item, time) for n, item in enumerate(objects) if n not in known and moves(item)]
+        motion = np.concatenate([motion, *added])
+        is_driven = np.array([not objects[n].body for n in motion["object"]], bool) | (motion["held"] != 0)
+        self.motion = motion = motion[np.lexsort((motion["object"], is_driven))]
+        self.numbers: list[int] = motion["object"].tolist()
+        self.rows = {number: row for row, number in enumerate(self.numbers)}
+        self.free = free = int((~is_driven).sum())
+        self.masses = {n: _weighed(n, objects[n], rest[n]) for n in self.numbers if objects[n].body}
+        self.shapes, self._scene = rest, scene
+        self._pose, self._velocity, self._walls = motion["pose"], motion["velocity"], motion["walls"][:free]
+        self._load, self._contact = motion["load"][:free], motion["contact"][:free]
+        self._contact_time = motion["contact_time"][:free]
+
+        shapes = [rest[n] for n in self.numbers]
+        pivots = np.array([shape.stretch * shape.pivot for shape in shapes]).reshape(-1, 3)
+        self._paths: list[tuple[int, Track | None]] = []
+        for row, number in enumerate(self.numbers):
+            item, is_held = objects[number], motion["held"][row]
+            move_anchor(motion[row : row + 1], self.masses[number].centre - pivots[row] if row < free else np.zeros(3))
+            if row >= free:
+                self._paths.append((row, Track(item) if item.keyframes and not is_held else None))
+                motion["contact"][row] = 0
+                if not (is_held or item.keyframes):
+                    self._velocity[row] = *item.velocity, *np.radians(item.spin)
+        self._held: list[int] = np.flatnonzero(motion["held"]).tolist()
+        self._arms = (pivots + motion["anchor"])[:, :, None]
+        corners = [
+            np.abs(s.stretch * s.centre - a[:, 0]) + s.stretch * s.extent
+            for s, a in zip(shapes, self._arms, strict=True)
+        ]
+        self._radii = np.linalg.norm(np.reshape(corners, (-1, 3)), axis=1)
+
+        masses = [self.masses[n] for n in self.numbers[:free]]
+        self._mass = np.array([each.mass for each in masses])
+        self._inverse_inertia = np.linalg.inv(np.reshape([each.inertia for each in masses], (-1, 3, 3)))
+        self._mobilities = np.zeros((len(motion), 6, 6))
+        self._mobilities[:free, :3, :3] = np.eye(3) / self._mass[:, None, None]
+        self._bounds = np.array(scene.liquid.bounds) if scene.liquid else None
+        self._models: dict[tuple[object, ...], Dynamics] = dict(previous._models) if previous else {}
+        self._dynamics = self._compiled(masses, progress) if free else None
+        self._placed, self._placed_poses = list(rest), np.full(self._pose.shape, np.nan)
+        self.retune(scene)
+        self.refresh()
+
+    def retune(self, scene: types.Scene) -> None:
+        """For a scene that differs only in what is not built in: motors, gravity and looks."""
+        self._scene = scene
+        self._weights = np.outer(self._mass, (0, -scene.gravity, 0, 0, 0, 0))
+        self.motors = Motors([scene.objects[n] for n in self.numbers[: self.free]], self.motion["anchor"])
+
+    def refresh(self) -> None:
+        """To call after writing to `motion`."""
+        self._turn()
+        self._measure_speeds()
+        if self._bounds is None:
+            self._walls[:] = walls.NO_WALL
+        else:
+            for row in np.flatnonzero(self._walls == 0).tolist():
+                self._walls[row] = walls.holding_walls(self._bounds, self._box(row), walls.NO_WALL, walls.AT_THE_START)
+
+    @property
+    def placed(self) -> list[Placed]:
+        """Every object where it is now. The list is a new one only if some have moved, and the others are the same."""
+        if moved := np.flatnonzero((self._pose != self._placed_poses).any(axis=1)).tolist():
+            self._placed, self._placed_poses = list(self._placed), self._pose.copy()
+            for row in moved:
+                number = self.numbers[row]
+                self._placed[number] = self.shapes[number].posed(self._rotations[row], self._offsets[row])
+        return self._placed
+
+    @property
+    def movers(self) -> Movers:
+        """Where they are. Only the movers that `predict` returns have their velocities over a substep."""
+        return self._movers(self._velocity)
+
+    @property
+    def propellers(self) -> Floats:
+        return self.motors.points(self._pose, self._rotations)
+
+    def begin_step(self, seconds: float) -> None:
+        for row in self._held:
+            self._velocity[row] = pace(self._pose[row].tolist(), self.motion["target"][row].tolist(), seconds)
+        if self._held:
+            self._measure_speeds()
+
+    def end_step(self) -> None:
+        """A held object ends exactly where it was sent."""
+        if self._held:
+            self._pose[self._held] = self.motion["target"][self._held]
+            self._turn()
+
+    def fastest_in_bounds(self) -> float:
+        """Bounds the speed of every point of the movers that may touch the liquid within a substep."""
+        assert self._bounds is not None
+        centres = self._pose[:, :3]
+        outside = np.maximum(self._bounds[0] - centres, centres - self._bounds[1]).max(axis=1)
+        return max(self._speeds[outside < self._radii + LONGEST_SUBSTEP * self._speeds].tolist(), default=0.0)
+
+    def predict(self, time: float, dt: float) -> Movers:
+        """Begins a substep: how the movers would go if the liquid did nothing."""
+        for row, track in self._paths:
+            if track:
+                self._velocity[row] = pace(self._pose[row].tolist(), track.pose(time + dt), dt)
+        velocities = self._velocity.copy()
+        if free := self.free:
+            rotations = self._rotations[:free]
+            self._mobilities[:free, 3:, 3:] = rotations @ self._inverse_inertia @ rotations.mT
+            self._forces = self._weights + self._load
+            self.motors.push(self._forces, rotations, self.motion["bite"])
+            # The blow that stopped a body in a very short substep does not go on through a long one.
+            impulses = dt * self._forces + np.minimum(dt, 2 * self._contact_time)[:, None] * self._contact
+            velocities[:free] += (self._mobilities[:free] @ impulses[:, :, None])[:, :, 0]
+        return self._movers(velocities)
+
+    def advance(self, time: float, dt: float, impulses: Floats | None) -> None:
+        """Ends the substep that began at `time`, given the liquid's `impulses` on the movers."""
+        if self._dynamics:
+            free, rotations = self.free, self._rotations
+            forces = self._forces if impulses is None else self._forces + impulses[:free] / dt
+            velocities = self._velocity.copy()
+            velocities[:, None, 3:] = velocities[:, None, 3:] @ rotations
+            longest = DRY_STEP if impulses is None else dt
+            try:
+                ends = self._dynamics.advance(dt, longest, self._pose, velocities, forces, self._walls, self._top_speed)
+            except SimulationError as error:
+                raise SimulationError(f"the bodies blew up at {time:.4f} s: {error}") from None
+            self._pose[:free], self._velocity[:free], self._contact[:] = ends
+            self._contact_time[:] = dt
+        for row, _ in self._paths:
+            (x, y, z, *quaternion), (u, v, w, *spin) = self._pose[row].tolist(), self._velocity[row].tolist()
+            if any(spin):
+                self._pose[row, 3:] = turned(quaternion, spin, dt)
+            self._pose[row, :3] = x + u * dt, y + v * dt, z + w * dt
+        self._turn()
+        if self._dynamics:
+            to_world = self._rotations[:free].mT
+            self._velocity[:free, None, 3:] = self._velocity[:free, None, 3:] @ to_world
+            self._contact[:, None, 3:] = self._contact[:, None, 3:] @ to_world
+            self._update_walls()
+        self._measure_speeds()
+        if self._dynamics and not self._top_speed < RUNAWAY:
+            number = self.numbers[int(np.argmax(~(self._speeds < RUNAWAY)))]
+            name = label(self._scene.objects[number].name, number)
+            raise SimulationError(f"the bodies blew up at {time:.4f} s: objects.{name} passed {RUNAWAY:,.0f} m/s")
+
+    def _movers(self, velocities: Floats) -> Movers:
+        return Movers(
+            self.motion["object"], self._rotations, self._offsets, self._centres, velocities, self._mobilities
+        )
+
+    def _turn(self) -> None:
+        """These are new arrays each time, so that what has been handed out stays true."""
+        self._rotations, self._centres = matrices(self._pose[:, 3:]), self._pose[:, :3].copy()
+        self._offsets = self._centres - (self._rotations @ self._arms)[:, :, 0]
+
+    def _measure_speeds(self) -> None:
+        rates = np.sqrt(np.square(self._velocity).reshape(-1, 2, 3).sum(axis=2))
+        self._speeds = rates[:, 0] + rates[:, 1] * self._radii
+        self._top_speed = float(self._speeds.max(initial=0))
+
+    def _box(self, row: int) -> Floats:
+        return self.shapes[self.numbers[row]].posed(self._rotations[row], self._offsets[row]).bounds
+
+    def _update_walls(self) -> None:
+        if self._bounds is None:
+            return
+        (x0, y0, z0), (x1, y1, z1) = self._bounds.tolist()
+        states = zip(self._walls.tolist(), self._centres.tolist(), self._radii.tolist(), strict=False)
+        for row, (before, (x, y, z), radius) in enumerate(states):
+            is_caged = before == walls.EVERY_WALL and y < y1
+            is_away = before == walls.NO_WALL and max(x0 - x, x - x1, y0 - y, z0 - z, z - z1) > radius
+            if not (is_caged or is_away) and math.isfinite(x + y + z):
+                self._walls[row] = walls.holding_walls(self._bounds, self._box(row), before, walls.IN_MOTION)
+
+    def _compiled(self, masses: list[Mass], progress: Progress) -> "Dynamics":
+        """Recent models are kept, so that a restore, or letting go of a body, compiles none."""
+        from tarnlight.physics.bodies.dynamics import Dynamics
+        from tarnlight.physics.bodies.model import Plan
+
+        bounds = self._scene.liquid.bounds if self._scene.liquid else None
+        plan = Plan(self._scene.objects, self.shapes, self.numbers, self._arms[:, :, 0], masses, bounds)
+        key = plan.key()
+        self._models[key] = self._models.pop(key, None) or Dynamics(plan, progress)
+        self._models = dict(list(self._models.items())[-KEPT_MODELS:])
+        return self._models[key]
+
+
+def _weighed(number: int, item: types.Object, placed: Placed) -> Mass:
+    assert item.body
+    with naming(f"objects.{label(item.name, number)}.body"):
+        return mass_of(item.body, placed)

@@ -1,0 +1,103 @@
+"""Steps the movers through MuJoCo, with hard contacts. It keeps no state from one call to the next."""
+
+import math
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from tarnlight.compute.machine import Progress
+from tarnlight.physics.bodies.model import Plan, compile_model
+from tarnlight.physics.movers import Floats
+from tarnlight.scene.constants import GRAVITY
+from tarnlight.scene.errors import SimulationError
+
+MOST_TRAVEL = 0.1  # of the thinnest body's half width, in a step; beyond that, contacts are speculative
+MOST_DROP = 0.01  # of it, that gravity may add in a step
+MOST_STEPS = 32
+SHORTEST_STOP = 1e-5  # seconds; a shorter step only begins to stop a body
+RECOVERY = 1.0  # an overlap fades over this many times sqrt(half width / g); any quicker would throw the body
+FULL = (mujoco.mjtWarning.mjWARN_CONTACTFULL, mujoco.mjtWarning.mjWARN_CNSTRFULL)
+
+
+class Dynamics:
+    def __init__(self, plan: Plan, progress: Progress) -> None:
+        self._quiet = mujoco.MjLogConfig.get()
+        self._quiet.logto_console = self._quiet.logto_file = False
+        self._model = model = compile_model(plan, progress)
+        self._data = data = mujoco.MjData(model)
+        self._free = free = len(plan.masses)
+        self._option, self._warnings = model.opt, data.warning.number
+        self._poses, self._velocities = data.qpos.reshape(-1, 7), data.qvel.reshape(-1, 6)
+        self._loads, self._contact = data.xfrc_applied[1 : free + 1], data.qfrc_constraint.reshape(-1, 6)[:free]
+        halves = np.array([plan.placed[n].stretch * plan.placed[n].extent for n in plan.movers[:free]])
+        widths = np.maximum(halves.min(axis=1), 0.05 * halves.max(axis=1))
+        self._thinnest = float(widths.min())
+        # Of two geoms, the stiffer sets the contact's spring; scenery defers to the body.
+        recoveries = np.full(model.nbody, RECOVERY * math.sqrt(widths.max() / GRAVITY))
+        recoveries[1 : free + 1] = RECOVERY * np.sqrt(widths / GRAVITY)
+        self._recoveries = recoveries[model.geom_bodyid], recoveries[0]
+        self._walls = b""
+
+    def advance(
+        self,
+        dt: float,
+        longest: float,
+        poses: Floats,
+        velocities: Floats,
+        loads: Floats,
+        walls: NDArray[np.int64],
+        speed: float,
+    ) -> tuple[Floats, Floats, Floats]:
+        """The free bodies' new poses and velocities, and their mean contact wrenches; good until the next call.
+
+        Velocities and contact wrenches have their angular part in the body's axes. `speed` bounds that of any point.
+        """
+        longest = min(
+            longest, math.sqrt(MOST_DROP * self._thinnest / GRAVITY), MOST_TRAVEL * self._thinnest / (speed + 1e-9)
+        )
+        steps = min(max(math.ceil(dt / longest - 1e-6), 1), MOST_STEPS)
+        self._set_step(dt / steps)
+        self._set_walls(walls)
+        self._poses[:], self._velocities[:], self._loads[:] = poses, velocities, loads
+        saved = mujoco.MjLogConfig.get()  # the process may have models of its own, whose warnings are wanted
+        self._quiet.set()
+        try:
+            contact = self._step().copy()
+            for _ in range(steps - 1):
+                contact += self._step()
+        except mujoco.FatalError as error:
+            raise SimulationError(f"MuJoCo stopped ({' '.join(str(error).split())})") from None
+        finally:
+            saved.set()
+        if any(self._warnings.tolist()):
+            is_full = any(self._warnings[int(kind)] for kind in FULL)
+            mujoco.mj_resetData(self._model, self._data)
+            raise SimulationError("there are too many contacts" if is_full else "an acceleration is out of all range")
+        return self._poses[: self._free], self._velocities[: self._free], contact / steps if steps > 1 else contact
+
+    def _step(self) -> Floats:
+        model, data = self._model, self._data
+        mujoco.mj_step1(model, data)
+        if data.nefc:
+            # MuJoCo's convex friction lifts a sliding contact at friction times its slip, which would make a hard one
+            # hop. De Saxce's correction takes that back, and leaves Coulomb's law.
+            slip = data.efc_vel
+            friction = data.contact.friction[data.efc_id[::3], 0]
+            data.efc_aref[::3] -= np.hypot(slip[1::3], slip[2::3]) * (friction * self._stopping)
+        mujoco.mj_step2(model, data)
+        return self._contact
+
+    def _set_step(self, step: float) -> None:
+        """A contact's damper stops the approach in one step, and its spring then undoes the overlap."""
+        if step == self._option.timestep and self._walls:
+            return
+        self._option.timestep, self._stopping = step, 1 / max(step, SHORTEST_STOP)
+        for solref, recovery in zip((self._model.geom_solref, self._model.flex_solref), self._recoveries, strict=True):
+            solref[:, 0], solref[:, 1] = -self._stopping / np.maximum(recovery, 4 * step), -self._stopping
+
+    def _set_walls(self, walls: NDArray[np.int64]) -> None:
+        if (key := walls.tobytes()) != self._walls:
+            self._walls, model = key, self._model
+            model.body_contype[1 : self._free + 1] = walls
+            model.geom_contype[:] = model.body_contype[model.geom_bodyid]

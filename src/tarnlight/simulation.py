@@ -1,0 +1,178 @@
+"""The part of a world that moves: it orders the substeps of bodies and liquid, and takes edits and snapshots."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tarnlight.compute.machine import Machine
+from tarnlight.geometry.placement import Placed, Placer
+from tarnlight.physics.bodies import Bodies
+from tarnlight.physics.bodies.bodies import LONGEST_SUBSTEP
+from tarnlight.physics.bodies.motion import STILL, Motion, first_row, move_anchor
+from tarnlight.interim import LiquidSolver
+from tarnlight.physics.movers import NO_MOVERS
+from tarnlight.revision import Revision
+from tarnlight.scene.checks import files_of
+from tarnlight.scene.errors import InputError, naming
+from tarnlight.scene.types import Liquid, Object, Scene
+from tarnlight.snapshot import Snapshot
+
+REPORTED_STEP = 0.25  # seconds of simulation between reports of progress
+Approval = Callable[[Scene, list[Placed]], None]
+
+
+class Simulation:
+    """`scene` is a checked one. It is never changed, but replaced, so that snapshots can share it."""
+
+    def __init__(self, machine: Machine, scene: Scene, seed: int, motion: Motion = STILL, time: float = 0.0) -> None:
+        self.machine, self.seed, self.time = machine, seed, time
+        self._placer = Placer()
+        self._files = _with_files({}, scene)
+        self._rest = [self._placer.place(item) for item in scene.objects]
+        self.bodies = Bodies(scene, self._rest, motion, time, machine.progress)
+        self.liquid = self._pour(scene, self.bodies.placed, seed)
+        self.wrenches = np.zeros((len(scene.objects), 6))
+        """The liquid's mean force on each object over the last step, and its torque about the placement's offset."""
+        self._name(scene, tuple(object() for _ in scene.objects))
+
+    def step(self, seconds: float) -> None:
+        if not seconds:
+            return
+        bodies, liquid, end, left = self.bodies, self.liquid, self.time + seconds, seconds
+        has_movers, reported = bool(bodies.numbers), seconds
+        bodies.begin_step(seconds)
+        while left > 0 and (liquid or has_movers):
+            longest = (
+                liquid.longest_substep(bodies.fastest_in_bounds() if has_movers else 0.0) if liquid else LONGEST_SUBSTEP
+            )
+            dt = left / max(math.ceil(left / longest - 1e-6), 1)
+            movers = bodies.predict(self.time, dt) if has_movers else NO_MOVERS
+            impulses = liquid.project(dt, movers) if liquid else None
+            left -= dt
+            if has_movers:
+                bodies.advance(self.time, dt, impulses)
+                if left <= 0:
+                    bodies.end_step()
+            if liquid:
+                liquid.advance(dt, bodies.movers if has_movers else NO_MOVERS)
+            self.time = end - left
+            if reported - left > REPORTED_STEP or (left <= 0 and reported < seconds):
+                self.machine.progress("Simulating", seconds - left, seconds)
+                reported = left
+        self.time = end
+        if liquid:
+            self.wrenches = liquid.take_impulses() / seconds
+
+    def edit(self, scene: Scene, paths: Sequence[str], approve: Approval) -> None:
+        """Whatever can refuse the scene, `approve` included, comes first, so that a refusal changes nothing."""
+        old, revision = self.scene, Revision(self.scene, scene, paths)
+        files, rest, bodies = _with_files(self._files, scene), self._rest, self.bodies
+        if not revision.only_tunes or _bounds(old) != _bounds(scene):
+            rest, motion = self._place(scene, revision), revision.carried(bodies.motion, self.time)
+            if _bounds(old) != _bounds(scene):
+                motion["walls"], motion["bite"] = 0, 1
+            bodies = Bodies(scene, rest, motion, self.time, self.machine.progress, bodies)
+        liquid = self._liquid_for(scene, bodies, self.seed)
+        approve(scene, bodies.placed)
+        if liquid and liquid is self.liquid:
+            if scene.liquid != old.liquid or scene.gravity != old.gravity or not revision.only_tunes:
+                liquid.retune(scene)
+            if revision.reshapes:
+                liquid.set_solids(bodies.placed)
+        bodies.retune(scene)
+        self._files, self._rest, self.bodies, self.liquid = files, rest, bodies, liquid
+        tokens = self.tokens
+        if not revision.is_in_order:
+            tokens = tuple(object() if source is None else tokens[source] for source in revision.sources)
+            wrenches = [np.zeros(6) if source is None else self.wrenches[source] for source in revision.sources]
+            self.wrenches = np.reshape(wrenches, (-1, 6))
+        if not liquid:
+            self.wrenches = np.zeros_like(self.wrenches)
+        self._name(scene, tokens)
+
+    def hold(self, number: int, is_held: bool) -> None:
+        """A held object goes only where it is driven."""
+        motion, row = self.bodies.motion.copy(), self.bodies.rows.get(number)
+        if row is None:
+            row, motion = len(motion), np.concatenate([motion, first_row(number, self.scene.objects[number], 0)])
+        move_anchor(motion[row : row + 1], np.zeros(3))
+        motion["held"][row], motion["target"][row], motion["walls"][row] = is_held, motion["pose"][row], 0
+        self.bodies = Bodies(self.scene, self._rest, motion, self.time, self.machine.progress, self.bodies)
+
+    def snapshot(self) -> Snapshot:
+        liquid, motion = self.liquid.state() if self.liquid else {}, self.bodies.motion.copy()
+        return Snapshot(self.time, self.seed, self.scene, self.tokens, motion, self.wrenches, liquid, self._files)
+
+    def restore(self, state: Snapshot, approve: Approval) -> None:
+        scene, rest, bodies, roles = state.scene, self._rest, self.bodies, ["object", "held"]
+        for path, data in state.files.items():
+            if self._files.get(path, data) != data:
+                raise InputError(f"snapshot: {path} was another file when it was taken; restore it in a new World")
+        if scene is self.scene and np.array_equal(bodies.motion[roles], state.motion[roles]):
+            bodies.motion[:] = state.motion
+            bodies.refresh()
+        else:
+            rest = self._place(scene, Revision(self.scene, scene))
+            bodies = Bodies(scene, rest, state.motion, state.time, self.machine.progress, bodies)
+        liquid = self._liquid_for(scene, bodies, state.seed)
+        approve(scene, bodies.placed)
+        if liquid and liquid is self.liquid:
+            if scene is not self.scene:
+                liquid.retune(scene)
+            if rest != self._rest:
+                liquid.set_solids(bodies.placed)
+        if liquid:
+            liquid.load_state(state.liquid, bodies.placed)
+        self._files, self._rest, self.bodies, self.liquid = {**self._files, **state.files}, rest, bodies, liquid
+        self.time, self.seed, self.wrenches = state.time, state.seed, state.wrenches
+        self._name(scene, state.tokens)
+
+    def reset(self, seed: int) -> None:
+        self.bodies = Bodies(self.scene, self._rest, STILL, 0.0, self.machine.progress, self.bodies)
+        if self.liquid:
+            self.liquid.reset(seed, self.bodies.placed)
+        self.time, self.seed, self.wrenches = 0.0, seed, np.zeros_like(self.wrenches)
+
+    def _name(self, scene: Scene, tokens: tuple[object, ...]) -> None:
+        self.scene, self.tokens = scene, tokens
+        self.numbers = {token: number for number, token in enumerate(tokens)}
+
+    def _place(self, scene: Scene, revision: Revision) -> list[Placed]:
+        """Objects that stand as they did keep their placement."""
+        return [
+            self._rest[m] if m is not None and _pose(self.scene.objects[m]) == _pose(item) else self._placer.place(item)
+            for m, item in zip(revision.sources, scene.objects, strict=True)
+        ]
+
+    def _liquid_for(self, scene: Scene, bodies: Bodies, seed: int) -> LiquidSolver | None:
+        is_same = _pouring(scene.liquid) == _pouring(self.scene.liquid)
+        return self.liquid if is_same else self._pour(scene, bodies.placed, seed)
+
+    def _pour(self, scene: Scene, placed: list[Placed], seed: int) -> LiquidSolver | None:
+        return LiquidSolver(self.machine, scene, placed, seed) if scene.liquid else None
+
+
+def _with_files(files: Mapping[str, bytes], scene: Scene) -> Mapping[str, bytes]:
+    """Each file is kept as it is first seen, so that a checkpoint holds what was simulated."""
+    for key, table in files_of(scene):
+        if table.path not in files:
+            with naming(key):
+                try:
+                    files = {**files, table.path: Path(table.path).read_bytes()}
+                except OSError as error:
+                    raise InputError(f"{table.path}: cannot be read ({error.strerror}); correct the path") from None
+    return files
+
+
+def _pose(item: Object) -> tuple[object, ...]:
+    return item.shape, item.position, item.rotation, item.scale
+
+
+def _bounds(scene: Scene) -> object:
+    return scene.liquid and scene.liquid.bounds
+
+
+def _pouring(liquid: Liquid | None) -> tuple[object, ...] | None:
+    return (liquid.bounds, liquid.cell, liquid.depth, liquid.fill) if liquid else None
