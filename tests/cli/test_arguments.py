@@ -6,7 +6,7 @@ import pytest
 
 import tarnlight as tl
 from tarnlight.cli.bench import print_results
-from tarnlight.cli.options import read_scene
+from tarnlight.cli.options import read_source
 
 # A command line, and what its message must hold.
 BAD = [
@@ -73,7 +73,7 @@ def test_package_runs_as_a_module():
 
 def test_settings_are_toml_values_or_bare_words(run):
     settings = ["camera.fov=200", "camera.lens=fisheye", "objects.ball.position = [0, 1, 0]", 'sky={type="daylight"}']
-    scene = read_scene("ball.toml", settings)
+    scene = read_source("ball.toml", settings, None).scene
     assert (scene.camera.fov, scene.camera.lens) == (200, "fisheye")
     assert (scene.objects[0].position, scene.sky) == ((0, 1, 0), tl.Daylight())
 

@@ -66,7 +66,11 @@ BAD = [
     (TANK + '[[gauges]]\nname = "g"\nat = [3, 2]', "gauges.g.at", "x from 0 to 2"),
     (BOX + "body = {}", "objects.ball.body", "neither"),
     (BOX + "body = { density = 1, mass = 1 }", "objects.ball.body", "both"),
-    (BOX + "body = { mass = 1, motor = { thrust = 1, direction = [0, 0, 0] } }", "objects.ball.body.motor.direction", "use"),
+    (
+        BOX + "body = { mass = 1, motor = { thrust = 1, direction = [0, 0, 0] } }",
+        "objects.ball.body.motor.direction",
+        "use",
+    ),
     (BOX + "body = { mass = 1 }\nkeyframes = [{ time = 1 }]", "objects.ball.keyframes", "its body"),
     (BOX + "spin = [0, 1, 0]\nkeyframes = [{ time = 1 }]", "objects.ball.keyframes", "its spin"),
     (BOX + "keyframes = [{ time = 1 }, { time = 1 }]", "objects.ball.keyframes.1.time", "later"),

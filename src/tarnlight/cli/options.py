@@ -13,7 +13,9 @@ from tarnlight.scene.files import is_state
 DEFAULT_FPS = 30.0
 LONGEST_SECONDS = 1_000_000
 
-SceneName = Annotated[str, Argument(metavar="SCENE", help="A preset, a scene file, an OBJ, STL or PLY model, or a saved state.")]
+SceneName = Annotated[
+    str, Argument(metavar="SCENE", help="A preset, a scene file, an OBJ, STL or PLY model, or a saved state.")
+]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]", help="Where to run.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same bytes on one device.")]
 SceneSeed = Annotated[

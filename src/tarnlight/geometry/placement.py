@@ -86,7 +86,7 @@ class Placer:
 
     def place(self, item: types.Object | types.Fill) -> Placed:
         """A fill must have a `shape`."""
-        triangles = None
+        triangles: Triangles | None = None
         centre, extent = np.zeros(3), np.ones(3)
         pivot = np.zeros(3)
         match item.shape:

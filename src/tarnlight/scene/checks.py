@@ -169,7 +169,7 @@ def _check_keyframes(item: types.Object, key: str) -> None:
 
 def keyed_poses(item: types.Object) -> list[tuple[float, ...]]:
     """Time, position and rotation, from time 0 and with nothing left out."""
-    poses = [(0.0, *item.position, *item.rotation)]
+    poses: list[tuple[float, ...]] = [(0.0, *item.position, *item.rotation)]
     for frame in item.keyframes:
         poses.append((frame.time, *(frame.position or poses[-1][1:4]), *(frame.rotation or poses[-1][4:])))
     return poses[1:] if len(poses) > 1 and poses[1][0] == 0 else poses

@@ -225,7 +225,7 @@ class Bodies:
         bounds = self._scene.liquid.bounds if self._scene.liquid else None
         plan = Plan(self._scene.objects, self.shapes, self.numbers, self._arms[:, :, 0], masses, bounds)
         key = plan.key()
-        self._models[key] = self._models.pop(key, None) or Dynamics(plan, progress)
+        self._models[key] = self._models.pop(key) if key in self._models else Dynamics(plan, progress)
         self._models = dict(list(self._models.items())[-KEPT_MODELS:])
         return self._models[key]
 
