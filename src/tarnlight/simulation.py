@@ -44,9 +44,7 @@ class Simulation:
         has_movers, reported = bool(bodies.numbers), seconds
         bodies.begin_step(seconds)
         while left > 0 and (liquid or has_movers):
-            longest = (
-                liquid.longest_substep(bodies.fastest_in_bounds() if has_movers else 0.0) if liquid else LONGEST_SUBSTEP
-            )
+            longest = liquid.longest_substep(bodies.fastest_in_bounds) if liquid else LONGEST_SUBSTEP
             dt = left / max(math.ceil(left / longest - 1e-6), 1)
             movers = bodies.predict(self.time, dt) if has_movers else NO_MOVERS
             impulses = liquid.project(dt, movers) if liquid else None

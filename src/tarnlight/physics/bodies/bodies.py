@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 LONGEST_SUBSTEP = 1 / 120
 DRY_STEP = 1e-3  # MuJoCo's longest step where there is no liquid to keep in step with
-RUNAWAY = 1e6  # m/s
+RUNAWAY = 1e7  # m/s
 KEPT_MODELS = 4
 
 
@@ -54,6 +54,7 @@ class Bodies:
         self.shapes, self._scene = rest, scene
         self._pose, self._velocity, self._walls = motion["pose"], motion["velocity"], motion["walls"][:free]
         self._load, self._contact = motion["load"][:free], motion["contact"][:free]
+        self._state = self._pose, self._velocity, self._contact, self._walls
         self._contact_time = motion["contact_time"][:free]
 
         shapes = [rest[n] for n in self.numbers]
@@ -68,19 +69,20 @@ class Bodies:
                 if not (is_held or item.keyframes):
                     self._velocity[row] = *item.velocity, *np.radians(item.spin)
         self._held: list[int] = np.flatnonzero(motion["held"]).tolist()
-        self._arms = (pivots + motion["anchor"])[:, :, None]
+        self._arms = pivots + motion["anchor"]
         corners = [
-            np.abs(s.stretch * s.centre - a[:, 0]) + s.stretch * s.extent
-            for s, a in zip(shapes, self._arms, strict=True)
+            np.abs(s.stretch * s.centre - a) + s.stretch * s.extent for s, a in zip(shapes, self._arms, strict=True)
         ]
-        self._radii = np.linalg.norm(np.reshape(corners, (-1, 3)), axis=1)
+        self._radii = [math.hypot(*corner) for corner in corners]
 
         masses = [self.masses[n] for n in self.numbers[:free]]
         self._mass = np.array([each.mass for each in masses])
         self._inverse_inertia = np.linalg.inv(np.reshape([each.inertia for each in masses], (-1, 3, 3)))
         self._mobilities = np.zeros((len(motion), 6, 6))
         self._mobilities[:free, :3, :3] = np.eye(3) / self._mass[:, None, None]
-        self._bounds = np.array(scene.liquid.bounds) if scene.liquid else None
+        self._bounds = scene.liquid.bounds if scene.liquid else None
+        self.fastest_in_bounds = 0.0
+        """Bounds the speed of every point of the movers that may touch the liquid within a substep."""
         self._models: dict[tuple[object, ...], Dynamics] = dict(previous._models) if previous else {}
         self._dynamics = self._compiled(masses, progress) if free else None
         self._placed, self._placed_poses = list(rest), np.full(self._pose.shape, np.nan)
@@ -96,12 +98,7 @@ class Bodies:
     def refresh(self) -> None:
         """To call after writing to `motion`."""
         self._turn()
-        self._measure_speeds()
-        if self._bounds is None:
-            self._walls[:] = walls.NO_WALL
-        else:
-            for row in np.flatnonzero(self._walls == 0).tolist():
-                self._walls[row] = walls.holding_walls(self._bounds, self._box(row), walls.NO_WALL, walls.AT_THE_START)
+        self._survey()
 
     @property
     def placed(self) -> list[Placed]:
@@ -126,20 +123,13 @@ class Bodies:
         for row in self._held:
             self._velocity[row] = pace(self._pose[row].tolist(), self.motion["target"][row].tolist(), seconds)
         if self._held:
-            self._measure_speeds()
+            self._survey()
 
     def end_step(self) -> None:
         """A held object ends exactly where it was sent."""
         if self._held:
             self._pose[self._held] = self.motion["target"][self._held]
             self._turn()
-
-    def fastest_in_bounds(self) -> float:
-        """Bounds the speed of every point of the movers that may touch the liquid within a substep."""
-        assert self._bounds is not None
-        centres = self._pose[:, :3]
-        outside = np.maximum(self._bounds[0] - centres, centres - self._bounds[1]).max(axis=1)
-        return max(self._speeds[outside < self._radii + LONGEST_SUBSTEP * self._speeds].tolist(), default=0.0)
 
     def predict(self, time: float, dt: float) -> Movers:
         """Begins a substep: how the movers would go if the liquid did nothing."""
@@ -154,39 +144,25 @@ class Bodies:
             self.motors.push(self._forces, rotations, self.motion["bite"])
             # The blow that stopped a body in a very short substep does not go on through a long one.
             impulses = dt * self._forces + np.minimum(dt, 2 * self._contact_time)[:, None] * self._contact
-            velocities[:free] += (self._mobilities[:free] @ impulses[:, :, None])[:, :, 0]
+            velocities[:free] += np.matvec(self._mobilities[:free], impulses)
         return self._movers(velocities)
 
     def advance(self, time: float, dt: float, impulses: Floats | None) -> None:
         """Ends the substep that began at `time`, given the liquid's `impulses` on the movers."""
-        if self._dynamics:
-            free, rotations = self.free, self._rotations
-            forces = self._forces if impulses is None else self._forces + impulses[:free] / dt
-            velocities = self._velocity.copy()
-            velocities[:, None, 3:] = velocities[:, None, 3:] @ rotations
-            longest = DRY_STEP if impulses is None else dt
-            try:
-                ends = self._dynamics.advance(dt, longest, self._pose, velocities, forces, self._walls, self._top_speed)
-            except SimulationError as error:
-                raise SimulationError(f"the bodies blew up at {time:.4f} s: {error}") from None
-            self._pose[:free], self._velocity[:free], self._contact[:] = ends
-            self._contact_time[:] = dt
-        for row, _ in self._paths:
-            (x, y, z, *quaternion), (u, v, w, *spin) = self._pose[row].tolist(), self._velocity[row].tolist()
-            if any(spin):
-                self._pose[row, 3:] = turned(quaternion, spin, dt)
-            self._pose[row, :3] = x + u * dt, y + v * dt, z + w * dt
-        self._turn()
-        if self._dynamics:
-            to_world = self._rotations[:free].mT
-            self._velocity[:free, None, 3:] = self._velocity[:free, None, 3:] @ to_world
-            self._contact[:, None, 3:] = self._contact[:, None, 3:] @ to_world
-            self._update_walls()
-        self._measure_speeds()
-        if self._dynamics and not self._top_speed < RUNAWAY:
-            number = self.numbers[int(np.argmax(~(self._speeds < RUNAWAY)))]
-            name = label(self._scene.objects[number].name, number)
-            raise SimulationError(f"the bodies blew up at {time:.4f} s: objects.{name} passed {RUNAWAY:,.0f} m/s")
+        try:
+            if self._dynamics:
+                forces = self._forces if impulses is None else self._forces + impulses[: self.free] / dt
+                longest = DRY_STEP if impulses is None else dt
+                self._dynamics.advance(dt, longest, self._top_speed, self._state, self._rotations, forces)
+                self._contact_time.fill(dt)
+            for row, _ in self._paths:
+                (x, y, z, *quaternion), (u, v, w, *spin) = self._pose[row].tolist(), self._velocity[row].tolist()
+                if any(spin):
+                    self._pose[row, 3:] = turned(quaternion, spin, dt)
+                self._pose[row, :3] = x + u * dt, y + v * dt, z + w * dt
+            self.refresh()
+        except SimulationError as error:
+            raise SimulationError(f"the bodies blew up at {time:.4f} s: {error}") from None
 
     def _movers(self, velocities: Floats) -> Movers:
         return Movers(
@@ -196,34 +172,36 @@ class Bodies:
     def _turn(self) -> None:
         """These are new arrays each time, so that what has been handed out stays true."""
         self._rotations, self._centres = matrices(self._pose[:, 3:]), self._pose[:, :3].copy()
-        self._offsets = self._centres - (self._rotations @ self._arms)[:, :, 0]
+        self._offsets = self._centres - np.matvec(self._rotations, self._arms)
 
-    def _measure_speeds(self) -> None:
-        rates = np.sqrt(np.square(self._velocity).reshape(-1, 2, 3).sum(axis=2))
-        self._speeds = rates[:, 0] + rates[:, 1] * self._radii
-        self._top_speed = float(self._speeds.max(initial=0))
-
-    def _box(self, row: int) -> Floats:
-        return self.shapes[self.numbers[row]].posed(self._rotations[row], self._offsets[row]).bounds
-
-    def _update_walls(self) -> None:
-        if self._bounds is None:
-            return
-        (x0, y0, z0), (x1, y1, z1) = self._bounds.tolist()
-        states = zip(self._walls.tolist(), self._centres.tolist(), self._radii.tolist(), strict=False)
-        for row, (before, (x, y, z), radius) in enumerate(states):
-            is_caged = before == walls.EVERY_WALL and y < y1
-            is_away = before == walls.NO_WALL and max(x0 - x, x - x1, y0 - y, z0 - z, z - z1) > radius
-            if not (is_caged or is_away) and math.isfinite(x + y + z):
-                self._walls[row] = walls.holding_walls(self._bounds, self._box(row), before, walls.IN_MOTION)
+    def _survey(self) -> None:
+        """Finds the top speeds, and the walls that hold each body. For a few movers, a loop beats NumPy."""
+        (x0, y0, z0), (x1, y1, z1) = self._bounds or ((math.inf,) * 3,) * 2
+        self._top_speed = self.fastest_in_bounds = 0.0
+        states = zip(
+            self._centres.tolist(), self._velocity.tolist(), self._radii, self.motion["walls"].tolist(), strict=True
+        )
+        for row, ((x, y, z), (u, v, w, p, q, r), radius, before) in enumerate(states):
+            speed = math.hypot(u, v, w) + radius * math.hypot(p, q, r)
+            if row < self.free and not speed < RUNAWAY:
+                name = label(self._scene.objects[self.numbers[row]].name, self.numbers[row])
+                raise SimulationError(f"objects.{name} has passed {RUNAWAY:,.0f} m/s")
+            self._top_speed = max(self._top_speed, speed)
+            if max(x0 - x, x - x1, y0 - y, y - y1, z0 - z, z - z1) < radius + LONGEST_SUBSTEP * speed:
+                self.fastest_in_bounds = max(self.fastest_in_bounds, speed)
+                is_settled = before == walls.EVERY_WALL and y < y1
+            else:
+                is_settled = before == walls.NO_WALL
+            if row < self.free and not is_settled:
+                box = self.shapes[self.numbers[row]].posed(self._rotations[row], self._offsets[row]).bounds
+                self._walls[row] = walls.holding_walls(self._bounds, box, before)
 
     def _compiled(self, masses: list[Mass], progress: Progress) -> "Dynamics":
         """Recent models are kept, so that a restore, or letting go of a body, compiles none."""
         from tarnlight.physics.bodies.dynamics import Dynamics
         from tarnlight.physics.bodies.model import Plan
 
-        bounds = self._scene.liquid.bounds if self._scene.liquid else None
-        plan = Plan(self._scene.objects, self.shapes, self.numbers, self._arms[:, :, 0], masses, bounds)
+        plan = Plan(self._scene.objects, self.shapes, self.numbers, self._arms, masses, self._bounds)
         key = plan.key()
         self._models[key] = self._models.pop(key) if key in self._models else Dynamics(plan, progress)
         self._models = dict(list(self._models.items())[-KEPT_MODELS:])

@@ -18,6 +18,8 @@ MOST_STEPS = 32
 SHORTEST_STOP = 1e-5  # seconds; a shorter step only begins to stop a body
 RECOVERY = 1.0  # an overlap fades over this many times sqrt(half width / g); any quicker would throw the body
 FULL = (mujoco.mjtWarning.mjWARN_CONTACTFULL, mujoco.mjtWarning.mjWARN_CNSTRFULL)
+# The poses and velocities of all movers, and the mean contact wrenches and the walls of the free ones.
+State = tuple[Floats, Floats, Floats, NDArray[np.int64]]
 
 
 class Dynamics:
@@ -30,6 +32,7 @@ class Dynamics:
         self._option, self._warnings = model.opt, data.warning.number
         self._poses, self._velocities = data.qpos.reshape(-1, 7), data.qvel.reshape(-1, 6)
         self._loads, self._contact = data.xfrc_applied[1 : free + 1], data.qfrc_constraint.reshape(-1, 6)[:free]
+        self._rotations = data.xmat[1 : free + 1].reshape(-1, 3, 3)
         halves = np.array([plan.placed[n].stretch * plan.placed[n].extent for n in plan.movers[:free]])
         widths = np.maximum(halves.min(axis=1), 0.05 * halves.max(axis=1))
         self._thinnest = float(widths.min())
@@ -39,20 +42,9 @@ class Dynamics:
         self._recoveries = recoveries[model.geom_bodyid], recoveries[0]
         self._walls = b""
 
-    def advance(
-        self,
-        dt: float,
-        longest: float,
-        poses: Floats,
-        velocities: Floats,
-        loads: Floats,
-        walls: NDArray[np.int64],
-        speed: float,
-    ) -> tuple[Floats, Floats, Floats]:
-        """The free bodies' new poses and velocities, and their mean contact wrenches; good until the next call.
-
-        Velocities and contact wrenches have their angular part in the body's axes. `speed` bounds that of any point.
-        """
+    def advance(self, dt: float, longest: float, speed: float, state: State, rotations: Floats, loads: Floats) -> None:
+        """Moves the free bodies of `state` on, in steps of at most `longest`. `speed` bounds that of any point."""
+        model, data, free, (poses, velocities, contacts, walls) = self._model, self._data, self._free, state
         longest = min(
             longest, math.sqrt(MOST_DROP * self._thinnest / GRAVITY), MOST_TRAVEL * self._thinnest / (speed + 1e-9)
         )
@@ -60,21 +52,27 @@ class Dynamics:
         self._set_step(dt / steps)
         self._set_walls(walls)
         self._poses[:], self._velocities[:], self._loads[:] = poses, velocities, loads
+        np.vecmat(velocities[:, 3:], rotations, out=self._velocities[:, 3:])  # MuJoCo's spins are in the body's axes
         saved = mujoco.MjLogConfig.get()  # the process may have models of its own, whose warnings are wanted
         self._quiet.set()
         try:
-            contact = self._step().copy()
+            contacts[:] = self._step()
             for _ in range(steps - 1):
-                contact += self._step()
+                contacts += self._step()
+            mujoco.mj_kinematics(model, data)
         except mujoco.FatalError as error:
             raise SimulationError(f"MuJoCo stopped ({' '.join(str(error).split())})") from None
         finally:
             saved.set()
         if any(self._warnings.tolist()):
             is_full = any(self._warnings[int(kind)] for kind in FULL)
-            mujoco.mj_resetData(self._model, self._data)
+            mujoco.mj_resetData(model, data)
             raise SimulationError("there are too many contacts" if is_full else "an acceleration is out of all range")
-        return self._poses[: self._free], self._velocities[: self._free], contact / steps if steps > 1 else contact
+        poses[:free], velocities[:free] = self._poses[:free], self._velocities[:free]
+        np.matvec(self._rotations, self._velocities[:free, 3:], out=velocities[:free, 3:])
+        contacts[:, 3:] = np.matvec(self._rotations, contacts[:, 3:])
+        if steps > 1:
+            contacts /= steps
 
     def _step(self) -> Floats:
         model, data = self._model, self._data

@@ -47,6 +47,7 @@ class Plan:
 def compile_model(plan: Plan, progress: Progress) -> mujoco.MjModel:
     spec = mujoco.MjSpec()
     spec.compiler.boundmass = spec.compiler.boundinertia = 1e-14
+    spec.compiler.usethread = False
     option = spec.option
     option.gravity = np.zeros(3)  # it comes with the other forces
     option.integrator, option.cone = mujoco.mjtIntegrator.mjINT_IMPLICITFAST, mujoco.mjtCone.mjCONE_ELLIPTIC

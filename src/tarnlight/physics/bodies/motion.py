@@ -52,7 +52,7 @@ def first_row(number: int, item: types.Object, time: float) -> Motion:
 
 
 def positions(rows: Motion) -> Floats:
-    return rows["pose"][:, :3] - (matrices(rows["pose"][:, 3:]) @ rows["anchor"][:, :, None])[:, :, 0]
+    return rows["pose"][:, :3] - np.matvec(matrices(rows["pose"][:, 3:]), rows["anchor"])
 
 
 def move_anchor(row: Motion, anchor: Floats) -> None:

@@ -20,13 +20,13 @@ class Motors:
 
     def points(self, poses: Floats, rotations: Floats) -> Floats:
         """[motors, 3]: where they push."""
-        points = [poses[row, :3] + rotations[row] @ arm for row, arm in zip(self.rows, self._arms, strict=True)]
+        points = [poses[row, :3] + rotations[row].dot(arm) for row, arm in zip(self.rows, self._arms, strict=True)]
         return np.array(points).reshape(-1, 3)
 
     def push(self, forces: Floats, rotations: Floats, bites: Floats) -> None:
         """Adds to the bodies' `forces` [n, 6]."""
         for row, wrench in zip(self.rows, self._wrenches, strict=True):
-            forces[row] += bites[row] * (wrench @ rotations[row].T).ravel()
+            forces[row] += wrench.dot(rotations[row].T).ravel() * bites[row]
 
 
 def _wrench(motor: types.Motor, arm: Floats) -> Floats:

@@ -29,7 +29,7 @@ _MATRICES = np.einsum("avm,mbr,b->abrv", _PRODUCTS, _PRODUCTS, [1, -1, -1, -1])[
 def matrices(quaternions: Floats) -> Floats:
     """[n, 3, 3] from [n, 4]."""
     pairs = quaternions[:, :, None] * quaternions[:, None]
-    return (pairs.reshape(-1, 1, 16) @ _MATRICES).reshape(-1, 3, 3)
+    return pairs.reshape(-1, 16).dot(_MATRICES).reshape(-1, 3, 3)
 
 
 def from_angles(degrees: Sequence[float]) -> Quaternion:

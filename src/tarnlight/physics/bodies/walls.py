@@ -3,6 +3,7 @@
 import numpy as np
 
 from tarnlight.physics.movers import Floats
+from tarnlight.scene.types import Bounds
 
 # Each wall's axis and corner of the bounds. Wall n has bit n + 1 of a body's contact type; bit 0 is all other things.
 WALLS = ((1, 0), (0, 0), (0, 1), (2, 0), (2, 1))
@@ -11,9 +12,12 @@ NO_WALL, FLOOR, EVERY_WALL = 1, 3, 63
 AT_THE_START, IN_MOTION = 0.25, 0.02
 
 
-def holding_walls(bounds: Floats, box: Floats, before: int, overlap: float) -> int:
-    """The contact type of a body that fills `box` [2, 3], given its type `before`."""
-    (x, _, z), (lower, upper) = box.mean(axis=0), bounds
+def holding_walls(bounds: Bounds | None, box: Floats, before: int) -> int:
+    """The contact type of a body that fills `box` [2, 3], given its type `before`, which is 0 at the start."""
+    if bounds is None:
+        return NO_WALL
+    (x, _, z), (lower, upper) = box.mean(axis=0), np.array(bounds)
+    before, overlap = before or NO_WALL, IN_MOTION if before else AT_THE_START
     if not (lower[0] <= x <= upper[0] and lower[2] <= z <= upper[2] and box[1, 1] > lower[1]):
         return NO_WALL
     if box[0, 1] > upper[1]:
