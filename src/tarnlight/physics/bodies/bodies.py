@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from tarnlight.physics.bodies.dynamics import Dynamics
 
 LONGEST_SUBSTEP = 1 / 120
-DRY_STEP = 1e-3  # MuJoCo's longest step where there is no liquid to keep in step with
+DRY_STEP = 2e-3  # MuJoCo's longest step where there is no liquid to keep in step with
 RUNAWAY = 1e7  # m/s
 KEPT_MODELS = 4
 

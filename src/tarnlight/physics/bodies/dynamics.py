@@ -17,6 +17,19 @@ MOST_DROP = 0.01  # of it, that gravity may add in a step
 MOST_STEPS = 32
 SHORTEST_STOP = 1e-5  # seconds; a shorter step only begins to stop a body
 RECOVERY = 1.0  # an overlap fades over this many times sqrt(half width / g); any quicker would throw the body
+# What these models need of mj_step1, which would also run any control callback that the process has for its own.
+STAGES = (
+    mujoco.mj_kinematics,
+    mujoco.mj_comPos,
+    mujoco.mj_flex,
+    mujoco.mj_makeM,
+    mujoco.mj_factorM,
+    mujoco.mj_collision,
+    mujoco.mj_makeConstraint,
+    mujoco.mj_island,
+    mujoco.mj_projectConstraint,
+    mujoco.mj_fwdVelocity,
+)
 FULL = (mujoco.mjtWarning.mjWARN_CONTACTFULL, mujoco.mjtWarning.mjWARN_CNSTRFULL)
 # The poses and velocities of all movers, and the mean contact wrenches and the walls of the free ones.
 State = tuple[Floats, Floats, Floats, NDArray[np.int64]]
@@ -41,6 +54,15 @@ class Dynamics:
         recoveries[1 : free + 1] = RECOVERY * np.sqrt(widths / GRAVITY)
         self._recoveries = recoveries[model.geom_bodyid], recoveries[0]
         self._walls = b""
+        # Triangles that never move are put in place once, which is most of what they cost.
+        is_carried = model.flex_vertbodyid.any()
+        self._stages = [stage for stage in STAGES if is_carried or stage is not mujoco.mj_flex]
+        self._reset()
+
+    def _reset(self) -> None:
+        mujoco.mj_resetData(self._model, self._data)
+        mujoco.mj_kinematics(self._model, self._data)
+        mujoco.mj_flex(self._model, self._data)
 
     def advance(self, dt: float, longest: float, speed: float, state: State, rotations: Floats, loads: Floats) -> None:
         """Moves the free bodies of `state` on, in steps of at most `longest`. `speed` bounds that of any point."""
@@ -66,7 +88,7 @@ class Dynamics:
             saved.set()
         if any(self._warnings.tolist()):
             is_full = any(self._warnings[int(kind)] for kind in FULL)
-            mujoco.mj_resetData(model, data)
+            self._reset()
             raise SimulationError("there are too many contacts" if is_full else "an acceleration is out of all range")
         poses[:free], velocities[:free] = self._poses[:free], self._velocities[:free]
         np.matvec(self._rotations, self._velocities[:free, 3:], out=velocities[:free, 3:])
@@ -76,7 +98,8 @@ class Dynamics:
 
     def _step(self) -> Floats:
         model, data = self._model, self._data
-        mujoco.mj_step1(model, data)
+        for stage in self._stages:
+            stage(model, data)
         if data.nefc:
             # MuJoCo's convex friction lifts a sliding contact at friction times its slip, which would make a hard one
             # hop. De Saxce's correction takes that back, and leaves Coulomb's law.

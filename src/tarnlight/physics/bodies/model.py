@@ -16,6 +16,7 @@ from tarnlight.physics.movers import Floats
 from tarnlight.scene import types
 
 IMPEDANCE = 0.9999  # the most that MuJoCo allows: as near to rigid as it comes
+GRIP = 0.1  # the hardness of friction, over that of contact; at 1 a pile takes twice the iterations
 UNSTOPPABLE = 1e7  # the mass of a driven object, over that of all the bodies
 WALL_FRICTION = 0.5
 SKIN = 1e-6  # metres; half the thickness of a fixed sheet or triangle
@@ -51,6 +52,7 @@ def compile_model(plan: Plan, progress: Progress) -> mujoco.MjModel:
     option = spec.option
     option.gravity = np.zeros(3)  # it comes with the other forces
     option.integrator, option.cone = mujoco.mjtIntegrator.mjINT_IMPLICITFAST, mujoco.mjtCone.mjCONE_ELLIPTIC
+    option.impratio = GRIP
     option.fricmix = mujoco.mjtFricMix.mjFRICMIX_GEOMETRIC
     option.enableflags = mujoco.mjtEnableBit.mjENBL_SPECULATIVE
     # With no warm start, a step depends on nothing but what it is handed.
