@@ -21,6 +21,29 @@ def unpack_halves(bits: int) -> wp.vec2:
 
 
 @wp.func
+def pack_color(color: wp.vec3, spare: int) -> wp.int64:
+    """Three signed 16-bit mantissas that share an exponent, and a `spare` byte."""
+    exponent = wp.clamp((wp.cast(wp.max(wp.abs(color)), wp.int32) >> 23) & 255, 15, 253)
+    scaled = color * wp.cast((268 - exponent) << 23, wp.float32)
+    bits = wp.int64(exponent | (spare << 8))
+    for channel in range(3):
+        bits |= wp.int64(wp.min(int(wp.rint(scaled[channel])), 32767) & 0xFFFF) << wp.int64(16 * channel + 16)
+    return bits
+
+
+@wp.func
+def unpack_color(bits: wp.int64) -> wp.vec3:
+    low, high = int(bits), int(bits >> wp.int64(32))
+    unit = wp.cast(wp.max((low & 255) - 14, 0) << 23, wp.float32)
+    return wp.vec3(float(low >> 16), float((high << 16) >> 16), float(high >> 16)) * unit
+
+
+@wp.func
+def spare_of(bits: wp.int64) -> int:
+    return (int(bits) >> 8) & 255
+
+
+@wp.func
 def pack_direction(d: wp.vec3) -> int:
     """Octahedral, to 0.003 degrees; the axes are exact. `d` need not be a unit vector."""
     p = d / (wp.abs(d[0]) + wp.abs(d[1]) + wp.abs(d[2]) + 1.0e-30)

@@ -27,6 +27,8 @@ from tarnlight.geometry.surface import (
 )
 
 OVERLAP = 5.0e-4  # in cells: each is searched this far into its neighbours, so that no root hides on a face
+UNEVEN = 1.0
+CLEARANCE = 2.0  # cells that a ray must run on, past a simplified surface, with no solid in its way
 GROUP = 4  # bricks along a group, which a ray can pass in one step
 
 
@@ -34,6 +36,8 @@ GROUP = 4  # bricks along a group, which a ray can pass in one step
 class Clock:
     time: wp.float64
     elapsed: float  # since the previous frame
+    eye: wp.vec3
+    tolerance: float  # the error allowed in the surface's place, over its distance from the eye
 
 
 @wp.struct
@@ -42,6 +46,7 @@ class LiquidSurface:
     groups: wp.vec3i
     # Two corners for each group and for each slot, in cells from its own corner: the box that holds its surface.
     # The lower corner is counted back from the far side, so that both only grow, and zeros are an empty box.
+    # A brick's upper corner carries UNEVEN unless the box has water all along one level face, and air along the other.
     group_boxes: wp.array[wp.vec4]
     brick_boxes: wp.array[wp.vec4]
     waves: wp.array[wp.vec4]  # see `ripple_waves`
@@ -59,6 +64,7 @@ class Line:
     nudge: wp.vec3  # takes a point on a face into the cell ahead
     far_side: wp.vec3  # the corner of a unit cube that lies ahead
     side: float  # the field's sign at the origin
+    length: float
 
 
 @wp.struct
@@ -68,6 +74,7 @@ class Crossing:
     point: wp.vec3  # where that is, within the cell
     cubic: wp.vec4
     bracket: wp.vec2
+    slack: float  # how far above or below the true surface it may lie, in cells
 
 
 @wp.func
@@ -116,12 +123,33 @@ def _through_box(line: Line, boxes: wp.array[wp.vec4], i: int, corner: wp.vec3, 
 
 
 @wp.func
+def _passes_slab(liquid: LiquidSurface, line: Line, slot: int, corner: wp.vec3, span: wp.vec2) -> bool:
+    """Whether the line goes right through a level slab that holds the surface, and that the camera cannot resolve.
+
+    It must then cross the true surface there, so to take the slab's middle opens no crack.
+    """
+    back, upper = fetch4(liquid.brick_boxes, 2 * slot), fetch4(liquid.brick_boxes, 2 * slot + 1)
+    field, thickness = liquid.field, upper[1] + back[1] - float(SIDE)
+    distance = wp.length(corner + wp.vec3(0.5 * float(SIDE)) - (liquid.clock[0].eye - field.origin) / field.spacing)
+    fine = upper[3] != UNEVEN and 0.5 * thickness < liquid.clock[0].tolerance * (distance - float(SIDE))
+    through = (span[1] - span[0]) * wp.abs(line.direction[1]) > 0.99 * thickness
+    return fine and through and span[0] > 0.0 and span[1] + CLEARANCE < line.length
+
+
+@wp.func
 def _cross_brick(liquid: LiquidSurface, line: Line, slot: int, corner: wp.vec3, outer: wp.vec2) -> Crossing:
     field = liquid.field
     span = _through_box(line, liquid.brick_boxes, slot, corner, float(SIDE), outer)
     t = span[0]
     crossing = Crossing()
     crossing.node = -1
+    if liquid.clock[0].tolerance > 0.0 and t < span[1] and _passes_slab(liquid, line, slot, corner, span):
+        crossing.start = 0.5 * (span[0] + span[1])
+        middle = line.origin - corner + crossing.start * line.direction
+        within = _floor(middle, wp.vec3i(SIDE - 1))
+        crossing.node = node_index(slot, within[0], within[1], within[2])
+        crossing.point = middle - wp.vec3(within)
+        crossing.slack = 0.5 * (span[1] - span[0]) * wp.abs(line.direction[1])
     while t < span[1] and crossing.node < 0:
         p = line.origin - corner + t * line.direction
         cell = _floor(p + line.nudge, wp.vec3i(SIDE - 1))
@@ -144,7 +172,7 @@ def _cross(liquid: LiquidSurface, o: wp.vec3, d: wp.vec3, length: float, wet: bo
     field = liquid.field
     inverse = reciprocal(d)
     ahead = wp.vec3(wp.copysign(1.0, inverse[0]), wp.copysign(1.0, inverse[1]), wp.copysign(1.0, inverse[2]))
-    line = Line(o, d, inverse, 2.0 * OVERLAP * ahead, 0.5 * ahead + wp.vec3(0.5), wp.where(wet, -1.0, 1.0))
+    line = Line(o, d, inverse, 2.0 * OVERLAP * ahead, 0.5 * ahead + wp.vec3(0.5), wp.where(wet, -1.0, 1.0), length)
     whole = slabs(
         wp.vec3(field.crossed[0]) - wp.vec3(OVERLAP), wp.vec3(field.crossed[1]) + wp.vec3(OVERLAP), o, inverse
     )
@@ -202,6 +230,7 @@ def _free_surface(liquid: LiquidSurface, ray: Ray, entry: float, crossing: Cross
     ripple = level * ripple_at(liquid.waves, point[0], point[2])
     surface.shading = wp.normalize(n - wp.vec3(ripple[0], 0.0, ripple[1]))
     surface.curvature = ripple[2] + 0.5 * divergence / (field.spacing * wp.max(wp.length(gradient), 1.0e-6))
+    surface.error = 1.1 * crossing.slack * field.spacing
     if (ray.flags & TRACKED) != 0:
         velocity, _spreading = _blend(field.velocities, crossing.node, p)
         surface.shift = velocity * liquid.clock[0].elapsed
@@ -247,7 +276,7 @@ def closest(liquid: LiquidSurface, ray: Ray) -> Surface:
         surface.distance = wp.where(entering, span[0], span[1])
         surface.normal = box_normal(field.lower, field.upper, ray.origin, reciprocal(ray.direction), entering)
         surface.shading = surface.normal
-    surface.error = rounding(ray, surface.distance, 0.0) + 2.0 * OVERLAP * field.spacing
+    surface.error += rounding(ray, surface.distance, 0.0) + 2.0 * OVERLAP * field.spacing
     surface.flags = wp.where(wet and not entering, WET, 0)
     return surface
 

@@ -19,7 +19,7 @@ from tarnlight.geometry.bricks import (
     node_index,
     unpack_corner,
 )
-from tarnlight.geometry.liquid import GROUP, OVERLAP, Clock, LiquidSurface
+from tarnlight.geometry.liquid import GROUP, OVERLAP, UNEVEN, Clock, LiquidSurface
 from tarnlight.geometry.ripples import WAVE_ROWS, ripple_waves, turn_waves
 from tarnlight.scene import types
 
@@ -75,9 +75,9 @@ def _depth_of_change(field: BrickField, slot: int, x: int, z: int, start: int, s
 
 
 @wp.func
-def _enclose(boxes: wp.array[wp.vec4], i: int, side: int, lower: wp.vec3, upper: wp.vec3) -> None:
+def _enclose(boxes: wp.array[wp.vec4], i: int, side: int, lower: wp.vec3, upper: wp.vec3, mark: float) -> None:
     wp.atomic_max(boxes, 2 * i, join(wp.vec3(float(side) + OVERLAP) - lower, 0.0))
-    wp.atomic_max(boxes, 2 * i + 1, join(upper + wp.vec3(OVERLAP), 0.0))
+    wp.atomic_max(boxes, 2 * i + 1, join(upper + wp.vec3(OVERLAP), mark))
 
 
 @wp.kernel
@@ -102,7 +102,8 @@ def bound_surface(liquid: LiquidSurface) -> None:
     upper[1] = wp.min(upper[1], float(SIDE))
     brick = brick_of_number(field.bricks, number)
     corner = wp.vec3(SIDE * (brick - GROUP * (brick / GROUP)))
-    _enclose(liquid.brick_boxes, entry[0], SIDE, lower, upper)
-    _enclose(
-        liquid.group_boxes, brick_number(liquid.groups, brick / GROUP), GROUP * SIDE, corner + lower, corner + upper
-    )
+    level = field.values[node_index(entry[0], 0, first[1], 0)] * field.values[node_index(entry[0], 0, end[1], 0)] < 0.0
+    mark = wp.where(level and rise > 0.0 and drop > 0.0, 0.0, UNEVEN)
+    _enclose(liquid.brick_boxes, entry[0], SIDE, lower, upper, mark)
+    group = brick_number(liquid.groups, brick / GROUP)
+    _enclose(liquid.group_boxes, group, GROUP * SIDE, corner + lower, corner + upper, UNEVEN)

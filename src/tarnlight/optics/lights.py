@@ -189,6 +189,21 @@ def sample_lights(
 
 
 @wp.func
+def one_of_lights(lights: Lights, point: wp.vec3, turn: int, turns: int, u: wp.vec2) -> Arrival:
+    """At a point that faces every way. The `turns` calls share out the lights, and their sum stands for all."""
+    count = (lights.all.shape[0] - turn + turns - 1) // turns
+    if count <= 0:
+        return Arrival()
+    x = u[0] * float(count)
+    light = lights.all[turn + turns * wp.min(int(x), count - 1)]
+    if light.kind == BEAM and _promise(light, point, -light.direction) == 0.0:
+        return Arrival()
+    a = _arrival(lights, light, point, wp.vec2(wp.frac(x), u[1]))
+    a.value *= float(count)
+    return a
+
+
+@wp.func
 def power_heuristic(density: float, other: float) -> float:
     ratio = wp.min(other / wp.max(density, 1.0e-20), 1.0e15)
     return 1.0 / (1.0 + ratio * ratio)

@@ -13,6 +13,8 @@ from tarnlight.scene.errors import InputError
 
 AIR, WATER = 0, 1  # the first two media
 MOST_MEDIA = 256  # a path keeps its nested media in a byte each
+FOAM = 2  # the liquid's row of materials follows the objects'; then come the motes', and this far on the foam's
+FOAM_REFLECTS, FOAM_TRANSMITS = 0.82, 0.18  # both diffusely
 MIRROR_ROUGHNESS = 0.045  # a metal smoother than this is a mirror, and casts its light by photons
 
 
@@ -50,7 +52,7 @@ class Pattern:
 
 @wp.struct
 class Materials:
-    by_object: wp.array[Material]  # the liquid follows the scene's objects
+    by_object: wp.array[Material]
     media: wp.array[Medium]
     patterns: wp.array[Pattern]
     albedo: wp.array[wp.vec2]  # see `microfacet.tabulate_albedo`
@@ -97,6 +99,7 @@ def make_materials(tables: Tables, scene: types.Scene, sheets: Sequence[bool]) -
         insides.append(inside)
         rows.append((color, alpha, m.emission, metallic, m.specular, m.ior, clear, mirror, inside, pattern))
     rows.append(((1.0, 1.0, 1.0), 0.0, (0.0, 0.0, 0.0), 0.0, 1.0, media[WATER][2], 1.0, 0.0, WATER, -1))
+    rows += rows[-1], ((FOAM_REFLECTS,) * 3, 1.0, (0.0, 0.0, 0.0), 0.0, 0.0, 1.0, 0.0, 0.0, AIR, -1)
     materials = Materials()
     materials.by_object = tables.put("materials", records(Material, rows), Material)
     materials.media = tables.put("media", records(Medium, media), Medium)

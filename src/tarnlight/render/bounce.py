@@ -9,13 +9,13 @@ from tarnlight.optics.directions import FAR
 from tarnlight.optics.lights import power_heuristic, sample_lights
 from tarnlight.optics.materials import AIR, coat_of, color_at
 from tarnlight.optics.opaque import Scatterer
-from tarnlight.optics.spectrum import BANDS, water_color
+from tarnlight.optics.spectrum import BANDS
 from tarnlight.render.camera_paths import HAZY, path_key
 from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
 from tarnlight.render.scenery import Optics
 from tarnlight.render.transport import (
     Contact,
-    absorbed,
+    filtered,
     make_contact,
     ray_from,
 )
@@ -86,9 +86,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
         f = opaque.evaluate(optics.materials.albedo, v.scatterer, light.direction)
         brought = wp.cw_mul(xyz(f), light.value) * power_heuristic(light.density, wp.min(f[3], HALF_MAX))
         if c.medium != AIR:
-            medium = optics.materials.media[c.medium]
-            brought = wp.cw_mul(brought, absorbed(medium, light.distance))
-            brought = wp.cw_mul(brought, water_color(optics.spectra, medium.pure_water * light.distance))
+            brought = wp.cw_mul(brought, filtered(optics, c.medium, light.distance))
         if wp.max(brought) > 0.0:
             paths.pending[slot] = wp.cw_mul(brought, path.weight)
             shadow = join(light.direction, light.distance)

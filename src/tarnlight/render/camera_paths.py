@@ -10,26 +10,28 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import join, xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine, stratified, uniform
-from tarnlight.geometry.surface import Ray
+from tarnlight.geometry.surface import TRACKED, Ray, Surface
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through, footprint
 from tarnlight.optics.lights import distant_radiance, nominal_density, power_heuristic
-from tarnlight.optics.materials import color_at
+from tarnlight.optics.materials import FOAM, FOAM_REFLECTS, FOAM_TRANSMITS, color_at
 from tarnlight.optics.sky import sky_glow
 from tarnlight.optics.spectrum import BANDS, luminance
 from tarnlight.render import paths as path_store
 from tarnlight.render.paths import Path, Paths, branch_slot, load_path, owner_of, store_path
 from tarnlight.render.scenery import Optics, Scenery
 from tarnlight.render.transport import (
+    Contact,
     Event,
     delivered,
+    foam_on,
     follow_specular,
     make_contact,
     ray_flags,
     travel,
 )
 from tarnlight.render.view import RAINBOW, SCOUT_STEP, View, centre_of, inside, pixel_at, real_time
-from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share, set_aside
+from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share, plant_hit, set_aside
 from tarnlight.trace.tracer import Shading, trace_paths
 
 kernel_module(__name__)
@@ -37,6 +39,8 @@ kernel_module(__name__)
 BRANCHES = 3  # a path and the reflections that it sheds at its first two boundaries
 SLOT_BYTES = path_store.SLOT_BYTES + 28
 SCRAMBLED_GLINT = 3.0  # times the typical radiance
+VEILED_ROUNDS = 4  # in real time, the rounds whose rays see motes
+THINNEST_FOAM = 0.025  # in real time, less cover is not worth a branch
 HAZY = 2.5  # the parting that has the denoiser recombine paths which chance has sent different ways
 
 
@@ -106,6 +110,20 @@ def _sky_light(paths: Paths, optics: Optics, view: View, slot: int, path: Path, 
 
 
 @wp.func
+def _stop_on_foam(
+    queue: Queue, paths: Paths, slot: int, start: Path, weight: wp.vec3, water: Surface, c: Contact
+) -> None:
+    """Foam is lit from the air, so a path from below comes up through it, and takes the share that it transmits."""
+    path, foam = start, water
+    path.weight = weight * wp.where(c.front, 1.0, FOAM_TRANSMITS / FOAM_REFLECTS)
+    foam.object += FOAM
+    foam.distance = 0.0
+    foam.shading = wp.normalize(water.shading + 2.0 * water.normal)  # it damps the ripples
+    store_path(paths, slot, path)
+    plant_hit(queue, slot, Ray(c.point, wp.where(c.front, -c.wo, c.wo), 0.0, c.flags & TRACKED), foam)
+
+
+@wp.func
 def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, start: Path, ray: Ray) -> wp.vec3:
     """Sends the path on from a specular surface, or sets it aside at a rough one; gives the surface's own light."""
     surface = load_surface(queue, slot, ray)
@@ -124,7 +142,19 @@ def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, sta
     if material.clear + material.mirror > 0.0:
         key = combine(path_key(view, owner_of(paths, slot)), view.now[0].sample)
         key = combine(key, path.rough + 256 * path.smooth)
-        u = uniform(key, 4)
+        u, cover = uniform(key, 4), foam_on(optics, surface, c, wp.where(real_time(view), path.width, 0.0))[0]
+        if cover > wp.where(real_time(view), THINNEST_FOAM, 0.0):
+            # In real time foam takes a branch while there is one, ahead of the reflection, so that it has no noise.
+            shed, share = wp.where(uniform(key, 5) < cover, slot, -1), float(1.0)
+            if real_time(view) and slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches:
+                path.splits += 1
+                path.weight *= 1.0 - cover
+                shed = branch_slot(queue, paths, view, slot, path.splits)
+                share = cover
+            if shed >= 0 and path.rough <= view.bounces:
+                _stop_on_foam(queue, paths, shed, path, share * weight, surface, c)
+            if shed == slot:
+                return light
         if material.alpha > 0.0 or wp.max(material.clear, material.mirror) < 1.0:
             path.hazy = 1
             _note_parting(paths, slot, path, 0.0)
@@ -170,8 +200,14 @@ def meet_surfaces(queue: Queue, paths: Paths, optics: Optics, view: View) -> Non
         add_light(paths, slot, light)
 
 
-def trace_camera(lane: Program, queue: Queue, paths: Paths, scenery: Scenery, view: View, bounce: Shading) -> None:
-    """Adds one tile's paths, from start to end. `bounce` handles the slots that are set aside."""
+def trace_camera(
+    lane: Program, queue: Queue, paths: Paths, scenery: Scenery, view: View, bounce: Shading, veil: Shading | None
+) -> None:
+    """Adds one tile's paths, from start to end. `bounce` handles the slots that are set aside, and `veil` the motes."""
     lane.launch(start_paths, paths.starts, queue, paths, view)
-    rounds = view.events + view.bounces + 2
-    trace_paths(lane, queue, scenery.geometry, rounds, (meet_surfaces, paths, scenery.optics, view), bounce)
+    rounds, shadings = view.events + view.bounces + 2, [(meet_surfaces, paths, scenery.optics, view), bounce]
+    if veil:
+        shadings.insert(0, (veil[0], paths, *veil[1:]))
+    trace_paths(
+        lane, queue, scenery.geometry, rounds, *shadings, early=VEILED_ROUNDS if veil and not view.converging else 0
+    )

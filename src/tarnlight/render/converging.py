@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from tarnlight.compute.arena import Arena
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import xyz
@@ -20,6 +21,7 @@ from tarnlight.render.plan import Plan
 from tarnlight.render.scenery import Optics, Scenery
 from tarnlight.render.view import View, flat, inside, pixel_at
 from tarnlight.trace.queue import Queue, my_share_aside
+from tarnlight.trace.tracer import Shading
 
 kernel_module(__name__)
 
@@ -62,7 +64,7 @@ def develop(first: int, mean: wp.array[wp.vec3], film: Film) -> None:
 class Converging:
     photon_kernels: tuple[wp.Kernel, ...] = (key_landings,)
 
-    def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender) -> None:
+    def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender, idle: Arena) -> None:
         self._sender = sender
         self._mean = machine.zeros(plan.pixels, wp.vec3)
         self._map = make_photon_map(machine, BRANCHES * plan.photons)
@@ -70,6 +72,10 @@ class Converging:
     @staticmethod
     def size_in_bytes(plan: Plan) -> int:
         return 12 * plan.pixels + MAP_BYTES * BRANCHES * plan.photons
+
+    @staticmethod
+    def borrowed_bytes(plan: Plan) -> int:
+        return 0
 
     @staticmethod
     def grain(sample: int) -> float:
@@ -95,10 +101,10 @@ class Converging:
             self._sender.add_to(program, scenery, aims, view)
             add_sorting(program, self._map, self._sender.landings, view)
 
-    def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View) -> None:
+    def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View, veil: Shading | None) -> None:
         for lane, queue, paths in lanes.add_to(program):
             bounce = bounce_exactly, paths, scenery.optics, self._map, self._sender.shares, view
-            trace_camera(lane, queue, paths, scenery, view, bounce)
+            trace_camera(lane, queue, paths, scenery, view, bounce, veil)
             lane.launch(accumulate, paths.starts, paths, view, self._mean)
 
     def add_filters(self, program: Program, film: Film, view: View) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import warp as wp
 
+from tarnlight.compute.arena import Arena
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import bits_of, join_bits, pack_halves, unpack_halves, xyz
 from tarnlight.compute.program import Program
@@ -83,9 +84,9 @@ def lane_shape(machine: Machine, count: int, gpu_tile: int, gpu_lanes: int) -> t
 
 
 def make_lanes(
-    machine: Machine, shape: tuple[int, int, int], branches: int, gathers_light: bool, thinned: bool = False
+    arena: Arena, shape: tuple[int, int, int], branches: int, gathers_light: bool, thinned: bool = False
 ) -> Lanes:
-    tiles, starts, count = shape
+    machine, (tiles, starts, count) = arena.machine, shape
     granule, thinned = queues.granule(machine), thinned and branches == 3
     slots = 2 * starts + -(-starts // (4 * granule)) * granule if thinned else branches * starts
     lanes = Lanes(range(tiles), [], [])
@@ -93,9 +94,9 @@ def make_lanes(
         paths = Paths()
         paths.starts, paths.branches, paths.cursor = starts, branches, machine.zeros(1, int)
         paths.thinned = thinned
-        paths.weights, paths.states = machine.zeros(slots, wp.vec4), machine.zeros(slots, wp.vec4i)
-        paths.pending, paths.radiance = (machine.zeros(slots * gathers_light, kind) for kind in (wp.vec3, wp.vec4))
-        lanes.queues.append(queues.make_queue(machine, slots))
+        paths.weights, paths.states = arena.take(slots, wp.vec4), arena.take(slots, wp.vec4i)
+        paths.pending, paths.radiance = (arena.take(slots * gathers_light, kind) for kind in (wp.vec3, wp.vec4))
+        lanes.queues.append(queues.make_queue(arena, slots))
         lanes.paths.append(paths)
     return lanes
 

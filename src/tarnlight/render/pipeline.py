@@ -1,15 +1,19 @@
 """The buffers and programs for pictures of one size, by one of the two renderers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
+from functools import partial
 
 import warp as wp
 
+from tarnlight.compute.arena import Arena
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
+from tarnlight.geometry.foam_frame import spread_patches
 from tarnlight.render import camera_paths, labels, paths
 from tarnlight.render.converging import Converging
 from tarnlight.render.film import PIXEL_BYTES, Film, make_film
+from tarnlight.render.motes.stage import MoteStage
 from tarnlight.render.paths import Lanes
 from tarnlight.render.photons.aims import make_aims
 from tarnlight.render.photons.sender import PhotonSender
@@ -22,11 +26,15 @@ from tarnlight.render.view import Moment, View
 from tarnlight.trace.tracer import trace_paths, trace_shapes
 
 
-def size_in_bytes(plan: Plan) -> int:
+def _lane_bytes(plan: Plan) -> int:
     _, starts, lanes = plan.camera_lanes
-    slots = int(lanes * starts * (camera_paths.BRANCHES if plan.converging else 2.25) * camera_paths.SLOT_BYTES)
+    branches = 1 if not plan.events else camera_paths.BRANCHES if plan.converging else 2.26
+    return int(lanes * starts * branches * camera_paths.SLOT_BYTES)
+
+
+def size_in_bytes(plan: Plan) -> int:
     films = 2 * PIXEL_BYTES * plan.pixels  # the second keeps the previous frame whole
-    return slots + films + PhotonSender.size_in_bytes(plan) + _method(plan).size_in_bytes(plan)
+    return _lane_bytes(plan) + films + PhotonSender.size_in_bytes(plan) + _method(plan).size_in_bytes(plan)
 
 
 def _method(plan: Plan) -> type[RealTime] | type[Converging]:
@@ -42,9 +50,11 @@ class Pipeline:
         self.films = [make_film(machine, plan.pixels) for _ in range(2)]
         self._tone = ToneMapper(machine, plan.size)
         branches = camera_paths.BRANCHES if plan.events else 1
-        self._lanes = paths.make_lanes(machine, plan.camera_lanes, branches, True, thinned=not plan.converging)
-        self._sender = PhotonSender(machine, plan)
-        self.method = _method(plan)(machine, plan, self._sender)
+        arena = Arena(machine, _lane_bytes(plan))
+        self._lanes = paths.make_lanes(arena, plan.camera_lanes, branches, True, thinned=not plan.converging)
+        self._sender = PhotonSender(machine, plan, _method(plan).borrowed_bytes(plan))
+        self.method = _method(plan)(machine, plan, self._sender, arena.again())
+        self._motes: MoteStage | None = None
         self.moment, self._view = Mailbox(machine, Moment), View()
         self._view.size, self._view.converging, self._view.now = (
             wp.vec2i(*plan.size),
@@ -52,11 +62,15 @@ class Pipeline:
             self.moment.array,
         )
         self._view.bounces, self._view.returning, self._view.events = plan.bounces, plan.returning, plan.events
-        self.spare_kernels = [trace_shapes, place_objects, *PhotonSender.kernels, *self.method.photon_kernels]
-        """Compiled with the rest, so that adding a shape or turning one to glass compiles nothing."""
+        self._view.veiled = machine.zeros(plan.pixels, wp.uint8)
         self._revision = -1
         self._layout: object = None
         self._programs: dict[object, Program] = {}
+
+    def spare_kernels(self, frothy: bool) -> list[wp.Kernel]:
+        """Compiled with the rest, so that adding a shape, turning one to glass, or the first splash compiles nothing."""
+        whitewater = [*MoteStage.kernels, spread_patches] if frothy else []
+        return [trace_shapes, place_objects, *PhotonSender.kernels, *self.method.photon_kernels, *whitewater]
 
     def program(self, film: Film, last: bool = True) -> Program:
         """One pass over the scenery as it is now."""
@@ -82,12 +96,22 @@ class Pipeline:
         layout = self._scenery.layout, self._sender.aims is None
         if layout != self._layout:
             self._layout, self._programs = layout, {}
+        pool = self._scenery.motes
+        if pool is not None and (self._motes is None or self._motes.layout != (pool.ptr, len(self._scenery.placed))):
+            self._motes = MoteStage(self._scenery, pool)
+        key = key, pool is None
         if key not in self._programs:
             program = self._programs[key] = Program(self._machine, "frame")
             self.moment.send(program)
-            self._scenery.add_updates(program)
+            updates = self._scenery.updates() + ([partial(m.add_listing, view=self._view)] if (m := self._live) else [])
+            for add, branch in zip(updates, program.branches(len(updates)) if updates else [], strict=True):
+                add(branch)
             build(program)
         return self._programs[key]
+
+    @property
+    def _live(self) -> MoteStage | None:
+        return None if self._scenery.motes is None else self._motes
 
     def _add_pass(self, program: Program, film: Film, last: bool) -> None:
         self._add_tracing(program, film if last else None)
@@ -98,23 +122,37 @@ class Pipeline:
                 self._tone.add_to(program, film, self._view)
 
     def _add_tracing(self, program: Program, labelled: "Film | None" = None) -> None:
-        scenery, view = self._scenery, self._view
+        scenery, view, motes = self._scenery, self._view, self._live
+        shares, veil = self._lanes.by_stream(self._machine), motes.veil(view) if motes else None
+        if motes:  # they are lit beside the labels, and the camera waits for both
+            *labelling, lighting = self._branches(program, len(shares))
+            with lighting.stage("motes"):
+                motes.add_lighting(lighting, self._sender.lanes, view)
         # The real-time camera reads none of this pass's photons until the denoiser, so a GPU runs them side by side.
-        shares = self._lanes.by_stream(self._machine)
-        *cameras, photons = [program] * 2 if self.plan.converging else program.branches(len(shares) + 1)
+        if motes and labelled:
+            self._add_labels(labelling, shares, labelled)
+        *cameras, photons = self._branches(program, len(shares))
         with photons.stage("photons"):
             self.method.add_photons(photons, scenery, view)
-        for branch, lanes in zip(cameras, shares, strict=True):
-            # The camera's branches keep in step, so the first is timed for all.
-            stage = branch.stage if branch is cameras[0] else nullcontext
-            if labelled:
-                with stage("labels"):
-                    self._add_labels(branch, lanes, labelled)
-            with stage("camera"):
-                self.method.add_camera(branch, lanes, scenery, view)
+        if labelled and not motes:
+            self._add_labels(cameras, shares, labelled)
+        for branch, lanes in _timed(cameras, shares, "camera"):
+            self.method.add_camera(branch, lanes, scenery, view, veil)
 
-    def _add_labels(self, program: Program, lanes: Lanes, film: Film) -> None:
+    def _branches(self, program: Program, cameras: int) -> list[Program]:
+        return [program] * 2 if self.plan.converging else program.branches(cameras + 1)
+
+    def _add_labels(self, branches: list[Program], shares: list[Lanes], film: Film) -> None:
         materials, view = self._scenery.optics.materials, self._view
-        for lane, queue, state in lanes.add_to(program):
-            lane.launch(labels.start_labels, state.starts, queue, state, view)
-            trace_paths(lane, queue, self._scenery.geometry, 2, (labels.write_labels, state, materials, view, film))
+        geometry = [*self._scenery.geometry, *(self._live.geometry if self._live else ())]
+        for branch, lanes in _timed(branches, shares, "labels"):
+            for lane, queue, state in lanes.add_to(branch):
+                lane.launch(labels.start_labels, state.starts, queue, state, view)
+                trace_paths(lane, queue, geometry, 2, (labels.write_labels, state, materials, view, film))
+
+
+def _timed(branches: list[Program], shares: list[Lanes], stage: str) -> Iterator[tuple[Program, Lanes]]:
+    """The camera's branches keep in step, so the first is timed for all."""
+    for branch, lanes in zip(branches, shares, strict=True):
+        with branch.stage(stage) if branch is branches[0] else nullcontext():
+            yield branch, lanes

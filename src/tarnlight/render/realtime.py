@@ -3,6 +3,7 @@
 import numpy as np
 import warp as wp
 
+from tarnlight.compute.arena import Arena
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
@@ -30,6 +31,7 @@ from tarnlight.render.plan import Plan
 from tarnlight.render.scenery import Optics, Scenery
 from tarnlight.render.view import View, centre_of, flat, inside, padded_pixels, pixel_at
 from tarnlight.trace.queue import Queue, my_share_aside
+from tarnlight.trace.tracer import Shading
 
 kernel_module(__name__)
 
@@ -107,7 +109,7 @@ def collect(queue: Queue, paths: Paths, guides: Layers, view: View) -> None:
         if branch < paths.branches:
             found = paths.radiance[slot + branch * paths.starts]
         if found[3] > 0.0:
-            guides.work[turn_of(guides, 1) + i] = to_halves(xyz(found) / (found[3] * view.now[0].level), 0.0)
+            guides.raw[i] = to_halves(xyz(found) / (found[3] * view.now[0].level), 0.0)
             settled += xyz(guides.settled[i])
         else:
             guides.places[turn_of(guides, view.now[0].sample) + i] = wp.vec4()
@@ -134,17 +136,24 @@ def _nodes(plan: Plan) -> int:
 class RealTime:
     photon_kernels: tuple[wp.Kernel, ...] = cache.splat, add_caustics
 
-    def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender) -> None:
+    def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender, idle: Arena) -> None:
         self._sender, self._pixels = sender, plan.pixels
         self._padded = padded_pixels(plan.size)
         self._layers = layers.make_layers(machine, plan.pixels)
+        self._idle = idle  # the camera's lanes, which the filters may borrow
+        self._work = idle.take(LAYERS * plan.pixels, wp.vec4h)
         self._history = machine.zeros(2 * plan.pixels, wp.vec4)
         self._machine, self._room = machine, Mailbox(machine, cache.Room)
-        self._cache = cache.make_cache(machine, _nodes(plan), self._room.array)
+        self._cache = cache.make_cache(sender.arena.again(), _nodes(plan), self._room.array)
 
     @staticmethod
     def size_in_bytes(plan: Plan) -> int:
         return (layers.PIXEL_BYTES + antialias.PIXEL_BYTES) * plan.pixels + cache.NODE_BYTES * _nodes(plan)
+
+    @staticmethod
+    def borrowed_bytes(plan: Plan) -> int:
+        """Of the photons' lanes, once they have landed."""
+        return cache.SUM_BYTES * _nodes(plan)
 
     @staticmethod
     def grain(sample: int) -> float:
@@ -169,7 +178,7 @@ class RealTime:
             return False
         self._machine.require_memory(cache.NODE_BYTES * nodes, "quality.photons", "the caustics", "use fewer photons")
         self._room = Mailbox(self._machine, cache.Room)
-        self._cache = cache.make_cache(self._machine, nodes, self._room.array)
+        self._cache = cache.make_cache(self._sender.arena.again(), nodes, self._room.array)
         return True
 
     def add_photons(self, program: Program, scenery: Scenery, view: View) -> None:
@@ -178,17 +187,19 @@ class RealTime:
             cache.add_splatting(program, self._cache, aims, self._sender.landings, view)
             self._room.receive(program)
 
-    def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View) -> None:
+    def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View, veil: Shading | None) -> None:
         for lane, queue, paths in lanes.add_to(program):
             bounce = bounce_quickly, paths, scenery.optics, self._cache, self._sender.shares, self._layers, view
-            trace_camera(lane, queue, paths, scenery, view, bounce)
+            trace_camera(lane, queue, paths, scenery, view, bounce, veil)
             lane.launch(collect, paths.starts, queue, paths, self._layers, view)
 
     def add_filters(self, program: Program, film: Film, view: View) -> None:
-        program.spread(temporal.accumulate_layers, LAYERS * self._pixels, self._layers, view)
+        source, target = self._work, self._layers.raw
+        program.spread(temporal.accumulate_layers, LAYERS * self._pixels, self._layers, view, source)
         for number in range(atrous.PASSES - 1):
-            program.spread(atrous.filter_layers, LAYERS * self._pixels, self._layers, view, number)
-        program.spread(atrous.compose, self._pixels, self._layers, view)
+            program.spread(atrous.filter_layers, LAYERS * self._pixels, self._layers, view, number, source, target)
+            source, target = target, source
+        program.spread(atrous.compose, self._pixels, self._layers, view, source)
         if self._sender.aims:
             program.spread(add_caustics, self._padded, self._layers, self._cache, view)
         program.spread(antialias.antialias, self._pixels, self._layers, self._history, view, film)

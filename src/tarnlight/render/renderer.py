@@ -8,6 +8,7 @@ import warp as wp
 
 from tarnlight.compute.program import Program
 from tarnlight.geometry.bricks import BrickField
+from tarnlight.geometry.froth import Froth
 from tarnlight.optics.lens import Pose, aim_lens
 from tarnlight.render.film import Film, Print, Prints
 from tarnlight.render.pipeline import Pipeline, size_in_bytes
@@ -64,19 +65,20 @@ class Renderer:
         return self._pipeline
 
     def render(
-        self, size: tuple[int, int], samples: int | None, time: float, field: "BrickField | None", froth: object
+        self, size: tuple[int, int], samples: int | None, time: float, field: "BrickField | None", froth: Froth | None
     ) -> Print:
         scenery, pipeline = self._scenery, self.prepare(size, samples)
         scenery.pose()
         lens = aim_lens(scenery.scene.camera, scenery.bounds, size, time)
         shot = Shot(lens, size, time, (scenery.revision, scenery.moves))
         last = self._last if self._last and self._last.size == size else shot
-        elapsed = time - last.time if field or shot.revision[1] != last.revision[1] else 0.0
-        scenery.begin_frame(field, time, elapsed)
+        shifted = shot.revision[1] != last.revision[1]
+        elapsed = time - last.time if field or shifted else 0.0
+        scenery.begin_frame(field, froth, time, elapsed, lens, bool(samples))
         film = self._prints.free_film(pipeline.films)
         if not self._set_up:
             self._machine.compile(
-                [*pipeline.program(film).kernels(), *scenery.set_up.kernels(), *pipeline.spare_kernels]
+                [*pipeline.program(film).kernels(), *scenery.set_up.kernels(), *pipeline.spare_kernels(bool(froth))]
             )
             scenery.set_up.run()
             self._set_up = True
@@ -86,7 +88,7 @@ class Renderer:
             self._stillness = 0
         moment, camera = pipeline.moment, scenery.scene.camera
         moment["lens"], moment["previous"], moment["key"], moment["elapsed"] = shot.lens, last.lens, self._key, elapsed
-        moment["media"] = scenery.media_at(shot.lens.position)
+        moment["media"], moment["shifted"] = scenery.media_at(lens.position), shot.revision != last.revision
         moment["exposure"], moment["bloom"] = 2.0**camera.exposure, camera.bloom
         self._expose(pipeline, film, samples)
         while pipeline.outgrown():

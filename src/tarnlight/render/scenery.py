@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import warp as wp
@@ -12,11 +12,15 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.tables import Tables
 from tarnlight.geometry import placement, shapes
 from tarnlight.geometry.bricks import BrickField
+from tarnlight.geometry.foam import Foam
+from tarnlight.geometry.foam_frame import FoamFrame
+from tarnlight.geometry.froth import Froth
 from tarnlight.geometry.instances import CLEAR, MISS, make_instances
 from tarnlight.geometry.liquid_frame import LiquidFrame
 from tarnlight.geometry.meshes import MeshStore
 from tarnlight.geometry.placement import Placed
 from tarnlight.optics import microfacet
+from tarnlight.optics.lens import Pose
 from tarnlight.optics.light_table import Glow, make_lights
 from tarnlight.optics.lights import Lights
 from tarnlight.optics.materials import AIR, Materials, make_materials, specular_shares
@@ -26,6 +30,7 @@ from tarnlight.render.poses import Posed, Poser
 from tarnlight.scene import types
 from tarnlight.trace import tracer
 
+SURFACE_ERROR = 0.0  # pixels, by default
 REFITS = 120  # for each object; trees that have had more are sorted afresh
 
 
@@ -34,6 +39,7 @@ class Optics:
     materials: Materials
     spectra: Spectra
     lights: Lights
+    foam: Foam
 
 
 class Scenery:
@@ -54,6 +60,11 @@ class Scenery:
         self._shown = list(placed)  # at the previous frame
         self._movers: list[int] = []  # the objects that had moved then
         self._liquid: LiquidFrame | None = None
+        self._foam: FoamFrame | None = None
+        self._pool: wp.array | None = None
+        self.motes: wp.array | None = None
+        """The pool of whitewater, while any of it is live."""
+        self._coated: tuple[FoamFrame | None, int] = None, 0
         self._described = -1
         self._sky_source: types.Sky | None = None
         self.sky_picture = picture_of(None)
@@ -118,22 +129,39 @@ class Scenery:
                 self._posers[capacity] = Poser(self.machine, self.posed, capacity)
             self._posers[capacity].send(placed, before)
 
-    def begin_frame(self, field: "BrickField | None", time: float, elapsed: float) -> None:
+    def begin_frame(
+        self, field: "BrickField | None", froth: Froth | None, time: float, elapsed: float, lens: Pose, exact: bool
+    ) -> None:
         """Brings the liquid up to `time`; `elapsed` has passed since the previous frame."""
         if field is None or self.scene.liquid is None:
-            self._liquid = None
+            self._liquid = self._foam = None
+            self._show(None, None)
             return
         if self._liquid is None or self._liquid.surface.field.values.ptr != field.values.ptr:
-            self._liquid, self._described = LiquidFrame(self.tables, field), -1
+            self._liquid, self._foam, self._described = LiquidFrame(self.tables, field), None, -1
         if self._described != self.revision:
             self._liquid.describe(len(self.placed), self.scene.liquid.ripples, self.seed)
             self._described = self.revision
-        self._liquid.clock["time"], self._liquid.clock["elapsed"] = time, elapsed
+        clock, error = self._liquid.clock, self.scene.quality.surface_error
+        clock["time"], clock["elapsed"], clock["eye"] = time, elapsed, lens.position
+        clock["tolerance"] = 0.0 if exact else lens.pitch * (SURFACE_ERROR if error is None else error)
+        self._show(field, froth if froth and froth.live else None)
 
-    def add_updates(self, program: Program) -> None:
-        """What must run before the first ray of a pass."""
-        if self._liquid:
-            self._liquid.add_to(program)
+    def _show(self, field: "BrickField | None", froth: Froth | None) -> None:
+        if field and froth:
+            if self._foam is None or self._pool is not froth.motes:
+                self._foam, self._pool = FoamFrame(self.machine, field, froth), froth.motes
+            self._foam.coat["cycles"], self._foam.coat["cell"] = froth.cycles, froth.cell
+        self.motes = froth.motes if froth else None
+        wanted = (self._foam, len(self.placed) + 1) if froth else (None, 0)
+        if wanted != self._coated:
+            self._coated, foam = wanted, wanted[0].foam if wanted[0] else Foam()
+            foam.object = wanted[1]
+            self.optics.foam = foam
+
+    def updates(self) -> list[Callable[[Program], None]]:
+        """Each adds something that must run before the first ray of a pass; they share nothing."""
+        return [part.add_to for part in (self._liquid, self._coated[0]) if part]
 
     @property
     def geometry(self) -> tracer.Geometry:
@@ -148,6 +176,7 @@ class Scenery:
             self.tables.version,
             self._sky.rows,
             self._liquid,
+            self._foam,
             len(self.placed),
             self._shapes is None,
             self._models is None,

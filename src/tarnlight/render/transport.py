@@ -4,11 +4,12 @@ import warp as wp
 
 from tarnlight.compute.kernels import record
 from tarnlight.compute.random import uniform
+from tarnlight.geometry.foam import foam_at
 from tarnlight.geometry.surface import SEES_ALL, SEES_GLASS, TRACKED, WET, Ray, Surface
 from tarnlight.optics import dielectric, microfacet
 from tarnlight.optics.directions import FAR, frame_about, reflect
 from tarnlight.optics.materials import AIR, WATER, Material, Medium
-from tarnlight.optics.spectrum import chain_color
+from tarnlight.optics.spectrum import chain_color, water_color
 from tarnlight.render.paths import Path, Paths, branch_slot, store_path
 from tarnlight.render.scenery import Optics
 from tarnlight.render.view import View, real_time
@@ -45,7 +46,7 @@ class Event:
 
 
 @wp.func
-def _medium_of(media: int, flags: int) -> int:
+def medium_of(media: int, flags: int) -> int:
     return wp.where(media != 0, media & 255, wp.where((flags & WET) != 0, WATER, AIR))
 
 
@@ -74,7 +75,7 @@ def make_contact(ray: Ray, surface: Surface, material: Material, media: int) -> 
     c.curvature = side * surface.curvature
     c.error = surface.error
     c.flags = ray.flags
-    c.medium = _medium_of(media, ray.flags)
+    c.medium = medium_of(media, ray.flags)
     if media == 0 and not c.front and material.medium > WATER:  # the path began inside this glass
         c.medium = material.medium
     return c
@@ -85,6 +86,23 @@ def absorbed(medium: Medium, distance: float) -> wp.vec3:
     """Beer and Lambert, by channel."""
     depth = medium.absorption * distance
     return wp.vec3(wp.exp(-depth[0]), wp.exp(-depth[1]), wp.exp(-depth[2]))
+
+
+@wp.func
+def filtered(optics: Optics, medium: int, distance: float) -> wp.vec3:
+    """The colour of white light after a whole run through one medium."""
+    filling = optics.materials.media[medium]
+    return wp.cw_mul(absorbed(filling, distance), water_color(optics.spectra, filling.pure_water * distance))
+
+
+@wp.func
+def foam_on(optics: Optics, surface: Surface, c: Contact, width: float) -> wp.vec2:
+    """As `foam_at`, for a ray whose cone is `width` across."""
+    if surface.object + 1 != optics.foam.object:
+        return wp.vec2()
+    facing = wp.dot(c.wo, c.normal)
+    run = wp.normalize(facing * c.normal - c.wo + wp.vec3(1.0e-3, 0.0, 0.0))
+    return foam_at(optics.foam, c.point, run * (wp.abs(width) / wp.max(facing, 0.1)))
 
 
 @wp.func
@@ -186,7 +204,7 @@ def follow_specular(
         is_sheet = material.medium == AIR
         if material.medium > WATER:
             path.media = wp.where(c.front, (path.media << 8) | material.medium, _without(path.media, material.medium))
-            beyond = _medium_of(path.media, c.flags)
+            beyond = medium_of(path.media, c.flags)
         near, far = optics.materials.media[c.medium], optics.materials.media[beyond]
         bend = optics.spectra.bends[path.band]
         eta = (far.ior + bend * far.spread) / (near.ior + bend * near.spread)

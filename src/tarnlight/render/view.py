@@ -22,6 +22,7 @@ class Moment:
     scouting: int  # counts down through the passes that go before a picture with no history, then stays 0
     history: int  # passes since the history was last dropped
     stillness: int  # passes since anything moved
+    shifted: int  # 1 if an object has moved since the previous frame
     elapsed: float  # simulated seconds since the previous frame
     jitter: wp.vec2  # where in every pixel the ray goes; negative for a place of its own in each
     grain: float  # detail finer than this many pixels need not be resolved
@@ -37,6 +38,7 @@ class View:
     bounces: int  # from rough surfaces, after the first
     returning: float  # the share of the light leaving the last of them that is taken to come back to it
     events: int  # at glass, water and mirrors, along one path
+    veiled: wp.array[wp.uint8]  # by pixel: 1 where motes show in this pass
     now: wp.array[Moment]  # read a field where it is needed: a copy of the whole would fill forty registers
 
 

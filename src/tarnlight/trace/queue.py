@@ -6,6 +6,7 @@ The queue lists the live slots; their order is arbitrary, and nothing may depend
 
 import warp as wp
 
+from tarnlight.compute.arena import Arena
 from tarnlight.compute.intrinsics import take_number
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
@@ -52,14 +53,14 @@ def granule(machine: Machine) -> int:
     return RUN * (GPU_STRIPES if machine.is_cuda else 1)
 
 
-def make_queue(machine: Machine, capacity: int) -> Queue:
-    queue = Queue()
+def make_queue(arena: Arena, capacity: int) -> Queue:
+    queue, machine = Queue(), arena.machine
     queue.workers, queue.stripes = min(capacity, GPU_WORKERS) if machine.is_cuda else 1, granule(machine) // RUN
     queue.length = capacity // queue.stripes
     queue.alive, queue.counts = machine.zeros(1, int), machine.zeros(queue.stripes * COUNTS, int)
-    queue.slots = machine.zeros(3 * capacity, int)
-    queue.origins, queue.directions, queue.shadows = (machine.zeros(capacity, wp.vec4) for _ in range(3))
-    queue.hits = machine.zeros(capacity, wp.vec4i)
+    queue.slots = arena.take(3 * capacity, wp.int32)
+    queue.origins, queue.directions, queue.shadows = (arena.take(capacity, wp.vec4) for _ in range(3))
+    queue.hits = arena.take(capacity, wp.vec4i)
     return queue
 
 
@@ -140,6 +141,14 @@ def store_surface(queue: Queue, slot: int, ray: Ray, surface: Surface) -> None:
         )
         if (ray.flags & TRACKED) != 0:
             queue.shadows[slot] = join(surface.shift, 0.0)
+
+
+@wp.func
+def plant_hit(queue: Queue, slot: int, ray: Ray, surface: Surface) -> None:
+    """Sets the slot aside as if `ray` had just been traced to `surface`."""
+    queue.directions[slot] = join_bits(ray.direction, ray.flags)
+    store_surface(queue, slot, ray, surface)
+    set_aside(queue, slot)
 
 
 @wp.func

@@ -9,7 +9,7 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
-from tarnlight.geometry import liquid, meshes, shapes
+from tarnlight.geometry import liquid, meshes, motes, shapes
 from tarnlight.geometry.surface import Ray
 from tarnlight.trace.queue import Queue, load_ray, my_share, next_round, store_surface
 
@@ -37,6 +37,7 @@ def _make_pass(kind: ModuleType, data_type: Any) -> wp.Kernel:
 trace_shapes = _make_pass(shapes, shapes.Shapes)
 trace_meshes = _make_pass(meshes, meshes.Meshes)
 trace_liquid = _make_pass(liquid, liquid.LiquidSurface)
+trace_motes = _make_pass(motes, motes.Motes)
 
 Geometry = Sequence[tuple[wp.Kernel, Any]]
 """A pass and its data for each kind in a scene. The liquid comes last, since solids displace it."""
@@ -44,15 +45,22 @@ Shading = tuple[Any, ...]
 """A kernel, and the arguments that follow the queue."""
 
 
-def trace_paths(program: Program, queue: Queue, geometry: Geometry, rounds: int, *shadings: Shading) -> None:
+def trace_paths(
+    program: Program, queue: Queue, geometry: Geometry, rounds: int, *shadings: Shading, early: int = 0
+) -> None:
     """Adds the rounds that follow every queued path to its end, at most `rounds` rays on.
 
-    The shadings follow the passes of each round, and queue the paths that go on.
+    The shadings follow the passes of each round, and queue the paths that go on. With `early`, the first of them runs
+    in only so many rounds.
     """
+
+    def add_round(to: Program, kernels: Sequence[Shading]) -> None:
+        for kernel, *arguments in (*geometry, *kernels):
+            to.launch(kernel, queue.workers, queue, *arguments)
+        to.launch(next_round, queue.stripes, queue)
+
     program.launch(next_round, queue.stripes, queue)
-    with program.repeat(queue.alive, rounds) as round_:
-        for kernel, data in geometry:
-            round_.launch(kernel, queue.workers, queue, data)
-        for kernel, *arguments in shadings:
-            round_.launch(kernel, queue.workers, queue, *arguments)
-        round_.launch(next_round, queue.stripes, queue)
+    for _ in range(early):
+        add_round(program, shadings)
+    with program.repeat(queue.alive, rounds - early) as round_:
+        add_round(round_, shadings[bool(early) :])

@@ -87,6 +87,10 @@ def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], view: View
             )
             passes = wp.clamp(past[3], 0.0, wp.where(rippling, RIPPLING, STEADY) - 1.0)
             past = join(wp.min(wp.max(xyz(past), low), high), passes)
-    color = wp.lerp(xyz(past), color, 1.0 / (past[3] + 1.0))
-    history[layers.pixels - before + i] = join(color, past[3] + 1.0)
+    kept = past[3] + 1.0
+    if view.veiled[i] != wp.uint8(0):  # motes move on their own, so they neither take history nor leave it
+        view.veiled[i] = wp.uint8(0)
+        kept = wp.where(view.now[0].stillness == 0, 0.0, kept)
+    color = wp.lerp(xyz(past), color, 1.0 / wp.max(kept, 1.0))
+    history[layers.pixels - before + i] = join(color, kept)
     film.color[i] = into_gamut(color)

@@ -16,10 +16,12 @@ SIGMAS = 4.0  # a difference in light of this many standard errors is an edge
 
 
 @wp.func
-def _filtered(layers: Layers, view: View, layer: int, pixel: wp.vec2i, number: int) -> wp.vec4:
-    places, source = turn_of(layers, view.now[0].sample) + layer, turn_of(layers, number) + layer
+def _filtered(
+    layers: Layers, view: View, layer: int, pixel: wp.vec2i, number: int, source: wp.array[wp.vec4h]
+) -> wp.vec4:
+    places = turn_of(layers, view.now[0].sample) + layer
     i, step = flat(view.size, pixel), 1 << number
-    place, centre = fetch4(layers.places, places + i), fetch_halves(layers.work, source + i)
+    place, centre = fetch4(layers.places, places + i), fetch_halves(source, layer + i)
     normal = normal_of(place)
     tolerance = float(layers.motions[layer + i][2]) * (2.0 + 0.5 * float(step))
     light, variance, total = xyz(centre), centre[3] * centre[3], float(1.0)
@@ -28,7 +30,7 @@ def _filtered(layers: Layers, view: View, layer: int, pixel: wp.vec2i, number: i
             at = pixel + wp.vec2i(dx * step, dy * step)
             if (dx != 0 or dy != 0) and inside(view.size, at):
                 j = flat(view.size, at)
-                other = fetch_halves(layers.work, source + j)
+                other = fetch_halves(source, layer + j)
                 weight = likeness(place, normal, fetch4(layers.places, places + j), tolerance)
                 # Both errors count, so that the weight is the same either way and no light is lost.
                 difference = luminance(wp.abs(xyz(other) - xyz(centre))) / SIGMAS
@@ -42,14 +44,16 @@ def _filtered(layers: Layers, view: View, layer: int, pixel: wp.vec2i, number: i
 
 
 @wp.kernel
-def filter_layers(first: int, layers: Layers, view: View, number: int) -> None:
+def filter_layers(
+    first: int, layers: Layers, view: View, number: int, source: wp.array[wp.vec4h], target: wp.array[wp.vec4h]
+) -> None:
     """Pass `number`, for all but the last."""
     i = first + wp.tid()
     if bits_of(fetch4(layers.places, turn_of(layers, view.now[0].sample) + i)) != 0:
         layer = wp.where(i < layers.pixels, 0, layers.pixels)
         pixel = unflat(view.size, i - layer)
-        result = _filtered(layers, view, layer, pixel, number)
-        layers.work[turn_of(layers, number + 1) + i] = to_halves(xyz(result), result[3])
+        result = _filtered(layers, view, layer, pixel, number, source)
+        target[i] = to_halves(xyz(result), result[3])
 
 
 @wp.func
@@ -67,13 +71,13 @@ def _unlayered(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
 
 
 @wp.kernel
-def compose(first: int, layers: Layers, view: View) -> None:
+def compose(first: int, layers: Layers, view: View, source: wp.array[wp.vec4h]) -> None:
     """The last pass, which also tints the layers and adds them to the first layer of `settled`."""
     i = first + wp.tid()
     pixel = unflat(view.size, i)
     color = _unlayered(layers, view.size, pixel)
     for layer in range(0, LAYERS * layers.pixels, layers.pixels):
         if bits_of(fetch4(layers.places, turn_of(layers, view.now[0].sample) + layer + i)) != 0:
-            light = xyz(_filtered(layers, view, layer, pixel, PASSES - 1)) * view.now[0].level
+            light = xyz(_filtered(layers, view, layer, pixel, PASSES - 1, source)) * view.now[0].level
             color += wp.cw_mul(light, xyz(fetch_halves(layers.tints, layer + i)))
     layers.settled[i] = layers.settled[i] + join(color, 0.0)

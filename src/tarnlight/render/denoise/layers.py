@@ -11,7 +11,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import HALF_MAX, bits_of, join, xyz
 
 LAYERS = 2
-PIXEL_BYTES = LAYERS * (2 * 16 + 8 + 8 + 16 + 2 * 8 + 2 * 4 + 2 * 8)
+PIXEL_BYTES = LAYERS * (2 * 16 + 8 + 8 + 16 + 2 * 8 + 2 * 4 + 8)
 
 
 @wp.struct
@@ -25,15 +25,15 @@ class Layers:
     settled: wp.array[wp.vec4]  # once collected, the first layer's holds the sum, and the second's the last branch
     history: wp.array[wp.vec4h]  # twofold: the mean illumination, and its number of passes
     moments: wp.array[int]  # twofold: the mean and the RMS of its luminance, as halves
-    work: wp.array[wp.vec4h]  # twofold, for the filter's passes: illumination and its standard error
+    raw: wp.array[wp.vec4h]  # this pass's illumination; then the filter's passes use it
 
 
 def make_layers(machine: Machine, pixels: int) -> Layers:
     layers, count = Layers(), LAYERS * pixels
     layers.pixels = pixels
     layers.places, layers.settled = machine.zeros(2 * count, wp.vec4), machine.zeros(count, wp.vec4)
-    layers.tints, layers.motions = (machine.zeros(count, wp.vec4h) for _ in range(2))
-    layers.history, layers.work = (machine.zeros(2 * count, wp.vec4h) for _ in range(2))
+    layers.tints, layers.motions, layers.raw = (machine.zeros(count, wp.vec4h) for _ in range(3))
+    layers.history = machine.zeros(2 * count, wp.vec4h)
     layers.moments = machine.zeros(2 * count, int)
     return layers
 

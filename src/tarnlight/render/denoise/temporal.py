@@ -4,7 +4,7 @@ import warp as wp
 
 from tarnlight.compute.intrinsics import fetch4, fetch_halves
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.packing import bits_of, join, pack_halves, unpack_halves, xyz
+from tarnlight.compute.packing import HALF_MAX, bits_of, join, pack_halves, unpack_halves, xyz
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.denoise.layers import Layers, is_seen_through, likeness, normal_of, to_halves, turn_of
 from tarnlight.render.view import View, flat, inside, unflat
@@ -12,6 +12,7 @@ from tarnlight.render.view import View, flat, inside, unflat
 kernel_module(__name__)
 
 MOVING, STILL = 24.0, 64.0  # the longest history, in passes
+TRAIL = 0.96  # while objects move, a history under this share of every sample around is dropped
 
 
 @wp.func
@@ -53,10 +54,10 @@ def _change(moments: wp.vec2, passes: float, sums: wp.vec3) -> float:
 
 
 @wp.kernel
-def accumulate_layers(first: int, layers: Layers, view: View) -> None:
-    """Reads this pass's illumination from the second turn of `work`, and leaves the mean in the first."""
+def accumulate_layers(first: int, layers: Layers, view: View, mean: wp.array[wp.vec4h]) -> None:
+    """`mean` gets the illumination and its standard error."""
     i = first + wp.tid()
-    now, raw = turn_of(layers, view.now[0].sample), turn_of(layers, 1)
+    now = turn_of(layers, view.now[0].sample)
     place = fetch4(layers.places, now + i)
     if bits_of(place) == 0:
         return
@@ -64,18 +65,19 @@ def accumulate_layers(first: int, layers: Layers, view: View) -> None:
     pixel = unflat(view.size, i - layer)
     normal, tolerance = normal_of(place), 4.0 * float(layers.motions[i][2])
     # The neighbours lend their samples to the moments, so that one pass already has a variance.
-    sums, brightest = wp.vec3(), float(0.0)
+    sums, brightest, darkest = wp.vec3(), float(0.0), float(HALF_MAX)
     for dy in range(-1, 2):
         for dx in range(-1, 2):
             at = pixel + wp.vec2i(dx, dy)
             if (dx != 0 or dy != 0) and inside(view.size, at):
                 j = layer + flat(view.size, at)
                 if likeness(place, normal, fetch4(layers.places, now + j), tolerance) > 0.0:
-                    other = luminance(xyz(fetch_halves(layers.work, raw + j)))
+                    other = luminance(xyz(fetch_halves(layers.raw, j)))
                     sums += wp.vec3(other, other * other, 1.0)
                     brightest = wp.max(brightest, other)
+                    darkest = wp.min(darkest, other)
     history, moments = _recall(layers, view, layer, pixel, place)
-    light = xyz(fetch_halves(layers.work, raw + i))
+    light = xyz(fetch_halves(layers.raw, i))
     ceiling = 4.0 + 2.0 * brightest + 8.0 * moments[0]  # in units of the typical radiance; above it lie fireflies
     light *= ceiling / wp.max(luminance(light), ceiling)
     own = luminance(light)
@@ -83,6 +85,8 @@ def accumulate_layers(first: int, layers: Layers, view: View) -> None:
     passes = wp.min(history[3] + 1.0, wp.min(MOVING + float(view.now[0].stillness), STILL))
     if view.now[0].stillness == 0:
         passes = wp.lerp(passes, 1.0, _change(moments, passes, sums))
+    if view.now[0].shifted != 0 and sums[2] > 7.0 and luminance(xyz(history)) < TRAIL * wp.min(darkest, own):
+        passes = 1.0  # a shadow too thin to show in the neighbourhood's mean has passed
     light = wp.lerp(xyz(history), light, 1.0 / passes)
     moments = wp.lerp(moments, wp.vec2(sums[0], sums[1]) / sums[2], 1.0 / passes)
     variance = wp.max(moments[1] - moments[0] * moments[0], 0.0)
@@ -91,4 +95,4 @@ def accumulate_layers(first: int, layers: Layers, view: View) -> None:
     layers.history[now + i] = to_halves(light, passes)
     layers.moments[now + i] = pack_halves(moments[0], wp.sqrt(moments[1]))
     # A short history has missed the rare bright paths, and so understates its variance.
-    layers.work[i] = to_halves(light, wp.sqrt(variance / passes * wp.min(1.0 + 16.0 / passes, 3.0)))
+    mean[i] = to_halves(light, wp.sqrt(variance / passes * wp.min(1.0 + 16.0 / passes, 3.0)))

@@ -9,10 +9,10 @@ from typing import Any
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import fetch4, take_number
+from tarnlight.compute.arena import Arena
+from tarnlight.compute.intrinsics import take_number
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.machine import Machine
-from tarnlight.compute.packing import bits_of, join, unpack_direction, xyz
+from tarnlight.compute.packing import bits_of, pack_color, spare_of, unpack_color, unpack_direction, xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import GOLDEN, mix, uniform
 from tarnlight.optics.lens import footprint
@@ -22,14 +22,15 @@ from tarnlight.render.view import View
 
 kernel_module(__name__)
 
-NODE_BYTES = 2 * (8 + 16) + 24
+NODE_BYTES, SUM_BYTES = 2 * (8 + 8), 24
 FINEST, OCTAVES = 1.25, 4  # the nodes' spacing runs from this many pixels through this many doublings
 OVERLAP = 1.15  # spacing over footprint: enough for a lattice of photons to sum to an even light
 THICKNESS = 4.0  # of the slab that a node speaks for, in spacings
 UNITS = float(1 << 40)  # of the integer sums, in the flux of all aims
 DRIFT = 6.0  # m/s: a node that a pattern this fast crosses within a pass keeps next to no history
 LONGEST = 64.0  # passes of history
-FADED = 0.02  # a node that no photon has reached since its history had this much weight is dropped
+AGEING = 64.0  # a node's age is this many times minus the log of the weight left to its last photon
+FADED = 250  # and at this age it is dropped
 MOST_PROBES, FULLEST = 64, 0.65  # a table fuller than this must grow; under it, no search comes near that many probes
 COUNTERS = 32
 BOUNCE, BOUNCE_OCTAVES = 3, 3.0  # bounces read one node of a coarse lattice, which every photon also lights
@@ -50,16 +51,16 @@ class Cache:
     """`keys` and `light` hold two tables, which take turns."""
 
     keys: wp.array[wp.int64]  # zero where free
-    light: wp.array[wp.vec4]  # irradiance, and how fresh it is
+    light: wp.array[wp.int64]  # irradiance and age, by `pack_color`
     sums: wp.array[wp.int64]  # three a node: the power that this pass brought
     taken: wp.array[int]  # a `Room`
 
 
-def make_cache(machine: Machine, nodes: int, room: wp.array) -> Cache:
-    """`nodes` is a power of two."""
-    cache = Cache()
-    cache.keys, cache.light = machine.zeros(2 * nodes, wp.int64), machine.zeros(2 * nodes, wp.vec4)
-    cache.sums = machine.zeros(3 * nodes, wp.int64)
+def make_cache(idle: Arena, nodes: int, room: wp.array) -> Cache:
+    """`nodes` is a power of two. The sums lie in memory that is `idle` while photons are splatted."""
+    cache, machine = Cache(), idle.machine
+    cache.keys, cache.light = machine.zeros(2 * nodes, wp.int64), machine.zeros(2 * nodes, wp.int64)
+    cache.sums = idle.take(3 * nodes, wp.int64)
     cache.taken = wp.array(ptr=room.ptr, dtype=int, shape=COUNTERS, device=machine.device)
     return cache
 
@@ -67,6 +68,7 @@ def make_cache(machine: Machine, nodes: int, room: wp.array) -> Cache:
 def add_splatting(program: Program, cache: Cache, aims: Aims, landings: Landings, view: View) -> None:
     program.spread(clear_table, len(cache.keys) // 2, cache, view)
     program.launch(carry_over, len(cache.keys) // 2, cache, view)
+    program.call(cache.sums.zero_)
     program.launch(splat, len(landings.places), cache, aims, landings, view)
     program.call(cache.taken.zero_)
     program.launch(blend_in, len(cache.keys) // 2, cache, aims, view)
@@ -140,7 +142,7 @@ def clear_table(first: int, cache: Cache, view: View) -> None:
     at = _table(cache, view.now[0].sample) + first + wp.tid()
     if cache.keys[at] != wp.int64(0):
         cache.keys[at] = wp.int64(0)
-        cache.light[at] = wp.vec4()
+        cache.light[at] = wp.int64(0)
 
 
 @wp.kernel
@@ -148,11 +150,14 @@ def carry_over(cache: Cache, view: View) -> None:
     old = _table(cache, view.now[0].sample + 1) + wp.tid()
     key = cache.keys[old]
     if key != wp.int64(0):
-        light = cache.light[old] * _kept(view, key)
-        if light[3] > FADED:
+        kept = _kept(view, key)
+        age = spare_of(cache.light[old]) + int(wp.rint(-AGEING * wp.log(wp.max(kept, 1.0e-3))))
+        if age < FADED:
             place = _find(cache, _table(cache, view.now[0].sample), key, True)
             if place >= 0:
-                cache.light[_table(cache, view.now[0].sample) + place] = light
+                cache.light[_table(cache, view.now[0].sample) + place] = pack_color(
+                    unpack_color(cache.light[old]) * kept, age
+                )
 
 
 @wp.func
@@ -212,11 +217,9 @@ def blend_in(cache: Cache, aims: Aims, view: View) -> None:
         take_number(cache.taken, (node >> 5) % COUNTERS)
         units = wp.vec3(float(cache.sums[3 * node]), float(cache.sums[3 * node + 1]), float(cache.sums[3 * node + 2]))
         if wp.max(wp.abs(units)) > 0.0:
-            for channel in range(3):
-                cache.sums[3 * node + channel] = wp.int64(0)
             spacing = _spacing_of(key)
             fresh = units / UNITS * (aims.flux[0] * (1.0 - _kept(view, key)) / (spacing * spacing))
-            cache.light[at] = join(xyz(cache.light[at]) + fresh, 1.0)
+            cache.light[at] = pack_color(unpack_color(cache.light[at]) + fresh, 0)
 
 
 @wp.func
@@ -237,7 +240,7 @@ def _interpolated(cache: Cache, table: int, p: wp.vec3, n: wp.vec3, lattice: int
         attempt += 1
     total = wp.vec3()
     for corner in range(4):
-        light = xyz(fetch4(cache.light, wp.max(places[corner], 0)))
+        light = unpack_color(cache.light[wp.max(places[corner], 0)])
         total += light * wp.where(places[corner] < 0, 0.0, weights[corner])
     return total
 
@@ -268,4 +271,4 @@ def coarse_irradiance(
     node = _find(cache, table, _bounce_node(point, _turned(normal, axis), lattice, level, u), False)
     if node < 0:
         return wp.vec3()
-    return xyz(fetch4(cache.light, table + node))
+    return unpack_color(cache.light[table + node])

@@ -17,7 +17,7 @@ from tarnlight.render.photons.aims import ANY_GROUP, Aim, Aims
 from tarnlight.render.photons.landings import BRANCHES, Landings
 from tarnlight.render.photons.shares import Shares
 from tarnlight.render.scenery import Optics
-from tarnlight.render.transport import Event, delivered, follow_specular, make_contact, travel
+from tarnlight.render.transport import Event, delivered, foam_on, follow_specular, make_contact, travel
 from tarnlight.render.view import View, real_time
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share
 
@@ -25,6 +25,7 @@ kernel_module(__name__)
 
 # Irrational steps, in 32 bits: one over the plastic number, its square, and the fraction of the root of two.
 PLASTIC, PLASTIC_SQUARED, ROOT_TWO = wp.uint32(0xC13FA9A9), wp.uint32(0x91E10DA5), wp.uint32(0x6A09E667)
+STOPPED_BY_FOAM = 0.3  # of the photons that come to foamy water by way of glass or a mirror, this share lights the foam
 SCATTERED = 4.0  # photons from all over a wide light land at random, so their footprints are this much wider
 
 
@@ -142,6 +143,10 @@ def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: L
     landing = owner[0] * BRANCHES + owner[1]
     key = combine(combine(combine(view.now[0].key, -1 - view.now[0].sample), -1 - landing), path.smooth)
     u, specular = uniform(key, 4), material.clear + material.mirror
+    foam = foam_on(optics, surface, contact, path.width)
+    if foam[1] > 0.0:
+        specular = wp.where(path.smooth > 0 and contact.front, 1.0 - STOPPED_BY_FOAM, 1.0)
+        path.weight *= wp.where(u < specular, (1.0 - foam[0]) / specular, 1.0)
     if u < specular:
         material.color = color_at(optics.materials, material, contact.point, contact.normal, wp.vec3())
         event = Event(material, u >= material.clear, False, key)

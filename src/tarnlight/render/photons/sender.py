@@ -1,5 +1,6 @@
 """One pass of photons, from the lights to their landings."""
 
+from tarnlight.compute.arena import Arena
 from tarnlight.compute.kernels import BLOCK
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
@@ -15,17 +16,24 @@ from tarnlight.render.view import View
 from tarnlight.trace.tracer import trace_paths
 
 
+def _lane_bytes(plan: Plan) -> int:
+    _, starts, lanes = plan.photon_lanes
+    return BRANCHES * lanes * starts * paths.SLOT_BYTES
+
+
 class PhotonSender:
     """For a scene with nothing specular it has no photons, and holds arrays only for kernels to name."""
 
     kernels = flight.start_photons, score_patches, follow_groups
 
-    def __init__(self, machine: Machine, plan: Plan) -> None:
+    def __init__(self, machine: Machine, plan: Plan, lent: int) -> None:
+        """Its lanes lie in `arena`, of at least `lent` bytes, which others may use while no photons fly."""
         self._machine, self._rounds = machine, plan.events + 1
         self.aims: Aims | None = None
         self.landings = make_landings(machine, plan.photons * BRANCHES, plan.converging)
         self.shares = make_shares(machine, 0)
-        self._lanes = paths.make_lanes(machine, plan.photon_lanes, BRANCHES, gathers_light=False)
+        self.arena = Arena(machine, max(_lane_bytes(plan), lent))
+        self.lanes = paths.make_lanes(self.arena, plan.photon_lanes, BRANCHES, gathers_light=False)
 
     def aim(self, aims: "Aims | None") -> None:
         self.aims = aims
@@ -35,15 +43,14 @@ class PhotonSender:
 
     @staticmethod
     def size_in_bytes(plan: Plan) -> int:
-        _, starts, lanes = plan.photon_lanes
-        return BRANCHES * (plan.photons * LANDING_BYTES + lanes * starts * paths.SLOT_BYTES)
+        return BRANCHES * plan.photons * LANDING_BYTES + _lane_bytes(plan)
 
     def add_to(self, program: Program, scenery: Scenery, aims: Aims, view: View) -> None:
         optics, landings = scenery.optics, self.landings
         team = BLOCK if self._machine.is_cuda else 1
         program.launch(follow_groups, team, aims, optics.lights, scenery.posed.boxes, team)
         add_allotment(program, aims, self.shares, landings, view)
-        for lane, queue, state in self._lanes.add_to(program):
+        for lane, queue, state in self.lanes.add_to(program):
             lane.launch(
                 flight.start_photons, state.starts, queue, state, optics.lights, aims, self.shares, landings, view
             )

@@ -1,0 +1,98 @@
+"""Foam as a coating on the liquid: a thickness and two drifts on a coarse lattice in each brick, and lace from those."""
+
+import warp as wp
+
+from tarnlight.compute.random import uniform
+from tarnlight.geometry import lace
+from tarnlight.geometry.bricks import SIDE, brick_number
+
+STEP = 2  # cells of the field between nodes
+ROW = SIDE // STEP + 1
+NODES, SUMS = ROW**3, 5  # a node sums the thickness, and that times each of four drifts
+ONE = float(1 << 15)  # in those sums
+TILE = 20.0  # cells of the liquid's grid across the lace
+MESH = TILE / lace.HOLES[1][0]  # and across a middling hole
+SOFTNESS = 0.8  # of the lace's edges
+THICKEST = 0.96  # the most that foam covers
+
+
+@wp.struct
+class Coat:
+    cycles: float  # see `Froth`
+    cell: float
+
+
+@wp.struct
+class Foam:
+    object: int  # the liquid's, plus one; zero while there is no foam
+    origin: wp.vec3  # this and the next five are the field's
+    spacing: float
+    bricks: wp.vec3i
+    lower: wp.vec3
+    upper: wp.vec3
+    table: wp.array[wp.vec2i]
+    coated: wp.array[int]  # by slot
+    sums: wp.array[int]
+    lace: wp.array[int]
+    coat: wp.array[Coat]
+
+
+@wp.func
+def first_sum(slot: int, node: wp.vec3i) -> int:
+    return SUMS * (slot * NODES + brick_number(wp.vec3i(ROW), node))
+
+
+@wp.func
+def _rank(tile: wp.array[int], place: wp.vec2) -> float:
+    p = place * float(lace.SIDE)
+    x, y = wp.floor(p[0]), wp.floor(p[1])
+    bytes_ = tile[(int(y) & (lace.SIDE - 1)) * lace.SIDE + (int(x) & (lace.SIDE - 1))]
+    near = wp.lerp(float(bytes_ & 255), float((bytes_ >> 8) & 255), p[0] - x)
+    far = wp.lerp(float((bytes_ >> 16) & 255), float((bytes_ >> 24) & 255), p[0] - x)
+    return (wp.lerp(near, far, p[1] - y) + 0.5) / 256.0
+
+
+@wp.func
+def _lace(foam: Foam, place: wp.vec2, smear: wp.vec2, share: float) -> float:
+    """The cover along a line across the tile; its mean over the tile is `share`."""
+    edge, total = 2.0 * SOFTNESS * wp.min(share, 1.0 - share) + 1.0e-6, float(0.0)
+    for tap in range(4):
+        total += wp.clamp(
+            (share - _rank(foam.lace, place + (0.25 * float(tap) - 0.375) * smear)) / edge + 0.5, 0.0, 1.0
+        )
+    return 0.25 * total
+
+
+@wp.func
+def foam_at(foam: Foam, point: wp.vec3, smear: wp.vec3) -> wp.vec2:
+    """The share that foam covers of a footprint whose long axis is `smear`, and the same without the lace."""
+    p = (point - foam.origin) / (foam.spacing * float(STEP))
+    brick = wp.min(wp.max(wp.vec3i(p) / (ROW - 1), wp.vec3i()), foam.bricks - wp.vec3i(1))
+    slot = foam.table[brick_number(foam.bricks, brick)][0]
+    if slot < 0 or foam.coated[slot] == 0:
+        return wp.vec2()
+    if wp.min(wp.min(point - foam.lower, foam.upper - point)) < 1.0e-3 * foam.spacing:  # a wall is no free surface
+        return wp.vec2()
+    p -= wp.vec3((ROW - 1) * brick)
+    first = wp.min(wp.max(wp.vec3i(p), wp.vec3i()), wp.vec3i(ROW - 2))
+    thickness, drifts = float(0.0), wp.vec4()
+    for corner in range(8):
+        node = first + wp.vec3i(corner & 1, (corner >> 1) & 1, corner >> 2)
+        near, at = wp.vec3(1.0) - wp.abs(p - wp.vec3(node)), first_sum(slot, node)
+        weight = near[0] * near[1] * near[2]
+        thickness += weight * float(foam.sums[at])
+        for k in range(4):
+            drifts[k] += weight * float(foam.sums[at + 1 + k])
+    if thickness < 0.004 * ONE:
+        return wp.vec2()
+    coat = foam.coat[0]
+    line, bare = wp.vec2(smear[0], smear[2]) / coat.cell, float(1.0)
+    for k in range(2):
+        # Each pattern takes its turn at the thickness, so strands thin out and grow where a blend would go grey.
+        age = coat.cycles + 0.5 * float(k)
+        share = 1.0 - wp.exp(-thickness / ONE * wp.smoothstep(0.1, 0.4, wp.min(wp.frac(age), 1.0 - wp.frac(age))))
+        key = wp.uint32(2 * int(age) + k)
+        start = wp.vec2(point[0], point[2]) / coat.cell - wp.vec2(drifts[2 * k], drifts[2 * k + 1]) / thickness
+        bare *= 1.0 - _lace(foam, start / TILE + wp.vec2(uniform(key, 0), uniform(key, 1)), line / TILE, share)
+    mean = 1.0 - wp.exp(-thickness / ONE)
+    return THICKEST * wp.vec2(wp.lerp(1.0 - bare, mean, wp.smoothstep(0.5 * MESH, 3.0 * MESH, wp.length(line))), mean)
