@@ -1,4 +1,4 @@
-"""Foam as a coating on the liquid: a thickness and two drifts on a coarse lattice in each brick, and lace from those."""
+"""Foam that coats the liquid: a thickness and two drifts on a coarse lattice in each brick, and lace from those."""
 
 import warp as wp
 

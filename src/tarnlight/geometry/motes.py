@@ -1,7 +1,7 @@
 """Motes, as a kind of geometry: small spheres by the thousand, such as bubbles, spray, rain or sparks.
 
 They are listed in the cells of a grid that is fitted to them for each pass. A ray meets a mote in the one cell where it
-passes nearest to the centre, so it meets none twice. The order within a cell is arbitrary, and nothing may depend on it.
+passes nearest to the centre, so it meets none twice. Nothing may depend on the order within a cell.
 """
 
 import warp as wp

@@ -86,7 +86,7 @@ def _as_speck(look: Look, light: Lighting, direction: wp.vec3) -> wp.vec4:
 
 @wp.func
 def appearance(look: Look, light: Lighting, ior: float, direction: wp.vec3, offset: wp.vec3, pixels: float) -> wp.vec4:
-    """The radiance that a mote adds to a ray in a medium of index `ior`, then the share of the background that it hides.
+    """The radiance that a mote adds to a ray in a medium of index `ior`, then the share of the rest that it hides.
 
     The ray passes `offset` radii from the centre, and a radius spans `pixels`.
     """

@@ -50,7 +50,7 @@ class Pipeline:
         self.films = [make_film(machine, plan.pixels) for _ in range(2)]
         self._tone = ToneMapper(machine, plan.size)
         branches = camera_paths.BRANCHES if plan.events else 1
-        arena = Arena(machine, _lane_bytes(plan))
+        self._arena = arena = Arena(machine, _lane_bytes(plan))
         self._lanes = paths.make_lanes(arena, plan.camera_lanes, branches, True, thinned=not plan.converging)
         self._sender = PhotonSender(machine, plan, _method(plan).borrowed_bytes(plan))
         self.method = _method(plan)(machine, plan, self._sender, arena.again())
@@ -68,7 +68,7 @@ class Pipeline:
         self._programs: dict[object, Program] = {}
 
     def spare_kernels(self, frothy: bool) -> list[wp.Kernel]:
-        """Compiled with the rest, so that adding a shape, turning one to glass, or the first splash compiles nothing."""
+        """Compiled with the rest, so that a new shape, new glass or the first splash compiles nothing."""
         whitewater = [*MoteStage.kernels, spread_patches] if frothy else []
         return [trace_shapes, place_objects, *PhotonSender.kernels, *self.method.photon_kernels, *whitewater]
 

@@ -140,8 +140,7 @@ class RealTime:
         self._sender, self._pixels = sender, plan.pixels
         self._padded = padded_pixels(plan.size)
         self._layers = layers.make_layers(machine, plan.pixels)
-        self._idle = idle  # the camera's lanes, which the filters may borrow
-        self._work = idle.take(LAYERS * plan.pixels, wp.vec4h)
+        self._work = idle.take(LAYERS * plan.pixels, wp.vec4h)  # the camera's lanes are idle while the filters run
         self._history = machine.zeros(2 * plan.pixels, wp.vec4)
         self._machine, self._room = machine, Mailbox(machine, cache.Room)
         self._cache = cache.make_cache(sender.arena.again(), _nodes(plan), self._room.array)

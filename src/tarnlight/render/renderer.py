@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import warp as wp
@@ -33,10 +34,14 @@ class Shot:
     revision: tuple[int, int]
 
 
+@lru_cache(8)
+def _key(seed: int) -> int:
+    return int(np.random.SeedSequence(seed).generate_state(1)[0])
+
+
 class Renderer:
     def __init__(self, scenery: Scenery) -> None:
         self._scenery, self._machine = scenery, scenery.machine
-        self._key = np.random.SeedSequence(scenery.seed).generate_state(1)[0]
         self._pipeline: Pipeline | None = None
         self._prints = Prints()
         self._last: Shot | None = None
@@ -87,7 +92,12 @@ class Renderer:
         if elapsed or shot.revision != last.revision or shot.lens != last.lens:
             self._stillness = 0
         moment, camera = pipeline.moment, scenery.scene.camera
-        moment["lens"], moment["previous"], moment["key"], moment["elapsed"] = shot.lens, last.lens, self._key, elapsed
+        moment["lens"], moment["previous"], moment["key"], moment["elapsed"] = (
+            shot.lens,
+            last.lens,
+            _key(scenery.seed),
+            elapsed,
+        )
         moment["media"], moment["shifted"] = scenery.media_at(lens.position), shot.revision != last.revision
         moment["exposure"], moment["bloom"] = 2.0**camera.exposure, camera.bloom
         self._expose(pipeline, film, samples)

@@ -32,6 +32,7 @@ def _filtered(
                 j = flat(view.size, at)
                 other = fetch_halves(source, layer + j)
                 weight = likeness(place, normal, fetch4(layers.places, places + j), tolerance)
+                other = wp.where(weight > 0.0, other, centre)  # where there is no surface it may hold anything
                 # Both errors count, so that the weight is the same either way and no light is lost.
                 difference = luminance(wp.abs(xyz(other) - xyz(centre))) / SIGMAS
                 noise = 0.5 * (centre[3] * centre[3] + other[3] * other[3]) + 1.0e-12

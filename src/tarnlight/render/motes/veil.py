@@ -1,4 +1,4 @@
-"""The motes that a camera ray passes, laid over what it hits. They add their light and dim the path, and never end it."""
+"""The motes that a camera ray passes, laid over what it hits. They add their light and dim the path."""
 
 import warp as wp
 
