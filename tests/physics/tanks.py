@@ -8,8 +8,9 @@ from tarnlight.physics.liquid import LiquidSolver
 from tarnlight.scene import types
 
 
-def tank(machine, size, solids=(), cell=0.1, seed=0, **liquid):
-    return LiquidSolver(machine, types.Liquid(bounds=((0, 0, 0), size), cell=cell, **liquid), solids, seed)
+def tank(machine, size, solids=(), cell=0.1, seed=0, gravity=9.81, **liquid):
+    liquid = types.Liquid(bounds=((0, 0, 0), size), cell=cell, **liquid)
+    return LiquidSolver(machine, types.Scene(liquid=liquid, gravity=gravity), solids, seed)
 
 
 def solid(shape, position, rotation=(0, 0, 0)):
@@ -22,7 +23,7 @@ def block(lower, upper, **options):
 
 def particles(solver):
     count = solver.particle_count
-    return solver.particles.bins.particles.numpy()[:count].copy()
+    return solver.bins.particles.numpy()[:count].copy()
 
 
 def positions(solver):
@@ -58,9 +59,11 @@ def level_points(solver, y, count=60):
 
 
 def is_open(solver, points):
-    """Whether the nearest node of the distance lattice is outside solids."""
-    nodes = np.rint(2 * solver.layout.to_cells(points)).astype(int)
-    return solver.boundary.distance.numpy().reshape(tuple(solver.boundary.nodes))[*nodes.T] > 0
+    """Whether the site at each point is wholly outside solids, or else cut only by a wall."""
+    cells, sites = np.divmod((2 * solver.layout.to_cells(points) - 1e-6).astype(int).clip(4), 2)
+    cells = np.ravel_multi_index(cells.T, solver.layout.size)
+    shares = solver.boundary.sites.numpy()[8 * cells + sites @ (4, 2, 1), 3]
+    return (shares > 0.5) | (solver.boundary.clearance.numpy()[cells] > 1)
 
 
 def tilts(solver, points):

@@ -72,7 +72,7 @@ def test_gauges_read_standing_water_or_the_dry_bottom_and_ignore_spray(machine):
     sunken = solid(types.Box(size=(0.3, 0.1, 0.3)), (0.9, 0.15, 1.1))
     drops = [types.Fill(position=(x, 0.75, 0.5), radius=0.15) for x in (0.25, 1.2)]
     solver = tank(machine, SIZE, [ledge, sunken], depth=0.31, fill=drops)
-    heights = solver.gauge_heights([(1.2, 0.5), (0.25, 0.5), (0.9, 1.1), (SIZE[0], SIZE[2])])
+    heights = solver.heights([(1.2, 0.5), (0.25, 0.5), (0.9, 1.1), (SIZE[0], SIZE[2])])
     np.testing.assert_allclose(heights, [0.31, 0.44, 0.31, 0.31], atol=1e-3)
 
 
@@ -86,4 +86,4 @@ def test_an_empty_liquid_steps_and_measures_nothing(machine):
     solver = tank(machine, SIZE)
     solver.step(0.05)
     assert (solver.particle_count, solver.measure().volume, solver.divergence.after) == (0, 0, 0)
-    assert solver.gauge_heights([(0.5, 0.5)]).tolist() == [0]
+    assert solver.heights([(0.5, 0.5)]).tolist() == [0]

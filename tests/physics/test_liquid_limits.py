@@ -81,5 +81,5 @@ def test_every_kernel_is_listed_and_new_solids_compile_nothing(machine, monkeypa
     solver.step(0.02)
     solver.set_solids([solid(types.Prism(side=0.3, height=0.3), (0.7, 0.15, 0.25))])
     solver.step(0.02)
-    assert solver.measure().volume > 0 and solver.gauge_heights([(0.1, 0.1)]) > 0 and solver.divergence.before > 0
+    assert solver.measure().volume > 0 and solver.heights([(0.1, 0.1)]) > 0 and solver.divergence.before > 0
     assert launched == listed

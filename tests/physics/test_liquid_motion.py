@@ -33,7 +33,7 @@ def test_the_sloshing_period_follows_linear_theory(machine, depth):
     solver, readings = tank(machine, (length, 0.75, 0.1), cell=0.05, fill=fill), []
     for _ in range(90):
         solver.step(0.05)
-        readings.append(-np.diff(solver.gauge_heights([(0.2, 0.05), (1.8, 0.05)]))[0])
+        readings.append(-np.diff(solver.heights([(0.2, 0.05), (1.8, 0.05)]))[0])
     swing = np.array(readings)
     before = np.flatnonzero(np.diff(np.sign(swing)))
     crossings = 0.05 * (before + swing[before] / (swing[before] - swing[before + 1]))
@@ -58,7 +58,7 @@ def test_volume_holds_through_a_minute_of_sloshing(sloshed):
 
 def test_water_that_has_sloshed_is_smooth_and_holds_no_air(sloshed):
     points = level_points(sloshed, 0.0)
-    points[:, 1] = sloshed.gauge_heights(points[:, ::2])
+    points[:, 1] = sloshed.heights(points[:, ::2])
     assert tilts(sloshed, points).max() < 1
     for share in np.linspace(0, 0.95, 12):
         assert sample(sloshed, points * (1, share, 1)).max() < 0

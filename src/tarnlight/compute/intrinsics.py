@@ -66,3 +66,32 @@ def wait_for_block() -> None: ...
 )
 def warp_sum(value: float) -> float:
     """The sum over a whole warp, in a fixed order, for each of its threads."""
+
+
+@wp.func_native(
+    _either(
+        "for (int step = 16; step > 0; step /= 2) value += __shfl_xor_sync(0xffffffffu, (long long)value, step);"
+        " return value;",
+        "return value;",
+    )
+)
+def warp_total(value: wp.int64) -> wp.int64:
+    """`warp_sum` for integers."""
+
+
+@wp.func_native(
+    _either(
+        "for (int step = 16; step > 0; step /= 2) value = max(value, __shfl_xor_sync(0xffffffffu, value, step));"
+        " return value;",
+        "return value;",
+    )
+)
+def warp_most(value: int) -> int: ...
+
+
+@wp.func_native(_either("return (threadIdx.x & 31) == 0;", "return true;"))
+def leads_warp() -> bool: ...
+
+
+@wp.func_native(_either("return true;", "return false;"))
+def on_cuda() -> bool: ...

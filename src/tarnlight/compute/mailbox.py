@@ -9,19 +9,22 @@ from tarnlight.compute.program import Program
 
 
 class Mailbox:
-    """A `wp.struct` on the device, with a pinned copy whose fields the host reads and writes by name."""
+    """A `wp.struct` on the device, with a pinned copy whose fields the host reads and writes by name.
 
-    def __init__(self, machine: Machine, struct: Any) -> None:
-        self.array = machine.zeros(1, struct)
-        self._pinned = wp.zeros(1, dtype=struct, device="cpu", pinned=True) if machine.is_cuda else self.array
-        self._fields = self._pinned.numpy()
+    A box of `count` records is read and written through `rows`.
+    """
+
+    def __init__(self, machine: Machine, struct: Any, count: int = 1) -> None:
+        self.array = machine.zeros(count, struct)
+        self._pinned = wp.zeros(count, dtype=struct, device="cpu", pinned=True) if machine.is_cuda else self.array
+        self.rows = self._pinned.numpy()
 
     def __getitem__(self, name: str) -> Any:
-        return self._fields[name][0]
+        return self.rows[name][0]
 
     def __setitem__(self, name: str, value: Any) -> None:
         """Only while no program that sends this box is in flight."""
-        self._fields[name][0] = value
+        self.rows[name][0] = value
 
     def send(self, program: Program) -> None:
         if self._pinned is not self.array:

@@ -1,60 +1,158 @@
-"""Walls and solids as the grid sees them: a distance lattice, the open share of each face, and each cell's room.
+"""Walls and solids as the grid sees them.
 
-A cell has eight sites, where particles are seeded. Its room is the density that it would read from each of the six
-layers of sites within its reach if every open site were filled, so still water reads its true level beside any solid.
+A cell has eight *sites*, where particles are seeded. A wall may part them: the cell is then the side that its most open
+site is on, and the other sites have their *home* in a neighbour. A cell *sees* those of its 26 neighbours that open
+faces lead straight to, and water exchanges nothing with a cell that its home does not see. A cell's *room* is the density
+that it would read from each of the six layers of sites within its reach if every open site were filled, so still water
+reads its true level beside any solid.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import warp as wp
 
-from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
-from tarnlight.compute.program import Program
-from tarnlight.geometry.placement import Placed
-from tarnlight.geometry.solids import SolidPacker, Solids, lattice_sample, solid_distance
-from tarnlight.physics.liquid.grid import Grid, Layout, centre_of, coordinates, spline
-
-kernel_module(__name__)
+from tarnlight.geometry.solids import Solids, nearest_solid, normal_of
+from tarnlight.physics.liquid.grid import Grid, plain
 
 LAYERS = 6
 Layers: Any = wp.types.vector(LAYERS, float)
 OPEN_LAYERS = wp.constant(Layers(1 / 64, 9 / 64, 22 / 64, 22 / 64, 9 / 64, 1 / 64))  # the room far from any solid
 SITE_VOLUME = 0.125
-FAR = 4.0  # cells; the lattice holds no greater distance
+FAR = 3.0  # cells; no greater distance is known
 SKIN = 0.005  # cells that particles keep from walls and solids
-LEAST_OPEN = 0.05  # a site or face with a smaller open share is closed
-LEAST_ROOM = 0.005  # and so is a cell with less room
-SLAB = 1.25  # cells; the thickness given to a rectangle, so that it closes faces however it is turned
+HERE, NOWHERE = 13, 27  # homes, as `neighbour` numbers them
+SEES_ALL = (1 << 27) - 1
+# A cell's marks. Its room is not that of open water; a wall, a solid or a mover has one of its faces; and so on.
+CUT, WALLED, TOUCHED, PUSHED, NEAR_SOLID = 1, 2, 4, 8, 16
+CELL_BYTES = 190
 
 
 @wp.struct
 class Boundary:
-    nodes: wp.vec3i
-    distance: wp.array[float]  # to solids but not to walls, at the corners of sites
-    layers: wp.array[Layers]  # by cell, from the lowest
+    solids: Solids
+    # By cell.
+    clearance: wp.array[float]  # from its centre to the nearest solid, but not to walls
+    owned: wp.array[int]  # a bit for each site that is its own; above them, the most open one
+    sees: wp.array[int]  # a bit for each `neighbour`; zero in a solid
+    marks: wp.array[int]
+    layers: wp.array[Layers]  # from the lowest
     room: wp.array[float]  # their sum
-    openings: wp.array[float]  # by face
+    halves: wp.array[wp.vec2]  # the open volume that is at home in it, below its centre and above
+    # By site.
+    sites: wp.array[wp.vec4h]  # where a particle stands, from the site's middle; then the site's open share
+    links: wp.array[wp.vec3ub]  # to the next site along each axis: 0 if parted, else 1 plus the open share in 254ths
+    homes: wp.array[wp.uint8]
+    # By face.
+    openings: wp.array[float]
+    owners: wp.array[int]  # the solid that covers it or lies next to it, or -1
+    covers: wp.array[float]  # the share that moves with that solid
+
+
+def make_boundary(machine: Machine, cells: int) -> Boundary:
+    b = Boundary()
+    b.clearance, b.room = (machine.zeros(cells, float) for _ in range(2))
+    b.owned, b.sees, b.marks = (machine.zeros(cells, int) for _ in range(3))
+    b.layers, b.halves = machine.zeros(cells, Layers), machine.zeros(cells, wp.vec2)
+    b.sites, b.links, b.homes = (machine.zeros(8 * cells, kind) for kind in (wp.vec4h, wp.vec3ub, wp.uint8))
+    b.openings, b.owners, b.covers = (machine.zeros(3 * cells, kind) for kind in (float, int, float))
+    return b
+
+
+@wp.func
+def neighbour(step: wp.vec3i) -> int:
+    return 9 * step[0] + 3 * step[1] + step[2] + HERE
+
+
+@wp.func
+def step_to(number: int) -> wp.vec3i:
+    return wp.vec3i(number // 9 - 1, (number // 3) % 3 - 1, number % 3 - 1)
+
+
+@wp.func
+def is_seen(sees: int, step: wp.vec3i) -> bool:
+    return ((sees >> neighbour(step)) & 1) != 0
+
+
+@wp.func
+def is_marked(boundary: Boundary, cell: int, marks: int) -> bool:
+    return (boundary.marks[cell] & marks) != 0
+
+
+@wp.func
+def corner_of(number: int) -> wp.vec3i:
+    """Site `number` of a cell, in halves of the cell."""
+    return wp.vec3i(number >> 2, (number >> 1) & 1, number & 1)
+
+
+@wp.func
+def site_index(grid: Grid, site: wp.vec3i) -> int:
+    cell = wp.dot(wp.vec3i(site[0] >> 1, site[1] >> 1, site[2] >> 1), grid.stride)
+    return plain(8 * cell + 4 * (site[0] & 1) + 2 * (site[1] & 1) + (site[2] & 1))
+
+
+@wp.func
+def middle_of(site: wp.vec3i) -> wp.vec3:
+    return 0.5 * wp.vec3(site) + wp.vec3(0.25)
+
+
+@wp.func
+def open_site(grid: Grid, boundary: Boundary, site: wp.vec3i) -> wp.vec4:
+    """Where a particle stands in a site's open part, and then that part's share of the site."""
+    middle = middle_of(site)
+    return wp.vec4(boundary.sites[site_index(grid, site)]) + wp.vec4(middle[0], middle[1], middle[2], 0.0)
 
 
 @wp.func
 def distance_at(boundary: Boundary, point: wp.vec3) -> wp.vec4:
-    """The gradient of the distance to solids, and then that distance."""
-    sample = lattice_sample(boundary.distance, 0, boundary.nodes, 2.0 * point)
-    return wp.vec4(2.0 * sample[0], 2.0 * sample[1], 2.0 * sample[2], sample[3])
+    """The normal of the nearest solid, and then the distance to it."""
+    _solid, sample = nearest_solid(boundary.solids, point, 0.0, FAR)
+    return sample
 
 
 @wp.func
-def rough_distance(boundary: Boundary, point: wp.vec3) -> float:
-    """The distance at the nearest node: within 0.44 of the truth."""
-    node = wp.vec3i(2.0 * point + wp.vec3(0.5))
-    return boundary.distance[(node[0] * boundary.nodes[1] + node[1]) * boundary.nodes[2] + node[2]]
+def rough_distance(grid: Grid, boundary: Boundary, point: wp.vec3) -> float:
+    """The distance at the nearest cell's centre: within 0.87 of the truth."""
+    return boundary.clearance[plain(wp.dot(wp.vec3i(point), grid.stride))]
 
 
 @wp.func
-def direction_of(sample: wp.vec4) -> wp.vec3:
-    return wp.normalize(wp.vec3(sample[0], sample[1], sample[2]))
+def is_parted(boundary: Boundary, a: wp.vec3, b: wp.vec3) -> bool:
+    """Whether a solid lies between two points. No wall is thinner than the steps."""
+    length = wp.length(b - a)
+    along = float(0.11)
+    while along < length:
+        _solid, sample = nearest_solid(boundary.solids, wp.lerp(a, b, along / length), 0.0, 1.0)
+        if sample[3] < -0.02:
+            return True
+        along += wp.max(sample[3], 0.0) + 0.15
+    return False
+
+
+@wp.func
+def home_of(grid: Grid, boundary: Boundary, point: wp.vec3) -> wp.vec3i:
+    """The cell that a point of the water belongs to: that of the nearest site on its own side of every solid."""
+    at = wp.vec3i(point)
+    if boundary.clearance[plain(wp.dot(at, grid.stride))] > 1.0:
+        return at
+    sample = distance_at(boundary, point)
+    clear = point + normal_of(sample) * wp.clamp(0.2 - sample[3], 0.0, 0.3)
+    nearest = wp.vec3i(2.0 * clear)
+    lean = wp.vec3i(wp.sign(clear - middle_of(nearest)))
+    for n in range(8):
+        site = nearest + wp.cw_mul(lean, corner_of((0x76534210 >> (4 * n)) & 7))  # by the number of steps
+        home = int(boundary.homes[site_index(grid, site)])
+        if home != NOWHERE:
+            stand = normal_of(open_site(grid, boundary, site))
+            if wp.length(stand - point) < sample[3] + 0.2 or not is_parted(boundary, stand, point):
+                return site / 2 + step_to(home)
+    return at
+
+
+@wp.func
+def at_home(point: wp.vec3, home: wp.vec3i) -> wp.vec3:
+    """Where the grid takes a point to be."""
+    return wp.min(wp.max(point, wp.vec3(home)), wp.vec3(home) + wp.vec3(0.9995))
 
 
 @wp.func
@@ -71,114 +169,3 @@ def is_roofed(layers: Layers) -> bool:
 @wp.func
 def within_walls(grid: Grid, point: wp.vec3) -> wp.vec3:
     return wp.min(wp.max(point, grid.lower + wp.vec3(SKIN)), grid.upper - wp.vec3(SKIN))
-
-
-@wp.func
-def open_site(grid: Grid, boundary: Boundary, site: wp.vec3i) -> wp.vec4:
-    """Where a particle stands in a site's open part, and then that part's share of the site."""
-    corner = 0.5 * wp.vec3(site)
-    low = wp.max(corner, grid.lower)
-    high = wp.min(corner + wp.vec3(0.5), grid.upper)
-    sides = wp.max(2.0 * (high - low), wp.vec3())
-    share = sides[0] * sides[1] * sides[2]
-    # Four layers in turn are staggered, or flow that spreads the water would pull it apart into columns.
-    turn = site[1] & 3
-    stagger = wp.vec3(float((turn >> 1) + 2 * (turn & 1)) - 1.5, 0.0, float((turn ^ (turn >> 1)) ^ 1) - 1.5)
-    middle = 0.5 * (low + high)
-    point = middle + wp.cw_mul(stagger, sides) / 8.0
-    if share >= LEAST_OPEN and rough_distance(boundary, middle) < 0.7:
-        sample = distance_at(boundary, middle)
-        clear = wp.clamp(0.5 + 2.0 * sample[3], 0.0, 1.0)
-        share = wp.min(share, clear)
-        point = wp.lerp(middle, point, clear * clear) + direction_of(sample) * (0.25 - 0.25 * clear)
-        point = within_walls(grid, wp.min(wp.max(point, low), high))
-        if distance_at(boundary, point)[3] < 1.2 * SKIN:
-            share = 0.0
-    return wp.vec4(point[0], point[1], point[2], wp.where(share < LEAST_OPEN, 0.0, share))
-
-
-@wp.kernel
-def sample_solids(first: int, boundary: Boundary, solids: Solids, origin: wp.vec3, cell: float) -> None:
-    i = first + wp.tid()
-    point = origin + wp.vec3(coordinates(boundary.nodes, i)) * (0.5 * cell)
-    boundary.distance[i] = solid_distance(solids, point, FAR * cell) / cell
-
-
-@wp.kernel
-def measure_room(first: int, grid: Grid, boundary: Boundary) -> None:
-    i = first + wp.tid()
-    at = coordinates(grid.size, i)
-    centre = centre_of(at)
-    to_walls = wp.min(wp.min(centre - grid.lower, grid.upper - centre))
-    clearance = wp.min(rough_distance(boundary, centre) - 1.5, to_walls - 0.5)
-    layers = Layers()
-    if clearance >= 1.5:
-        layers = OPEN_LAYERS
-    elif clearance > -4.0 and to_walls > -1.5:
-        for n in range(LAYERS * LAYERS * LAYERS):
-            step = coordinates(wp.vec3i(LAYERS), n)
-            site = open_site(grid, boundary, 2 * at + step - wp.vec3i(2))
-            weight = spline(site[0] - centre[0]) * spline(site[1] - centre[1]) * spline(site[2] - centre[2])
-            layers[step[1]] += SITE_VOLUME * site[3] * weight
-    room = wp.dot(layers, Layers(1.0))
-    boundary.layers[i] = layers
-    boundary.room[i] = wp.where(room < LEAST_ROOM, 0.0, room)
-
-
-@wp.func
-def _opening(grid: Grid, boundary: Boundary, corner: wp.vec3, axis: int) -> float:
-    if corner[axis] <= grid.lower[axis] or corner[axis] >= grid.upper[axis]:
-        return 0.0
-    b = (axis + 1) % 3
-    c = (axis + 2) % 3
-    sides = wp.min(wp.min(grid.upper - corner, corner + wp.vec3(1.0) - grid.lower), wp.vec3(1.0))
-    clear = float(1.0)
-    if rough_distance(boundary, corner) < 1.5:
-        clear = 0.0
-        for quarter in range(4):
-            point = corner
-            point[b] += 0.25 + 0.5 * float(quarter & 1)
-            point[c] += 0.25 + 0.5 * float(quarter >> 1)
-            sample = distance_at(boundary, point)
-            rise = 0.5 * (wp.abs(sample[b]) + wp.abs(sample[c]))
-            clear += 0.25 * wp.clamp(0.5 + (sample[3] - SKIN) / wp.max(rise, 1.0e-4), 0.0, 1.0)
-    return wp.min(wp.where(clear < LEAST_OPEN, 0.0, clear), wp.max(sides[b], 0.0) * wp.max(sides[c], 0.0))
-
-
-@wp.kernel
-def measure_openings(first: int, grid: Grid, boundary: Boundary) -> None:
-    face = first + wp.tid()
-    i = face // 3
-    opening = _opening(grid, boundary, wp.vec3(coordinates(grid.size, i)), face % 3)
-    if opening > 0.0 and wp.min(boundary.room[i], boundary.room[i - grid.stride[face % 3]]) == 0.0:
-        opening = 0.0
-    boundary.openings[face] = opening
-
-
-class Obstacles:
-    """Keeps a `Boundary` true to the scene's objects."""
-
-    def __init__(self, machine: Machine, layout: Layout) -> None:
-        self._machine, self._layout = machine, layout
-        self._packer = SolidPacker(machine, layout.bounds, layout.cell / 2, SLAB * layout.cell, FAR * layout.cell)
-        self.solids = self._packer.pack([])
-        nodes = [2 * count + 1 for count in layout.size]
-        self.boundary = boundary = Boundary()
-        boundary.nodes = wp.vec3i(*nodes)
-        boundary.distance = machine.zeros(nodes[0] * nodes[1] * nodes[2], float)
-        boundary.layers = machine.zeros(layout.cells, Layers)
-        boundary.room = machine.zeros(layout.cells, float)
-        boundary.openings = machine.zeros(3 * layout.cells, float)
-
-    def kernels(self, objects: Sequence[Placed]) -> list[wp.Kernel]:
-        return [sample_solids, measure_room, measure_openings, *self._packer.kernels(objects)]
-
-    def update(self, objects: Sequence[Placed]) -> None:
-        layout, boundary = self._layout, self.boundary
-        self.solids = solids = self._packer.pack(objects)
-        program = Program(self._machine, "solids")
-        program.spread(sample_solids, len(boundary.distance), boundary, solids, wp.vec3(layout.origin), layout.cell)
-        program.spread(measure_room, layout.cells, layout.grid, boundary)
-        program.spread(measure_openings, 3 * layout.cells, layout.grid, boundary)
-        program.run()
-        wp.synchronize_device(self._machine.device)

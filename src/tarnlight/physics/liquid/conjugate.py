@@ -4,6 +4,7 @@ The recurrence is Chronopoulos and Gear's (1989), which needs one sum for each s
 last solution: a warm start that scales itself to any change in the length of a substep.
 """
 
+import math
 from typing import Any
 
 import warp as wp
@@ -12,9 +13,14 @@ from tarnlight.compute.intrinsics import WARP, warp_sum
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.grid import PAD, Grid, Layout, coordinates
+from tarnlight.compute.workers import count_workers
+from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.boundary import Boundary
+from tarnlight.physics.liquid.coupling import TRIAL, Coupling, solid_outflow, try_pressure
+from tarnlight.physics.liquid.grid import Grid, Layout
 from tarnlight.physics.liquid.multigrid import Hierarchy, Level, ascend, multiply, set_right
 from tarnlight.physics.liquid.status import Status
+from tarnlight.physics.liquid.tiles import Tiles
 from tarnlight.physics.liquid.vcycle import VCycle
 
 kernel_module(__name__)
@@ -25,6 +31,7 @@ ABSOLUTE_LIMIT = 8.0e-3  # 1/s
 NEGLIGIBLE = 1.0e-9  # 1/s
 CALM = 1.0  # cells a second; slower water gets a tighter limit, or the error itself would stir it
 MOST_ITERATIONS = 200
+GPU_TEAMS, CPU_TEAMS = 2048, 64
 BATCH = 12  # teams' sums that a thread reads at once; the arrays end in that many zeros
 SCREENING = 1.0e-4  # keeps the density's equation solvable in a sealed, full tank
 
@@ -63,10 +70,10 @@ def _team_sum(value: wp.vec2) -> wp.vec2:
 
 
 @wp.func
-def _total(search: Search, sums: wp.array[wp.vec4], lane: int) -> wp.vec4:
+def _total(search: Search, sums: wp.array[wp.vec4], count: int, lane: int) -> wp.vec4:
     """Of every team's sums. Reading them a batch at a time lets a GPU wait for all of a batch at once."""
     total = wp.vec4()
-    for start in range(lane, search.teams, BATCH * search.lanes):
+    for start in range(lane, wp.min(search.teams, count // search.lanes + 1), BATCH * search.lanes):
         for n in range(4):
             for k in range(wp.static(BATCH // 4)):
                 total += sums[start + (BATCH // 4 * n + k) * search.lanes]
@@ -79,9 +86,9 @@ def _ratio(above: float, below: float) -> float:
 
 
 @wp.func
-def _step(search: Search, lane: int) -> Step:
+def _step(search: Search, count: int, lane: int) -> Step:
     """For both systems: the step's length, the share of the old direction, and the two halves of `previous`."""
-    dots = _total(search, search.dots, lane)
+    dots = _total(search, search.dots, count, lane)
     previous = search.previous[0]
     step = Step()
     for k in range(2):
@@ -101,11 +108,11 @@ def last_sweep(
 ) -> None:
     places = stretch(search, status[0].liquid_cells, first + wp.tid())
     for n in range(places[0], places[1], search.lanes):
-        ascend(h, fine, coarse, coordinates(grid.size, search.cells[n]) - wp.vec3i(PAD))
+        ascend(h, fine, coarse, coordinates(grid.size, search.cells[n]))
 
 
 @wp.kernel
-def apply_matrix(first: int, grid: Grid, search: Search, h: Hierarchy, status: wp.array[Status]) -> None:
+def apply_matrix(first: int, grid: Grid, boundary: Boundary, coupling: Coupling, search: Search, h: Hierarchy, status: wp.array[Status]) -> None:
     thread = first + wp.tid()
     places = stretch(search, status[0].liquid_cells, thread)
     gamma = wp.vec2()
@@ -114,6 +121,8 @@ def apply_matrix(first: int, grid: Grid, search: Search, h: Hierarchy, status: w
         i = search.cells[n]
         z = h.result[i]
         product = multiply(h.rows[i], grid.stride, h.result, i) + wp.vec2(0.0, SCREENING * z[1])
+        if boundary.solids.movers > 0:
+            product[0] += solid_outflow(grid, boundary, coupling, i, TRIAL)
         search.product[n] = product
         gamma += wp.cw_mul(z, h.right[i])
         delta += wp.cw_mul(z, product)
@@ -127,7 +136,9 @@ def apply_matrix(first: int, grid: Grid, search: Search, h: Hierarchy, status: w
 def take_step(first: int, search: Search, h: Hierarchy, status: wp.array[Status]) -> None:
     thread = first + wp.tid()
     places = stretch(search, status[0].liquid_cells, thread)
-    step = _step(search, thread % search.lanes)
+    step = Step()
+    if thread // search.lanes <= status[0].liquid_cells // search.lanes:
+        step = _step(search, status[0].liquid_cells, thread % search.lanes)
     norms = wp.vec2()
     for n in range(places[0], places[1], search.lanes):
         i = search.cells[n]
@@ -148,9 +159,11 @@ def take_step(first: int, search: Search, h: Hierarchy, status: wp.array[Status]
 
 
 @wp.kernel
-def decide(search: Search, status: wp.array[Status], warm_start: bool) -> None:
+def decide(search: Search, coupling: Coupling, status: wp.array[Status], warm_start: bool) -> None:
     lane = wp.tid()
-    norms = _total(search, search.norms, lane)
+    for k in range(lane, coupling.trial.shape[0], search.lanes):
+        coupling.trial[k] = wp.int64(0)
+    norms = _total(search, search.norms, status[0].liquid_cells, lane)
     if lane != 0:
         return
     s = status[0]
@@ -174,33 +187,45 @@ def decide(search: Search, status: wp.array[Status], warm_start: bool) -> None:
 class ConjugateGradients:
     """Solves for `search.solution`, from zero, given the finest rows and right-hand side and a guess in its result."""
 
-    def __init__(self, machine: Machine, layout: Layout, particles: int, status: wp.array) -> None:
-        self.cycle = VCycle(machine, layout)
-        self._grid, self._status = layout.grid, status
+    def __init__(self, machine: Machine, layout: Layout, tiles: Tiles, boundary: Boundary, status: wp.array) -> None:
+        self.cycle = VCycle(machine, layout, tiles)
+        self._grid, self._boundary, self._status = layout.grid, boundary, status
+        self.expected = 0
+        """About how many cells are liquid. It sets the number of threads, and changes no result."""
         self.search = search = Search()
-        expected = particles // 6
+        inner = math.prod(layout.inner)
         search.lanes = WARP if machine.is_cuda else 1
-        search.teams = min(expected // WARP + 1, 2048) if machine.is_cuda else min(expected // 2048 + 1, 256)
-        inner = self.cycle.levels[0].count
+        search.teams = min(inner // WARP + 1, GPU_TEAMS) if machine.is_cuda else min(inner // 1024 + 1, CPU_TEAMS)
         search.cells, search.solution = machine.zeros(inner, int), machine.zeros(layout.cells, wp.vec2)
         search.product, search.direction, search.response = (machine.zeros(inner, wp.vec2) for _ in range(3))
         search.dots, search.norms = (machine.zeros(search.teams + BATCH * search.lanes, wp.vec4) for _ in range(2))
         search.previous, search.running = machine.zeros(2, wp.vec4), machine.zeros(1, int)
 
-    def solve(self, program: Program) -> None:
+    def solve(self, program: Program, coupling: Coupling, has_bodies: bool) -> None:
         coarse, fine = program.branches(2)
-        self.cycle.coarsen(coarse)
-        self._advance(fine, warm_start=True)
+        self.cycle.coarsen(coarse, 2 * self.expected)
+        self._advance(fine, coupling, has_bodies, warm_start=True)
         with program.repeat(self.search.running) as body:
-            self.cycle.correct(body)
+            self.cycle.correct(body, 2 * self.expected)
             self.over_cells(body, last_sweep, self._grid, self.search, self.cycle.hierarchy, *self.cycle.levels[:2])
-            self._advance(body, warm_start=False)
+            self._advance(body, coupling, has_bodies, warm_start=False)
 
     def over_cells(self, program: Program, kernel: wp.Kernel, *arguments: object) -> None:
         """Launch a kernel that walks the list with `stretch`. Its last argument is the status."""
-        program.spread(kernel, self.search.teams * self.search.lanes, *arguments, self._status, grain=12)
+        count = self.search.teams * self.search.lanes
+        grain = max(count // count_workers(program.machine, self.expected), 1)
+        program.spread(kernel, count, *arguments, self._status, grain=grain)
 
-    def _advance(self, program: Program, warm_start: bool) -> None:
-        self.over_cells(program, apply_matrix, self._grid, self.search, self.cycle.hierarchy)
-        self.over_cells(program, take_step, self.search, self.cycle.hierarchy)
-        program.launch(decide, self.search.lanes, self.search, self._status, warm_start)
+    def press(self, program: Program, kernel: wp.Kernel, coupling: Coupling, pressure: wp.array) -> None:
+        """Launch one of `coupling`'s sums over the liquid cells."""
+        workers = count_workers(program.machine, self.expected)
+        arguments = self._grid, self._boundary, coupling, self.search.cells, pressure, workers, self._status
+        program.launch(kernel, workers, *arguments)
+
+    def _advance(self, program: Program, coupling: Coupling, has_bodies: bool, warm_start: bool) -> None:
+        hierarchy = self.cycle.hierarchy
+        if has_bodies:
+            self.press(program, try_pressure, coupling, hierarchy.result)
+        self.over_cells(program, apply_matrix, self._grid, self._boundary, coupling, self.search, hierarchy)
+        self.over_cells(program, take_step, self.search, hierarchy)
+        program.launch(decide, self.search.lanes, self.search, coupling, self._status, warm_start)

@@ -5,7 +5,8 @@ import warp as wp
 from tarnlight.compute.machine import Machine
 
 # A face's age is the number of steps that extrapolation took to reach it from a projected face, or one of these.
-PROJECTED, WAITING, UNUSED = 0, 100, 101
+PROJECTED, WAITING, UNUSED, CLOSED = 0, 100, 101, 102
+DEEP = 1.5  # the reach of a cell's B-spline: a level lies between -DEEP and DEEP
 
 
 @wp.struct
@@ -14,13 +15,13 @@ class Fields:
 
     faces: wp.array[wp.vec2]
     ages: wp.array[int]
-    flow: wp.array[wp.vec2]  # the faces as particles read them: sliding along walls and solids
+    flow: wp.array[wp.vec2]  # the faces as particles read them: sliding along walls
     density: wp.array[float]  # the particles' volume under a cell's B-spline: 1 in open water
     readings: wp.array[wp.vec2]  # the share of a cell's room that is filled, and the level that this implies
     level: wp.array[float]  # how far a cell's centre lies under the surface
     grip: wp.array[float]  # the same near liquid cells and dry elsewhere: it tells carried particles from flying ones
     excess: wp.array[float]  # the density that repair should remove
-    liquid: wp.array[int]  # 1 for a cell with a pressure; there is one entry more than cells, for the scan
+    liquid: wp.array[int]  # 1 for a cell with a pressure
 
 
 def make_fields(machine: Machine, cells: int) -> Fields:
@@ -29,5 +30,9 @@ def make_fields(machine: Machine, cells: int) -> Fields:
     fields.ages = machine.zeros(3 * cells, int)
     fields.readings = machine.zeros(cells, wp.vec2)
     fields.density, fields.level, fields.grip, fields.excess = (machine.zeros(cells, float) for _ in range(4))
-    fields.liquid = machine.zeros(cells + 1, int)
+    fields.liquid = machine.zeros(cells, int)
+    fields.ages.fill_(UNUSED)
+    fields.readings.fill_(wp.vec2(0.0, -DEEP))
+    fields.level.fill_(-DEEP)
+    fields.grip.fill_(-DEEP)
     return fields

@@ -15,8 +15,9 @@ from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 
 PAD = 2  # cells beyond each wall, which hold every stencil
+TILE_X, TILE_Y, TILE_Z = TILE = 4, 4, 8  # cells; the padding also fills up the last tiles
 DEFAULT_CELLS = 200_000
-MOST_CELLS = 1 << 27  # indices have 32 bits, and the distance lattice has over eight entries a cell
+MOST_CELLS = 1 << 27  # indices have 32 bits, and a cell has eight sites
 
 
 @wp.struct
@@ -25,6 +26,7 @@ class Grid:
     stride: wp.vec3i
     lower: wp.vec3  # the walls; the upper ones may cut through cells
     upper: wp.vec3
+    last: wp.vec3i  # the last cell within them
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,11 @@ class Layout:
 
     @property
     def size(self) -> tuple[int, ...]:
-        return tuple(count + 2 * PAD for count in self.inner)
+        return tuple(count * side for count, side in zip(self.tiles, TILE, strict=True))
+
+    @property
+    def tiles(self) -> tuple[int, ...]:
+        return tuple(-(-(count + 2 * PAD) // side) for count, side in zip(self.inner, TILE, strict=True))
 
     @property
     def cells(self) -> int:
@@ -64,6 +70,7 @@ class Layout:
         grid.size, grid.stride = wp.vec3i(*self.size), wp.vec3i(self.size[1] * self.size[2], self.size[2], 1)
         grid.lower = wp.vec3(PAD)
         grid.upper = wp.vec3(np.minimum(self.to_cells(self.bounds[1]), np.add(self.inner, PAD)))
+        grid.last = wp.vec3i(*(count + PAD - 1 for count in self.inner))
         return grid
 
     def to_cells(self, points: ArrayLike) -> NDArray[np.float64]:
@@ -77,15 +84,19 @@ def plain(index: int) -> int:
 
 
 @wp.func
-def coordinates(size: wp.vec3i, index: int) -> wp.vec3i:
-    row = index // size[2]
-    x = row // size[1]
-    return wp.vec3i(x, row - x * size[1], index - row * size[2])
+def clamped_index(grid: Grid, at: wp.vec3i) -> int:
+    return plain(wp.dot(wp.min(wp.max(at, wp.vec3i()), grid.size - wp.vec3i(1)), grid.stride))
 
 
 @wp.func
-def clamped_index(grid: Grid, at: wp.vec3i) -> int:
-    return plain(wp.dot(wp.min(wp.max(at, wp.vec3i()), grid.size - wp.vec3i(1)), grid.stride))
+def within_grid(grid: Grid, at: wp.vec3i) -> wp.vec3i:
+    """The nearest cell between the walls."""
+    return wp.min(wp.max(at, wp.vec3i(PAD)), grid.last)
+
+
+@wp.func
+def unit(axis: int) -> wp.vec3i:
+    return wp.vec3i(int(axis == 0), axis & 1, axis >> 1)
 
 
 @wp.func

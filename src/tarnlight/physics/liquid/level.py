@@ -7,14 +7,23 @@ and the picture both use it, so gravity flattens the very surface that is drawn,
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.boundary import LAYERS, OPEN_LAYERS, Boundary, Layers, is_roofed
-from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, Layout, plain
+from tarnlight.physics.liquid.boundary import (
+    CUT,
+    LAYERS,
+    OPEN_LAYERS,
+    SEES_ALL,
+    Boundary,
+    Layers,
+    is_marked,
+    is_roofed,
+    is_seen,
+)
+from tarnlight.physics.liquid.fields import DEEP, Fields
+from tarnlight.physics.liquid.grid import Grid, plain, unit
+from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
 
 kernel_module(__name__)
 
-DEEP = 1.5  # the reach of a cell's B-spline: a level lies between -DEEP and DEEP
 SHALLOWEST = 1.0e-4  # the least level of a liquid cell, which bounds the ghost-fluid weights
 TRACE = 0.04  # of a cell's room: about what one particle fills
 TRUSTED = 0.2  # a cell with less room reads too few particles to speak for its neighbours
@@ -38,15 +47,30 @@ def level_at_density(layers: Layers, density: float) -> float:
     return level
 
 
-@wp.kernel
-def read_levels(first: int, boundary: Boundary, fields: Fields) -> None:
-    i = first + wp.tid()
-    reading = wp.vec2(0.0, -DEEP)
-    density = fields.density[i]
-    if density > 0.0 and boundary.room[i] > 0.0:
-        filled = density / boundary.room[i]
-        reading = wp.vec2(filled, wp.where(filled > 0.99999, DEEP, level_at_density(boundary.layers[i], density)))
-    fields.readings[i] = reading
+@wp.func
+def depth_at(grid: Grid, boundary: Boundary, fields: Fields, home: wp.vec3i, point: wp.vec3) -> float:
+    """How far a point of the cell `home` lies under the surface of the water that has a pressure, up to DEEP."""
+    low = wp.vec3i(point - wp.vec3(0.5))
+    t, corner = point - wp.vec3(low) - wp.vec3(0.5), wp.dot(low, grid.stride)
+    sees, total = boundary.sees[plain(wp.dot(home, grid.stride))], wp.vec2()
+    for x in range(2):
+        for y in range(2):
+            for z in range(2):
+                weight = wp.where(x == 0, 1.0 - t[0], t[0]) * wp.where(y == 0, 1.0 - t[1], t[1])
+                weight *= wp.where(z == 0, 1.0 - t[2], t[2])
+                if sees == SEES_ALL or is_seen(sees, low + wp.vec3i(x, y, z) - home):
+                    total += weight * wp.vec2(fields.grip[plain(corner + x * grid.stride[0] + y * grid.stride[1] + z)], 1.0)
+    return wp.where(total[1] > 0.0, total[0] / wp.max(total[1], 1.0e-9), -DEEP)
+
+
+@wp.func
+def read_level(boundary: Boundary, i: int, density: float) -> wp.vec2:
+    if density <= 0.0 or boundary.room[i] == 0.0:
+        return wp.vec2(0.0, -DEEP)
+    filled = density / boundary.room[i]
+    if filled > 0.99999:
+        return wp.vec2(filled, DEEP)
+    return wp.vec2(filled, level_at_density(boundary.layers[i], density))
 
 
 @wp.func
@@ -62,22 +86,21 @@ def _densities(boundary: Boundary, fields: Fields, i: int, level: float) -> wp.v
 def _excess(grid: Grid, boundary: Boundary, fields: Fields, i: int, least_level: float) -> float:
     """Density above a full cell's, or below what the driest neighbour implies. Walls reflect what lies behind them."""
     total = _densities(boundary, fields, i, least_level)
-    if boundary.room[i] < 1.0:
+    if is_marked(boundary, i, CUT):
         for axis in range(3):
             for side in range(2):
                 j = i + (2 * side - 1) * grid.stride[axis]
                 closed = boundary.openings[3 * wp.max(i, j) + axis] == 0.0
+                closed = closed and is_seen(boundary.sees[i], (2 * side - 1) * unit(axis))
                 if closed and boundary.room[j] > 0.0 and boundary.room[j] < TRUSTED:
                     rise = wp.where(axis == 1, float(2 * side - 1), 0.0)
                     total += _densities(boundary, fields, j, least_level - rise)
     return wp.max(total[0] - total[2], 0.0) + wp.where(least_level > 0.5, wp.min(total[0] - total[1], 0.0), 0.0)
 
 
-@wp.kernel
-def settle_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields) -> None:
-    """Checks each reading against those around it."""
-    i = first + wp.tid()
-    room = boundary.room[i]
+@wp.func
+def _settle(grid: Grid, boundary: Boundary, fields: Fields, i: int) -> None:
+    room, sees, is_cut = boundary.room[i], boundary.sees[i], is_marked(boundary, i, CUT)
     own = fields.readings[i]
     level = float(-DEEP)
     grip = float(-DEEP)
@@ -92,10 +115,10 @@ def settle_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields) ->
                 for z in range(-1, 2):
                     j = plain(i + x * grid.stride[0] + y * grid.stride[1] + z)
                     reading = fields.readings[j]
-                    if boundary.room[j] >= TRUSTED:
+                    if boundary.room[j] >= TRUSTED and is_seen(sees, wp.vec3i(x, y, z)):
                         least = wp.min(least, reading)
                         deepest = wp.max(deepest, wp.where(reading[0] > TRACE, reading[1], -DEEP))
-                        if y == 0 and room < 1.0:
+                        if y == 0 and is_cut:
                             if_flat = density_at_level(boundary.layers[j], own[1]) / boundary.room[j]
                             steepness = wp.max(steepness, wp.abs(wp.min(reading[0], 1.0) - if_flat))
         if least[1] > DEEP:
@@ -119,6 +142,9 @@ def settle_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields) ->
     fields.liquid[i] = liquid
 
 
-def find_levels(program: Program, layout: Layout, boundary: Boundary, fields: Fields) -> None:
-    program.spread(read_levels, layout.cells, boundary, fields, grain=65536)
-    program.spread(settle_levels, layout.cells, layout.grid, boundary, fields, grain=32768)
+@wp.kernel
+def settle_levels(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields) -> None:
+    """Checks each reading against those around it."""
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        _settle(grid, boundary, fields, cell_at(grid, tiles, n))

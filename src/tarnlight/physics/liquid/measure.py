@@ -8,13 +8,12 @@ import warp as wp
 from numpy.typing import NDArray
 
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.geometry.bricks import AIR, SIDE, BrickField, brick_number, field_value
-from tarnlight.geometry.solids import Solids, solid_distance
-from tarnlight.physics.liquid.boundary import Boundary, Obstacles, distance_at, rough_distance
-from tarnlight.physics.liquid.grid import Grid, Layout
+from tarnlight.physics.liquid.boundary import Boundary, distance_at, rough_distance
+from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.surface.pool import CORNER, REFINE, node_position
+from tarnlight.physics.liquid.water import Water
 
 kernel_module(__name__)
 
@@ -64,7 +63,7 @@ def _include(tally: Tally, boundary: Boundary, point: wp.vec3) -> Tally:
 
 
 @wp.func
-def _add_cell(tally: Tally, boundary: Boundary, field: BrickField, low: wp.vec3, high: wp.vec3) -> Tally:
+def _add_cell(tally: Tally, grid: Grid, boundary: Boundary, field: BrickField, low: wp.vec3, high: wp.vec3) -> Tally:
     # A point on a cell's face must not read the uncrossed brick beyond it, which holds only a sign.
     inner_low = wp.lerp(low, high, 1.0e-3)
     inner_high = wp.lerp(high, low, 1.0e-3)
@@ -75,7 +74,7 @@ def _add_cell(tally: Tally, boundary: Boundary, field: BrickField, low: wp.vec3,
         return tally
     sides = high - low
     wet = _share_below_zero(values)
-    near_solid = rough_distance(boundary, low) < 1.1
+    near_solid = rough_distance(grid, boundary, low) < 1.5
     if near_solid:
         distances = Corners()
         for n in range(8):
@@ -113,7 +112,7 @@ def tally_columns(first: int, grid: Grid, boundary: Boundary, field: BrickField,
                 low = wp.max(node_position(foot + wp.vec3i(0, y, 0)), grid.lower)
                 high = wp.min(node_position(foot + wp.vec3i(1, y + 1, 1)), grid.upper)
                 if wp.min(high - low) > 1.0e-4:
-                    tally = _add_cell(tally, boundary, field, low, high)
+                    tally = _add_cell(tally, grid, boundary, field, low, high)
     tallies[column] = tally
 
 
@@ -125,7 +124,7 @@ def _share_before_zero(ends: wp.vec2) -> float:
 
 @wp.kernel
 def read_gauges(
-    solids: Solids, field: BrickField, feet: wp.array[wp.vec3], top: float, heights: wp.array[float]
+    boundary: Boundary, field: BrickField, feet: wp.array[wp.vec3], top: float, heights: wp.array[float]
 ) -> None:
     """Climbs from the floor, through any solid, to the first air. Lengths are in metres."""
     foot = feet[wp.tid()]
@@ -138,7 +137,7 @@ def read_gauges(
         values = wp.vec2()
         for end in range(2):
             point = wp.vec3(foot[0], y + step * (0.001 + 0.998 * float(end)), foot[2])
-            clearance[end] = solid_distance(solids, point, field.spacing)
+            clearance[end] = distance_at(boundary, node_position(wp.vec3i()) + (point - field.origin) / (field.spacing * float(REFINE)))[3]
             values[end] = field_value(field, (point - field.origin) / field.spacing)
         if on_bottom and clearance[0] < 0.0:
             height = y + step * _share_before_zero(clearance)
@@ -152,8 +151,8 @@ def read_gauges(
 
 
 class Meter:
-    def __init__(self, machine: Machine, layout: Layout, obstacles: Obstacles) -> None:
-        self._machine, self._layout, self._obstacles = machine, layout, obstacles
+    def __init__(self, water: Water) -> None:
+        self._machine, self._layout, self._water = water.machine, water.layout, water
 
     @staticmethod
     def kernels() -> list[wp.Kernel]:
@@ -163,7 +162,7 @@ class Meter:
         layout = self._layout
         tallies = self._machine.zeros(SIDE * SIDE * field.bricks[0] * field.bricks[2], Tally)
         program = Program(self._machine, "measure")
-        program.spread(tally_columns, len(tallies), layout.grid, self._obstacles.boundary, field, tallies, grain=1024)
+        program.spread(tally_columns, len(tallies), layout.grid, self._water.boundary, field, tallies, grain=1024)
         program.run()
         columns = tallies.numpy()
         corners = np.array([columns["lower"].min(axis=0), columns["upper"].max(axis=0)], dtype=float)
@@ -179,6 +178,6 @@ class Meter:
         feet = machine.array(np.clip(np.insert(points_xz, 1, lower[1], axis=1), lower, upper), wp.vec3)
         heights = machine.zeros(len(feet), float)
         program = Program(machine, "gauges")
-        program.launch(read_gauges, len(feet), self._obstacles.solids, field, feet, upper[1], heights)
+        program.launch(read_gauges, len(feet), self._water.boundary, field, feet, upper[1], heights)
         program.run()
         return heights.numpy().astype(float)

@@ -8,7 +8,9 @@ two right-hand sides, which share the matrix.
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.physics.liquid.grid import PAD, coordinates
+from tarnlight.compute.workers import my_part
+from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.tiles import Tiles, tile_count
 
 kernel_module(__name__)
 
@@ -27,12 +29,11 @@ class Row:
 
 @wp.struct
 class Level:
-    """Its cells are padded like the grid's, and start at `offset` in the arrays."""
+    """Its cells are 2^`number` of the grid's across, and the first is at `offset` in the arrays."""
 
-    inner: wp.vec3i
+    number: int
     stride: wp.vec3i
     offset: int
-    count: int  # of inner cells
 
 
 @wp.struct
@@ -44,6 +45,7 @@ class Hierarchy:
     right: wp.array[wp.vec2]
     smoothed: wp.array[wp.vec2]  # after the sweep on the way down
     result: wp.array[wp.vec2]
+    live: wp.array[int]  # by small level: its unknowns
 
 
 @wp.func
@@ -71,8 +73,8 @@ def multiply(row: Row, stride: wp.vec3i, x: wp.array[wp.vec2], i: int) -> wp.vec
 
 
 @wp.func
-def _index(level: Level, at: wp.vec3i) -> int:
-    return level.offset + wp.dot(at + wp.vec3i(PAD), level.stride)
+def index_in(level: Level, at: wp.vec3i) -> int:
+    return level.offset + wp.dot(at, level.stride)
 
 
 @wp.func
@@ -91,35 +93,33 @@ def _merge(merged: Row, h: Hierarchy, fine: Level, i: int, corner: wp.vec3i) -> 
 
 
 @wp.func
-def coarsen(h: Hierarchy, fine: Level, coarse: Level, n: int) -> None:
-    at = coordinates(coarse.inner, n)
+def coarsen(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i) -> None:
     shares = float(0.0)
     for x in range(2):
         for y in range(2):
-            i = _index(fine, 2 * at + wp.vec3i(x, y, 0))
+            i = index_in(fine, 2 * at + wp.vec3i(x, y, 0))
             shares += h.share[i] + h.share[i + 1]
     merged = Row()
     if shares > 0.0:
         for x in range(2):
             for y in range(2):
                 for z in range(2):
-                    merged = _merge(merged, h, fine, _index(fine, 2 * at + wp.vec3i(x, y, z)), wp.vec3i(x, y, z))
+                    merged = _merge(merged, h, fine, index_in(fine, 2 * at + wp.vec3i(x, y, z)), wp.vec3i(x, y, z))
         merged.air = wp.max(merged.air, 0.0)
-    set_row(h, _index(coarse, at), merged)
+    set_row(h, index_in(coarse, at), merged)
 
 
 @wp.func
-def descend(h: Hierarchy, fine: Level, coarse: Level, n: int) -> None:
+def descend(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i) -> None:
     """Gathers the residual of a coarse cell's children."""
-    at = coordinates(coarse.inner, n)
-    parent = _index(coarse, at)
+    parent = index_in(coarse, at)
     if h.relax[parent] == 0.0:
         return
     total = wp.vec2()
     for x in range(2):
         for y in range(2):
             for z in range(2):
-                i = _index(fine, 2 * at + wp.vec3i(x, y, z))
+                i = index_in(fine, 2 * at + wp.vec3i(x, y, z))
                 total += h.share[i] * (h.right[i] - multiply(h.rows[i], fine.stride, h.smoothed, i))
     set_right(h, parent, total)
 
@@ -132,12 +132,12 @@ def _corrected(h: Hierarchy, i: int, parent: int, boost: float) -> wp.vec2:
 @wp.func
 def ascend(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i) -> None:
     """Adds the coarse correction to a cell and its neighbours, and sweeps. The last level is its own `coarse`."""
-    i = _index(fine, at)
+    i = index_in(fine, at)
     if h.relax[i] == 0.0:
         h.result[i] = wp.vec2()
         return
     boost = wp.where(fine.offset == coarse.offset, 0.0, BOOST)
-    parent = _index(coarse, at / 2)
+    parent = index_in(coarse, at / 2)
     row = h.rows[i]
     here = _corrected(h, i, parent, boost)
     residual = h.right[i] - row.air * here
@@ -149,16 +149,51 @@ def ascend(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i) -> None:
     h.result[i] = here + h.relax[i] * residual
 
 
-@wp.kernel
-def coarsen_level(first: int, h: Hierarchy, fine: Level, coarse: Level) -> None:
-    coarsen(h, fine, coarse, first + wp.tid())
+@wp.func
+def box_on(tiles: Tiles, level: Level) -> tuple[wp.vec3i, wp.vec3i]:
+    """The first of a level's cells that the listed tiles reach, and the size of the box of them."""
+    side = 1 << level.number
+    first = tiles.box[0] / side
+    return first, wp.max((tiles.box[1] + wp.vec3i(side - 1)) / side - first, wp.vec3i())
+
+
+@wp.func
+def _count_on(tiles: Tiles, level: Level) -> int:
+    """The cells to visit: those in the listed tiles, or in their box once a cell is larger than a tile."""
+    if level.number <= 2:
+        return tile_count(tiles) << (7 - 3 * level.number)
+    _first, size = box_on(tiles, level)
+    return size[0] * size[1] * size[2]
+
+
+@wp.func
+def _place_on(tiles: Tiles, level: Level, n: int) -> wp.vec3i:
+    if level.number == 1:
+        corner = tiles.corners[n >> 4]
+        return wp.vec3i(corner[0], corner[1], corner[2]) / 2 + wp.vec3i((n >> 3) & 1, (n >> 2) & 1, n & 3)
+    if level.number == 2:
+        corner = tiles.corners[n >> 1]
+        return wp.vec3i(corner[0], corner[1], corner[2]) / 4 + wp.vec3i(0, 0, n & 1)
+    first, size = box_on(tiles, level)
+    return first + coordinates(size, n)
 
 
 @wp.kernel
-def descend_level(first: int, h: Hierarchy, fine: Level, coarse: Level) -> None:
-    descend(h, fine, coarse, first + wp.tid())
+def coarsen_level(first: int, workers: int, tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level) -> None:
+    start, end, step = my_part(_count_on(tiles, coarse), first + wp.tid(), workers)
+    for n in range(start, end, step):
+        coarsen(h, fine, coarse, _place_on(tiles, coarse, n))
 
 
 @wp.kernel
-def ascend_level(first: int, h: Hierarchy, fine: Level, coarse: Level) -> None:
-    ascend(h, fine, coarse, coordinates(fine.inner, first + wp.tid()))
+def descend_level(first: int, workers: int, tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level) -> None:
+    start, end, step = my_part(_count_on(tiles, coarse), first + wp.tid(), workers)
+    for n in range(start, end, step):
+        descend(h, fine, coarse, _place_on(tiles, coarse, n))
+
+
+@wp.kernel
+def ascend_level(first: int, workers: int, tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level) -> None:
+    start, end, step = my_part(_count_on(tiles, fine), first + wp.tid(), workers)
+    for n in range(start, end, step):
+        ascend(h, fine, coarse, _place_on(tiles, fine, n))

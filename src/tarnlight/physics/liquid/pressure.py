@@ -11,19 +11,21 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
-from tarnlight.compute.scan import exclusive_scan
-from tarnlight.physics.liquid.boundary import Boundary
+from tarnlight.physics.liquid.boundary import PUSHED, Boundary, is_marked
 from tarnlight.physics.liquid.conjugate import ConjugateGradients, Search, stretch
+from tarnlight.physics.liquid.coupling import FINAL, GIVEN, Coupling, solid_outflow, tally_pressure
 from tarnlight.physics.liquid.fields import PROJECTED, Fields
 from tarnlight.physics.liquid.grid import Grid, Layout
 from tarnlight.physics.liquid.multigrid import Hierarchy, Row, set_right, set_row
 from tarnlight.physics.liquid.status import Status
-from tarnlight.scene.constants import GRAVITY
+from tarnlight.physics.liquid.sums import Sums, make_sums, sum_before, sum_cells, total_of
+from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, over_tiles
 
 kernel_module(__name__)
 
 REPAIR_RATE = 30.0  # the share of the excess density that is removed in a second
 MOST_EXCESS = 0.3  # a larger excess is repaired no faster
+GIVE = 3.0e-4  # the compliance of water that a mover squeezes, which bounds the pressure in a pocket with no way out
 
 
 @wp.func
@@ -44,25 +46,14 @@ def _outflow(grid: Grid, boundary: Boundary, faces: wp.array[wp.vec2], i: int, f
     return total
 
 
-@wp.kernel
-def assemble(
-    first: int,
-    grid: Grid,
-    boundary: Boundary,
-    fields: Fields,
-    places: wp.array[int],
-    search: Search,
-    h: Hierarchy,
-    gravity: float,
-    status: wp.array[Status],
+@wp.func
+def _assemble(
+    grid: Grid, boundary: Boundary, fields: Fields, coupling: Coupling, search: Search, h: Hierarchy, s: Status, i: int
 ) -> None:
-    i = first + wp.tid()
-    if i == 0:
-        status[0].liquid_cells = places[places.shape[0] - 1]
     if fields.liquid[i] == 0:
         if h.relax[i] != 0.0:
             set_row(h, i, Row())
-            search.solution[i] = wp.vec2()
+        search.solution[i] = wp.vec2()
         return
     row = Row()
     for axis in range(3):
@@ -78,18 +69,45 @@ def assemble(
             row.high[axis] = high
         else:
             row.air += high * _reach_to_air(fields, i, above)
-    dt = status[0].dt
-    repair = REPAIR_RATE * dt * wp.clamp(fields.excess[i], -MOST_EXCESS, MOST_EXCESS)
+    repair = REPAIR_RATE * s.dt * wp.clamp(fields.excess[i], -MOST_EXCESS, MOST_EXCESS)
+    outflow = _outflow(grid, boundary, fields.faces, i, s.gravity * s.dt)
+    if is_marked(boundary, i, PUSHED):
+        taken = solid_outflow(grid, boundary, coupling, i, GIVEN)
+        squeeze = wp.min(wp.abs(taken), wp.abs(taken + _outflow(grid, boundary, fields.faces, i, 0.0)))
+        row.air += GIVE * squeeze / (squeeze + 0.1 * s.gravity * s.dt * grid.upper[1] + 1.0e-6)
+        outflow += taken
     set_row(h, i, row)
-    set_right(h, i, wp.vec2(-_outflow(grid, boundary, fields.faces, i, gravity * dt), repair))
+    set_right(h, i, wp.vec2(-outflow, repair))
     h.result[i] = search.solution[i] * wp.min(2.0 * h.share[i], 1.0)
     search.solution[i] = wp.vec2()
-    search.cells[places[i]] = i
+
+
+@wp.kernel
+def assemble(
+    first: int,
+    grid: Grid,
+    tiles: Tiles,
+    boundary: Boundary,
+    fields: Fields,
+    coupling: Coupling,
+    places: Sums,
+    search: Search,
+    h: Hierarchy,
+    status: wp.array[Status],
+) -> None:
+    if first + wp.tid() == 0:
+        status[0].liquid_cells = total_of(places)
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        i = cell_at(grid, tiles, n)
+        _assemble(grid, boundary, fields, coupling, search, h, status[0], i)
+        if fields.liquid[i] != 0:
+            search.cells[sum_before(places, i)] = i
 
 
 @wp.kernel
 def subtract_gradient(
-    first: int, grid: Grid, boundary: Boundary, fields: Fields, search: Search, gravity: float, status: wp.array[Status]
+    first: int, grid: Grid, boundary: Boundary, fields: Fields, search: Search, status: wp.array[Status]
 ) -> None:
     """A liquid cell updates its lower faces, and those upper ones that no liquid cell owns."""
     places = stretch(search, status[0].liquid_cells, first + wp.tid())
@@ -97,7 +115,7 @@ def subtract_gradient(
         i = search.cells[n]
         here = search.solution[i]
         for axis in range(3):
-            fall = wp.vec2(wp.where(axis == 1, gravity * status[0].dt, 0.0), 0.0)
+            fall = wp.vec2(wp.where(axis == 1, status[0].gravity * status[0].dt, 0.0), 0.0)
             for side in range(2):
                 j = i + (2 * side - 1) * grid.stride[axis]
                 face = 3 * wp.max(i, j) + axis
@@ -111,33 +129,42 @@ def subtract_gradient(
 
 @wp.kernel
 def list_divergence(
-    first: int, grid: Grid, boundary: Boundary, fields: Fields, search: Search, status: wp.array[Status]
+    first: int, grid: Grid, boundary: Boundary, fields: Fields, coupling: Coupling, search: Search, status: wp.array[Status]
 ) -> None:
     places = stretch(search, status[0].liquid_cells, first + wp.tid())
     for n in range(places[0], places[1], search.lanes):
-        search.product[n] = wp.vec2(_outflow(grid, boundary, fields.flow, search.cells[n], 0.0), 0.0)
+        i = search.cells[n]
+        outflow = _outflow(grid, boundary, fields.faces, i, 0.0) + solid_outflow(grid, boundary, coupling, i, FINAL)
+        search.product[n] = wp.vec2(outflow, 0.0)
 
 
 class Pressure:
     def __init__(
-        self, machine: Machine, layout: Layout, boundary: Boundary, fields: Fields, particles: int, status: wp.array
+        self, machine: Machine, layout: Layout, tiles: Tiles, boundary: Boundary, fields: Fields, status: wp.array
     ) -> None:
-        self._layout, self._fields, self._status = layout, fields, status
-        self._state = (layout.grid, boundary, fields)
-        self._places = machine.zeros(layout.cells + 1, int)
-        self._solver = ConjugateGradients(machine, layout, particles, status)
-        self.check = Program(machine, "divergence")
-        self._solver.over_cells(self.check, list_divergence, *self._state, self._solver.search)
+        self._grid, self._tiles, self._boundary, self._fields, self._status = layout.grid, tiles, boundary, fields, status
+        self._places = make_sums(machine, layout.cells)
+        self.solver = ConjugateGradients(machine, layout, tiles, boundary, status)
 
-    def project(self, program: Program) -> None:
-        solver, gravity = self._solver, GRAVITY / self._layout.cell
-        exclusive_scan(program, self._fields.liquid, self._places)
-        system = (self._places, solver.search, solver.cycle.hierarchy)
-        program.spread(assemble, self._layout.cells, *self._state, *system, gravity, self._status, grain=65536)
-        solver.solve(program)
-        solver.over_cells(program, subtract_gradient, *self._state, solver.search, gravity)
+    def number_cells(self, program: Program) -> None:
+        """Once the levels are known."""
+        sum_cells(program, self._grid, self._tiles, self._fields.liquid, self._places)
 
-    def divergence_left(self, liquid_cells: int) -> float:
-        """The RMS divergence, in 1/s, of the velocities that the particles last read."""
-        self.check.run()
-        return float(np.sqrt(np.mean(np.square(self._solver.search.product.numpy()[:liquid_cells, 0], dtype=float))))
+    def solve(self, program: Program, coupling: Coupling, has_bodies: bool) -> None:
+        solver = self.solver
+        system = coupling, self._places, solver.search, solver.cycle.hierarchy
+        over_tiles(program, assemble, self._grid, self._tiles, self._boundary, self._fields, *system, self._status)
+        solver.solve(program, coupling, has_bodies)
+
+    def push_solids(self, program: Program, coupling: Coupling) -> None:
+        self.solver.press(program, tally_pressure, coupling, self.solver.search.solution)
+
+    def push_water(self, program: Program) -> None:
+        self.solver.over_cells(program, subtract_gradient, self._grid, self._boundary, self._fields, self.solver.search)
+
+    def divergence_left(self, machine: Machine, coupling: Coupling, liquid_cells: int) -> float:
+        """The RMS divergence, in 1/s, of the projected faces."""
+        program, search = Program(machine, "divergence"), self.solver.search
+        self.solver.over_cells(program, list_divergence, self._grid, self._boundary, self._fields, coupling, search)
+        program.run()
+        return float(np.sqrt(np.mean(np.square(search.product.numpy()[:liquid_cells, 0], dtype=float))))

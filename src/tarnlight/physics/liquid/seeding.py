@@ -12,8 +12,17 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine, uniform
 from tarnlight.compute.scan import exclusive_scan
-from tarnlight.physics.liquid.boundary import SITE_VOLUME, Boundary, open_site, rough_distance, within_walls
-from tarnlight.physics.liquid.grid import PAD, Grid, Layout, coordinates
+from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.boundary import (
+    NOWHERE,
+    SITE_VOLUME,
+    Boundary,
+    open_site,
+    rough_distance,
+    site_index,
+    within_walls,
+)
+from tarnlight.physics.liquid.grid import PAD, Grid, Layout
 from tarnlight.physics.liquid.particles import Bins, Particle
 from tarnlight.physics.liquid.status import Status
 from tarnlight.scene import types
@@ -65,12 +74,12 @@ def _particle_at(grid: Grid, boundary: Boundary, regions: wp.array[Region], site
             filled = wp.min(wp.max(filled + added, share), 1.0)
             hull_low = wp.min(hull_low, low)
             hull_high = wp.max(hull_high, high)
-    if filled > LEAST_FILLED:
+    if filled > LEAST_FILLED and int(boundary.homes[site_index(grid, site)]) != NOWHERE:
         opening = open_site(grid, boundary, site)
         # A region that ends on a wall or a solid is cut by it once, not twice. Its top is a free surface.
         particle.volume = SITE_VOLUME * wp.min(opening[3] * hull_high[1], filled)
         particle.position = wp.vec3(opening[0], opening[1], opening[2])
-        if restless and rough_distance(boundary, particle.position) > 1.0:
+        if restless and rough_distance(grid, boundary, particle.position) > 1.5:
             jitter = wp.vec3(uniform(key, 0), uniform(key, 1), uniform(key, 2)) - wp.vec3(0.5)
             particle.position = within_walls(grid, particle.position + JITTER * jitter)
     return particle
@@ -84,6 +93,7 @@ def seed_cell(
     regions: wp.array[Region],
     key: wp.uint32,
     bins: Bins,
+    starts: wp.array[int],
     status: wp.array[Status],
     write: bool,
 ) -> None:
@@ -96,15 +106,17 @@ def seed_cell(
         particle = _particle_at(grid, boundary, regions, site, combine(combine(key, i), n))
         if particle.volume > 0.0:
             if write:
-                bins.moved[bins.starts[i] + count] = particle
+                bins.moved[starts[i] + count] = particle
             count += 1
     bins.counts[i] = wp.where(write, 0, count)
     if write and i == 0:
-        status[0].particles = bins.starts[bins.starts.shape[0] - 1]
+        status[0].kept = starts[starts.shape[0] - 1]
 
 
 class Seeding:
     """`most_particles` is known before anything is allocated."""
+
+    kernels = (seed_cell,)
 
     def __init__(self, layout: Layout, liquid: types.Liquid, seed: int) -> None:
         self._layout, self._key = layout, wp.uint32(seed % 2**32)
@@ -115,9 +127,10 @@ class Seeding:
 
     def seed(self, program: Program, boundary: Boundary, bins: Bins, status: wp.array) -> None:
         regions = program.machine.array(self._regions, Region)
-        arguments = (self._layout.grid, boundary, regions, self._key, bins, status)
+        starts = program.machine.zeros(len(bins.counts), int)
+        arguments = (self._layout.grid, boundary, regions, self._key, bins, starts, status)
         program.spread(seed_cell, self._layout.cells, *arguments, False)
-        exclusive_scan(program, bins.counts, bins.starts)
+        exclusive_scan(program, bins.counts, starts)
         program.spread(seed_cell, self._layout.cells, *arguments, True)
 
     def _region(self, fill: types.Fill) -> Region:

@@ -1,8 +1,9 @@
-"""The liquid solver: it owns the state, orders a substep and chooses its length."""
+"""The liquid solver: it owns the state, and keeps the programs of a substep true to it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import warp as wp
@@ -11,30 +12,31 @@ from numpy.typing import ArrayLike, NDArray
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
+from tarnlight.compute.workers import count_workers
 from tarnlight.geometry.placement import Placed
-from tarnlight.physics.liquid.boundary import Obstacles
-from tarnlight.physics.liquid.extrapolation import extrapolate
+from tarnlight.physics.liquid import boundary, particles
+from tarnlight.physics.liquid.exchange import Exchange
 from tarnlight.physics.liquid.fields import make_fields
 from tarnlight.physics.liquid.grid import MOST_CELLS, Layout
-from tarnlight.physics.liquid.level import find_levels
 from tarnlight.physics.liquid.measure import Measurement, Meter
-from tarnlight.physics.liquid.particles import Particles
-from tarnlight.physics.liquid.pressure import Pressure
+from tarnlight.physics.liquid.obstacles import Obstacles
+from tarnlight.physics.liquid.probes import Probes
 from tarnlight.physics.liquid.seeding import Seeding
-from tarnlight.physics.liquid.status import NOT_FINITE, Status
+from tarnlight.physics.liquid.status import Status
+from tarnlight.physics.liquid.substep import Substep
 from tarnlight.physics.liquid.surface import SurfaceBuilder
-from tarnlight.physics.liquid.to_grid import GridTransfer
-from tarnlight.physics.liquid.to_particles import to_particles
+from tarnlight.physics.liquid.tiles import make_tiles
+from tarnlight.physics.liquid.watch import Watch
+from tarnlight.physics.liquid.water import State, Water, load_into, view_as_floats
 from tarnlight.physics.liquid.whitewater import Whitewater
+from tarnlight.physics.movers import NO_MOVERS, Floats, Movers
 from tarnlight.scene import types
-from tarnlight.scene.constants import GRAVITY
-from tarnlight.scene.errors import InputError, SimulationError
+from tarnlight.scene.errors import InputError
 
-LONGEST_SUBSTEP = 1 / 120
-MOST_TRAVEL = 1.0  # cells that the fastest particle may cross in a substep
-RUNAWAY = 50.0  # times the speed that the first throw and a fall through the bounds can give
-SPEED_OF_SOUND = 1480.0  # m/s; no incompressible model holds beyond it
-CELL_BYTES, PARTICLE_BYTES = 400, 210
+CELL_BYTES = 320 + boundary.CELL_BYTES
+PARTICLE_BYTES = particles.PARTICLE_BYTES + 64  # the surface has a kernel for each
+MOST_TELEPORTS = 64  # objects that one edit may turn into movers
+NO_POINTS = np.zeros((0, 3))
 
 
 @dataclass(frozen=True)
@@ -47,150 +49,248 @@ class Divergence:
 
 
 class LiquidSolver:
-    """APIC water among fixed solids. Nothing is compiled or launched until it is first stepped or read."""
+    """The water of a scene, among its objects. Nothing is compiled or launched until it is first stepped or read.
 
-    def __init__(self, machine: Machine, liquid: types.Liquid, solids: Sequence[Placed], seed: int) -> None:
-        self.layout = layout = Layout.of(liquid)
-        seeding = Seeding(layout, liquid, seed)
-        capacity = max(seeding.most_particles, 1)
+    A substep is `project`, then the bodies' own step, then `advance`.
+    """
+
+    def __init__(self, machine: Machine, scene: types.Scene, placed: Sequence[Placed], seed: int) -> None:
+        assert scene.liquid
+        self.layout = layout = Layout.of(scene.liquid)
+        self._machine, self.cell = machine, layout.cell
+        self._seeding: Seeding | None = Seeding(layout, scene.liquid, seed)
+        capacity = max(self._seeding.most_particles, 1)
         _require_room(machine, layout, capacity)
-        self.time = 0.0
-        self.cell = layout.cell
-        self.substeps = 0
-        self._machine = machine
-        thrown = max((math.hypot(*fill.velocity) for fill in liquid.fill), default=0.0)
-        fallen = math.sqrt(2 * GRAVITY * layout.inner[1] * layout.cell)
-        self._speed_limit = min(RUNAWAY * (thrown + fallen), SPEED_OF_SOUND)
-        self._seeded = False
-        self._new_solids: list[Placed] | None = list(solids)
-
+        self.time, self.substeps = 0.0, 0
         self._status = Mailbox(machine, Status)
         self._obstacles = Obstacles(machine, layout)
-        self.boundary = self._obstacles.boundary
-        self.fields = make_fields(machine, layout.cells)
-        self.particles = Particles(machine, layout, capacity, self._status.array)
-        self._transfer = GridTransfer(machine, layout)
-        self._pressure = Pressure(machine, layout, self.boundary, self.fields, capacity, self._status.array)
-        self.surface = SurfaceBuilder(machine, layout, self.boundary, self.fields, self.particles.bins, self._prepare)
-        self.whitewater = Whitewater()
-        self._meter = Meter(machine, layout, self._obstacles)
+        self.boundary, self.fields = self._obstacles.boundary, make_fields(machine, layout.cells)
+        self.bins = particles.make_bins(machine, layout.cells)
+        particles.reserve(machine, self.bins, capacity, 0)
+        tiles = make_tiles(machine, layout)
+        self._water = water = Water(machine, layout, tiles, self.boundary, self.fields, self.bins, self._status)
+        self.whitewater = Whitewater(water, scene, seed)
+        self._substep = Substep(water, self._obstacles, self.whitewater)
+        self.surface = SurfaceBuilder(water, self._prepare)
+        self._meter, self._watch = Meter(water), Watch(self._status, layout.cell)
+        self._arrangement: tuple[Sequence[Placed], dict[int, bool]] | None = None
+        self._totals = np.zeros((len(placed), 6))
+        self._is_written = self._is_fresh = False
+        self._other_probes = 0
+        self.retune(scene)
+        self._arrangement = placed, self._movers_of_scene()
 
-        self._seed = Program(machine, "seed")
-        seeding.seed(self._seed, self.boundary, self.particles.bins, self._status.array)
-        self._refresh = Program(machine, "refresh")
-        self._read_particles(self._refresh)
-        self.substep = Program(machine, "substep")
-        self._write_substep(self.substep)
+    def retune(self, scene: types.Scene) -> None:
+        """Takes an edit that leaves the bounds, the cell and the fills alone."""
+        assert scene.liquid
+        self._scene, self._liquid = scene, scene.liquid
+        self._watch.retune(scene.liquid, scene.gravity)
+        self._is_written &= not self.whitewater.retune(scene)
 
-    def _write_substep(self, program: Program) -> None:
-        """It ends with the transfer to the grid, so that the surface finds the grid true to the particles."""
-        self._status.send(program)
-        with program.stage("pressure"):
-            self._pressure.project(program)
-        with program.stage("to particles"):
-            extrapolate(program, self.layout, self.boundary, self.fields)
-            to_particles(program, self.layout, self.boundary, self.fields, self.particles.bins, self._status.array)
-        self._read_particles(program)
+    def set_solids(self, placed: Sequence[Placed], moving: Mapping[int, bool] | None = None) -> None:
+        """Replaces the objects. Water that they now cover creeps out of them over the next steps."""
+        obstacles = self._obstacles
+        moved = None if self._arrangement else obstacles.moved_among(placed)
+        if moving is None and self._arrangement and len(placed) == len(self._arrangement[0]):
+            moving = self._arrangement[1]
+        elif moving is None:
+            keeps = moved is not None and len(moved) <= max(MOST_TELEPORTS, len(obstacles.moving))
+            moving = dict.fromkeys(moved or (), False) | obstacles.moving if keeps else {}
+        if moved is not None and moving == obstacles.moving and moving.keys() >= set(moved):
+            obstacles.teleport(placed, moved)
+        else:
+            self._arrangement = placed, dict(moving)
+        if len(placed) != len(self._totals):
+            self._totals = np.zeros((len(placed), 6))
+        self._unsort()
 
-    def _read_particles(self, program: Program) -> None:
-        with program.stage("bin"):
-            self.particles.sort_into_cells(program)
-        with program.stage("to grid"):
-            self._transfer.to_grid(program, self.particles.bins, self.fields)
-        with program.stage("density"):
-            find_levels(program, self.layout, self.boundary, self.fields)
-        self._status.receive(program)
+    def longest_substep(self, fastest_solid: float = 0.0) -> float:
+        self._prepare()
+        return self._watch.longest_substep(fastest_solid)
 
-    def kernels(self) -> list[wp.Kernel]:
-        programs = (self._seed, self.substep, self._pressure.check)
-        others = (*self._obstacles.kernels(self._new_solids or ()), *self.surface.kernels(), *self._meter.kernels())
-        return [*(kernel for program in programs for kernel in program.kernels()), *others]
+    def project(self, dt: float, movers: Movers = NO_MOVERS) -> Floats:
+        """The pressure of the next `dt`. Gives its impulses on the free movers."""
+        frees = movers.mobilities.any(axis=(1, 2))
+        self._admit(dict(zip(movers.objects.tolist(), frees.tolist(), strict=True)))
+        self._prepare()
+        self._watch.check(self.time)
+        status, gravity = self._status, self._scene.gravity / self.cell
+        status["dt"], status["gravity"], status["particles"], status["born"] = dt, gravity, status["kept"], 0
+        self._exchange.send(movers, self._liquid.density, gravity * dt)
+        self.whitewater.before_substep(dt)
+        self._substep.project.run()
+        if not frees.any():
+            return np.zeros((len(frees), 6))
+        self._substep.wait_for_impulses()
+        impulses = self._exchange.impulses(len(frees))
+        self._probes.push(impulses, self._totals, movers, self._liquid, self._scene.gravity, dt)
+        return impulses
+
+    def advance(self, dt: float, movers: Movers = NO_MOVERS, points: Floats = NO_POINTS) -> Floats:
+        """Moves the water while the movers go to their poses. Gives how wet each of `points` is, from 0 to 1."""
+        if len(points) > self._other_probes:
+            self._wait()
+            self._other_probes = len(points)
+            self._write()
+        self._obstacles.move(movers.objects, movers.rotations, movers.offsets)
+        self._probes.aim(movers, points)
+        self._substep.advance.run()
+        self._wait()
+        if len(self._obstacles.numbers):
+            self._exchange.settle(self._totals)
+        self.time, self.substeps, self.surface.stale = self.time + dt, self.substeps + 1, True
+        self._watch.check(self.time)
+        return self._probes.read(len(points))
 
     def step(self, seconds: float) -> None:
-        """Advance exactly `seconds`, in equal substeps for as long as the water's speed allows."""
-        if not 0 <= seconds < math.inf:
-            raise InputError(f"seconds: cannot step by {seconds}; use a finite time of 0 or more")
-        self._prepare()
+        """Advances exactly `seconds` among objects that stand still."""
         end, left = self.time + seconds, seconds
         while left > 0:
-            self._check()
-            dt = left / max(math.ceil(left / self._longest_substep() - 1e-6), 1)
-            self._status["dt"] = dt
-            self._run(self.substep)
-            self.substeps += 1
+            dt = left / max(math.ceil(left / self.longest_substep() - 1e-6), 1)
+            self.project(dt)
+            self.advance(dt)
             left -= dt
-            self.time = end - left
-        self._check()
+        self.time = end
 
-    def set_solids(self, solids: Sequence[Placed]) -> None:
-        """Replace the solids. Water that they now cover creeps out of them over the next steps."""
-        self._new_solids = list(solids)
+    def take_impulses(self) -> Floats:
+        """On each object since the last call, with the angular part about its offset."""
+        totals, self._totals = self._totals, np.zeros_like(self._totals)
+        return totals
+
+    def state(self) -> State:
+        self._prepare()
+        moving, count = self._obstacles.moving, self.particle_count
+        return {
+            "clock": np.array([self.time, self.substeps]),
+            "particles": wp.clone(view_as_floats(self.bins.particles, count)),
+            "pressure": wp.clone(view_as_floats(self._substep.pressure.solver.search.solution)),
+            "movers": np.array(list(moving.items()), np.int64).reshape(-1, 2),
+            "owed": self._exchange.owed.copy(),
+            "probes": self._probes.readings.copy(),
+            **{f"whitewater.{name}": values for name, values in self.whitewater.state().items()},
+        }
+
+    def load_state(self, state: Mapping[str, Any], placed: Sequence[Placed]) -> None:
+        self._seeding, count = None, len(state["particles"])
+        self.set_solids(placed, {int(number): bool(free) for number, free in state["movers"]})
+        self._status["kept"] = 0
+        self._reserve(count)
+        load_into(view_as_floats(self.bins.moved, count), state["particles"], "particles")
+        load_into(view_as_floats(self._substep.pressure.solver.search.solution), state["pressure"], "pressure")
+        self._restart(float(state["clock"][0]), int(state["clock"][1]), count)
+        self._prepare()
+        load_into(self._exchange.owed, state["owed"], "owed")
+        load_into(self._probes.readings, state["probes"], "probes")
+        prefix = "whitewater."
+        self.whitewater.load_state({k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)})
+
+    def reset(self, seed: int, placed: Sequence[Placed]) -> None:
+        self._seeding = Seeding(self.layout, self._liquid, seed)
+        self.set_solids(placed, self._movers_of_scene())
+        self._substep.pressure.solver.search.solution.zero_()
+        self._restart(0.0, 0, 0)
+        if self._is_written:
+            self._exchange.owed[:] = 0
+            self._probes.forget()
+        self.whitewater.reset(seed)
 
     @property
     def particle_count(self) -> int:
         self._prepare()
-        return int(self._status["particles"])
+        return int(self._status["kept"])
 
-    @property
     def divergence(self) -> Divergence:
-        """Of the last substep; zero before the first, or with no body of water to project."""
-        cells = int(self._status["liquid_cells"])
-        if cells == 0:
+        """Between `project` and `advance`. Zero with no body of water to project."""
+        status = self._status.array.numpy()[0]
+        if not (cells := int(status["liquid_cells"])):
             return Divergence(0.0, 0.0, 0)
-        before = math.sqrt(self._status["first_residual"] / cells)
-        return Divergence(before, self._pressure.divergence_left(cells), int(self._status["iterations"]))
+        after = self._substep.pressure.divergence_left(self._machine, self._exchange.coupling, cells)
+        return Divergence(math.sqrt(status["first_residual"] / cells), after, int(status["iterations"]))
 
     def measure(self) -> Measurement:
         self.surface.update()
-        return Measurement(*self._meter.volume_and_bounds(self.surface.field), self._top_speed())
+        return Measurement(*self._meter.volume_and_bounds(self.surface.field), self._watch.top_speed)
 
-    def gauge_heights(self, points_xz: ArrayLike) -> NDArray[np.float64]:
+    def heights(self, points_xz: ArrayLike) -> NDArray[np.float64]:
         """The y of the water that stands on the bottom at each (x, z), or the bottom's y where it is dry."""
         self.surface.update()
         return self._meter.heights(self.surface.field, np.asarray(points_xz, dtype=float).reshape(-1, 2))
 
-    def _prepare(self) -> None:
-        if self._new_solids is None:
-            return
-        self._machine.compile(self.kernels())
-        self._obstacles.update(self._new_solids)
-        self._new_solids = None
-        if not self._seeded:
-            self._seed.run()
-            self._seeded = True
-        self._run(self._refresh)
+    def _movers_of_scene(self) -> dict[int, bool]:
+        objects = enumerate(self._scene.objects)
+        return {n: item.body is not None for n, item in objects if item.body or any(item.velocity)}
 
-    def _run(self, program: Program) -> None:
-        program.run()
+    def _admit(self, moving: dict[int, bool]) -> None:
+        """An object that moves for the first time is packed as a mover; one that has been free stays so."""
+        placed, known = self._arrangement or (None, self._obstacles.moving)
+        if news := {n: free for n, free in moving.items() if known.get(n, -1) < free}:
+            self._arrangement = self._obstacles.now() if placed is None else placed, known | news
+            self._unsort()
+
+    def _restart(self, time: float, substeps: int, count: int) -> None:
+        """With `count` particles in `Bins.moved`."""
+        self.time, self.substeps, self._is_fresh = time, substeps, False
+        self._status.rows[:] = 0
+        self._status["kept"], self._totals[:] = count, 0
+
+    def _unsort(self) -> None:
+        """The particles' homes may have changed."""
+        if self._is_fresh and self._status["kept"]:
+            wp.copy(self.bins.moved, self.bins.particles, count=int(self._status["kept"]))
+        self._is_fresh = False
+
+    def _reserve(self, count: int) -> None:
+        if count > len(self.bins.particles):
+            capacity = max(count, 3 * len(self.bins.particles) // 2)
+            self._machine.require_memory(PARTICLE_BYTES * capacity, "liquid.cell", "the water", "use a larger cell")
+            particles.reserve(self._machine, self.bins, capacity, int(self._status["kept"]))
+            self._is_written = False
+
+    def _prepare(self) -> None:
+        machine, obstacles = self._machine, self._obstacles
+        if self._arrangement:
+            (placed, moving), self._arrangement = self._arrangement, None
+            machine.compile([*obstacles.kernels(placed), *self._meter.kernels()])
+            obstacles.arrange(placed, moving)
+            self._exchange = Exchange(machine, obstacles, self.cell)
+            self._probes = Probes(machine, self.layout, {n: placed[n] for n in obstacles.small})
+            self._is_written = False
+        if not self._is_written:
+            self._write()
+        if self._seeding:
+            program = Program(machine, "seed")
+            self._seeding.seed(program, self.boundary, self.bins, self._status.array)
+            self._status.receive(program)
+            program.run()
+            self._wait()
+            self._seeding = None
+        if not self._is_fresh:
+            self._status["particles"], self._status["born"] = self._status["kept"], 0
+            self._substep.refresh.run()
+            self._wait()
+            self._exchange.weigh()
+            self._is_fresh = self.surface.stale = True
+
+    def _write(self) -> None:
+        capacity = len(self.bins.particles)
+        self.bins.blows = self._machine.zeros(capacity if len(self._obstacles.numbers) else 0, particles.Blow)
+        self._water.tiles.workers = count_workers(self._machine, capacity)
+        self._substep.pressure.solver.expected = capacity // 6
+        self._probes.make_room(self._other_probes)
+        self._substep.write(self._exchange, self._probes)
+        self.surface.rewrite()
+        self._machine.compile([*self._substep.kernels(), *self.surface.kernels(), *Seeding.kernels])
+        self._is_written = True
+
+    def _wait(self) -> None:
         if self._machine.is_cuda:
             wp.synchronize_stream(self._machine.device.stream)
-        self.surface.stale = True
-
-    def _top_speed(self) -> float:
-        return float(self._status["top_speed"]) * self.cell
-
-    def _longest_substep(self) -> float:
-        """The time in which the fastest particle, falling, travels as far as it may."""
-        speed, reach = self._top_speed(), MOST_TRAVEL * self.cell
-        return min(LONGEST_SUBSTEP, 2 * reach / (speed + math.sqrt(speed * speed + 4 * GRAVITY * reach)))
-
-    def _check(self) -> None:
-        status = self._status
-        if status["top_speed"] >= NOT_FINITE / 2 or not math.isfinite(status["residual"]):
-            reason = "a velocity or a pressure is no longer a finite number"
-        elif self._top_speed() > self._speed_limit:
-            reason = f"it reached {self._top_speed():,.0f} m/s, past this scene's limit of {self._speed_limit:,.0f} m/s"
-        elif status["residual"] > status["goal"]:
-            reason = f"the pressure did not converge in {status['iterations']} iterations"
-        else:
-            return
-        raise SimulationError(f"the liquid blew up at {self.time:.4f} s: {reason}")
 
 
-def _require_room(machine: Machine, layout: Layout, particles: int) -> None:
+def _require_room(machine: Machine, layout: Layout, count: int) -> None:
     what = "a grid of {:,} x {:,} x {:,} cells".format(*layout.inner)
     remedy = "use a larger cell or smaller bounds"
-    size = CELL_BYTES * layout.cells + PARTICLE_BYTES * particles + SurfaceBuilder.first_bytes(layout)
+    size = CELL_BYTES * layout.cells + PARTICLE_BYTES * count + SurfaceBuilder.first_bytes(layout)
     machine.require_memory(size, "liquid.cell", what, remedy)
     if layout.cells > MOST_CELLS:
         raise InputError(f"liquid.cell: {what} is more than the {MOST_CELLS:,} that can be indexed; {remedy}")

@@ -7,8 +7,13 @@ NOT_FINITE = 1.0e30  # stands for the speed of a particle that holds a NaN or an
 
 @wp.struct
 class Status:
+    # From the host.
     dt: float
-    particles: int
+    gravity: float
+    particles: int  # at the start of the substep
+    born: int  # further particles, which sources write after those in `Bins.moved`
+    # From the device.
+    kept: int  # particles after the sort
     top_speed: float
     liquid_cells: int
     iterations: int

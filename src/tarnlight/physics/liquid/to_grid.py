@@ -11,9 +11,13 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
+from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.boundary import SEES_ALL, Boundary, at_home
 from tarnlight.physics.liquid.fields import UNUSED, WAITING, Fields
-from tarnlight.physics.liquid.grid import Grid, Layout, coordinates, plain, spline, spline_weights
-from tarnlight.physics.liquid.particles import Bins
+from tarnlight.physics.liquid.grid import TILE_Z, Grid, Layout, plain, spline, spline_weights
+from tarnlight.physics.liquid.level import read_level
+from tarnlight.physics.liquid.particles import Bins, first_in
+from tarnlight.physics.liquid.tiles import TILE_CELLS, Tiles, cell_at, my_cells, over_tiles, tile_count
 
 kernel_module(__name__)
 
@@ -50,16 +54,17 @@ def _rotated(v: Any, axis: int) -> Any:
 
 
 @wp.func
-def _spread_cell(grid: Grid, bins: Bins, sums: wp.array[wp.int64], cell: int, part: int) -> None:
+def _spread_cell(grid: Grid, boundary: Boundary, bins: Bins, sums: wp.array[wp.int64], cell: int, part: int) -> None:
     """Parts 0 to 2 are the faces of each axis, and part 3 is the centres."""
     a = part % 3
-    origin = wp.vec3(_rotated(coordinates(grid.size, cell), a)) + wp.vec3(wp.where(part == 3, 0.5, 0.0), 0.5, 0.5)
+    home = coordinates(grid.size, cell)
+    origin = wp.vec3(_rotated(home, a)) + wp.vec3(wp.where(part == 3, 0.5, 0.0), 0.5, 0.5)
     steps = wp.vec4(-1.0, 0.0, 1.0, 2.0)
     volume = Stencil()
     momentum = Stencil()
-    for p in range(bins.starts[cell], bins.starts[cell + 1]):
+    for p in range(first_in(bins, cell), first_in(bins, cell + 1)):
         particle = bins.particles[p]
-        x = _rotated(particle.position, a) - origin
+        x = _rotated(at_home(particle.position, home), a) - origin
         slope = _rotated(_pick(particle.affine, a), a)
         along = wp.vec4(spline(x[0] + 1.0), spline(x[0]), spline(x[0] - 1.0), spline(x[0] - 2.0))
         along *= FIXED_ONE * particle.volume
@@ -71,6 +76,17 @@ def _spread_cell(grid: Grid, bins: Bins, sums: wp.array[wp.int64], cell: int, pa
                 weight = (wb[j] * wc[k]) * along
                 volume[3 * j + k] += weight
                 momentum[3 * j + k] += wp.cw_mul(weight, velocity + wp.vec4(steps[j] * slope[1] + steps[k] * slope[2]))
+    sees = boundary.sees[cell]
+    if sees != SEES_ALL:
+        bits = _rotated(wp.vec3i(9, 3, 1), a)
+        for j in range(3):
+            for k in range(3):
+                for i in range(4):
+                    if ((sees >> wp.dot(bits, wp.vec3i(wp.min(i, 2), j, k))) & 1) == 0:
+                        if part == 3 and (i != 1 or j != 1 or k != 1):  # see `unseen_weight`
+                            volume[4, 1] += volume[3 * j + k, i]
+                        volume[3 * j + k, i] = 0.0
+                        momentum[3 * j + k, i] = 0.0
     stride = _rotated(grid.stride, a)
     cells = grid.size[0] * grid.stride[0]
     corner = 2 * part * cells + cell - stride[0] - stride[1] - stride[2]
@@ -80,35 +96,50 @@ def _spread_cell(grid: Grid, bins: Bins, sums: wp.array[wp.int64], cell: int, pa
 
 
 @wp.kernel
-def spread_particles(first: int, grid: Grid, bins: Bins, sums: wp.array[wp.int64], run: int, phase: int) -> None:
-    """With `run` 1, an index is one part of one cell. Otherwise it is every other run of cells, from `phase`."""
-    index = first + wp.tid()
-    cells = grid.size[0] * grid.stride[0]
-    begin = wp.where(run == 1, index % cells, (2 * index + phase) * run)
-    parts = wp.where(run == 1, wp.vec2i(index // cells, index // cells + 1), wp.vec2i(0, 4))
-    for cell in range(begin, wp.min(begin + run, cells)):
-        if bins.starts[cell + 1] > bins.starts[cell]:
-            for part in range(parts[0], parts[1]):
-                _spread_cell(grid, bins, sums, cell, part)
+def spread_cells(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins: Bins, sums: wp.array[wp.int64]) -> None:
+    """For a GPU: an item is one part of one cell."""
+    count = tile_count(tiles) * TILE_CELLS
+    start, end, step = my_cells(tiles, first + wp.tid(), 4)
+    for n in range(start, end, step):
+        cell = cell_at(grid, tiles, n % count)
+        if first_in(bins, cell + 1) > first_in(bins, cell):
+            _spread_cell(grid, boundary, bins, sums, cell, n // count)
 
 
 @wp.kernel
-def collect_sums(first: int, sums: wp.array[wp.int64], fields: Fields) -> None:
-    cell = first + wp.tid()
+def spread_slabs(first: int, grid: Grid, boundary: Boundary, bins: Bins, sums: wp.array[wp.int64], phase: int) -> None:
+    """For the CPU, whose additions are not atomic: its threads take the even slabs, and then the odd ones."""
+    rows = SLAB * grid.stride[0] // TILE_Z
+    begin = (2 * (first + wp.tid()) + phase) * rows
+    for row in range(begin, wp.min(begin + rows, bins.starts.rows.shape[0] - 1)):
+        if bins.starts.rows[row] > 0:
+            for cell in range(TILE_Z * row, TILE_Z * row + TILE_Z):
+                if first_in(bins, cell + 1) > first_in(bins, cell):
+                    for part in range(4):
+                        _spread_cell(grid, boundary, bins, sums, cell, part)
+
+
+@wp.kernel
+def collect_sums(
+    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, sums: wp.array[wp.int64], fields: Fields
+) -> None:
     cells = fields.density.shape[0]
-    totals = Sums()
-    for n in range(SUMS):
-        totals[n] = float(sums[n * cells + cell])
-    for n in range(SUMS):
-        if totals[n] != 0.0:
-            sums[n * cells + cell] = wp.int64(0)
-    for axis in range(3):
-        volume = totals[2 * axis]
-        fields.faces[3 * cell + axis] = wp.vec2(
-            wp.where(volume > 0.0, totals[2 * axis + 1] / wp.max(volume, 1.0), 0.0), 0.0
-        )
-        fields.ages[3 * cell + axis] = wp.where(volume > 0.0, WAITING, UNUSED)
-    fields.density[cell] = totals[SUMS - 1] / FIXED_ONE
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for item in range(start, end, step):
+        cell, totals = cell_at(grid, tiles, item), Sums()
+        for n in range(SUMS):
+            totals[n] = float(sums[plain(n * cells + cell)])
+        for n in range(SUMS):
+            if totals[n] != 0.0:
+                sums[plain(n * cells + cell)] = wp.int64(0)
+        for axis in range(3):
+            volume = totals[2 * axis]
+            velocity = wp.where(volume > 0.0, totals[2 * axis + 1] / wp.max(volume, 1.0), 0.0)
+            fields.faces[3 * cell + axis] = wp.vec2(velocity, 0.0)
+            fields.ages[3 * cell + axis] = wp.where(volume > 0.0, WAITING, UNUSED)
+        density = totals[SUMS - 1] / FIXED_ONE
+        fields.density[cell] = density
+        fields.readings[cell] = read_level(boundary, cell, density)
 
 
 class GridTransfer:
@@ -116,13 +147,12 @@ class GridTransfer:
         self._layout = layout
         self._sums = machine.zeros(SUMS * layout.cells, wp.int64)
 
-    def to_grid(self, program: Program, bins: Bins, fields: Fields) -> None:
-        layout, grid = self._layout, self._layout.grid
+    def to_grid(self, program: Program, tiles: Tiles, boundary: Boundary, bins: Bins, fields: Fields) -> None:
+        grid, pairs = self._layout.grid, -(-self._layout.size[0] // (2 * SLAB))
         if program.machine.is_cuda:
-            program.spread(spread_particles, 4 * layout.cells, grid, bins, self._sums, 1, 0)
+            over_tiles(program, spread_cells, grid, tiles, boundary, bins, self._sums)
         else:
-            # The CPU's additions are not atomic, so its threads take the even slabs and then the odd ones.
-            pairs = -(-layout.size[0] // (2 * SLAB))
+            grain = 1 if tiles.workers > 1 else pairs
             for phase in range(2):
-                program.spread(spread_particles, pairs, grid, bins, self._sums, SLAB * grid.stride[0], phase, grain=1)
-        program.spread(collect_sums, layout.cells, self._sums, fields, grain=32768)
+                program.spread(spread_slabs, pairs, grid, boundary, bins, self._sums, phase, grain=grain)
+        over_tiles(program, collect_sums, grid, tiles, boundary, self._sums, fields)

@@ -5,39 +5,34 @@ from typing import Any
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.program import Program
-from tarnlight.geometry.solids import lattice_sample
-from tarnlight.physics.liquid.boundary import (
-    SKIN,
-    Boundary,
-    direction_of,
-    distance_at,
-    is_floored,
-    rough_distance,
-    within_walls,
-)
-from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, Layout, plain, spline_weights
-from tarnlight.physics.liquid.particles import Bins, Particle
+from tarnlight.compute.workers import my_part
+from tarnlight.geometry.lattice import coordinates
+from tarnlight.geometry.solids import nearest_solid, normal_of, pose_of, shift_of
+from tarnlight.physics.liquid.boundary import FAR, NEAR_SOLID, Boundary, at_home, is_floored, is_marked, is_seen
+from tarnlight.physics.liquid.collisions import Flight, escape, fly_among_solids, is_trapped, stop_at_walls
+from tarnlight.physics.liquid.fields import CLOSED, Fields
+from tarnlight.physics.liquid.grid import Grid, plain, spline_weights
+from tarnlight.physics.liquid.level import depth_at
+from tarnlight.physics.liquid.particles import Bins, Blow, Particle
 from tarnlight.physics.liquid.status import Status
-from tarnlight.scene.constants import GRAVITY
+from tarnlight.physics.liquid.tiles import Tiles
 
 kernel_module(__name__)
 
 # Heights above the surface, in cells, between which the grid lets go of a particle.
 CARRIED, FLYING = 0.4, 0.75
 RESTING = 0.01  # cells a second
-ESCAPE_SPEED = 15.0  # cells a second at which water leaves a solid that was put on it
 # Stress on a wall over density times squared speed: of a turbulent boundary layer, and under a loose drop or film.
 SKIN_FRICTION, FILM_FRICTION = 0.003, 0.01
 
-Sample: Any = wp.types.vector(5, float)
+Sample: Any = wp.types.vector(5, float)  # one component's affine row, velocity and shift
+Samples: Any = wp.types.matrix((3, 5), float)
+Ones: Any = wp.types.matrix((3, 4), float)
 
 
 @wp.func
-def _interpolate(grid: Grid, flow: wp.array[wp.vec2], position: wp.vec3, axis: int) -> Sample:
-    """One component's affine row, velocity and shift."""
-    point = position
+def interpolate(grid: Grid, flow: wp.array[wp.vec2], position: wp.vec3, axis: int) -> Sample:
+    point = wp.vec3(position)
     point[axis] += 0.5
     nearest = wp.vec3i(point)
     x = point - wp.vec3(nearest) - wp.vec3(0.5)
@@ -62,90 +57,119 @@ def _interpolate(grid: Grid, flow: wp.array[wp.vec2], position: wp.vec3, axis: i
 
 
 @wp.func
-def _rests_in_film(grid: Grid, boundary: Boundary, fields: Fields, particle: Particle) -> bool:
+def _interpolate_open(
+    grid: Grid, fields: Fields, sees: int, home: wp.vec3i, position: wp.vec3, axis: int
+) -> tuple[Sample, wp.vec4]:
+    """Over the open faces of the cells that are seen; then what a velocity of one on those faces would give."""
+    point = wp.vec3(position)
+    point[axis] += 0.5
+    nearest = wp.vec3i(point)
+    x = point - wp.vec3(nearest) - wp.vec3(0.5)
+    wx, wy, wz = spline_weights(x[0]), spline_weights(x[1]), spline_weights(x[2])
+    total, ones, shift = wp.vec4(), wp.vec4(), float(0.0)
+    for i in range(3):
+        for j in range(3):
+            for k in range(3):
+                at = nearest + wp.vec3i(i - 1, j - 1, k - 1)
+                face = plain(3 * wp.dot(at, grid.stride) + axis)
+                valid = fields.ages[face] != CLOSED and is_seen(sees, wp.min(at - home, wp.vec3i(1)))
+                weight = wp.where(valid, wx[i] * wy[j] * wz[k], 0.0)
+                moments = weight * wp.vec4(float(i - 1), float(j - 1), float(k - 1), 1.0)
+                flow = fields.flow[face]
+                total += moments * flow[0]
+                ones += moments
+                shift += weight * flow[1]
+    row, unit_row = 4.0 * (normal_of(total) - total[3] * x), 4.0 * (normal_of(ones) - ones[3] * x)
+    return Sample(row[0], row[1], row[2], total[3], shift), wp.vec4(unit_row[0], unit_row[1], unit_row[2], ones[3])
+
+
+@wp.func
+def _interpolate_by_solid(
+    grid: Grid, fields: Fields, sees: int, home: wp.vec3i, particle: Particle, normal: wp.vec3, carried: wp.vec3
+) -> Samples:
+    """Free slip: the other faces hold the mean of the open ones, but move with the solid along its `normal`."""
+    samples, ones, mean, shift = Samples(), Ones(), wp.vec3(), wp.vec3()
+    for axis in range(3):
+        sample, unit = _interpolate_open(grid, fields, sees, home, at_home(particle.position, home), axis)
+        samples[axis] = sample
+        ones[axis] = unit
+        mean[axis] = (sample[3] + 1.0e-4 * particle.velocity[axis]) / (unit[3] + 1.0e-4)
+        shift[axis] = sample[4] / (unit[3] + 1.0e-4)
+    mean -= normal * wp.dot(mean - carried, normal)
+    shift -= normal * wp.dot(shift, normal)
+    for axis in range(3):
+        row, rest = -mean[axis] * ones[axis], 1.0 - ones[axis, 3]
+        samples[axis] = samples[axis] + Sample(row[0], row[1], row[2], rest * mean[axis], rest * shift[axis])
+    return samples
+
+
+@wp.func
+def _rests_in_film(boundary: Boundary, fields: Fields, particle: Particle, home: wp.vec3i, cell: int) -> bool:
     """Still water that covers no cell's centre has no pressure to hold it up, so the solid under it does."""
     if wp.length(particle.velocity) > RESTING:
         return False
-    at = wp.vec3i(particle.position)
-    cell = wp.dot(at, grid.stride)
-    height = particle.position[1] - (float(at[1]) + 0.5 + fields.readings[cell][1])
+    height = particle.position[1] - (float(home[1]) + 0.5 + fields.readings[cell][1])
     return height < 0.5 and is_floored(boundary.layers[cell])  # seeding keeps within a site of the surface
-
-
-@wp.func
-def _is_blocked(grid: Grid, boundary: Boundary, point: wp.vec3) -> bool:
-    reachable = within_walls(grid, point)
-    return wp.length(point - reachable) > 0.2 or distance_at(boundary, reachable)[3] < 0.0
-
-
-@wp.func
-def _escape(grid: Grid, boundary: Boundary, position: wp.vec3, sample: wp.vec4, dt: float) -> wp.vec3:
-    """A step out of a solid by the nearest way, or upwards where a wall or another solid blocks that."""
-    way = direction_of(sample)
-    if _is_blocked(grid, boundary, position + way * (0.3 - sample[3])):
-        way = wp.normalize(wp.vec3(way[0], 1.0, way[2]))
-    return within_walls(grid, position + way * (ESCAPE_SPEED * dt))
-
-
-@wp.func
-def _collide(grid: Grid, boundary: Boundary, particle: Particle, step: wp.vec3, loose: float, dt: float) -> Particle:
-    start = particle.position
-    position = within_walls(grid, start + step)
-    velocity = particle.velocity
-    for axis in range(3):
-        if (start[axis] + step[axis] - position[axis]) * velocity[axis] > 0.0:
-            velocity[axis] = 0.0
-    clearance = wp.min(wp.min(position - grid.lower, grid.upper - position))
-    if rough_distance(boundary, position) < 1.5:
-        sample = distance_at(boundary, position)
-        clearance = wp.min(clearance, sample[3])
-        if sample[3] < SKIN:
-            before = distance_at(boundary, start)
-            # Past the middle of a thin solid the gradient points out of its far side.
-            normal = direction_of(wp.where(wp.dot(direction_of(sample), direction_of(before)) < 0.0, before, sample))
-            position = within_walls(grid, position + normal * (SKIN - sample[3]))
-            velocity -= normal * wp.min(wp.dot(velocity, normal), 0.0)
-            if before[3] < -0.1 or (before[3] < 0.0 and _is_blocked(grid, boundary, start + 0.3 * normal)):
-                position = _escape(grid, boundary, start, before, dt)
-                velocity = wp.vec3()
-    if clearance < 1.0:
-        friction = wp.lerp(SKIN_FRICTION, FILM_FRICTION, loose) * 2.0 * (1.0 - wp.max(clearance, 0.0))
-        velocity /= 1.0 + friction * wp.length(velocity) * dt
-    particle.position = position
-    particle.velocity = velocity
-    return particle
 
 
 @wp.kernel
 def carry_particles(
-    first: int, grid: Grid, boundary: Boundary, fields: Fields, bins: Bins, gravity: float, status: wp.array[Status]
+    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, bins: Bins, status: wp.array[Status]
 ) -> None:
-    i = first + wp.tid()
-    if i >= status[0].particles:
-        return
-    dt = status[0].dt
-    particle = bins.particles[i]
-    height = -lattice_sample(fields.grip, 0, grid.size, particle.position - wp.vec3(0.5))[3]
-    loose = wp.smoothstep(CARRIED, FLYING, height)
-    velocity = loose * particle.velocity
-    if loose > 0.0 and not _rests_in_film(grid, boundary, fields, particle):
-        velocity[1] -= loose * gravity * dt
-    affine = wp.mat33()
-    shift = wp.vec3()
-    if loose < 1.0:
-        for axis in range(3):
-            sample = (1.0 - loose) * _interpolate(grid, fields.flow, particle.position, axis)
-            affine[axis] = wp.vec3(sample[0], sample[1], sample[2])
-            velocity[axis] += sample[3]
-            shift[axis] = sample[4]
-    particle.velocity = velocity
-    particle.affine = affine
-    shift /= wp.max(wp.length(shift) * 4.0, 1.0)  # at most a quarter of a cell
-    midpoint_velocity = velocity + affine * velocity * (0.5 * dt)
-    bins.moved[i] = _collide(grid, boundary, particle, midpoint_velocity * dt + shift, loose, dt)
+    dt, fall = status[0].dt, status[0].gravity * status[0].dt
+    start, end, step = my_part(status[0].particles, first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        particle, cell = bins.particles[i], plain(bins.homes[i])
+        position, home = wp.vec3(particle.position), wp.vec3i(particle.position)
+        solid, contact, carried = int(-1), wp.vec4(0.0, 0.0, 0.0, FAR), wp.vec3()
+        is_near = is_marked(boundary, cell, NEAR_SOLID)
+        if is_near:
+            home = coordinates(grid.size, cell)
+            solid, contact = nearest_solid(boundary.solids, position, 1.0, FAR)
+            carried = shift_of(boundary.solids, solid, position) / dt
 
+        loose = wp.smoothstep(CARRIED, FLYING, -depth_at(grid, boundary, fields, home, at_home(position, home)))
+        velocity, affine, shift = loose * particle.velocity, wp.mat33(), wp.vec3()
+        if loose > 0.0 and not _rests_in_film(boundary, fields, particle, home, cell):
+            velocity[1] -= loose * fall
+        if loose < 1.0:
+            samples = Samples()
+            if is_near:
+                sees = boundary.sees[cell]
+                samples = _interpolate_by_solid(grid, fields, sees, home, particle, normal_of(contact), carried)
+            else:
+                for axis in range(3):
+                    samples[axis] = interpolate(grid, fields.flow, position, axis)
+            for axis in range(3):
+                sample = (1.0 - loose) * samples[axis]
+                affine[axis] = wp.vec3(sample[0], sample[1], sample[2])
+                velocity[axis] += sample[3]
+                shift[axis] = sample[4]
 
-def to_particles(
-    program: Program, layout: Layout, boundary: Boundary, fields: Fields, bins: Bins, status: wp.array
-) -> None:
-    program.spread(carry_particles, len(bins.moved), layout.grid, boundary, fields, bins, GRAVITY / layout.cell, status)
+        shift /= wp.max(wp.length(shift) * 4.0, 1.0)  # at most a quarter of a cell
+        # The midpoint rule, in the frame of the nearest solid: there the flow is steadier than in the grid's.
+        drift = affine * (velocity - carried * (1.0 - wp.smoothstep(1.0, 2.0, contact[3]))) * (0.5 * dt)
+        flight = Flight(position, velocity, (velocity + drift) * dt + shift, -1)
+        if is_near and is_trapped(grid, boundary, position, contact):
+            way = escape(grid, boundary, position, contact, pose_of(boundary.solids, solid).origin, dt)
+            flight = stop_at_walls(grid, Flight(position + way + carried * dt, carried, wp.vec3(), solid))
+        elif is_near or (boundary.solids.items.shape[0] > 0 and wp.length(flight.step) > 1.0):
+            flight = fly_among_solids(grid, boundary, flight, dt)
+        else:
+            flight.position = position + flight.step
+            flight = stop_at_walls(grid, flight)
+
+        clearance = wp.min(wp.min(flight.position - grid.lower, grid.upper - flight.position))
+        if contact[3] < wp.min(clearance, 1.0):
+            clearance = contact[3]
+            flight.solid = wp.where(flight.solid < 0, solid, flight.solid)
+        else:
+            carried = wp.vec3()
+        if clearance < 1.0:
+            friction = wp.lerp(SKIN_FRICTION, FILM_FRICTION, loose) * 2.0 * (1.0 - wp.max(clearance, 0.0))
+            slip = flight.velocity - carried
+            flight.velocity = carried + slip / (1.0 + friction * wp.length(slip) * dt)
+        bins.moved[i] = Particle(flight.position, particle.volume, flight.velocity, affine)
+        if bins.blows.shape[0] > 0:
+            gain = particle.volume * (velocity - particle.velocity + wp.vec3(0.0, fall, 0.0))
+            bins.blows[i] = Blow(gain, flight.solid, particle.volume * (velocity - flight.velocity))

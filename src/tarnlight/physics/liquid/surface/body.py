@@ -5,10 +5,11 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.boundary import OPEN_LAYERS, Boundary, is_floored, is_roofed
-from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, Layout, clamped_index, coordinates, spline, spline_weights
-from tarnlight.physics.liquid.level import DEEP, TRACE, TRUSTED, density_at_level, level_at_density
+from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.boundary import CUT, OPEN_LAYERS, Boundary, is_floored, is_marked, is_roofed
+from tarnlight.physics.liquid.fields import DEEP, Fields
+from tarnlight.physics.liquid.grid import Grid, Layout, clamped_index, spline, spline_weights
+from tarnlight.physics.liquid.level import TRACE, TRUSTED, density_at_level, level_at_density
 
 kernel_module(__name__)
 
@@ -55,7 +56,7 @@ def _wetness(level: float) -> float:
 @wp.func
 def _own_level(boundary: Boundary, fields: Fields, i: int) -> float:
     """A stray drop on a floor is left to its own kernel, or it would be drawn as a wide film."""
-    if boundary.room[i] < 1.0 and is_floored(boundary.layers[i]):
+    if is_marked(boundary, i, CUT) and is_floored(boundary.layers[i]):
         return wp.lerp(-DEEP, fields.level[i], wp.smoothstep(TRACE, 3.0 * TRACE, fields.readings[i][0]))
     return fields.level[i]
 
@@ -69,7 +70,7 @@ def copy_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields, body
         level = wp.vec2(_own_level(boundary, fields, i), 1.0)
         # A dry cell on a ledge knows only that the surface is below the ledge, and a full one under a roof the reverse.
         filled = fields.readings[i][0]
-        if boundary.room[i] < 1.0:
+        if is_marked(boundary, i, CUT):
             layers = boundary.layers[i]
             if filled < 3.0 * TRACE and is_floored(layers):
                 level[1] = 0.0

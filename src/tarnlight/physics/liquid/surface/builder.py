@@ -6,19 +6,16 @@ from collections.abc import Callable
 import numpy as np
 import warp as wp
 
-from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.compute.scan import exclusive_scan
 from tarnlight.geometry.bricks import NODES, ROW, SIDE, BrickField
-from tarnlight.physics.liquid.boundary import Boundary
-from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Layout
-from tarnlight.physics.liquid.particles import Bins
 from tarnlight.physics.liquid.surface import nodes
 from tarnlight.physics.liquid.surface.body import make_body, shape_body
 from tarnlight.physics.liquid.surface.pool import APRON, COLUMNS, CORNER, REFINE, Pool
 from tarnlight.physics.liquid.surface.smoothing import smooth_body
 from tarnlight.physics.liquid.surface.spray import Blob, shape_blobs, splat_blobs
+from tarnlight.physics.liquid.water import Water
 from tarnlight.scene.errors import SimulationError
 
 BRICK_BYTES = 20 * NODES + 8 * APRON**3 + 4 * COLUMNS
@@ -39,20 +36,12 @@ def _first_capacity(layout: Layout) -> int:
 class SurfaceBuilder:
     """`field` is what rays hit. It is replaced when its pool grows."""
 
-    def __init__(
-        self,
-        machine: Machine,
-        layout: Layout,
-        boundary: Boundary,
-        fields: Fields,
-        bins: Bins,
-        prepare: Callable[[], None],
-    ) -> None:
+    def __init__(self, water: Water, prepare: Callable[[], None]) -> None:
         self.stale = True
+        machine, layout = water.machine, water.layout
         self._machine, self._layout, self._prepare = machine, layout, prepare
-        self._boundary, self._fields, self._bins = boundary, fields, bins
+        self._boundary, self._fields, self._bins = water.boundary, water.fields, water.bins
         self._body = make_body(machine, layout.cells)
-        self._blobs = machine.zeros(len(bins.particles), Blob)
         self._demand = wp.zeros(1, dtype=int, device="cpu", pinned=machine.is_cuda)
         self._counted = wp.Event(machine.device) if machine.is_cuda else None
         self._allocate(_first_capacity(layout))
@@ -101,7 +90,12 @@ class SurfaceBuilder:
         pool.owners, pool.sprayed = machine.zeros(capacity, int), machine.zeros(capacity, int)
         pool.spray, pool.apron = machine.zeros(capacity * APRON**3, int), machine.zeros(capacity * APRON**3, float)
         pool.signs = machine.zeros(capacity * COLUMNS, int)
-        self.program = Program(machine, "surface")
+        self.rewrite()
+
+    def rewrite(self) -> None:
+        """The water's arrays have been replaced."""
+        self._blobs = self._machine.zeros(len(self._bins.particles), Blob)
+        self.program = Program(self._machine, "surface")
         with self.program.stage("surface"):
             self._write(self.program)
 

@@ -14,7 +14,8 @@ from tarnlight.geometry.bricks import (
     pack_cells,
     unpack_corner,
 )
-from tarnlight.physics.liquid.grid import Grid, centre_of, clamped_index, coordinates, spline_weights
+from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.grid import Grid, centre_of, clamped_index, spline_weights
 from tarnlight.physics.liquid.surface.body import Body
 from tarnlight.physics.liquid.surface.pool import (
     APRON,

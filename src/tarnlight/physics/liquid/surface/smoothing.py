@@ -4,7 +4,8 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.grid import Grid, Layout, clamped_index, coordinates
+from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.grid import Grid, Layout, clamped_index
 from tarnlight.physics.liquid.surface.body import Body
 
 kernel_module(__name__)

@@ -7,10 +7,11 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.bricks import ROW, SIDE, brick_number
-from tarnlight.geometry.solids import lattice_sample
-from tarnlight.physics.liquid.boundary import SITE_VOLUME, direction_of
+from tarnlight.geometry.lattice import lattice_sample
+from tarnlight.geometry.solids import normal_of
+from tarnlight.physics.liquid.boundary import SITE_VOLUME
 from tarnlight.physics.liquid.grid import Grid
-from tarnlight.physics.liquid.particles import Bins
+from tarnlight.physics.liquid.particles import Bins, first_in, particle_count
 from tarnlight.physics.liquid.surface.body import Body, wetness_at
 from tarnlight.physics.liquid.surface.pool import (
     SPRAY_ONE,
@@ -55,7 +56,7 @@ def _exposure(grid: Grid, body: Body, position: wp.vec3) -> float:
     sample = lattice_sample(body.wetness, 0, grid.size, position - wp.vec3(0.5))
     if sample[3] > 0.7:
         return 0.0
-    inward = direction_of(sample)
+    inward = wp.normalize(normal_of(sample))
     wettest = wetness_at(grid, body, position + PROBE * inward)
     if wettest < 0.62:
         wettest = wp.max(wettest, wetness_at(grid, body, position + 0.4 * PROBE * inward))
@@ -73,7 +74,7 @@ def _neighbours(grid: Grid, bins: Bins, position: wp.vec3, metric: wp.mat33) -> 
     for x in range(low[0], high[0] + 1):
         for y in range(low[1], high[1] + 1):
             row = x * grid.stride[0] + y * grid.stride[1]
-            for j in range(bins.starts[row + low[2]], bins.starts[row + high[2] + 1]):
+            for j in range(first_in(bins, row + low[2]), first_in(bins, row + high[2] + 1)):
                 r = bins.particles[j].position - position
                 weight = bins.particles[j].volume * _bump(wp.dot(r, metric * r))
                 total += weight
@@ -88,7 +89,7 @@ def shape_blobs(
 ) -> None:
     i = first + wp.tid()
     blobs[i].strength = 0.0
-    if i >= bins.starts[bins.starts.shape[0] - 1]:
+    if i >= particle_count(bins):
         return
     position = bins.particles[i].position
     exposure = _exposure(grid, body, position)

@@ -1,0 +1,26 @@
+"""Kernels whose count lives on the device: a fixed number of workers share whatever there is to do."""
+
+import warp as wp
+
+from tarnlight.compute.intrinsics import on_cuda
+from tarnlight.compute.kernels import BLOCK
+from tarnlight.compute.machine import Machine
+
+MOST_GPU_WORKERS = 1 << 18  # about as many threads as an H200 holds at once
+WORTH_THREADS = 16384  # items; the CPU does fewer sooner than it wakes a second thread
+
+
+def count_workers(machine: Machine, expected: int) -> int:
+    """For about `expected` items. Launch them with `spread(kernel, workers, ..., grain=1)`."""
+    if machine.is_cuda:
+        return min(max(-(-expected // BLOCK), 128) * BLOCK, MOST_GPU_WORKERS)
+    return 2 * machine.threads if expected >= WORTH_THREADS and machine.threads > 1 else 1
+
+
+@wp.func
+def my_part(count: int, worker: int, workers: int) -> tuple[int, int, int]:
+    """The start, end and step of a worker's items. A GPU's threads interleave, and the CPU's each take one stretch."""
+    if on_cuda():
+        return worker, count, workers
+    length = (count + workers - 1) // workers
+    return worker * length, wp.min((worker + 1) * length, count), 1

@@ -1,0 +1,113 @@
+"""Turns placed objects into `Solids`, on a grid of cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.tables import records
+from tarnlight.formats.models import Triangles
+from tarnlight.geometry import mesh_distance
+from tarnlight.geometry.mesh_distance import DistanceGrid, distance_grid
+from tarnlight.geometry.placement import BOX, MESH, RECTANGLE, Placed
+from tarnlight.geometry.solids import CROWD, Pose, Solid, Solids
+
+# In cells.
+THINNEST = 0.25  # a wall that is thinner is thickened to this, and a rectangle is a slab this thick behind its face
+REACH = 3.0  # of the bins
+SPACING = 0.5  # of a mesh's distance grid, unless it has thin walls
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The grid: where its corner lies, its cell in metres, the box that matters [2, 3], and its bins of cells."""
+
+    origin: NDArray[np.float64]
+    cell: float
+    bounds: NDArray[np.float64]
+    bins: tuple[int, ...]
+    bin_size: tuple[int, ...]
+
+
+class SolidPacker:
+    """A mesh keeps its samples when it is moved, unless it is fixed and most of it lies out of bounds."""
+
+    def __init__(self, machine: Machine, space: Space) -> None:
+        self._machine, self._space = machine, space
+        self._grids: dict[tuple[Triangles, bytes], DistanceGrid] = {}
+
+    @staticmethod
+    def kernels(objects: Sequence[Placed]) -> list[wp.Kernel]:
+        return list(mesh_distance.KERNELS) if any(item.kind == MESH for item in objects) else []
+
+    def intrudes(self, item: Placed) -> bool:
+        """Whether it reaches into the bounds; a floor that is flush with them does not."""
+        lower, upper = self._space.bounds
+        slack = self._space.cell * (THINNEST if item.is_sheet else -1e-3)
+        return bool((item.bounds[1] > lower - slack).all() and (item.bounds[0] < upper + slack).all())
+
+    def pack(self, objects: Sequence[Placed], movers: int) -> Solids:
+        """The first `movers` are left out of the bins, and the caller gives their `moves`."""
+        machine, space = self._machine, self._space
+        known, self._grids = self._grids, {}
+        rows, samples, starts = [], [np.zeros(1, np.float32)], dict[DistanceGrid, int]()
+        for n, item in enumerate(objects):
+            middle, half, nodes, start, padding = np.zeros(3), item.stretch / space.cell, (0, 0, 0), 0, 0.0
+            if item.triangles is not None:
+                grid = self._grid(item, item.triangles, n < movers, known)
+                if grid not in starts:
+                    starts[grid] = sum(map(len, samples))
+                    samples.append(grid.values.ravel() / np.float32(space.cell))
+                nodes, start, padding = grid.values.shape, starts[grid], grid.padding / space.cell
+                half = (np.array(nodes) - 1) * grid.spacing / (2 * space.cell)
+                middle, bite = grid.origin / space.cell + half, 0.4 * grid.spacing / space.cell
+            else:
+                if item.kind == RECTANGLE:
+                    half[1], middle[1] = 0.0, -THINNEST / 2
+                padding = max(THINNEST / 2 - half.min(), 0.0)
+                half = np.maximum(half, THINNEST / 2)
+                bite = min(half.min() * (0.8 if item.kind in (BOX, RECTANGLE) else 0.3), 0.5)
+            rows.append((item.kind, middle, half, bite, padding, nodes, start))
+        solids = self._binned(objects, movers)
+        solids.items = machine.array(records(Solid, rows), Solid)
+        poses = [(item.rotation.T, (item.offset - space.origin) / space.cell) for item in objects]
+        solids.poses = machine.array(records(Pose, poses), Pose)
+        solids.samples = machine.array(np.concatenate(samples), float)
+        return solids
+
+    def _grid(
+        self, item: Placed, triangles: Triangles, moves: bool, known: dict[tuple[Triangles, bytes], DistanceGrid]
+    ) -> DistanceGrid:
+        points = triangles.points * item.stretch
+        box = np.array([points.min(axis=0), points.max(axis=0)])
+        middle = (self._space.bounds.mean(axis=0) - item.offset) @ item.rotation
+        reach = np.ptp(self._space.bounds, axis=0) / 2 @ np.abs(item.rotation)
+        part = np.clip([middle - reach, middle + reach], *box)
+        if not moves and 4 * (np.ptp(part, axis=0) + self._space.cell).prod() < np.ptp(box, axis=0).prod():
+            box = part
+        key = triangles, item.stretch.tobytes() + box.tobytes()
+        if key not in known:
+            spacing = SPACING * self._space.cell
+            known[key] = distance_grid(self._machine, points, triangles.faces, item.is_sheet, box, spacing)
+        self._grids[key] = known[key]
+        return known[key]
+
+    def _binned(self, objects: Sequence[Placed], movers: int) -> Solids:
+        space, count = self._space, int(np.prod(self._space.bins))
+        numbers, margin = np.arange(count).reshape(space.bins), np.array([[-1], [1]]) * (REACH + THINNEST)
+        bins = [np.zeros(0, int)]
+        for item in objects[movers:]:
+            corners = ((item.bounds - space.origin) / space.cell + margin) / space.bin_size
+            first, last = np.clip(corners, 0, np.subtract(space.bins, 1)).astype(int)
+            bins.append(numbers[tuple(map(slice, first, last + 1))].ravel())
+        entries = np.concatenate(bins)
+        owners = np.repeat(np.arange(movers, len(objects)), [len(some) for some in bins[1:]])
+        solids = Solids()
+        solids.movers, solids.bins, solids.bin_size = movers, wp.vec3i(*space.bins), wp.vec3i(*space.bin_size)
+        solids.starts = self._machine.array(np.cumsum(np.bincount(entries + 1, minlength=count + 1)), int)
+        solids.members = self._machine.array(owners[np.argsort(entries, kind="stable")], int)
+        solids.visitors = self._machine.zeros(count * (CROWD + 1), int)
+        return solids

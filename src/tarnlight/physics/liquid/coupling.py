@@ -1,0 +1,204 @@
+"""Rigid bodies in the pressure solve (Batty, Bertails and Bridson 2007), and the water's other impulses on solids.
+
+Six-vectors are linear, then angular about a solid's origin. The unit of mass is a cell of water. Sums are in fixed
+point, where the order of threads cannot matter.
+"""
+
+import warp as wp
+
+from tarnlight.compute.intrinsics import leads_warp, warp_total
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.workers import my_part
+from tarnlight.geometry.lattice import coordinates
+from tarnlight.geometry.solids import pose_of
+from tarnlight.physics.liquid.boundary import PUSHED, TOUCHED, WALLED, Boundary, is_marked
+from tarnlight.physics.liquid.fields import Fields
+from tarnlight.physics.liquid.grid import Grid, centre_of, unit
+from tarnlight.physics.liquid.particles import Bins
+from tarnlight.physics.liquid.status import Status
+from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
+
+kernel_module(__name__)
+
+ONE = float(1 << 30)
+# A row of the tally: the pressure's impulse; the mass that rests on the solid unseen by the faces, with its moment
+# about y; the particles' own blows; and the pressure's impulse without regard to direction.
+PRESSURE, WEIGHT, BLOWS, LOAD, ROW = 0, 6, 12, 18, 19
+WALL_ROWS = 16  # come first, and share the walls' sums. Their BLOWS hold all that the water gained from the grid
+
+
+@wp.struct
+class Motion:
+    velocity: wp.spatial_vector  # over the substep, if the pressure does nothing
+    mobility: wp.spatial_matrix
+
+
+@wp.struct
+class Coupling:
+    motions: wp.array[Motion]  # by mover
+    trial: wp.array[wp.int64]  # six by mover: the impulse of the vector in hand
+    tally: wp.array[wp.int64]
+
+
+@wp.func
+def _along(boundary: Boundary, solid: int, point: wp.vec3, direction: wp.vec3) -> wp.spatial_vector:
+    if solid < 0:
+        return wp.spatial_vector(direction, wp.vec3())
+    return wp.spatial_vector(direction, wp.cross(point - pose_of(boundary.solids, solid).origin, direction))
+
+
+@wp.func
+def _add(sums: wp.array[wp.int64], start: int, value: wp.spatial_vector) -> None:
+    for k in range(6):
+        if value[k] != 0.0:
+            wp.atomic_add(sums, start + k, wp.int64(wp.rint(value[k] * ONE)))
+
+
+@wp.func
+def _row_of(solid: int, cell: int) -> int:
+    return ROW * wp.where(solid < 0, (cell >> 3) % WALL_ROWS, WALL_ROWS + solid)
+
+
+@wp.func
+def _face_of(grid: Grid, cell: int, side: int) -> int:
+    """Sides 2a and 2a + 1 are a cell's lower and upper face on axis a."""
+    return 3 * (cell + (side & 1) * grid.stride[side >> 1]) + (side >> 1)
+
+
+@wp.func
+def _exposure(grid: Grid, boundary: Boundary, cell: int, solid: int) -> wp.spatial_vector:
+    """The impulse on a solid of a unit pressure in a cell; also the cell's outflow for each unit of its velocity."""
+    area = wp.vec3()
+    for axis in range(3):
+        for side in range(2):
+            face = _face_of(grid, cell, 2 * axis + side)
+            if boundary.owners[face] == solid:
+                cover = wp.where(solid < 0, 1.0 - boundary.openings[face], boundary.covers[face])
+                area[axis] += float(2 * side - 1) * cover
+    return _along(boundary, solid, centre_of(coordinates(grid.size, cell)), area)
+
+
+@wp.func
+def _new_owner(grid: Grid, boundary: Boundary, cell: int, side: int) -> int:
+    """The owner of a side (-1 for the walls), or -2 if an earlier side has the same."""
+    owner = boundary.owners[_face_of(grid, cell, side)]
+    for earlier in range(side):
+        if boundary.owners[_face_of(grid, cell, earlier)] == owner:
+            return -2
+    return owner
+
+
+@wp.func
+def _sum_at(sums: wp.array[wp.int64], start: int) -> wp.spatial_vector:
+    total = wp.spatial_vector()
+    for half in range(2):
+        for k in range(3):
+            total[3 * half + k] = float(sums[start + 3 * half + k]) / ONE
+    return total
+
+
+GIVEN, TRIAL, FINAL = 0, 1, 2
+
+
+@wp.func
+def solid_outflow(grid: Grid, boundary: Boundary, coupling: Coupling, cell: int, which: int) -> float:
+    """The room that movers take from a cell in a second, negated: at the velocities GIVEN, at the change in those
+    that the TRIAL impulse makes, or at the FINAL ones."""
+    total = float(0.0)
+    if is_marked(boundary, cell, PUSHED):
+        for side in range(6):
+            solid = _new_owner(grid, boundary, cell, side)
+            if solid >= 0 and solid < boundary.solids.movers:
+                velocity = coupling.motions[solid].velocity
+                if which == TRIAL:
+                    velocity = coupling.motions[solid].mobility * _sum_at(coupling.trial, 6 * solid)
+                elif which == FINAL:
+                    velocity += coupling.motions[solid].mobility * _sum_at(coupling.tally, _row_of(solid, 0))
+                total += wp.dot(_exposure(grid, boundary, cell, solid), velocity)
+    return total
+
+
+@wp.kernel
+def try_pressure(
+    grid: Grid,
+    boundary: Boundary,
+    coupling: Coupling,
+    cells: wp.array[int],
+    pressure: wp.array[wp.vec2],
+    workers: int,
+    status: wp.array[Status],
+) -> None:
+    start, end, step = my_part(status[0].liquid_cells, wp.tid(), workers)
+    for n in range(start, end, step):
+        cell = cells[n]
+        if is_marked(boundary, cell, PUSHED):
+            for side in range(6):
+                solid = _new_owner(grid, boundary, cell, side)
+                if solid >= 0 and solid < boundary.solids.movers:
+                    _add(coupling.trial, 6 * solid, pressure[cell][0] * _exposure(grid, boundary, cell, solid))
+
+
+@wp.kernel
+def tally_pressure(
+    grid: Grid,
+    boundary: Boundary,
+    coupling: Coupling,
+    cells: wp.array[int],
+    pressure: wp.array[wp.vec2],
+    workers: int,
+    status: wp.array[Status],
+) -> None:
+    start, end, step = my_part(status[0].liquid_cells, wp.tid(), workers)
+    for n in range(start, end, step):
+        cell = cells[n]
+        if is_marked(boundary, cell, TOUCHED | WALLED):
+            for side in range(6):
+                solid = _new_owner(grid, boundary, cell, side)
+                if solid >= -1:
+                    impulse = pressure[cell][0] * _exposure(grid, boundary, cell, solid)
+                    _add(coupling.tally, _row_of(solid, cell) + PRESSURE, impulse)
+                    load = wp.int64(wp.length(wp.spatial_top(impulse)) * ONE)
+                    if load != wp.int64(0):
+                        wp.atomic_add(coupling.tally, _row_of(solid, cell) + LOAD, load)
+
+
+@wp.kernel
+def tally_weight(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, coupling: Coupling) -> None:
+    """Pressure acts from cells' centres, as if each open face stood for a cell of water. This is the difference from
+    the water that is there, without which buoyancy would rise in steps of a cell."""
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        cell = cell_at(grid, tiles, n)
+        if fields.level[cell] > -0.5 and is_marked(boundary, cell, TOUCHED | WALLED):
+            centre, up = centre_of(place_at(tiles, n)), wp.vec3(unit(1))
+            for half in range(2):
+                face = _face_of(grid, cell, 2 + half)
+                solid = boundary.owners[face]
+                mass = boundary.halves[cell][half] - 0.5 * boundary.openings[face]
+                if solid >= 0 and solid < boundary.solids.movers and boundary.solids.items[solid].padding > 0.0:
+                    area = wp.length(wp.spatial_top(_exposure(grid, boundary, cell, solid)))
+                    mass += 0.5 * area * boundary.solids.items[solid].padding  # which displaces no real water
+                mass *= wp.clamp(2.0 * fields.level[cell] + float(1 - half), 0.0, 1.0)
+                _add(coupling.tally, _row_of(solid, cell) + WEIGHT, mass * _along(boundary, solid, centre, up))
+
+
+@wp.func
+def add_gain(coupling: Coupling, worker: int, gain: wp.vec3l) -> None:
+    """Notes momentum, in fixed point, that water took from the grid. A whole warp calls it together."""
+    for axis in range(3):
+        total = warp_total(gain[axis])
+        if leads_warp() and total != wp.int64(0):
+            wp.atomic_add(coupling.tally, _row_of(-1, worker >> 2) + BLOWS + axis, total)
+
+
+@wp.kernel
+def tally_blows(boundary: Boundary, coupling: Coupling, bins: Bins, workers: int, status: wp.array[Status]) -> None:
+    gain = wp.vec3l()
+    start, end, step = my_part(status[0].particles, wp.tid(), workers)
+    for i in range(start, end, step):
+        blow = bins.blows[i]
+        gain += wp.vec3l(blow.gain * ONE)
+        if blow.solid >= 0:
+            impulse = _along(boundary, blow.solid, bins.moved[i].position, blow.impulse)
+            _add(coupling.tally, _row_of(blow.solid, 0) + BLOWS, impulse)
+    add_gain(coupling, wp.tid(), gain)

@@ -1,0 +1,83 @@
+"""The host's side of the coupling: bodies' motions in, and the water's impulses out."""
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.mailbox import Mailbox
+from tarnlight.physics.liquid.coupling import BLOWS, LOAD, ONE, PRESSURE, ROW, WALL_ROWS, WEIGHT, Coupling, Motion
+from tarnlight.physics.liquid.obstacles import Obstacles
+from tarnlight.physics.movers import Floats, Movers
+
+MOST_BALANCE = 0.5  # of the load on a solid
+# The matrix of a cross product with v is `v @ CROSS`, reshaped.
+CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(0, 2, 1).reshape(3, 9)
+
+
+class Exchange:
+    """For one arrangement of solids. Its own six-vectors are in the units of `coupling`, a row a solid.
+
+    Transfers between particles and the grid do not quite conserve momentum. What a substep loses goes to the solids and
+    walls in the next, by their share of the pressure, so a cup feels exactly the weight and the slosh of its water.
+    """
+
+    def __init__(self, machine: Machine, obstacles: Obstacles, cell: float) -> None:
+        self._cell, self._numbers, count = cell, obstacles.numbers, len(obstacles.numbers)
+        self._solid_of = np.full(len(obstacles.objects), -1)
+        self._solid_of[obstacles.numbers] = np.arange(count)
+        self.motions = Mailbox(machine, Motion, max(obstacles.movers, 1))
+        self.tally = Mailbox(machine, wp.int64, (WALL_ROWS + count) * ROW)
+        self._motions = self.motions.rows.view(np.float32).reshape(-1, 7, 6)
+        self._tally = self.tally.rows.reshape(-1, ROW)
+        self.coupling = coupling = Coupling()
+        coupling.motions, coupling.tally = self.motions.array, self.tally.array
+        coupling.trial = machine.zeros(6 * len(self._motions), wp.int64)
+        self.owed = np.zeros((count, 6))
+        """Impulses of the last substep that solids have yet to feel."""
+        self._weights, self._resting = np.zeros((count, 6)), np.zeros(3)
+        self._scale = np.repeat([1 / cell, 1.0], 3)
+        self._known: tuple[bytes, NDArray[np.intp], NDArray[np.intp]] = b"", self._solid_of[:0], self._solid_of[:0]
+
+    def send(self, movers: Movers, density: float, fall: float) -> None:
+        """`fall` is the speed, in cells a second, that gravity adds in this substep."""
+        if movers.objects.tobytes() != self._known[0]:
+            solids = self._solid_of[movers.objects]
+            self._known = movers.objects.tobytes(), np.flatnonzero(solids >= 0), solids[solids >= 0]
+            self._motions[:] = 0
+        _, rows, solids = self._known
+        self._unit, self._fall = density * self._cell**5, fall
+        self._beside = self.owed - fall * self._weights
+        if len(rows):
+            # From a velocity about the centre of mass, in SI, to one about the origin, in cells.
+            self._maps = maps = np.zeros((len(rows), 6, 6))
+            maps.reshape(-1, 36)[:, ::7] = self._scale
+            maps[:, :3, 3:] = ((movers.centres - movers.offsets)[rows] @ CROSS).reshape(-1, 3, 3) / self._cell
+            mobilities = maps @ movers.mobilities[rows] @ maps.transpose(0, 2, 1) * self._unit
+            velocities = maps @ movers.velocities[rows, :, None] + mobilities @ self._beside[solids, :, None]
+            self._motions[solids, 0], self._motions[solids, 1:] = velocities[..., 0], mobilities
+
+    def impulses(self, count: int) -> Floats:
+        """On the `count` movers that were sent, in SI and about their centres, once the pressure's tally is in."""
+        _, rows, solids = self._known
+        result = np.zeros((count, 6))
+        if len(rows):
+            impulses = self._tally[WALL_ROWS + solids, None, PRESSURE : PRESSURE + 6] / ONE + self._beside[solids, None]
+            result[rows] = (impulses @ self._maps)[:, 0] * self._unit
+        return result
+
+    def settle(self, totals: Floats) -> None:
+        """At the end of a substep. Adds its impulses, in SI and about their offsets, to the objects' `totals`."""
+        tally = self._tally / ONE
+        solids, whole = tally[WALL_ROWS:], tally.sum(axis=0)
+        totals[self._numbers] += (solids[:, PRESSURE : PRESSURE + 6] + self._beside) * (self._unit * self._scale)
+        gained = tally[:WALL_ROWS, BLOWS : BLOWS + 3].sum(axis=0)
+        lost = self._fall * self._resting - gained - whole[PRESSURE : PRESSURE + 3]
+        self.owed = solids[:, BLOWS : BLOWS + 6]
+        self.owed[:, :3] += solids[:, LOAD, None] * (lost / max(whole[LOAD], np.abs(lost).max() / MOST_BALANCE, 1e-30))
+        self._weights, self._resting = solids[:, WEIGHT : WEIGHT + 6], whole[WEIGHT : WEIGHT + 3]
+
+    def weigh(self) -> None:
+        """After a tally of the weights alone."""
+        weights = (self._tally / ONE)[:, WEIGHT : WEIGHT + 6]
+        self._weights, self._resting = weights[WALL_ROWS:], weights.sum(axis=0)[:3]

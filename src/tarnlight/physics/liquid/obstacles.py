@@ -1,0 +1,165 @@
+"""Keeps a `Boundary` true to the scene's objects. After the first cut only the tiles around movers are cut again."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.mailbox import Mailbox
+from tarnlight.compute.program import Program
+from tarnlight.compute.workers import count_workers
+from tarnlight.geometry.lattice import coordinates
+from tarnlight.geometry.placement import Placed
+from tarnlight.geometry.solid_packer import REACH, SolidPacker, Space
+from tarnlight.geometry.solids import CROWD, Move, Pose, Solid, Solids, to_frame
+from tarnlight.physics.liquid import cutting, room
+from tarnlight.physics.liquid.boundary import make_boundary
+from tarnlight.physics.liquid.grid import TILE, Grid, Layout
+from tarnlight.physics.liquid.tiles import SIDES, Tiles, over_tiles
+
+kernel_module(__name__)
+
+SMALL = 1.5  # cells; a free body that is narrower than this both ways is left to probes
+PASSES = (
+    cutting.measure_clearance,
+    cutting.cut_sites,
+    cutting.link_sites,
+    cutting.choose_sides,
+    cutting.cut_faces,
+    room.look_around,
+    room.measure_room,
+)
+
+
+@wp.func
+def _reaches(solid: Solid, pose: Pose, corner: wp.vec3i) -> bool:
+    half = 0.5 * wp.vec3(SIDES)
+    turn = pose.to_frame
+    spread = wp.vec3(wp.dot(wp.abs(turn[0]), half), wp.dot(wp.abs(turn[1]), half), wp.dot(wp.abs(turn[2]), half))
+    offset = to_frame(pose, wp.vec3(corner) + half) - solid.middle
+    if wp.max(wp.abs(offset) - solid.half - spread) > REACH:
+        return False
+    spread = wp.abs(turn[0]) * solid.half[0] + wp.abs(turn[1]) * solid.half[1] + wp.abs(turn[2]) * solid.half[2]
+    return wp.max(wp.abs(offset * turn) - half - spread) <= REACH
+
+
+@wp.kernel
+def find_visitors(grid: Grid, tiles: Tiles, solids: Solids, everywhere: bool) -> None:
+    """Lists the movers near each tile, and the tiles to cut."""
+    tile = wp.tid()
+    corner = wp.cw_mul(coordinates(tiles.size, tile), SIDES)
+    count, changed = int(0), bool(False)
+    for k in range(solids.movers):
+        move = solids.moves[k]
+        if _reaches(solids.items[k], move.now, corner) or _reaches(solids.items[k], move.before, corner):
+            count += 1
+            if count <= CROWD:
+                solids.visitors[tile * (CROWD + 1) + count] = k
+            changed = changed or not (move.now.origin == move.before.origin and move.now.to_frame == move.before.to_frame)
+    solids.visitors[tile * (CROWD + 1)] = count
+    if changed or everywhere:
+        entry = wp.vec4i(corner[0], corner[1], corner[2], wp.dot(corner, grid.stride))
+        tiles.corners[wp.atomic_add(tiles.ranks, 0, 1)] = entry
+
+
+class Obstacles:
+    """`numbers` gives the object that each solid stands for, and `small` the free bodies that are no solids."""
+
+    def __init__(self, machine: Machine, layout: Layout) -> None:
+        self._machine, self._layout = machine, layout
+        self._packer = SolidPacker(machine, Space(layout.origin, layout.cell, layout.bounds, layout.tiles, TILE))
+        self.boundary = make_boundary(machine, layout.cells)
+        self._tiles = tiles = Tiles()
+        tiles.size, tiles.workers = wp.vec3i(*layout.tiles), count_workers(machine, min(layout.cells, 1 << 17))
+        tiles.ranks, tiles.corners = machine.zeros(1, int), machine.zeros(math.prod(layout.tiles), wp.vec4i)
+        self.objects: Sequence[Placed] = []
+        self.moving: dict[int, bool] = {}
+        """The objects that have been seen to move, and whether each is free."""
+        self.numbers = self.small = np.zeros(0, np.intp)
+        self.movers = 0
+        self._rotations, self._offsets = np.zeros((0, 3, 3)), np.zeros((0, 3))
+
+    def kernels(self, objects: Sequence[Placed]) -> list[wp.Kernel]:
+        return [find_visitors, *PASSES, *self._packer.kernels(objects)]
+
+    def moved_among(self, objects: Sequence[Placed]) -> list[int] | None:
+        """The numbers of those that stand elsewhere now; None unless they are the same shapes as before."""
+        if len(objects) != len(self.objects):
+            return None
+        moved = []
+        for n, (now, was) in enumerate(zip(objects, self.objects, strict=True)):
+            if now is was and n not in self.moving:
+                continue
+            if (now.kind, now.triangles) != (was.kind, was.triangles) or (now.stretch != was.stretch).any():
+                return None
+            if (now.offset != self._offsets[n]).any() or (now.rotation != self._rotations[n]).any():
+                moved.append(n)
+        return moved
+
+    def now(self) -> list[Placed]:
+        """The objects as they stand."""
+        return [
+            item.posed(self._rotations[n].copy(), self._offsets[n].copy()) if n in self.moving else item
+            for n, item in enumerate(self.objects)
+        ]
+
+    def arrange(self, objects: Sequence[Placed], moving: Mapping[int, bool]) -> None:
+        """Packs and cuts everything anew, which outdates every program that holds the boundary."""
+        self.objects, self.moving = objects, dict(sorted(moving.items()))
+        self._rotations = np.array([item.rotation for item in objects]).reshape(-1, 3, 3)
+        self._offsets = np.array([item.offset for item in objects]).reshape(-1, 3)
+        small = {n for n, free in moving.items() if free and _width(objects[n]) < SMALL * self._layout.cell}
+        movers = [n for n in self.moving if n not in small]
+        fixed = [n for n, item in enumerate(objects) if n not in moving and self._packer.intrudes(item)]
+        self.numbers, self.small = np.array(movers + fixed, np.intp), np.array(sorted(small), np.intp)
+        self.movers = len(movers)
+        solids = self._packer.pack([objects[n] for n in self.numbers], self.movers)
+        self._moves = Mailbox(self._machine, Move, max(self.movers, 1))
+        solids.moves = self._moves.array
+        self.boundary.solids = solids
+        for _ in range(2):
+            self.move(self.numbers[:0], self._rotations[:0], self._offsets[:0])
+        self._recut = Program(self._machine, "solids")
+        for program, everywhere in (self._recut, False), (first := Program(self._machine, "solids"), True):
+            self.locate(program, everywhere)
+            self.cut(program)
+        first.run()
+        wp.synchronize_device(self._machine.device)
+
+    def teleport(self, objects: Sequence[Placed], moved: list[int]) -> None:
+        """Puts movers elsewhere, and touches no water."""
+        self.objects = objects
+        poses = [objects[n].rotation for n in moved], [objects[n].offset for n in moved]
+        self.move(np.array(moved, np.intp), np.reshape(poses[0], (-1, 3, 3)), np.reshape(poses[1], (-1, 3)))
+        self._recut.run()
+        wp.synchronize_device(self._machine.device)
+
+    def move(self, numbers: NDArray[np.intp], rotations: NDArray[np.float64], offsets: NDArray[np.float64]) -> None:
+        """Gives the poses at the end of the next move."""
+        self._rotations[numbers], self._offsets[numbers] = rotations, offsets
+        if self.movers:
+            movers, floats = self.numbers[: self.movers], self._moves.rows.view(np.float32).reshape(-1, 2, 4, 3)
+            floats[:, 0] = floats[:, 1]
+            floats[:, 1, :3] = self._rotations[movers].transpose(0, 2, 1)
+            floats[:, 1, 3] = self._layout.to_cells(self._offsets[movers])
+
+    def locate(self, program: Program, everywhere: bool = False) -> None:
+        """Brings the solids to their new poses. The grid knows nothing of that until `cut`."""
+        self._moves.send(program)
+        program.call(self._tiles.ranks.zero_)
+        arguments = self._layout.grid, self._tiles, self.boundary.solids, everywhere
+        program.launch(find_visitors, len(self._tiles.corners), *arguments)
+
+    def cut(self, program: Program) -> None:
+        for kernel in PASSES:
+            over_tiles(program, kernel, self._layout.grid, self._tiles, self.boundary)
+
+
+def _width(item: Placed) -> float:
+    """The middle one of its three sizes."""
+    sizes = 2 * item.stretch if item.triangles is None else np.ptp(item.triangles.points, axis=0) * item.stretch
+    return float(np.median(sizes))

@@ -1,0 +1,112 @@
+"""The order of a substep, as programs."""
+
+import warp as wp
+
+from tarnlight.compute.program import Program
+from tarnlight.physics.liquid.coupling import tally_blows, tally_weight
+from tarnlight.physics.liquid.exchange import Exchange
+from tarnlight.physics.liquid.extrapolation import extrapolate
+from tarnlight.physics.liquid.level import settle_levels
+from tarnlight.physics.liquid.obstacles import Obstacles
+from tarnlight.physics.liquid.particles import sort_into_cells
+from tarnlight.physics.liquid.pressure import Pressure
+from tarnlight.physics.liquid.probes import Probes, read_probes
+from tarnlight.physics.liquid.tiles import age_tiles
+from tarnlight.physics.liquid.to_grid import GridTransfer
+from tarnlight.physics.liquid.to_particles import carry_particles
+from tarnlight.physics.liquid.water import Water
+from tarnlight.physics.liquid.whitewater import Whitewater
+
+
+class Substep:
+    """Bodies move between `project` and `advance`. That ends with the transfer to the grid, so that the surface finds
+    the grid true to the particles; `refresh` makes that transfer alone, from `Bins.moved`."""
+
+    project: Program
+    advance: Program
+    refresh: Program
+
+    def __init__(self, water: Water, obstacles: Obstacles, whitewater: Whitewater) -> None:
+        machine, layout = water.machine, water.layout
+        self._water, self._obstacles, self._whitewater = water, obstacles, whitewater
+        self._transfer = GridTransfer(machine, layout)
+        self.pressure = Pressure(machine, layout, water.tiles, water.boundary, water.fields, water.status.array)
+        self._pushed = wp.Event(machine.device) if machine.is_cuda else None
+
+    def write(self, exchange: Exchange, probes: Probes) -> None:
+        machine = self._water.machine
+        self._exchange, self._has_solids = exchange, len(self._obstacles.numbers) > 0
+        self.project, self.advance, self.refresh = (Program(machine, n) for n in ("project", "advance", "refresh"))
+        self._write_project(self.project)
+        self._write_advance(self.advance, probes)
+        self._water.status.send(self.refresh)
+        self.refresh.call(exchange.tally.array.zero_)
+        self._read_particles(self.refresh)
+        self._report(self.refresh)
+
+    def kernels(self) -> list[wp.Kernel]:
+        """With those that a later edit may need."""
+        return [*self.project.kernels(), *self.advance.kernels(), tally_blows, read_probes]
+
+    def wait_for_impulses(self) -> None:
+        """Of `project`, which a GPU is left to finish."""
+        if self._pushed is not None:
+            wp.synchronize_event(self._pushed)
+
+    def _write_project(self, program: Program) -> None:
+        water, exchange, obstacles = self._water, self._exchange, self._obstacles
+        has_bodies = any(obstacles.moving[n] for n in obstacles.numbers[: obstacles.movers])
+        water.status.send(program)
+        if obstacles.movers:
+            exchange.motions.send(program)
+        if self._has_solids:
+            program.call(exchange.tally.array.zero_)
+        with program.stage("pressure"):
+            self.pressure.solve(program, exchange.coupling, has_bodies)
+            solids, liquid = program.branches(2)
+            if self._has_solids:
+                self.pressure.push_solids(solids, exchange.coupling)
+            if has_bodies:
+                exchange.tally.receive(solids)
+            if self._pushed is not None:
+                solids.call(wp.record_event, self._pushed, external=True)
+            self.pressure.push_water(liquid)
+            extrapolate(liquid, water.layout.grid, water.tiles, water.boundary, water.fields)
+
+    def _write_advance(self, program: Program, probes: Probes) -> None:
+        water, obstacles, status = self._water, self._obstacles, self._water.status.array
+        with program.stage("to particles"):
+            if obstacles.movers:
+                obstacles.locate(program)
+            water.spread(program, carry_particles, water.boundary, water.fields, water.bins, status)
+        with program.stage("solids"):
+            cutting, rest = program.branches(2)
+            if obstacles.movers:
+                obstacles.cut(cutting)
+            age_tiles(rest, water.tiles)
+            if self._has_solids:
+                workers = water.tiles.workers
+                rest.launch(tally_blows, workers, water.boundary, self._exchange.coupling, water.bins, workers, status)
+        self._read_particles(program)
+        with program.stage("whitewater"):
+            froth, sampling, rest = program.branches(3)
+            self._whitewater.add_to(froth)
+            probes.add_to(sampling, water.boundary, water.fields)
+            self._report(rest)
+
+    def _read_particles(self, program: Program) -> None:
+        water = self._water
+        with program.stage("bin"):
+            sort_into_cells(program, water.layout.grid, water.tiles, water.boundary, water.bins, water.status.array)
+        with program.stage("to grid"):
+            self._transfer.to_grid(program, water.tiles, water.boundary, water.bins, water.fields)
+            water.spread(program, settle_levels, water.boundary, water.fields)
+
+    def _report(self, program: Program) -> None:
+        water = self._water
+        numbering, weighing = program.branches(2)
+        self.pressure.number_cells(numbering)
+        water.status.receive(weighing)
+        if self._has_solids:
+            water.launch(weighing, tally_weight, water.boundary, water.fields, self._exchange.coupling)
+            self._exchange.tally.receive(weighing)

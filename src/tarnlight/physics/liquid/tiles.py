@@ -1,0 +1,122 @@
+"""Lists of tiles, which confine a pass to the cells where something is.
+
+Arrays are dense, so a neighbour is one stride away. A cell outside the listed tiles holds what an empty one would.
+"""
+
+import math
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.program import Program
+from tarnlight.compute.scan import exclusive_scan
+from tarnlight.compute.workers import my_part
+from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.grid import TILE_X, TILE_Y, TILE_Z, Grid, Layout, plain
+
+kernel_module(__name__)
+
+TILE_CELLS = TILE_X * TILE_Y * TILE_Z
+SIDES = wp.constant(wp.vec3i(TILE_X, TILE_Y, TILE_Z))
+
+
+@wp.struct
+class Tiles:
+    """A kernel over them starts with `my_cells`, and is launched by `over_tiles`."""
+
+    size: wp.vec3i
+    workers: int
+    marked: wp.array[int]  # by tile: wanted since the last `age_tiles`
+    kept: wp.array[int]  # by tile: that, or wanted in the round before, so that one more pass leaves it empty
+    ranks: wp.array[int]  # its prefix sums; the last counts the list
+    corners: wp.array[wp.vec4i]  # the list: a tile's first cell, by coordinates and by index
+    box: wp.array[wp.vec3i]  # of the listed cells: the first, and one past the last
+
+
+@wp.func
+def tile_count(tiles: Tiles) -> int:
+    return tiles.ranks[tiles.ranks.shape[0] - 1]
+
+
+@wp.func
+def my_cells(tiles: Tiles, worker: int, each: int) -> tuple[int, int, int]:
+    """The start, end and step of a worker's items, of which every listed cell has `each`."""
+    start, end, step = my_part(tile_count(tiles) * (TILE_CELLS * each), worker, tiles.workers)
+    return start, end, step
+
+
+@wp.func
+def cell_at(grid: Grid, tiles: Tiles, n: int) -> int:
+    """The index of listed cell `n`."""
+    return plain(tiles.corners[n >> 7][3] + ((n >> 5) & 3) * grid.stride[0] + ((n >> 3) & 3) * grid.stride[1] + (n & 7))
+
+
+@wp.func
+def place_at(tiles: Tiles, n: int) -> wp.vec3i:
+    """And its coordinates."""
+    corner = tiles.corners[n >> 7]
+    return wp.vec3i(corner[0] + ((n >> 5) & 3), corner[1] + ((n >> 3) & 3), corner[2] + (n & 7))
+
+
+@wp.func
+def mark_cells(tiles: Tiles, first: wp.vec3i, last: wp.vec3i) -> None:
+    """Asks for the tiles that hold a box of cells. Threads that meet here all write the same value."""
+    low = wp.cw_div(wp.max(first, wp.vec3i()), SIDES)
+    high = wp.min(wp.cw_div(last, SIDES), tiles.size - wp.vec3i(1))
+    for x in range(low[0], high[0] + 1):
+        for y in range(low[1], high[1] + 1):
+            for z in range(low[2], high[2] + 1):
+                tile = plain((x * tiles.size[1] + y) * tiles.size[2] + z)
+                if tiles.marked[tile] == 0:
+                    tiles.marked[tile] = 1
+                    tiles.kept[tile] = 1
+
+
+@wp.kernel
+def forget_tiles(tiles: Tiles) -> None:
+    tile = wp.tid()
+    tiles.kept[tile] = tiles.marked[tile]
+    tiles.marked[tile] = 0
+    if tile == 0:
+        tiles.box[0] = wp.cw_mul(tiles.size, SIDES)
+        tiles.box[1] = wp.vec3i()
+
+
+@wp.kernel
+def write_list(grid: Grid, tiles: Tiles) -> None:
+    tile = wp.tid()
+    if tiles.kept[tile] != 0:
+        at = wp.cw_mul(coordinates(tiles.size, tile), SIDES)
+        tiles.corners[tiles.ranks[tile]] = wp.vec4i(at[0], at[1], at[2], wp.dot(at, grid.stride))
+        if wp.min(at - tiles.box[0]) < 0 or wp.max(at + SIDES - tiles.box[1]) > 0:
+            wp.atomic_min(tiles.box, 0, at)
+            wp.atomic_max(tiles.box, 1, at + SIDES)
+
+
+def make_tiles(machine: Machine, layout: Layout) -> Tiles:
+    tiles, count = Tiles(), math.prod(layout.tiles)
+    tiles.size, tiles.workers = wp.vec3i(*layout.tiles), 1
+    tiles.marked, tiles.kept, tiles.ranks = (machine.zeros(count + 1, int) for _ in range(3))
+    tiles.corners, tiles.box = machine.zeros(count, wp.vec4i), machine.zeros(2, wp.vec3i)
+    return tiles
+
+
+def age_tiles(program: Program, tiles: Tiles) -> None:
+    """Once every pass has visited the list. Until then marks only add to it."""
+    program.launch(forget_tiles, len(tiles.corners), tiles)
+
+
+def list_tiles(program: Program, grid: Grid, tiles: Tiles) -> None:
+    exclusive_scan(program, tiles.kept, tiles.ranks)
+    program.launch(write_list, len(tiles.corners), grid, tiles)
+
+
+def over_tiles(program: Program, kernel: wp.Kernel, grid: Grid, tiles: Tiles, *args: object) -> None:
+    """Launches `kernel(first, grid, tiles, *args)` on every worker."""
+    program.spread(kernel, tiles.workers, grid, tiles, *args, grain=1)
+
+
+def adding_over_tiles(program: Program, kernel: wp.Kernel, grid: Grid, tiles: Tiles, *args: object) -> None:
+    """The same for a kernel with atomics, which the CPU keeps to one thread."""
+    program.launch(kernel, tiles.workers, 0, grid, tiles, *args)

@@ -1,0 +1,48 @@
+"""How long a substep may be, and whether the water has blown up."""
+
+import math
+
+from tarnlight.compute.mailbox import Mailbox
+from tarnlight.physics.liquid.status import NOT_FINITE
+from tarnlight.scene import types
+from tarnlight.scene.errors import SimulationError
+
+LONGEST_SUBSTEP = 1 / 120
+MOST_TRAVEL = 1.0  # cells that the fastest particle or solid may cross in a substep
+RUNAWAY = 50.0  # times the speed that the sources, the movers and a fall through the bounds can give
+SPEED_OF_SOUND = 1480.0  # m/s; no incompressible model holds beyond it
+
+
+class Watch:
+    def __init__(self, status: Mailbox, cell: float) -> None:
+        self._status, self._cell = status, cell
+        self._given = self._fastest = self._gravity = self._source = 0.0
+
+    def retune(self, liquid: types.Liquid, gravity: float) -> None:
+        self._gravity = gravity
+        self._source = max((inlet.speed for inlet in liquid.inlets if inlet.valve), default=0.0)
+        thrown = max((math.hypot(*fill.velocity) for fill in liquid.fill), default=0.0)
+        fallen = math.sqrt(2 * max(gravity, 1.0) * (liquid.bounds[1][1] - liquid.bounds[0][1]))
+        self._given = max(self._given, thrown + self._source + fallen)
+
+    @property
+    def top_speed(self) -> float:
+        return float(self._status["top_speed"]) * self._cell
+
+    def longest_substep(self, fastest_solid: float) -> float:
+        """The time in which the fastest thing, falling, travels as far as it may."""
+        self._fastest = max(self._fastest, fastest_solid)
+        speed, reach = max(self.top_speed, fastest_solid, self._source, 1e-9), MOST_TRAVEL * self._cell
+        return min(LONGEST_SUBSTEP, 2 * reach / (speed + math.sqrt(speed * speed + 4 * self._gravity * reach)))
+
+    def check(self, time: float) -> None:
+        status, limit = self._status, min(RUNAWAY * (self._given + self._fastest), SPEED_OF_SOUND)
+        if status["top_speed"] >= NOT_FINITE / 2 or not math.isfinite(status["residual"]):
+            reason = "a velocity or a pressure is no longer a finite number"
+        elif self.top_speed > limit:
+            reason = f"it reached {self.top_speed:,.0f} m/s, past this scene's limit of {limit:,.0f} m/s"
+        elif status["residual"] > status["goal"]:
+            reason = f"the pressure did not converge in {status['iterations']} iterations"
+        else:
+            return
+        raise SimulationError(f"the liquid blew up at {time:.4f} s: {reason}")
