@@ -51,9 +51,10 @@ def pool(machine: Machine, seed: int, size: tuple[int, int] = (1280, 720), frame
     assert liquid
     volume = liquid.measure().volume
     time_frames(world, size, WARM_UP * frames // TIMED + 1)
+    divergence = liquid.watch_divergence(lambda: time_frames(world, size, 1))
     times, frame = time_frames(world, size, frames)
     simulation, whole = np.median(times, axis=0)
-    divergence, gpu = liquid.divergence, machine.is_cuda
+    gpu = machine.is_cuda
     figures = {
         "particles": _figure(liquid.particle_count, "", 100_000),
         "simulation, median": _figure(simulation, "ms", 1.5 if gpu else None),

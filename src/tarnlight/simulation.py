@@ -8,10 +8,10 @@ import numpy as np
 
 from tarnlight.compute.machine import Machine
 from tarnlight.geometry.placement import Placed, Placer
-from tarnlight.interim import LiquidSolver
 from tarnlight.physics.bodies import Bodies
 from tarnlight.physics.bodies.bodies import LONGEST_SUBSTEP
 from tarnlight.physics.bodies.motion import STILL, Motion, first_row, move_anchor
+from tarnlight.physics.liquid import LiquidSolver
 from tarnlight.physics.movers import NO_MOVERS
 from tarnlight.revision import Revision
 from tarnlight.scene.checks import files_of

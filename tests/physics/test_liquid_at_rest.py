@@ -84,6 +84,6 @@ def test_bounds_are_those_of_the_water_outside_solids(machine):
 
 def test_an_empty_liquid_steps_and_measures_nothing(machine):
     solver = tank(machine, SIZE)
-    solver.step(0.05)
-    assert (solver.particle_count, solver.measure().volume, solver.divergence.after) == (0, 0, 0)
+    divergence = solver.watch_divergence(lambda: solver.step(0.05))
+    assert (solver.particle_count, solver.measure().volume, divergence.after) == (0, 0, 0)
     assert solver.heights([(0.5, 0.5)]).tolist() == [0]

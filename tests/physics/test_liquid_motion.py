@@ -11,7 +11,7 @@ G = 9.81
 
 
 def test_the_dam_break_front_follows_martin_and_moyce(machine, shared):
-    solver = LiquidSolver(machine, tl.load(shared("scenes/dam-break.toml")).liquid, [], 0)
+    solver = LiquidSolver(machine, tl.load(shared("scenes/dam-break.toml")), [], 0)
     table = np.loadtxt(shared("data/tables/martin_moyce_1952_front.csv"), delimiter=",", skiprows=2)
     width, lag = 0.25, 0.3  # the experiment's gate opens late
     checked = 0

@@ -29,7 +29,7 @@ def stencil(solver, positions, axis):
 
 
 def test_particles_are_sorted_by_cell_in_their_old_order(splash):
-    moved = splash.particles.bins.moved.numpy()[: splash.particle_count]
+    moved = splash.bins.moved.numpy()[: splash.particle_count]
     cells = np.ravel_multi_index(moved["position"].astype(int).T, splash.layout.size)
     assert (np.diff(cells) < 0).any()
     assert particles(splash).tobytes() == moved[np.argsort(cells, kind="stable")].tobytes()
@@ -53,7 +53,7 @@ def test_particles_in_the_liquid_take_the_grids_velocity_and_its_gradient(splash
     deep = splash.fields.level.numpy().reshape(splash.layout.size)[*start.astype(int).T] > 1.4
     deep &= splash.boundary.room.numpy().reshape(splash.layout.size)[*start.astype(int).T] == 1
     splash.step(DT)
-    moved = splash.particles.bins.moved.numpy()[: len(start)][deep]
+    moved = splash.bins.moved.numpy()[: len(start)][deep]
     assert len(moved) > 100
     for axis in range(3):
         cells, weights, offsets = stencil(splash, start[deep], axis)
@@ -64,7 +64,7 @@ def test_particles_in_the_liquid_take_the_grids_velocity_and_its_gradient(splash
 
 def test_the_projection_matches_a_direct_solve(splash):
     fields, size = splash.fields, splash.layout.size
-    liquid, level = fields.liquid.numpy()[:-1] == 1, fields.level.numpy().astype(float)
+    liquid, level = fields.liquid.numpy() == 1, fields.level.numpy().astype(float)
     faces = np.flatnonzero(splash.boundary.openings.numpy() > 0)
     above = faces // 3
     below = above - np.array([size[1] * size[2], size[2], 1])[faces % 3]
@@ -80,12 +80,12 @@ def test_the_projection_matches_a_direct_solve(splash):
     forced = fields.faces.numpy()[faces, 0] - (faces % 3 == 1) * 9.81 / splash.cell * DT
     expected = forced - gradient @ scipy.sparse.linalg.spsolve((inflow @ gradient).tocsc(), inflow @ forced)
 
-    splash.step(DT)
+    divergence = splash.watch_divergence(lambda: splash.step(DT))
     projected = fields.flow.numpy()[faces, 0]
     assert np.abs(projected - expected).max() < 0.01 * np.abs(forced - expected).max()
     before, after = (np.sqrt(np.mean(np.square(inflow @ flow))) for flow in (forced, projected))
-    assert splash.divergence.before == pytest.approx(before, rel=1e-3)
-    assert splash.divergence.after == pytest.approx(after, rel=0.02)
+    assert divergence.before == pytest.approx(before, rel=1e-3)
+    assert divergence.after == pytest.approx(after, rel=0.02)
 
 
 @pytest.mark.parametrize("cell", [0.1, 0.03])
@@ -95,7 +95,6 @@ def test_a_projection_leaves_a_thousandth_of_the_divergence_in_a_few_iterations(
         machine, (1, 1.1, 0.8), [solid(types.Sphere(radius=0.2), (0.7, 0.4, 0.4))], cell, depth=0.6, fill=fill
     )
     for _ in range(8):
-        solver.step(1 / 120)
-        divergence = solver.divergence
+        divergence = solver.watch_divergence(lambda: solver.step(1 / 120))
         assert divergence.after < min(1e-3 * divergence.before, 0.01)
         assert divergence.iterations <= 16

@@ -26,4 +26,3 @@ def lattice_sample(values: wp.array[float], start: int, size: wp.vec3i, point: w
     along_y = wp.lerp(face[2] - face[0], face[3] - face[1], t[2])
     along_z = wp.lerp(face[1] - face[0], face[3] - face[2], t[1])
     return wp.vec4(wp.dot(across, weights), along_y, along_z, wp.dot(face, weights))
-

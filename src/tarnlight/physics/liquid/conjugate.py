@@ -112,7 +112,15 @@ def last_sweep(
 
 
 @wp.kernel
-def apply_matrix(first: int, grid: Grid, boundary: Boundary, coupling: Coupling, search: Search, h: Hierarchy, status: wp.array[Status]) -> None:
+def apply_matrix(
+    first: int,
+    grid: Grid,
+    boundary: Boundary,
+    coupling: Coupling,
+    search: Search,
+    h: Hierarchy,
+    status: wp.array[Status],
+) -> None:
     thread = first + wp.tid()
     places = stretch(search, status[0].liquid_cells, thread)
     gamma = wp.vec2()

@@ -59,7 +59,9 @@ def depth_at(grid: Grid, boundary: Boundary, fields: Fields, home: wp.vec3i, poi
                 weight = wp.where(x == 0, 1.0 - t[0], t[0]) * wp.where(y == 0, 1.0 - t[1], t[1])
                 weight *= wp.where(z == 0, 1.0 - t[2], t[2])
                 if sees == SEES_ALL or is_seen(sees, low + wp.vec3i(x, y, z) - home):
-                    total += weight * wp.vec2(fields.grip[plain(corner + x * grid.stride[0] + y * grid.stride[1] + z)], 1.0)
+                    total += weight * wp.vec2(
+                        fields.grip[plain(corner + x * grid.stride[0] + y * grid.stride[1] + z)], 1.0
+                    )
     return wp.where(total[1] > 0.0, total[0] / wp.max(total[1], 1.0e-9), -DEEP)
 
 

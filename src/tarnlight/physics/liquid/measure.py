@@ -137,7 +137,9 @@ def read_gauges(
         values = wp.vec2()
         for end in range(2):
             point = wp.vec3(foot[0], y + step * (0.001 + 0.998 * float(end)), foot[2])
-            clearance[end] = distance_at(boundary, node_position(wp.vec3i()) + (point - field.origin) / (field.spacing * float(REFINE)))[3]
+            clearance[end] = distance_at(
+                boundary, node_position(wp.vec3i()) + (point - field.origin) / (field.spacing * float(REFINE))
+            )[3]
             values[end] = field_value(field, (point - field.origin) / field.spacing)
         if on_bottom and clearance[0] < 0.0:
             height = y + step * _share_before_zero(clearance)

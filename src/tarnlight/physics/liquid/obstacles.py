@@ -59,7 +59,9 @@ def find_visitors(grid: Grid, tiles: Tiles, solids: Solids, everywhere: bool) ->
             count += 1
             if count <= CROWD:
                 solids.visitors[tile * (CROWD + 1) + count] = k
-            changed = changed or not (move.now.origin == move.before.origin and move.now.to_frame == move.before.to_frame)
+            changed = changed or not (
+                move.now.origin == move.before.origin and move.now.to_frame == move.before.to_frame
+            )
     solids.visitors[tile * (CROWD + 1)] = count
     if changed or everywhere:
         entry = wp.vec4i(corner[0], corner[1], corner[2], wp.dot(corner, grid.stride))

@@ -16,6 +16,7 @@ from tarnlight.physics.liquid.tiles import Tiles, adding_over_tiles, list_tiles,
 kernel_module(__name__)
 
 PARTICLE_BYTES = 2 * 64 + 16 + 28
+GRAINS = float(1 << 20)  # in a cell of water; every volume is a whole number of them
 MAXIMA = 8  # running maxima of speed; a single one would make every warp queue for it
 BELOW, ABOVE = 2, 3  # cells around a particle's home that a substep may write
 
@@ -50,6 +51,11 @@ class Bins:
     counts: wp.array[int]  # by cell; zero between sorts
     starts: Sums
     speeds: wp.array[int]  # positive floats, which sort as their bits do
+
+
+@wp.func
+def in_grains(volume: float) -> float:
+    return wp.rint(volume * GRAINS) / GRAINS
 
 
 @wp.func

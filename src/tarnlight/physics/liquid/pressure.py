@@ -129,7 +129,13 @@ def subtract_gradient(
 
 @wp.kernel
 def list_divergence(
-    first: int, grid: Grid, boundary: Boundary, fields: Fields, coupling: Coupling, search: Search, status: wp.array[Status]
+    first: int,
+    grid: Grid,
+    boundary: Boundary,
+    fields: Fields,
+    coupling: Coupling,
+    search: Search,
+    status: wp.array[Status],
 ) -> None:
     places = stretch(search, status[0].liquid_cells, first + wp.tid())
     for n in range(places[0], places[1], search.lanes):
@@ -142,7 +148,13 @@ class Pressure:
     def __init__(
         self, machine: Machine, layout: Layout, tiles: Tiles, boundary: Boundary, fields: Fields, status: wp.array
     ) -> None:
-        self._grid, self._tiles, self._boundary, self._fields, self._status = layout.grid, tiles, boundary, fields, status
+        self._grid, self._tiles, self._boundary, self._fields, self._status = (
+            layout.grid,
+            tiles,
+            boundary,
+            fields,
+            status,
+        )
         self._places = make_sums(machine, layout.cells)
         self.solver = ConjugateGradients(machine, layout, tiles, boundary, status)
 

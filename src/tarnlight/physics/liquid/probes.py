@@ -95,7 +95,9 @@ class Probes:
         height = np.sqrt((np.square(turns[:, 1] * halves)).sum(axis=1, keepdims=True))  # of a lump
         wet = np.clip(0.5 + depth / height, 0, 1)
         # Each lump's velocity from the body's.
-        maps = np.concatenate([np.broadcast_to(np.eye(3), (*arms.shape, 3)), np.cross(arms[..., None, :], np.eye(3))], 3)
+        maps = np.concatenate(
+            [np.broadcast_to(np.eye(3), (*arms.shape, 3)), np.cross(arms[..., None, :], np.eye(3))], 3
+        )
         before = movers.velocities[rows] + [0, g * dt, 0, 0, 0, 0]
         slip = flow - (maps @ before[:, None, :, None])[..., 0]
         radius, mass = np.cbrt(6 / np.pi * volume), liquid.density * volume * wet

@@ -23,7 +23,7 @@ from tarnlight.physics.liquid.boundary import (
     within_walls,
 )
 from tarnlight.physics.liquid.grid import PAD, Grid, Layout
-from tarnlight.physics.liquid.particles import Bins, Particle
+from tarnlight.physics.liquid.particles import Bins, Particle, in_grains
 from tarnlight.physics.liquid.status import Status
 from tarnlight.scene import types
 
@@ -77,7 +77,7 @@ def _particle_at(grid: Grid, boundary: Boundary, regions: wp.array[Region], site
     if filled > LEAST_FILLED and int(boundary.homes[site_index(grid, site)]) != NOWHERE:
         opening = open_site(grid, boundary, site)
         # A region that ends on a wall or a solid is cut by it once, not twice. Its top is a free surface.
-        particle.volume = SITE_VOLUME * wp.min(opening[3] * hull_high[1], filled)
+        particle.volume = in_grains(SITE_VOLUME * wp.min(opening[3] * hull_high[1], filled * wp.max(opening[3], 1.0)))
         particle.position = wp.vec3(opening[0], opening[1], opening[2])
         if restless and rough_distance(grid, boundary, particle.position) > 1.5:
             jitter = wp.vec3(uniform(key, 0), uniform(key, 1), uniform(key, 2)) - wp.vec3(0.5)

@@ -1,7 +1,7 @@
 """The liquid solver: it owns the state, and keeps the programs of a substep true to it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from tarnlight.physics.liquid import boundary, particles
 from tarnlight.physics.liquid.exchange import Exchange
 from tarnlight.physics.liquid.fields import make_fields
 from tarnlight.physics.liquid.grid import MOST_CELLS, Layout
+from tarnlight.physics.liquid.ledger import Holdings, count_holdings, holdings
 from tarnlight.physics.liquid.measure import Measurement, Meter
 from tarnlight.physics.liquid.obstacles import Obstacles
 from tarnlight.physics.liquid.probes import Probes
@@ -76,7 +77,8 @@ class LiquidSolver:
         self._arrangement: tuple[Sequence[Placed], dict[int, bool]] | None = None
         self._totals = np.zeros((len(placed), 6))
         self._is_written = self._is_fresh = False
-        self._other_probes = 0
+        self._other_probes = self._initial = 0
+        self._divergences: list[Divergence] | None = None
         self.retune(scene)
         self._arrangement = placed, self._movers_of_scene()
 
@@ -91,11 +93,9 @@ class LiquidSolver:
         """Replaces the objects. Water that they now cover creeps out of them over the next steps."""
         obstacles = self._obstacles
         moved = None if self._arrangement else obstacles.moved_among(placed)
-        if moving is None and self._arrangement and len(placed) == len(self._arrangement[0]):
-            moving = self._arrangement[1]
-        elif moving is None:
+        if moving is None:
             keeps = moved is not None and len(moved) <= max(MOST_TELEPORTS, len(obstacles.moving))
-            moving = dict.fromkeys(moved or (), False) | obstacles.moving if keeps else {}
+            moving = dict.fromkeys(moved or (), False) | obstacles.moving if keeps else self._movers_of_scene()
         if moved is not None and moving == obstacles.moving and moving.keys() >= set(moved):
             obstacles.teleport(placed, moved)
         else:
@@ -119,6 +119,8 @@ class LiquidSolver:
         self._exchange.send(movers, self._liquid.density, gravity * dt)
         self.whitewater.before_substep(dt)
         self._substep.project.run()
+        if self._divergences is not None:
+            self._divergences.append(self._divergence())
         if not frees.any():
             return np.zeros((len(frees), 6))
         self._substep.wait_for_impulses()
@@ -162,6 +164,7 @@ class LiquidSolver:
         moving, count = self._obstacles.moving, self.particle_count
         return {
             "clock": np.array([self.time, self.substeps]),
+            "initial": np.array([self._initial]),
             "particles": wp.clone(view_as_floats(self.bins.particles, count)),
             "pressure": wp.clone(view_as_floats(self._substep.pressure.solver.search.solution)),
             "movers": np.array(list(moving.items()), np.int64).reshape(-1, 2),
@@ -171,7 +174,7 @@ class LiquidSolver:
         }
 
     def load_state(self, state: Mapping[str, Any], placed: Sequence[Placed]) -> None:
-        self._seeding, count = None, len(state["particles"])
+        self._seeding, self._initial, count = None, int(state["initial"][0]), len(state["particles"])
         self.set_solids(placed, {int(number): bool(free) for number, free in state["movers"]})
         self._status["kept"] = 0
         self._reserve(count)
@@ -199,13 +202,29 @@ class LiquidSolver:
         self._prepare()
         return int(self._status["kept"])
 
-    def divergence(self) -> Divergence:
-        """Between `project` and `advance`. Zero with no body of water to project."""
+    def watch_divergence(self, work: Callable[[], object]) -> Divergence:
+        """Of the last projection that `work` makes. It is zero with no body of water to project."""
+        self._divergences = []
+        work()
+        last, self._divergences = self._divergences[-1], None
+        return last
+
+    def _divergence(self) -> Divergence:
         status = self._status.array.numpy()[0]
         if not (cells := int(status["liquid_cells"])):
             return Divergence(0.0, 0.0, 0)
         after = self._substep.pressure.divergence_left(self._machine, self._exchange.coupling, cells)
         return Divergence(math.sqrt(status["first_residual"] / cells), after, int(status["iterations"]))
+
+    def holdings(self) -> Holdings:
+        self._prepare()
+        return holdings(self._water)
+
+    def ledger(self) -> dict[str, float]:
+        """In cubic metres."""
+        held = self.holdings()
+        grains = {"initial": self._initial, "particles": held.in_particles, "grid": held.in_grid}
+        return {name: count / particles.GRAINS * self.cell**3 for name, count in grains.items()}
 
     def measure(self) -> Measurement:
         self.surface.update()
@@ -218,7 +237,9 @@ class LiquidSolver:
 
     def _movers_of_scene(self) -> dict[int, bool]:
         objects = enumerate(self._scene.objects)
-        return {n: item.body is not None for n, item in objects if item.body or any(item.velocity)}
+        return {
+            n: bool(item.body) for n, item in objects if item.body or item.keyframes or any(item.velocity + item.spin)
+        }
 
     def _admit(self, moving: dict[int, bool]) -> None:
         """An object that moves for the first time is packed as a mover; one that has been free stays so."""
@@ -250,7 +271,7 @@ class LiquidSolver:
         machine, obstacles = self._machine, self._obstacles
         if self._arrangement:
             (placed, moving), self._arrangement = self._arrangement, None
-            machine.compile([*obstacles.kernels(placed), *self._meter.kernels()])
+            machine.compile([*obstacles.kernels(placed), *self._meter.kernels(), count_holdings])
             obstacles.arrange(placed, moving)
             self._exchange = Exchange(machine, obstacles, self.cell)
             self._probes = Probes(machine, self.layout, {n: placed[n] for n in obstacles.small})
@@ -263,13 +284,14 @@ class LiquidSolver:
             self._status.receive(program)
             program.run()
             self._wait()
-            self._seeding = None
         if not self._is_fresh:
             self._status["particles"], self._status["born"] = self._status["kept"], 0
             self._substep.refresh.run()
             self._wait()
             self._exchange.weigh()
             self._is_fresh = self.surface.stale = True
+        if self._seeding:
+            self._seeding, self._initial = None, holdings(self._water).in_particles
 
     def _write(self) -> None:
         capacity = len(self.bins.particles)

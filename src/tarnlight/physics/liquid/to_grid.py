@@ -96,7 +96,9 @@ def _spread_cell(grid: Grid, boundary: Boundary, bins: Bins, sums: wp.array[wp.i
 
 
 @wp.kernel
-def spread_cells(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins: Bins, sums: wp.array[wp.int64]) -> None:
+def spread_cells(
+    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins: Bins, sums: wp.array[wp.int64]
+) -> None:
     """For a GPU: an item is one part of one cell."""
     count = tile_count(tiles) * TILE_CELLS
     start, end, step = my_cells(tiles, first + wp.tid(), 4)
