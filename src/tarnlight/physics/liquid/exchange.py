@@ -24,8 +24,8 @@ class Exchange:
 
     def __init__(self, machine: Machine, obstacles: Obstacles, cell: float) -> None:
         self._cell, self._numbers, count = cell, obstacles.numbers, len(obstacles.numbers)
-        self._solid_of = np.full(len(obstacles.objects), -1)
-        self._solid_of[obstacles.numbers] = np.arange(count)
+        self.solid_of = np.full(len(obstacles.objects), -1)
+        self.solid_of[obstacles.numbers] = np.arange(count)
         self.motions = Mailbox(machine, Motion, max(obstacles.movers, 1))
         self.tally = Mailbox(machine, wp.int64, (WALL_ROWS + count) * ROW)
         self._motions = self.motions.rows.view(np.float32).reshape(-1, 7, 6)
@@ -37,12 +37,12 @@ class Exchange:
         """Impulses of the last substep that solids have yet to feel."""
         self._weights, self._resting = np.zeros((count, 6)), np.zeros(3)
         self._scale = np.repeat([1 / cell, 1.0], 3)
-        self._known: tuple[bytes, NDArray[np.intp], NDArray[np.intp]] = b"", self._solid_of[:0], self._solid_of[:0]
+        self._known: tuple[bytes, NDArray[np.intp], NDArray[np.intp]] = b"", self.solid_of[:0], self.solid_of[:0]
 
     def send(self, movers: Movers, density: float, fall: float) -> None:
         """`fall` is the speed, in cells a second, that gravity adds in this substep."""
         if movers.objects.tobytes() != self._known[0]:
-            solids = self._solid_of[movers.objects]
+            solids = self.solid_of[movers.objects]
             self._known = movers.objects.tobytes(), np.flatnonzero(solids >= 0), solids[solids >= 0]
             self._motions[:] = 0
         _, rows, solids = self._known

@@ -235,6 +235,15 @@ class LiquidSolver:
         self.surface.update()
         return self._meter.heights(self.surface.field, np.asarray(points_xz, dtype=float).reshape(-1, 2))
 
+    def velocities(self, points: ArrayLike) -> NDArray[np.float64]:
+        self._prepare()
+        return self._meter.velocities(np.asarray(points, dtype=float).reshape(-1, 3))
+
+    def contents(self, number: int) -> tuple[float, float]:
+        """The volume of the water inside an object, and the y of its surface."""
+        self.surface.update()
+        return self._meter.contents(self.surface.field, self._exchange.solid_of[number], self._obstacles.now()[number])
+
     def _movers_of_scene(self) -> dict[int, bool]:
         objects = enumerate(self._scene.objects)
         return {
