@@ -12,8 +12,8 @@ NODES, SUMS = ROW**3, 5  # a node sums the thickness, and that times each of fou
 ONE = float(1 << 15)  # in those sums
 TILE = 20.0  # cells of the liquid's grid across the lace
 MESH = TILE / lace.HOLES[1][0]  # and across a middling hole
-SOFTNESS = 0.8  # of the lace's edges
-THICKEST = 0.96  # the most that foam covers
+RAMP = 0.6  # the span of ranks over which foam goes from nothing to opaque
+THICKEST = 0.88  # the most that foam covers on average
 
 
 @wp.struct
@@ -55,11 +55,11 @@ def _rank(tile: wp.array[int], place: wp.vec2) -> float:
 @wp.func
 def _lace(foam: Foam, place: wp.vec2, smear: wp.vec2, share: float) -> float:
     """The cover along a line across the tile; its mean over the tile is `share`."""
-    edge, total = 2.0 * SOFTNESS * wp.min(share, 1.0 - share) + 1.0e-6, float(0.0)
+    lesser = wp.min(share, 1.0 - share)
+    edge, total = wp.where(2.0 * lesser < RAMP, wp.sqrt(2.0 * RAMP * lesser), lesser + 0.5 * RAMP), float(0.0)
+    edge = wp.where(share < 0.5, edge, 1.0 + RAMP - edge)
     for tap in range(4):
-        total += wp.clamp(
-            (share - _rank(foam.lace, place + (0.25 * float(tap) - 0.375) * smear)) / edge + 0.5, 0.0, 1.0
-        )
+        total += wp.clamp((edge - _rank(foam.lace, place + (0.25 * float(tap) - 0.375) * smear)) / RAMP, 0.0, 1.0)
     return 0.25 * total
 
 
@@ -85,14 +85,13 @@ def foam_at(foam: Foam, point: wp.vec3, smear: wp.vec3) -> wp.vec2:
             drifts[k] += weight * float(foam.sums[at + 1 + k])
     if thickness < 0.004 * ONE:
         return wp.vec2()
-    coat = foam.coat[0]
+    coat, mean = foam.coat[0], THICKEST * (1.0 - wp.exp(-thickness / (THICKEST * ONE)))
     line, bare = wp.vec2(smear[0], smear[2]) / coat.cell, float(1.0)
     for k in range(2):
         # Each pattern takes its turn at the thickness, so strands thin out and grow where a blend would go grey.
         age = coat.cycles + 0.5 * float(k)
-        share = 1.0 - wp.exp(-thickness / ONE * wp.smoothstep(0.1, 0.4, wp.min(wp.frac(age), 1.0 - wp.frac(age))))
+        share = 1.0 - wp.pow(1.0 - mean, wp.smoothstep(0.1, 0.4, wp.min(wp.frac(age), 1.0 - wp.frac(age))))
         key = wp.uint32(2 * int(age) + k)
         start = wp.vec2(point[0], point[2]) / coat.cell - wp.vec2(drifts[2 * k], drifts[2 * k + 1]) / thickness
         bare *= 1.0 - _lace(foam, start / TILE + wp.vec2(uniform(key, 0), uniform(key, 1)), line / TILE, share)
-    mean = 1.0 - wp.exp(-thickness / ONE)
-    return THICKEST * wp.vec2(wp.lerp(1.0 - bare, mean, wp.smoothstep(0.5 * MESH, 3.0 * MESH, wp.length(line))), mean)
+    return wp.vec2(wp.lerp(1.0 - bare, mean, wp.smoothstep(0.5 * MESH, 3.0 * MESH, wp.length(line))), mean)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SIDE = 512
-HOLES = ((13, 1.0), (31, 0.8), (71, 0.5), (151, 0.28))  # across the tile, and their weight
+HOLES = ((15, 1.0), (33, 0.75), (71, 0.45), (139, 0.3))  # across the tile, and their weight
 
 
 def _noise(random: np.random.Generator, waves: float) -> NDArray[np.float32]:
@@ -36,8 +36,7 @@ def _holes(
 def lace_tile() -> NDArray[np.int32]:
     """Ranks are bytes, spread evenly. An entry holds those of its point and of the next in x, in y and in both."""
     random = np.random.default_rng(7)
-    x, y = np.meshgrid(*[np.arange(SIDE, dtype=np.float32) / SIDE] * 2)
-    x, y = x + 0.007 * _noise(random, 7), y + 0.007 * _noise(random, 7)
+    x, y = ((places / SIDE + 0.006 * _noise(random, 2)).astype(np.float32) for places in np.indices((SIDE, SIDE)))
     depths = [weight * _holes(random, x, y, count) for count, weight in HOLES]
     depth = np.linalg.norm(depths, axis=0) + 0.35 * np.sum(depths, axis=0) + 0.09 * _noise(random, 6)
     ranks = np.searchsorted(np.quantile(depth[::3, ::3], np.arange(1, 256) / 256), depth).astype(np.uint8)

@@ -8,11 +8,11 @@ from tarnlight.optics import dielectric
 from tarnlight.optics.directions import reflect
 
 BUBBLE, DROP = 1, 2
-# Whitewater's motes each stand for a clump of finer ones, which is what makes them partly white.
+# Whitewater's motes each stand for a clump of finer ones within a cloud, which is what makes them white.
 LOOKS = [
-    ((0.0, 0.0, 0.0), 0.0, (0.0, 0.0, 0.0), 1.0),
-    ((1.0, 1.0, 1.0), 0.55, (0.0, 0.0, 0.0), 1.0),
-    ((1.0, 1.0, 1.0), 0.5, (0.0, 0.0, 0.0), 1.333),
+    ((0.0, 0.0, 0.0), 0.0, (0.0, 0.0, 0.0), 1.0, 0.0),
+    ((1.0, 1.0, 1.0), 0.7, (0.0, 0.0, 0.0), 1.0, 0.75),
+    ((1.0, 1.0, 1.0), 0.6, (0.0, 0.0, 0.0), 1.333, 0.5),
 ]
 GLINT = 40.0  # the sharpness of a light as a clear ball shows it: a spherical Gaussian some 25 degrees across
 FORWARD = 0.6  # the mean cosine of what a clear ball scatters
@@ -28,6 +28,7 @@ class Look:
     matte: float  # the rest is clear
     emission: wp.vec3
     ior: float
+    relayed: float  # the share of the strongest light that its neighbours pass on to its matte part, from all sides
 
 
 @wp.struct
@@ -54,7 +55,7 @@ def _mirrored(light: Lighting, d: wp.vec3) -> wp.vec3:
 
 
 @wp.func
-def _as_ball(look: Look, light: Lighting, eta: float, direction: wp.vec3, offset: wp.vec3) -> wp.vec4:
+def _as_ball(look: Look, light: Lighting, eta: float, direction: wp.vec3, offset: wp.vec3, pixels: float) -> wp.vec4:
     sine = wp.min(wp.length(offset), 0.995)
     cos_in, outward = wp.sqrt(1.0 - sine * sine), wp.normalize(offset)
     normal = sine * outward - cos_in * direction
@@ -64,9 +65,13 @@ def _as_ball(look: Look, light: Lighting, eta: float, direction: wp.vec3, offset
     turned = (1.0 - reflected) * (1.0 - wp.exp(-turn * turn / (STRAIGHT * STRAIGHT)))
     clear = reflected * _mirrored(light, reflect(-direction, normal))
     clear += turned * _mirrored(light, wp.cos(turn) * direction - wp.sin(turn) * outward)
-    white = _ambient(light, normal) + light.irradiance * (wp.max(wp.dot(normal, light.direction), 0.0) / wp.PI)
-    matte = look.matte * wp.lerp(1.5 * sine * sine * sine + 0.4, 1.0, look.matte * look.matte)  # thickest at the rim
-    matte = wp.min(matte, 1.0)
+    white = _ambient(light, normal) + light.irradiance * (
+        (wp.max(wp.dot(normal, light.direction), 0.0) + look.relayed) / wp.PI
+    )
+    # Close up, what is partly clear keeps its whiteness at the rim.
+    matte = look.matte * wp.lerp(
+        1.0, wp.pow(sine, 6.0), wp.smoothstep(1.5, 6.0, pixels) * wp.min(4.0 - 4.0 * look.matte, 1.0)
+    )
     seen = wp.lerp(clear, white, matte)
     return wp.vec4(seen[0], seen[1], seen[2], wp.lerp(reflected + turned, 1.0, matte))
 
@@ -79,7 +84,7 @@ def _as_speck(look: Look, light: Lighting, direction: wp.vec3) -> wp.vec4:
     forward = (1.0 - FORWARD * FORWARD) / (4.0 * wp.PI * wp.pow(1.0 + FORWARD * (FORWARD - 2.0 * cosine), 1.5))
     clear = (wp.lerp(around, _ambient(light, direction), FORWARD) + light.irradiance * forward) * (1.0 - UNTURNED)
     angle = wp.acos(cosine)
-    phase = 2.0 * (wp.sin(angle) - angle * cosine) / (3.0 * wp.PI * wp.PI)
+    phase = 2.0 * (wp.sin(angle) - angle * cosine) / (3.0 * wp.PI * wp.PI) + look.relayed / wp.PI
     seen = wp.lerp(clear, wp.lerp(around, _ambient(light, -direction), 0.5) + light.irradiance * phase, look.matte)
     return wp.vec4(seen[0], seen[1], seen[2], wp.lerp(1.0 - UNTURNED, 1.0, look.matte))
 
@@ -92,7 +97,7 @@ def appearance(look: Look, light: Lighting, ior: float, direction: wp.vec3, offs
     """
     resolved, seen = wp.smoothstep(1.0, 3.0, pixels), wp.vec4()
     if resolved > 0.0:
-        seen = resolved * _as_ball(look, light, look.ior / ior, direction, offset)
+        seen = resolved * _as_ball(look, light, look.ior / ior, direction, offset, pixels)
     if resolved < 1.0:
         seen += (1.0 - resolved) * _as_speck(look, light, direction)
     radiance = wp.cw_mul(wp.vec3(seen[0], seen[1], seen[2]), look.color) + look.emission

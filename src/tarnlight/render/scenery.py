@@ -59,6 +59,7 @@ class Scenery:
         self.set_up.launch(microfacet.tabulate_albedo, len(self._albedo), self._albedo)
         self._shown = list(placed)  # at the previous frame
         self._movers: list[int] = []  # the objects that had moved then
+        self._filled, self._refits = False, 0
         self._liquid: LiquidFrame | None = None
         self._foam: FoamFrame | None = None
         self._pool: wp.array | None = None
@@ -210,7 +211,9 @@ class Scenery:
             setattr(posed, name, tree)
         analytic = shapes.Shapes()
         analytic.instances = posed.shapes
-        models = self._meshes.make_meshes(posed.meshes, [t for n in members[order] if (t := placed[n].triangles)])
+        models = self._meshes.make_meshes(
+            posed.meshes, [t for n in members[order].tolist() if (t := placed[n].triangles)]
+        )
         self._shapes, self._models = (kind if len(kind.instances.all) else None for kind in (analytic, models))
         boxes = np.concatenate([self.boxes.reshape(-1, 3), [[MISS] * 3, [-MISS] * 3]])[: 2 * len(placed) + 2]
         posed.links, posed.boxes = tables.put("links", links, wp.vec3i), tables.put("boxes", boxes, wp.vec3)
