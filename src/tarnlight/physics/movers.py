@@ -10,7 +10,7 @@ Floats = NDArray[np.float64]
 
 @dataclass(frozen=True, eq=False)
 class Movers:
-    """The n objects that move, in SI units and the world's axes. Six-vectors are linear, then angular about `centres`."""
+    """The n objects that move, in SI and the world's axes. Six-vectors are linear, then angular about `centres`."""
 
     objects: NDArray[np.intp]  # their numbers in the scene
     rotations: Floats  # [n, 3, 3], and

@@ -2,9 +2,9 @@
 
 A cell has eight *sites*, where particles are seeded. A wall may part them: the cell is then the side that its most open
 site is on, and the other sites have their *home* in a neighbour. A cell *sees* those of its 26 neighbours that open
-faces lead straight to, and water exchanges nothing with a cell that its home does not see. A cell's *room* is the density
-that it would read from each of the six layers of sites within its reach if every open site were filled, so still water
-reads its true level beside any solid.
+faces lead straight to, and water exchanges nothing with a cell that its home does not see. A cell's *room* is the
+density that it would read from each of the six layers of sites within its reach if every open site were filled, so
+still water reads its true level beside any solid.
 """
 
 from typing import Any
@@ -139,8 +139,10 @@ def home_of(grid: Grid, boundary: Boundary, point: wp.vec3) -> wp.vec3i:
     clear = point + normal_of(sample) * wp.clamp(0.2 - sample[3], 0.0, 0.3)
     nearest = wp.vec3i(2.0 * clear)
     lean = wp.vec3i(wp.sign(clear - middle_of(nearest)))
-    for n in range(8):
-        site = nearest + wp.cw_mul(lean, corner_of((0x76534210 >> (4 * n)) & 7))  # by the number of steps
+    for n in range(-1, 8):
+        site = wp.vec3i(2.0 * point)
+        if n >= 0:
+            site = nearest + wp.cw_mul(lean, corner_of((0x76534210 >> (4 * n)) & 7))  # by the number of steps
         home = int(boundary.homes[site_index(grid, site)])
         if home != NOWHERE:
             stand = normal_of(open_site(grid, boundary, site))
