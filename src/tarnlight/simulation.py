@@ -53,7 +53,9 @@ class Simulation:
                 bodies.advance(self.time, dt, impulses)
                 if left <= 0:
                     bodies.end_step()
-            if liquid:
+            if liquid and bodies.motors.rows:
+                bodies.soak(liquid.advance(dt, bodies.movers, bodies.feelers))
+            elif liquid:
                 liquid.advance(dt, bodies.movers if has_movers else NO_MOVERS)
             self.time = end - left
             if reported - left > REPORTED_STEP or (left <= 0 and reported < seconds):
@@ -63,16 +65,16 @@ class Simulation:
         if liquid:
             self.wrenches = liquid.take_impulses() / seconds
 
-    def edit(self, scene: Scene, paths: Sequence[str], approve: Approval) -> None:
+    def edit(self, scene: Scene, paths: Sequence[str], approve: Approval, may_pour: bool = True) -> None:
         """Whatever can refuse the scene, `approve` included, comes first, so that a refusal changes nothing."""
         old, revision = self.scene, Revision(self.scene, scene, paths)
         files, rest, bodies = _with_files(self._files, scene), self._rest, self.bodies
         if not revision.only_tunes or _bounds(old) != _bounds(scene):
             rest, motion = self._place(scene, revision), revision.carried(bodies.motion, self.time)
             if _bounds(old) != _bounds(scene):
-                motion["walls"], motion["bite"] = 0, 1
+                motion["walls"] = 0
             bodies = Bodies(scene, rest, motion, self.time, self.machine.progress, bodies)
-        liquid = self._liquid_for(scene, bodies, self.seed)
+        liquid = self._liquid_for(scene, bodies, self.seed) if may_pour else self.liquid
         approve(scene, bodies.placed)
         if liquid and liquid is self.liquid:
             if scene.liquid != old.liquid or scene.gravity != old.gravity or not revision.only_tunes:
@@ -116,12 +118,9 @@ class Simulation:
             bodies = Bodies(scene, rest, state.motion, state.time, self.machine.progress, bodies)
         liquid = self._liquid_for(scene, bodies, state.seed)
         approve(scene, bodies.placed)
-        if liquid and liquid is self.liquid:
+        if liquid:
             if scene is not self.scene:
                 liquid.retune(scene)
-            if rest != self._rest:
-                liquid.set_solids(bodies.placed)
-        if liquid:
             liquid.load_state(state.liquid, bodies.placed)
         self._files, self._rest, self.bodies, self.liquid = {**self._files, **state.files}, rest, bodies, liquid
         self.time, self.seed, self.wrenches = state.time, state.seed, state.wrenches

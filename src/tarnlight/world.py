@@ -22,8 +22,7 @@ from tarnlight.physics.movers import Floats
 from tarnlight.render.renderer import Renderer
 from tarnlight.render.scenery import Scenery
 from tarnlight.scene import validated, with_values
-from tarnlight.scene.documents import plain
-from tarnlight.scene.edits import with_objects
+from tarnlight.scene.edits import with_object, without_object
 from tarnlight.scene.errors import InputError, label, naming, suggestion
 from tarnlight.scene.types import Object, Scene
 from tarnlight.simulation import Simulation
@@ -65,7 +64,10 @@ class World:
         with naming(path):
             state = from_checkpoint(read_checkpoint(file))
             world._start(Simulation(machine, state.scene, state.seed, state.motion, state.time))
-            world.restore(state)
+            try:
+                world.restore(state)
+            except KeyError as error:
+                raise InputError(f"is damaged: it lacks the liquid's {error}; use another copy") from None
         return world
 
     @property
@@ -136,14 +138,12 @@ class World:
 
     def add(self, item: Object) -> Handle:
         """Adds a copy of `item` after the last object."""
-        scene = self._simulation.scene
-        self._simulation.edit(with_objects(scene, [*scene.objects, plain(item)]), (), self._show)
+        self._simulation.edit(with_object(self._simulation.scene, item), (), self._show)
         return self[-1]
 
     def remove(self, key: str | int) -> None:
-        """Removes the object of that name or index. Those after it move up by one."""
-        scene, number = self._simulation.scene, self[key].index
-        self._simulation.edit(with_objects(scene, scene.objects[:number] + scene.objects[number + 1 :]), (), self._show)
+        """Removes the object of that name or index, but not the water in it. Those after it move up by one."""
+        self._simulation.edit(without_object(self._simulation.scene, self[key].index), (), self._show, may_pour=False)
 
     def heights(self, points: ArrayLike) -> Floats:
         """What a gauge would read at each (x, z): [...] from [..., 2]."""

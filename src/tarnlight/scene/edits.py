@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from tarnlight.scene.documents import from_document, plain
 from tarnlight.scene.errors import InputError, naming, suggestion
@@ -33,9 +34,17 @@ def with_values(scene: Scene, edits: Iterable[tuple[str, Any]]) -> Scene:
     return from_document(document, tables=tables)
 
 
-def with_objects(scene: Scene, objects: list[Any]) -> Scene:
-    """A checked new scene with these objects: those of `scene`, which it shares, and documents."""
-    return from_document(_opened(scene) | {"objects": objects}, tables=["objects"])
+def with_object(scene: Scene, item: Any) -> Scene:
+    """A checked new scene that has a copy of `item` after the objects of `scene`."""
+    return from_document(_opened(scene) | {"objects": [*scene.objects, plain(item)]}, tables=["objects"])
+
+
+def without_object(scene: Scene, number: int) -> Scene:
+    """The fills that stand inside it go too."""
+    objects, liquid = list(scene.objects), scene.liquid
+    if (name := objects.pop(number).name) is not None and liquid:
+        liquid = replace(liquid, fill=[fill for fill in liquid.fill if fill.inside != name])
+    return replace(scene, objects=objects, liquid=liquid)
 
 
 def object_path(scene: Scene, path: str) -> tuple[int, list[str]] | None:

@@ -12,7 +12,7 @@ from tarnlight.physics.bodies import walls
 from tarnlight.physics.bodies.keyframes import Track
 from tarnlight.physics.bodies.mass import Mass, mass_of
 from tarnlight.physics.bodies.motion import Motion, first_row, move_anchor, moves
-from tarnlight.physics.bodies.motors import Motors
+from tarnlight.physics.bodies.motors import FEELERS, Motors
 from tarnlight.physics.bodies.rotations import matrices, pace, turned
 from tarnlight.physics.movers import Floats, Movers
 from tarnlight.scene import types
@@ -54,6 +54,9 @@ class Bodies:
         self.shapes, self._scene = rest, scene
         self._pose, self._velocity, self._walls = motion["pose"], motion["velocity"], motion["walls"][:free]
         self._load, self._contact = motion["load"][:free], motion["contact"][:free]
+        self._bites = motion["bite"]
+        if not scene.liquid:
+            self._bites[:] = 1
         self._state = self._pose, self._velocity, self._contact, self._walls
         self._contact_time = motion["contact_time"][:free]
 
@@ -93,7 +96,8 @@ class Bodies:
         """For a scene that differs only in what is not built in: motors, gravity and looks."""
         self._scene = scene
         self._weights = np.outer(self._mass, (0, -scene.gravity, 0, 0, 0, 0))
-        self.motors = Motors([scene.objects[n] for n in self.numbers[: self.free]], self.motion["anchor"])
+        free = self.numbers[: self.free]
+        self.motors = Motors([scene.objects[n] for n in free], [self.shapes[n] for n in free], self.motion["anchor"])
 
     def refresh(self) -> None:
         """To call after writing to `motion`."""
@@ -116,8 +120,13 @@ class Bodies:
         return self._movers(self._velocity)
 
     @property
-    def propellers(self) -> Floats:
-        return self.motors.points(self._pose, self._rotations)
+    def feelers(self) -> Floats:
+        return self.motors.feelers(self._centres, self._rotations)
+
+    def soak(self, wetness: Floats) -> None:
+        """Takes how wet each of the `feelers` is."""
+        for row, wet in zip(self.motors.rows, wetness.reshape(-1, FEELERS).tolist(), strict=True):
+            self._bites[row] = max(wet)
 
     def begin_step(self, seconds: float) -> None:
         for row in self._held:
@@ -141,7 +150,7 @@ class Bodies:
             rotations = self._rotations[:free]
             self._mobilities[:free, 3:, 3:] = rotations @ self._inverse_inertia @ rotations.mT
             self._forces = self._weights + self._load
-            self.motors.push(self._forces, rotations, self.motion["bite"])
+            self.motors.push(self._forces, rotations, self._bites)
             # The blow that stopped a body in a very short substep does not go on through a long one.
             impulses = dt * self._forces + np.minimum(dt, 2 * self._contact_time)[:, None] * self._contact
             velocities[:free] += np.matvec(self._mobilities[:free], impulses)

@@ -40,7 +40,7 @@ def moves(item: types.Object) -> bool:
 def first_row(number: int, item: types.Object, time: float) -> Motion:
     """An object as its scene has it, as a table of one row."""
     row = np.zeros(1, MOTION)
-    row["object"], row["bite"] = number, 1
+    row["object"] = number
     if item.keyframes:
         track = Track(item)
         row["pose"], row["velocity"] = track.pose(time), pace(track.pose(time), track.pose(time + GLANCE), GLANCE)

@@ -5,28 +5,40 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tarnlight.geometry.placement import Placed
 from tarnlight.physics.movers import Floats
 from tarnlight.scene import types
+
+FEELERS = 5
 
 
 class Motors:
     """`rows` are those of the bodies that have a motor."""
 
-    def __init__(self, bodies: Sequence[types.Object], anchors: Floats) -> None:
+    def __init__(self, bodies: Sequence[types.Object], shapes: Sequence[Placed], anchors: Floats) -> None:
         motors = {row: item.body.motor for row, item in enumerate(bodies) if item.body and item.body.motor}
         self.rows = list(motors)
-        self._arms = [motor.position - anchors[row] for row, motor in motors.items()]
-        self._wrenches = list(map(_wrench, motors.values(), self._arms))
+        self._wrenches = [_wrench(motor, motor.position - anchors[row]) for row, motor in motors.items()]
+        self._feelers = [_feelers(motor, shapes[row]) - anchors[row] for row, motor in motors.items()]
 
-    def points(self, poses: Floats, rotations: Floats) -> Floats:
-        """[motors, 3]: where they push."""
-        points = [poses[row, :3] + rotations[row].dot(arm) for row, arm in zip(self.rows, self._arms, strict=True)]
-        return np.array(points).reshape(-1, 3)
+    def feelers(self, centres: Floats, rotations: Floats) -> Floats:
+        """[motors * FEELERS, 3]: a motor is as wet as the wettest of its points."""
+        pairs = zip(self.rows, self._feelers, strict=True)
+        return np.concatenate([arms.dot(rotations[row].T) + centres[row] for row, arms in pairs])
 
     def push(self, forces: Floats, rotations: Floats, bites: Floats) -> None:
         """Adds to the bodies' `forces` [n, 6]."""
         for row, wrench in zip(self.rows, self._wrenches, strict=True):
             forces[row] += wrench.dot(rotations[row].T).ravel() * bites[row]
+
+
+def _feelers(motor: types.Motor, shape: Placed) -> Floats:
+    """A motor within its body's bounds may lie in the solid, so it also feels for water abreast, ahead and astern."""
+    points = np.tile(motor.position, (FEELERS, 1))
+    middle, reach = shape.stretch * (shape.centre - shape.pivot), 1.05 * shape.stretch * shape.extent
+    if (abs(points[0] - middle) <= reach).all():
+        points[1:3, 0], points[3:, 2] = middle[::2, None] + reach[::2, None] * (-1, 1)
+    return points
 
 
 def _wrench(motor: types.Motor, arm: Floats) -> Floats:
