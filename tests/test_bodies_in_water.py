@@ -50,7 +50,9 @@ def test_a_motor_bites_only_in_the_water(device):
 
 def test_a_valve_shuts_without_disturbing_anything(device):
     tap = tl.Inlet(name="tap", position=(0, 0.8, 0), radius=0.1, speed=2)
-    world = tl.World(tl.Scene(liquid=tl.Liquid(bounds=((-0.5, 0, -0.5), (0.5, 1, 0.5)), cell=0.1, inlets=[tap])), device)
+    world = tl.World(
+        tl.Scene(liquid=tl.Liquid(bounds=((-0.5, 0, -0.5), (0.5, 1, 0.5)), cell=0.1, inlets=[tap])), device
+    )
     world.step(0.5)
     before = world.measure()
     world.set("liquid.inlets.tap.valve", 0)
