@@ -1,0 +1,114 @@
+"""The liquid's accuracy, in scenes too large or too long for the tests.
+
+    python benchmarks/trust.py [NAME ...]
+
+Each check prints what it measures. All of them take a GPU a few minutes.
+"""
+
+import sys
+
+import numpy as np
+
+import tarnlight as tl
+
+CHECKS = {}
+
+
+def check(function):
+    CHECKS[function.__name__] = function
+    return function
+
+
+def tank(size, cell, *objects, gravity=9.81, **liquid):
+    """A world whose floor is centred on the origin."""
+    x, y, z = size
+    liquid = tl.Liquid(bounds=((-x / 2, 0, -z / 2), (x / 2, y, z / 2)), cell=cell, **liquid)
+    return tl.World(tl.Scene(liquid=liquid, objects=list(objects), gravity=gravity))
+
+
+def volume(world):
+    return world.measure()["liquid"]["volume"]
+
+
+def raft(name, density, x, y):
+    return tl.Object(name=name, shape=tl.Box(size=(0.6, 0.25, 0.6)), position=(x, y, 0), body=tl.Body(density=density))
+
+
+@check
+def floaters():
+    """Boxes and a stone are let go at the surface."""
+    densities = {"foam": 50, "cork": 250, "pine": 500, "ice": 900}
+    rafts = [raft(name, d, n - 2, 0.89 - d / 6000) for n, (name, d) in enumerate(densities.items())]
+    stone = tl.Object(name="stone", shape=tl.Sphere(radius=0.2), position=(2, 0.8, 0), body=tl.Body(density=2500))
+    world = tank((5, 1.5, 2), 0.05, *rafts, stone, depth=0.8)
+    world.step(8)
+    level = world.heights([(x, z) for x in np.arange(-2.4, 2.5, 0.2) for z in (-0.9, 0.9)]).mean()
+    for name, density in densities.items():
+        draft = (level - world[name].position[1]) / 0.25 + 0.5
+        print(f"{name}: draft {draft:.3f} of its height, against {density / 998:.3f}")
+    print(f"stone: {1000 * (world['stone'].position[1] - 0.2):.1f} mm off the bottom")
+
+
+@check
+def hull():
+    """The pool's boat lies in calm water, at several places among the cells."""
+    for x, z, heading in (0, 0, 0), (0.05, 0.03, 0), (0.02, 0.11, 30):
+        shape, body = tl.Hull(size=(5.8, 1.1, 2.6), wall=0.06), tl.Body(mass=550)
+        boat = tl.Object(shape=shape, position=(x, 1.42, z), rotation=(0, heading, 0), body=body)
+        world = tank((12, 3, 8), 0.16, boat, depth=1)
+        world.step(10)
+        start, turn = world[0].position, world[0].quaternion
+        world.step(20)
+        drift, (w, _, y, _) = np.hypot(*(world[0].position - start)[::2]), world[0].quaternion
+        turned = 2 * np.degrees(np.arctan2(y, w) - np.arctan2(turn[2], turn[0]))
+        print(f"heading {heading}: from 10 s to 30 s it drifts {1000 * drift:.1f} mm and turns {turned:.2f} degrees")
+
+
+@check
+def blob():
+    """Without gravity, a ball strikes a ball of water."""
+    body = tl.Body(density=1000)
+    ball = tl.Object(shape=tl.Sphere(radius=0.2), position=(-0.7, 1.5, 0.03), velocity=(2, 0, 0), body=body)
+    world = tank((4, 3, 3), 0.04, ball, gravity=0, fill=[tl.Fill(position=(0, 1.5, 0), radius=0.35)])
+    start = 2 * world[0].mass
+    world.step(0.7)
+    water = world.liquid.holdings().momentum * 998 * 0.04**4
+    error = np.linalg.norm(water + world[0].mass * world[0].velocity - (start, 0, 0))
+    print(f"the water takes {water[0] / start:.1%} of the momentum; the total is off by {error / start:.3%}")
+
+
+@check
+def sealed_cup():
+    """A half-full cup with a lid and walls a quarter of a cell thick circles and tumbles at 1 m/s."""
+    shape = tl.Cup(radius=0.06, height=0.14, wall=0.0025, lid=True)
+    cup = tl.Object(name="cup", shape=shape, position=(0.3, 0.2, 0))
+    world = tank((0.9, 0.4, 0.9), 0.01, cup, fill=[tl.Fill(inside="cup", volume=7e-4)])
+    for n in range(1, 1201):
+        angle = n / 120 / 0.3
+        world[0].drive((0.3 * np.cos(angle), 0.2, 0.3 * np.sin(angle)), (np.cos(angle / 6), np.sin(angle / 6), 0, 0))
+        world.step(1 / 120)
+    liquid = world.liquid
+    points = liquid.layout.origin + liquid.bins.particles.numpy()["position"][: liquid.particle_count] * liquid.cell
+    x, y, z = (points - world[0].position).T
+    cos, sin = np.cos(angle / 3), np.sin(angle / 3)
+    lost = (np.hypot(x, cos * z - sin * y) > 0.06) | (np.abs(cos * y + sin * z) > 0.07)
+    print(f"{lost.sum()} of {len(lost)} particles are outside after 10 s; drawn volume {volume(world) / 7e-4 - 1:+.2%}")
+
+
+@check
+def sloshing():
+    """A column collapses in a deep tank, which a paddle then stirs."""
+    sweep = [tl.Keyframe(time=t, position=(x, 1.1, 0)) for t, x in ((0, 1.0), (1.5, 1.5), (3, 1.0))]
+    paddle = tl.Object(shape=tl.Box(size=(0.1, 0.8, 1)), position=(1, 1.1, 0), keyframes=sweep, loop=True)
+    world = tank((4, 2.5, 2), 0.05, paddle, depth=1, fill=[tl.Fill(bounds=((-2, 1, -1), (-1, 2, 1)))])
+    true, errors = world.liquid.ledger()["initial"], []
+    for _ in range(120):
+        world.step(0.5)
+        errors.append(volume(world) / true - 1)
+    print(f"drawn volume: {errors[-1]:+.2%} after 60 s, and from {min(errors):+.2%} to {max(errors):+.2%} on the way")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or CHECKS:
+        print(f"{name}: {CHECKS[name].__doc__}")
+        CHECKS[name]()
