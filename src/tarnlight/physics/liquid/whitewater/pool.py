@@ -1,0 +1,140 @@
+"""Whitewater's state, its laws for one liquid, and the water as one of its particles feels it."""
+
+import math
+
+import warp as wp
+
+from tarnlight.compute.free_list import FreeList
+from tarnlight.geometry.motes import Mote
+from tarnlight.physics.liquid.boundary import (
+    NEAR_SOLID,
+    SEES_ALL,
+    Boundary,
+    at_home,
+    home_of,
+    is_marked,
+    is_seen,
+)
+from tarnlight.physics.liquid.collisions import Flight, fly_among_solids, stop_at_walls
+from tarnlight.physics.liquid.fields import CLOSED, Fields
+from tarnlight.physics.liquid.grid import Grid, Layout, plain
+from tarnlight.physics.liquid.level import depth_at
+from tarnlight.scene import types
+from tarnlight.scene.constants import GRAVITY
+
+AIR_DENSITY = 1.2
+SPAN = 2.0  # cells: the smallest eddy that the grid holds
+FROUDE, WEBER, REYNOLDS = 0.55, 12.0, 100.0  # that an eddy must pass to tear the surface
+CYCLE = 11.0  # of foam's patterns, in the time that gravity takes over a cell
+
+
+@wp.struct
+class Laws:
+    """In cells and seconds."""
+
+    amount: float
+    tearing: float  # the least difference of speed across an eddy that tears the surface
+    shedding: float  # the least speed at which the air strips loose water
+    radius: float  # of a middling bubble or drop
+    tension: float  # over the density
+    viscosity: float
+    air: float  # its density over the liquid's
+    pace: float  # the time in which a bubble takes up the water's speed
+    origin: wp.vec3  # of the grid, and its cell, in metres
+    cell: float
+
+
+@wp.struct
+class Tick:
+    key: wp.uint32  # of this substep
+    ages: wp.vec2  # seconds since each of foam's patterns started, at its end
+
+
+@wp.struct
+class Pool:
+    motes: wp.array[Mote]  # for the renderer, in metres
+    places: wp.array[wp.vec3]  # in cells
+    drifts: wp.array[wp.vec4]  # see `Froth`
+    free: FreeList
+    laws: wp.array[Laws]
+    tick: wp.array[Tick]
+
+
+def pace_of(layout: Layout) -> float:
+    return math.sqrt(layout.cell / GRAVITY)
+
+
+def laws_of(layout: Layout, liquid: types.Liquid, gravity: float) -> tuple[object, ...]:
+    """A `Laws`. The surface tears at the capillary length, or at the eddy's size if that is less."""
+    cell, tension = layout.cell, liquid.tension / liquid.density
+    eddy = SPAN * cell
+    tear = min(eddy, math.sqrt(tension / gravity)) if tension and gravity else eddy
+    tearing = max(math.sqrt(FROUDE**2 * gravity * eddy + WEBER * tension / tear), REYNOLDS * liquid.viscosity / tear)
+    shedding = math.sqrt(WEBER * liquid.tension / (AIR_DENSITY * cell / 2) + 4 * tearing**2)
+    radius = min(max(0.022, 0.0005 / cell), 0.12)
+    speeds = max(tearing / cell, 0.1), shedding / cell
+    fluid = tension / cell**3, liquid.viscosity / cell**2, AIR_DENSITY / liquid.density
+    return liquid.whitewater, *speeds, radius, *fluid, pace_of(layout), layout.origin, cell
+
+
+@wp.func
+def home_at(grid: Grid, boundary: Boundary, position: wp.vec3) -> wp.vec3i:
+    if is_marked(boundary, plain(wp.dot(wp.vec3i(position), grid.stride)), NEAR_SOLID):
+        return home_of(grid, boundary, position)
+    return wp.vec3i(position)
+
+
+@wp.func
+def surface_near(grid: Grid, boundary: Boundary, fields: Fields, home: wp.vec3i, position: wp.vec3) -> wp.vec4:
+    """The direction into the water, then the depth."""
+    point = at_home(position, home)
+    depth, sees = depth_at(grid, boundary, fields, home, point), boundary.sees[plain(wp.dot(home, grid.stride))]
+    low, slope = wp.vec3i(point - wp.vec3(0.5)), wp.vec3(0.0, -1.0e-3, 0.0)
+    for corner in range(wp.where(wp.abs(depth) < 1.45, 8, 0)):
+        step = wp.vec3i(corner & 1, (corner >> 1) & 1, corner >> 2)
+        if sees == SEES_ALL or is_seen(sees, low + step - home):
+            near = wp.vec3(1.0) - wp.abs(point - wp.vec3(low + step) - wp.vec3(0.5))
+            across = wp.vec3(near[1] * near[2], near[0] * near[2], near[0] * near[1])
+            rise = fields.grip[plain(wp.dot(low + step, grid.stride))] - depth
+            slope += wp.cw_mul(2.0 * wp.vec3(step) - wp.vec3(1.0), across) * rise
+    slope = wp.normalize(slope)
+    return wp.vec4(slope[0], slope[1], slope[2], depth)
+
+
+@wp.func
+def flow_at(grid: Grid, boundary: Boundary, fields: Fields, home: wp.vec3i, position: wp.vec3) -> wp.vec3:
+    """Trilinear, over the open faces on this side of any wall."""
+    cell, velocity = plain(wp.dot(home, grid.stride)), wp.vec3()
+    is_open = not is_marked(boundary, cell, NEAR_SOLID)
+    for axis in range(3):
+        point = at_home(position, home) - wp.vec3(0.5)
+        point[axis] += 0.5
+        low, total = wp.vec3i(point), wp.vec2(0.0, 1.0e-6)
+        t = point - wp.vec3(low)
+        for x in range(2):
+            for y in range(2):
+                for z in range(2):
+                    at = low + wp.vec3i(x, y, z)
+                    face = plain(3 * wp.dot(at, grid.stride) + axis)
+                    weight = wp.where(x == 0, 1.0 - t[0], t[0]) * wp.where(y == 0, 1.0 - t[1], t[1])
+                    weight *= wp.where(z == 0, 1.0 - t[2], t[2])
+                    if is_open or (fields.ages[face] != CLOSED and is_seen(boundary.sees[cell], at - home)):
+                        total += weight * wp.vec2(fields.flow[face][0], 1.0)
+        velocity[axis] = total[0] / total[1]
+    return velocity
+
+
+@wp.func
+def fly(grid: Grid, boundary: Boundary, position: wp.vec3, velocity: wp.vec3, step: wp.vec3, dt: float) -> Flight:
+    """Through neither walls nor solids, as the liquid's own particles go."""
+    is_near = is_marked(boundary, plain(wp.dot(wp.vec3i(position), grid.stride)), NEAR_SOLID)
+    if is_near or (boundary.solids.items.shape[0] > 0 and wp.length(step) > 1.0):
+        return fly_among_solids(grid, boundary, Flight(position, velocity, step, -1), dt)
+    return stop_at_walls(grid, Flight(position + step, velocity, step, -1))
+
+
+@wp.func
+def scattered(key: wp.uint32) -> wp.vec3:
+    """Uniform in the cube from -1 to 1."""
+    bits = int(key)
+    return wp.vec3(float(bits & 1023), float((bits >> 10) & 1023), float((bits >> 20) & 1023)) / 511.5 - wp.vec3(1.0)
