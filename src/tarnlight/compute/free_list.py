@@ -1,6 +1,6 @@
 """A pool's free entries, as a stack on the device. Who gets which never depends on the order of threads.
 
-A round has three steps: kernels `release` entries and `ask` for some, `settle` runs, and kernels take what is `granted`.
+In a round, kernels `release` entries and `ask` for some, `settle` runs, and kernels take what is `granted`.
 """
 
 from typing import Any

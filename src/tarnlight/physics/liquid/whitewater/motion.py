@@ -92,7 +92,9 @@ def move_whitewater(
         # An area that shrinks as a square lasts a third of its life on average.
         mote.radius -= PATCH_RADIUS * dt / (3.0 * FOAM_LIFE * (0.3 + 1.4 * uniform(wp.uint32(mote.identity), 0)))
     flight = fly(grid, boundary, place, mote.velocity, 0.5 * (before + mote.velocity) * dt + correction, dt)
-    if look == DROP and surface[3] < 0.0 and wp.length_sq(flight.velocity - mote.velocity) > 0.0:  # it wets what it hits
+    if (
+        look == DROP and surface[3] < 0.0 and wp.length_sq(flight.velocity - mote.velocity) > 0.0
+    ):  # it wets what it hits
         look = GONE
     if is_marked(boundary, plain(wp.dot(wp.vec3i(flight.position), grid.stride)), NEAR_SOLID):
         look = wp.where(distance_at(boundary, flight.position)[3] < 0.0, GONE, look)

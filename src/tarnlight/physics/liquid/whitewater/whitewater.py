@@ -71,7 +71,9 @@ class Whitewater:
             return
         if not self._has_warned and self._ledger["asked"] > self._ledger["granted"]:
             self._has_warned, capacity = True, len(self._pool.motes)
-            message = "Whitewater has filled its pool of %s, so none is born until there is room; lower liquid.whitewater."
+            message = (
+                "Whitewater has filled its pool of %s, so none is born until there is room; lower liquid.whitewater."
+            )
             log.warning(message, f"{capacity:,}")
         self._time, self._key = self._time + dt, (self._key + 0x9E3779B1) % 2**32
         self._tick["key"] = self._key
