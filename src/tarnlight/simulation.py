@@ -10,12 +10,11 @@ from tarnlight.compute.machine import Machine
 from tarnlight.geometry.placement import Placed, Placer
 from tarnlight.physics.bodies import Bodies
 from tarnlight.physics.bodies.bodies import LONGEST_SUBSTEP
-from tarnlight.physics.bodies.motion import STILL, Motion, first_row, move_anchor
+from tarnlight.physics.bodies.motion import STILL, BlowUpError, Motion, first_row, move_anchor
 from tarnlight.physics.liquid import LiquidSolver
-from tarnlight.physics.movers import NO_MOVERS
 from tarnlight.revision import Revision
 from tarnlight.scene.checks import files_of
-from tarnlight.scene.errors import InputError, naming
+from tarnlight.scene.errors import InputError, SimulationError, naming
 from tarnlight.scene.types import Liquid, Object, Scene
 from tarnlight.snapshot import Snapshot
 
@@ -41,22 +40,16 @@ class Simulation:
         if not seconds:
             return
         bodies, liquid, end, left = self.bodies, self.liquid, self.time + seconds, seconds
-        has_movers, reported = bool(bodies.numbers), seconds
+        reported = seconds
         bodies.begin_step(seconds)
-        while left > 0 and (liquid or has_movers):
+        while left > 0 and (liquid or bodies.numbers):
             longest = liquid.longest_substep(bodies.fastest_in_bounds) if liquid else LONGEST_SUBSTEP
             dt = left / max(math.ceil(left / longest - 1e-6), 1)
-            movers = bodies.predict(self.time, dt) if has_movers else NO_MOVERS
-            impulses = liquid.project(dt, movers) if liquid else None
             left -= dt
-            if has_movers:
-                bodies.advance(self.time, dt, impulses)
-                if left <= 0:
-                    bodies.end_step()
-            if liquid and bodies.motors.rows:
-                bodies.soak(liquid.advance(dt, bodies.movers, bodies.feelers))
-            elif liquid:
-                liquid.advance(dt, bodies.movers if has_movers else NO_MOVERS)
+            try:
+                self._substep(dt, is_last=left <= 0)
+            except BlowUpError as error:
+                raise SimulationError(f"the bodies blew up at {self.time:.4f} s: {error}") from None
             self.time = end - left
             if reported - left > REPORTED_STEP or (left <= 0 and reported < seconds):
                 self.machine.progress("Simulating", seconds - left, seconds)
@@ -64,6 +57,25 @@ class Simulation:
         self.time = end
         if liquid:
             self.wrenches = liquid.take_impulses() / seconds
+
+    def _substep(self, dt: float, is_last: bool) -> None:
+        bodies, liquid = self.bodies, self.liquid
+        if liquid and not bodies.numbers:
+            liquid.project(dt)
+            liquid.advance(dt)
+            return
+        movers = bodies.predict(self.time, dt)
+        if liquid:
+            bodies.advance(dt, liquid.project(dt, movers, meanwhile=bodies.collide))
+        else:
+            bodies.collide(dt)
+            bodies.advance(dt, None)
+        if is_last:
+            bodies.end_step()
+        if liquid and bodies.motors.rows:
+            bodies.soak(liquid.advance(dt, bodies.movers, bodies.feelers))
+        elif liquid:
+            liquid.advance(dt, bodies.movers)
 
     def edit(self, scene: Scene, paths: Sequence[str], approve: Approval, may_pour: bool = True) -> None:
         """Whatever can refuse the scene, `approve` included, comes first, so that a refusal changes nothing."""

@@ -11,12 +11,12 @@ from tarnlight.geometry.placement import Placed
 from tarnlight.physics.bodies import walls
 from tarnlight.physics.bodies.keyframes import Track
 from tarnlight.physics.bodies.mass import Mass, mass_of
-from tarnlight.physics.bodies.motion import Motion, first_row, move_anchor, moves
+from tarnlight.physics.bodies.motion import BlowUpError, Motion, first_row, move_anchor, moves
 from tarnlight.physics.bodies.motors import FEELERS, Motors
 from tarnlight.physics.bodies.rotations import matrices, pace, turned
 from tarnlight.physics.movers import Floats, Movers
 from tarnlight.scene import types
-from tarnlight.scene.errors import SimulationError, label, naming
+from tarnlight.scene.errors import label, naming
 
 if TYPE_CHECKING:
     from tarnlight.physics.bodies.dynamics import Dynamics
@@ -156,22 +156,23 @@ class Bodies:
             velocities[:free] += np.matvec(self._mobilities[:free], impulses)
         return self._movers(velocities)
 
-    def advance(self, time: float, dt: float, impulses: Floats | None) -> None:
-        """Ends the substep that began at `time`, given the liquid's `impulses` on the movers."""
-        try:
-            if self._dynamics:
-                forces = self._forces if impulses is None else self._forces + impulses[: self.free] / dt
-                longest = DRY_STEP if impulses is None else dt
-                self._dynamics.advance(dt, longest, self._top_speed, self._state, self._rotations, forces)
-                self._contact_time.fill(dt)
-            for row, _ in self._paths:
-                (x, y, z, *quaternion), (u, v, w, *spin) = self._pose[row].tolist(), self._velocity[row].tolist()
-                if any(spin):
-                    self._pose[row, 3:] = turned(quaternion, spin, dt)
-                self._pose[row, :3] = x + u * dt, y + v * dt, z + w * dt
-            self.refresh()
-        except SimulationError as error:
-            raise SimulationError(f"the bodies blew up at {time:.4f} s: {error}") from None
+    def collide(self, dt: float) -> None:
+        """Finds the contacts. That needs nothing of the liquid, so a GPU solves for the pressure meanwhile."""
+        if self._dynamics:
+            self._dynamics.begin(dt, dt if self._bounds else DRY_STEP, self._top_speed, self._state, self._rotations)
+
+    def advance(self, dt: float, impulses: Floats | None) -> None:
+        """Ends a substep, given the liquid's `impulses` on the movers."""
+        if self._dynamics:
+            forces = self._forces if impulses is None else self._forces + impulses[: self.free] / dt
+            self._dynamics.end(self._state, forces)
+            self._contact_time.fill(dt)
+        for row, _ in self._paths:
+            (x, y, z, *quaternion), (u, v, w, *spin) = self._pose[row].tolist(), self._velocity[row].tolist()
+            if any(spin):
+                self._pose[row, 3:] = turned(quaternion, spin, dt)
+            self._pose[row, :3] = x + u * dt, y + v * dt, z + w * dt
+        self.refresh()
 
     def _movers(self, velocities: Floats) -> Movers:
         return Movers(
@@ -194,7 +195,7 @@ class Bodies:
             speed = math.hypot(u, v, w) + radius * math.hypot(p, q, r)
             if row < self.free and not speed < RUNAWAY:
                 name = label(self._scene.objects[self.numbers[row]].name, self.numbers[row])
-                raise SimulationError(f"objects.{name} has passed {RUNAWAY:,.0f} m/s")
+                raise BlowUpError(f"objects.{name} has passed {RUNAWAY:,.0f} m/s")
             self._top_speed = max(self._top_speed, speed)
             if max(x0 - x, x - x1, y0 - y, y - y1, z0 - z, z - z1) < radius + LONGEST_SUBSTEP * speed:
                 self.fastest_in_bounds = max(self.fastest_in_bounds, speed)

@@ -1,6 +1,7 @@
-"""Steps the movers through MuJoCo, with hard contacts. It keeps no state from one call to the next."""
+"""Steps the movers through MuJoCo, with hard contacts. It keeps no state from one substep to the next."""
 
 import math
+from collections.abc import Callable
 
 import mujoco
 import numpy as np
@@ -8,9 +9,9 @@ from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Progress
 from tarnlight.physics.bodies.model import Plan, compile_model
+from tarnlight.physics.bodies.motion import BlowUpError
 from tarnlight.physics.movers import Floats
 from tarnlight.scene.constants import GRAVITY
-from tarnlight.scene.errors import SimulationError
 
 MOST_TRAVEL = 0.1  # of the thinnest body's half width, in a step; beyond that, contacts are speculative
 MOST_DROP = 0.01  # of it, that gravity may add in a step
@@ -64,39 +65,46 @@ class Dynamics:
         mujoco.mj_kinematics(self._model, self._data)
         mujoco.mj_flex(self._model, self._data)
 
-    def advance(self, dt: float, longest: float, speed: float, state: State, rotations: Floats, loads: Floats) -> None:
-        """Moves the free bodies of `state` on, in steps of at most `longest`. `speed` bounds that of any point."""
-        model, data, free, (poses, velocities, contacts, walls) = self._model, self._data, self._free, state
+    def begin(self, dt: float, longest: float, speed: float, state: State, rotations: Floats) -> None:
+        """Finds the contacts of `state`, to move it on in steps of at most `longest`. `speed` bounds any point's."""
+        poses, velocities, _, walls = state
         longest = min(
             longest, math.sqrt(MOST_DROP * self._thinnest / GRAVITY), MOST_TRAVEL * self._thinnest / (speed + 1e-9)
         )
-        steps = min(max(math.ceil(dt / longest - 1e-6), 1), MOST_STEPS)
-        self._set_step(dt / steps)
+        self._steps = min(max(math.ceil(dt / longest - 1e-6), 1), MOST_STEPS)
+        self._set_step(dt / self._steps)
         self._set_walls(walls)
-        self._poses[:], self._velocities[:], self._loads[:] = poses, velocities, loads
+        self._poses[:], self._velocities[:] = poses, velocities
         np.vecmat(velocities[:, 3:], rotations, out=self._velocities[:, 3:])  # MuJoCo's spins are in the body's axes
-        saved = mujoco.MjLogConfig.get()  # the process may have models of its own, whose warnings are wanted
-        self._quiet.set()
-        try:
-            contacts[:] = self._step()
-            for _ in range(steps - 1):
-                contacts += self._step()
-            mujoco.mj_kinematics(model, data)
-        except mujoco.FatalError as error:
-            raise SimulationError(f"MuJoCo stopped ({' '.join(str(error).split())})") from None
-        finally:
-            saved.set()
+        self._quietly(self._collide)
+
+    def end(self, state: State, loads: Floats) -> None:
+        """Moves the free bodies of `state` on."""
+        free, (poses, velocities, contacts, _) = self._free, state
+        self._loads[:] = loads
+        self._quietly(self._integrate, contacts)
         if any(self._warnings.tolist()):
             is_full = any(self._warnings[int(kind)] for kind in FULL)
             self._reset()
-            raise SimulationError("there are too many contacts" if is_full else "an acceleration is out of all range")
+            raise BlowUpError("there are too many contacts" if is_full else "an acceleration is out of all range")
         poses[:free], velocities[:free] = self._poses[:free], self._velocities[:free]
         np.matvec(self._rotations, self._velocities[:free, 3:], out=velocities[:free, 3:])
         contacts[:, 3:] = np.matvec(self._rotations, contacts[:, 3:])
-        if steps > 1:
-            contacts /= steps
+        if self._steps > 1:
+            contacts /= self._steps
 
-    def _step(self) -> Floats:
+    def _quietly(self, work: Callable[..., None], *arguments: Floats) -> None:
+        saved = mujoco.MjLogConfig.get()  # the process may have models of its own, whose warnings are wanted
+        self._quiet.set()
+        try:
+            work(*arguments)
+        except mujoco.FatalError as error:
+            self._reset()
+            raise BlowUpError(f"MuJoCo stopped ({' '.join(str(error).split())})") from None
+        finally:
+            saved.set()
+
+    def _collide(self) -> None:
         model, data = self._model, self._data
         for stage in self._stages:
             stage(model, data)
@@ -106,8 +114,16 @@ class Dynamics:
             slip = data.efc_vel
             friction = data.contact.friction[data.efc_id[::3], 0]
             data.efc_aref[::3] -= np.hypot(slip[1::3], slip[2::3]) * (friction * self._stopping)
+
+    def _integrate(self, contacts: Floats) -> None:
+        model, data = self._model, self._data
         mujoco.mj_step2(model, data)
-        return self._contact
+        contacts[:] = self._contact
+        for _ in range(self._steps - 1):
+            self._collide()
+            mujoco.mj_step2(model, data)
+            contacts += self._contact
+        mujoco.mj_kinematics(model, data)
 
     def _set_step(self, step: float) -> None:
         """A contact's damper stops the approach in one step, and its spring then undoes the overlap."""

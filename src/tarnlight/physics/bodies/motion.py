@@ -9,6 +9,7 @@ from tarnlight.physics.bodies.keyframes import Track
 from tarnlight.physics.bodies.rotations import from_angles, matrices, pace
 from tarnlight.physics.movers import Floats
 from tarnlight.scene import types
+from tarnlight.scene.errors import SimulationError
 
 # SI units, radians and the world's axes. Six-vectors are linear, then angular about the anchor.
 MOTION = np.dtype(
@@ -31,6 +32,10 @@ STILL: Motion = np.zeros(0, MOTION)
 POSE_KEYS = frozenset({"position", "rotation"})
 PATH_KEYS = frozenset({"velocity", "spin", "keyframes", "loop"})
 GLANCE = 1e-4  # seconds over which a track's velocity is taken
+
+
+class BlowUpError(SimulationError):
+    """Of the bodies."""
 
 
 def moves(item: types.Object) -> bool:

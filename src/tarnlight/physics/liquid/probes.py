@@ -81,8 +81,9 @@ class Probes:
         if not self._box:
             return np.zeros(0)
         lumps = 8 * len(self._numbers)
-        self.readings = self._box.rows[:lumps].reshape(-1, 8, 4).astype(float) * self._layout.cell
-        return np.clip(2.0 * self._box.rows[lumps : lumps + count, 3].astype(float) + 2, 0, 1)
+        if lumps:
+            self.readings = self._box.rows[:lumps].reshape(-1, 8, 4).astype(float) * self._layout.cell
+        return np.array([min(max(2 * depth + 2, 0), 1) for depth in self._box.rows[lumps : lumps + count, 3].tolist()])
 
     def push(self, impulses: Floats, totals: Floats, movers: Movers, liquid: types.Liquid, g: float, dt: float) -> None:
         """Adds the small bodies' impulses to those of the movers, and to the objects' `totals`."""

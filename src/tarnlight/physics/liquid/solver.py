@@ -108,8 +108,10 @@ class LiquidSolver:
         self._prepare()
         return self._watch.longest_substep(fastest_solid)
 
-    def project(self, dt: float, movers: Movers = NO_MOVERS) -> Floats:
-        """The pressure of the next `dt`. Gives its impulses on the free movers."""
+    def project(
+        self, dt: float, movers: Movers = NO_MOVERS, meanwhile: Callable[[float], None] = lambda _: None
+    ) -> Floats:
+        """The pressure of the next `dt`. Gives its impulses on free movers; `meanwhile(dt)` fills the wait for them."""
         frees = movers.mobilities.any(axis=(1, 2))
         self._admit(dict(zip(movers.objects.tolist(), frees.tolist(), strict=True)))
         self._prepare()
@@ -123,6 +125,7 @@ class LiquidSolver:
             self._divergences.append(self._divergence())
         if not frees.any():
             return np.zeros((len(frees), 6))
+        meanwhile(dt)
         self._substep.wait_for_impulses()
         impulses = self._exchange.impulses(len(frees))
         self._probes.push(impulses, self._totals, movers, self._liquid, self._scene.gravity, dt)
