@@ -19,6 +19,7 @@ LAYERS = 6
 Layers: Any = wp.types.vector(LAYERS, float)
 OPEN_LAYERS = wp.constant(Layers(1 / 64, 9 / 64, 22 / 64, 22 / 64, 9 / 64, 1 / 64))  # the room far from any solid
 SITE_VOLUME = 0.125
+LEAST_OPEN = 0.05  # a site or face with a smaller open share is closed
 FAR = 3.0  # cells; no greater distance is known
 SKIN = 0.005  # cells that particles keep from walls and solids
 HERE, NOWHERE = 13, 27  # homes, as `neighbour` numbers them
@@ -94,6 +95,25 @@ def site_index(grid: Grid, site: wp.vec3i) -> int:
 @wp.func
 def middle_of(site: wp.vec3i) -> wp.vec3:
     return 0.5 * wp.vec3(site) + wp.vec3(0.25)
+
+
+@wp.func
+def sides_within_walls(grid: Grid, site: wp.vec3i) -> wp.vec3:
+    """The share of each of a site's sides that lies between the walls."""
+    corner = 0.5 * wp.vec3(site)
+    return wp.max(2.0 * (wp.min(corner + wp.vec3(0.5), grid.upper) - wp.max(corner, grid.lower)), wp.vec3())
+
+
+@wp.func
+def site_within_walls(grid: Grid, site: wp.vec3i) -> wp.vec4:
+    """As `open_site`, were there no solids."""
+    sides = sides_within_walls(grid, site)
+    share = sides[0] * sides[1] * sides[2]
+    # Four layers in turn are staggered, or flow that spreads the water would pull it apart into columns.
+    turn = site[1] & 3
+    stagger = wp.vec3(float((turn >> 1) + 2 * (turn & 1)) - 1.5, 0.0, float((turn ^ (turn >> 1)) ^ 1) - 1.5)
+    point = 0.5 * wp.vec3(site) + 0.25 * sides + wp.cw_mul(stagger, sides) / 8.0
+    return wp.vec4(point[0], point[1], point[2], wp.where(share < LEAST_OPEN, 0.0, share))
 
 
 @wp.func

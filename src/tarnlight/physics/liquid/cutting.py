@@ -6,6 +6,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.solids import nearest_solid, normal_of
 from tarnlight.physics.liquid.boundary import (
     HERE,
+    LEAST_OPEN,
     NOWHERE,
     SKIN,
     Boundary,
@@ -15,7 +16,9 @@ from tarnlight.physics.liquid.boundary import (
     middle_of,
     neighbour,
     open_site,
+    sides_within_walls,
     site_index,
+    site_within_walls,
     within_walls,
 )
 from tarnlight.physics.liquid.grid import Grid, centre_of, unit
@@ -23,7 +26,6 @@ from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 
 kernel_module(__name__)
 
-LEAST_OPEN = 0.05  # a site or face with a smaller open share is closed
 CLOSE = 1.2  # a cell with more clearance has no site or link that a solid changes
 WIDE = 254.0
 
@@ -33,13 +35,6 @@ def measure_clearance(first: int, grid: Grid, tiles: Tiles, boundary: Boundary) 
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
         boundary.clearance[cell_at(grid, tiles, n)] = distance_at(boundary, centre_of(place_at(tiles, n)))[3]
-
-
-@wp.func
-def _within(grid: Grid, site: wp.vec3i) -> wp.vec3:
-    """The share of each of a site's sides that lies between the walls."""
-    corner = 0.5 * wp.vec3(site)
-    return wp.max(2.0 * (wp.min(corner + wp.vec3(0.5), grid.upper) - wp.max(corner, grid.lower)), wp.vec3())
 
 
 @wp.func
@@ -56,13 +51,8 @@ def _sliver(boundary: Boundary, middle: wp.vec3, sample: wp.vec4) -> float:
 
 @wp.func
 def _cut_site(grid: Grid, boundary: Boundary, site: wp.vec3i, clearance: float) -> wp.vec4:
-    low, sides = 0.5 * wp.vec3(site), _within(grid, site)
-    share = sides[0] * sides[1] * sides[2]
-    # Four layers in turn are staggered, or flow that spreads the water would pull it apart into columns.
-    turn = site[1] & 3
-    stagger = wp.vec3(float((turn >> 1) + 2 * (turn & 1)) - 1.5, 0.0, float((turn ^ (turn >> 1)) ^ 1) - 1.5)
-    middle = low + 0.25 * sides
-    point = middle + wp.cw_mul(stagger, sides) / 8.0
+    low, sides, free = 0.5 * wp.vec3(site), sides_within_walls(grid, site), site_within_walls(grid, site)
+    middle, point, share = low + 0.25 * sides, normal_of(free), float(free[3])
     if clearance < -0.7:
         share = 0.0
     if share >= LEAST_OPEN and clearance < CLOSE:
@@ -200,7 +190,7 @@ def _cut_face(grid: Grid, boundary: Boundary, at: wp.vec3i, axis: int, face: int
         is_near = wp.min(boundary.clearance[face // 3], boundary.clearance[face // 3 - grid.stride[axis]]) < CLOSE + 0.3
         for quarter in range(4):
             site = 2 * at + (quarter & 1) * b + (quarter >> 1) * c
-            sides = _within(grid, site)
+            sides = sides_within_walls(grid, site)
             area = 0.25 * wp.dot(sides, wp.vec3(b)) * wp.dot(sides, wp.vec3(c))
             clear = float(0.0)
             if _is_owned(grid, boundary, site) and _is_owned(grid, boundary, site - along):

@@ -17,7 +17,6 @@ class Fields:
     ages: wp.array[int]
     flow: wp.array[wp.vec2]  # the faces as particles read them: sliding along walls
     density: wp.array[float]  # the particles' volume under a cell's B-spline: 1 in open water
-    held: wp.array[float]  # the volume that the grid keeps in place of particles
     readings: wp.array[wp.vec2]  # the share of a cell's room that is filled, and the level that this implies
     level: wp.array[float]  # how far a cell's centre lies under the surface
     grip: wp.array[float]  # the same near liquid cells and dry elsewhere: it tells carried particles from flying ones
@@ -31,7 +30,6 @@ def make_fields(machine: Machine, cells: int) -> Fields:
     fields.ages = machine.zeros(3 * cells, int)
     fields.readings = machine.zeros(cells, wp.vec2)
     fields.density, fields.level, fields.grip, fields.excess = (machine.zeros(cells, float) for _ in range(4))
-    fields.held = machine.zeros(cells, float)
     fields.liquid = machine.zeros(cells, int)
     fields.ages.fill_(UNUSED)
     fields.readings.fill_(wp.vec2(0.0, -DEEP))

@@ -10,6 +10,7 @@ from tarnlight.compute.intrinsics import leads_warp, warp_total
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
 from tarnlight.compute.workers import my_part
+from tarnlight.physics.liquid.band.stores import Stores
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.particles import GRAINS, Bins, particle_count
 from tarnlight.physics.liquid.tiles import Tiles
@@ -27,22 +28,33 @@ class Holdings:
     momentum: NDArray[np.float64]
 
 
+@wp.func
+def _holding(velocity: wp.vec3, volume: float) -> wp.vec4l:
+    return wp.vec4l(wp.vec4(velocity[0], velocity[1], velocity[2], 1.0) * (volume * GRAINS))
+
+
 @wp.kernel
-def count_holdings(first: int, grid: Grid, tiles: Tiles, bins: Bins, totals: wp.array[wp.int64]) -> None:
-    own = wp.vec4l()
+def count_holdings(
+    first: int, grid: Grid, tiles: Tiles, bins: Bins, stores: Stores, totals: wp.array[wp.int64]
+) -> None:
+    own, in_grid = wp.vec4l(), wp.int64(0)
     start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
-        velocity = bins.particles[i].velocity
-        own += wp.vec4l(wp.vec4(velocity[0], velocity[1], velocity[2], 1.0) * (bins.particles[i].volume * GRAINS))
-    for k in range(4):
-        total = warp_total(own[k])
+        own += _holding(bins.particles[i].velocity, bins.particles[i].volume)
+    start, end, step = my_part(stores.cells.shape[0], first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        holding = _holding(stores.cells[i].velocity, stores.cells[i].volume)
+        own += holding
+        in_grid += holding[3]
+    for k in range(5):
+        total = warp_total(wp.where(k < 4, own[k & 3], in_grid))
         if leads_warp():
             wp.atomic_add(totals, k, total)
 
 
 def holdings(water: Water) -> Holdings:
     program, totals = Program(water.machine, "ledger"), water.machine.zeros(5, wp.int64)
-    water.launch(program, count_holdings, water.bins, totals)
+    water.launch(program, count_holdings, water.bins, water.stores, totals)
     program.run()
-    *momentum, in_particles, in_grid = totals.numpy().tolist()
-    return Holdings(in_particles, in_grid, np.divide(momentum, GRAINS))
+    *momentum, whole, in_grid = totals.numpy().tolist()
+    return Holdings(whole - in_grid, in_grid, np.divide(momentum, GRAINS))

@@ -9,7 +9,7 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.workers import my_part
 from tarnlight.physics.liquid.boundary import Boundary, home_of, within_walls
 from tarnlight.physics.liquid.grid import Grid, plain
-from tarnlight.physics.liquid.status import NOT_FINITE, Status
+from tarnlight.physics.liquid.status import NOT_FINITE, Status, moved_count
 from tarnlight.physics.liquid.sums import Sums, make_sums, sum_before, sum_cells, total_of
 from tarnlight.physics.liquid.tiles import Tiles, adding_over_tiles, list_tiles, mark_cells, over_tiles
 
@@ -51,6 +51,7 @@ class Bins:
     counts: wp.array[int]  # by cell; zero between sorts
     starts: Sums
     speeds: wp.array[int]  # positive floats, which sort as their bits do
+    retired: wp.array[int]  # a running count of the cells that hold water themselves
 
 
 @wp.func
@@ -76,7 +77,7 @@ def wake_around(tiles: Tiles, at: wp.vec3i) -> None:
 
 @wp.kernel
 def find_homes(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins: Bins, status: wp.array[Status]) -> None:
-    start, end, step = my_part(status[0].particles + status[0].born, first + wp.tid(), tiles.workers)
+    start, end, step = my_part(moved_count(status), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
         position = bins.moved[i].position
         home = int(-1)
@@ -92,7 +93,7 @@ def find_homes(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins: B
 @wp.kernel
 def count_by_cell(first: int, grid: Grid, tiles: Tiles, bins: Bins, status: wp.array[Status]) -> None:
     top = int(0)
-    start, end, step = my_part(status[0].particles + status[0].born, first + wp.tid(), tiles.workers)
+    start, end, step = my_part(moved_count(status), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
         place = bins.places[i]
         if place[0] >= 0:
@@ -116,7 +117,9 @@ def list_arrivals(first: int, grid: Grid, tiles: Tiles, bins: Bins, status: wp.a
             bins.speeds[n] = 0
         status[0].top_speed = wp.cast(top, wp.float32)
         status[0].kept = particle_count(bins)
-    start, end, step = my_part(status[0].particles + status[0].born, first + wp.tid(), tiles.workers)
+        status[0].retired = bins.retired[0]
+        bins.retired[0] = 0
+    start, end, step = my_part(moved_count(status), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
         place = bins.places[i]
         if place[0] >= 0:
@@ -127,7 +130,7 @@ def list_arrivals(first: int, grid: Grid, tiles: Tiles, bins: Bins, status: wp.a
 @wp.kernel
 def move_into_order(first: int, grid: Grid, tiles: Tiles, bins: Bins, status: wp.array[Status]) -> None:
     """Turns depend on the order of threads, so a particle takes the rank of its old index instead."""
-    start, end, step = my_part(status[0].particles + status[0].born, first + wp.tid(), tiles.workers)
+    start, end, step = my_part(moved_count(status), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
         cell = bins.places[i][0]
         if cell >= 0:
@@ -141,7 +144,7 @@ def move_into_order(first: int, grid: Grid, tiles: Tiles, bins: Bins, status: wp
 def make_bins(machine: Machine, cells: int) -> Bins:
     bins = Bins()
     bins.counts, bins.speeds = machine.zeros(cells + 1, int), machine.zeros(MAXIMA, int)
-    bins.starts = make_sums(machine, cells)
+    bins.starts, bins.retired = make_sums(machine, cells), machine.zeros(1, int)
     return bins
 
 

@@ -15,6 +15,7 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.workers import count_workers
 from tarnlight.geometry.placement import Placed
 from tarnlight.physics.liquid import boundary, particles
+from tarnlight.physics.liquid.band.stores import Stores
 from tarnlight.physics.liquid.exchange import Exchange
 from tarnlight.physics.liquid.fields import make_fields
 from tarnlight.physics.liquid.grid import MOST_CELLS, Layout
@@ -69,7 +70,9 @@ class LiquidSolver:
         self.bins = particles.make_bins(machine, layout.cells)
         particles.reserve(machine, self.bins, capacity, 0)
         tiles = make_tiles(machine, layout)
-        self._water = water = Water(machine, layout, tiles, self.boundary, self.fields, self.bins, self._status)
+        self._water = water = Water(
+            machine, layout, tiles, self.boundary, self.fields, self.bins, Stores(), self._status
+        )
         self.whitewater = Whitewater(water, scene, seed)
         self._substep = Substep(water, self._obstacles, self.whitewater)
         self.surface = SurfaceBuilder(water, self._prepare)
@@ -87,7 +90,7 @@ class LiquidSolver:
         assert scene.liquid
         self._scene, self._liquid = scene, scene.liquid
         self._watch.retune(scene.liquid, scene.gravity)
-        self._is_written &= not self.whitewater.retune(scene)
+        self._is_written &= not self.whitewater.retune(scene) | self._substep.band.retune(scene.liquid)
 
     def set_solids(self, placed: Sequence[Placed], moving: Mapping[int, bool] | None = None) -> None:
         """Replaces the objects. Water that they now cover creeps out of them over the next steps."""
@@ -116,8 +119,13 @@ class LiquidSolver:
         self._admit(dict(zip(movers.objects.tolist(), frees.tolist(), strict=True)))
         self._prepare()
         self._watch.check(self.time)
+        if self._substep.band.before_substep(self.substeps):
+            self._is_written = False
+        self._reserve(int(self._status["kept"]) + self._substep.band.most_returned)
+        self._prepare()
         status, gravity = self._status, self._scene.gravity / self.cell
         status["dt"], status["gravity"], status["particles"], status["born"] = dt, gravity, status["kept"], 0
+        status["returned"] = 0
         self._exchange.send(movers, self._liquid.density, gravity * dt)
         self.whitewater.before_substep(dt)
         self._substep.project.run()
@@ -171,6 +179,7 @@ class LiquidSolver:
             "particles": wp.clone(view_as_floats(self.bins.particles, count)),
             "pressure": wp.clone(view_as_floats(self._substep.pressure.solver.search.solution)),
             "movers": np.array(list(moving.items()), np.int64).reshape(-1, 2),
+            **self._substep.band.state(),
             "owed": self._exchange.owed.copy(),
             "probes": self._probes.readings.copy(),
             **{f"whitewater.{name}": values for name, values in self.whitewater.state().items()},
@@ -183,6 +192,7 @@ class LiquidSolver:
         self._reserve(count)
         load_into(view_as_floats(self.bins.moved, count), state["particles"], "particles")
         load_into(view_as_floats(self._substep.pressure.solver.search.solution), state["pressure"], "pressure")
+        self._is_written &= not self._substep.band.load_state(state)
         self._restart(float(state["clock"][0]), int(state["clock"][1]), count)
         self._prepare()
         load_into(self._exchange.owed, state["owed"], "owed")
@@ -194,6 +204,7 @@ class LiquidSolver:
         self._seeding = Seeding(self.layout, self._liquid, seed)
         self.set_solids(placed, self._movers_of_scene())
         self._substep.pressure.solver.search.solution.zero_()
+        self._substep.band.load_state({})
         self._restart(0.0, 0, 0)
         if self._is_written:
             self._exchange.owed[:] = 0
@@ -297,7 +308,7 @@ class LiquidSolver:
             program.run()
             self._wait()
         if not self._is_fresh:
-            self._status["particles"], self._status["born"] = self._status["kept"], 0
+            self._status["particles"], self._status["born"], self._status["returned"] = self._status["kept"], 0, 0
             self._substep.refresh.run()
             self._wait()
             self._exchange.weigh()

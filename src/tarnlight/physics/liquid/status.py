@@ -12,7 +12,10 @@ class Status:
     gravity: float
     particles: int  # at the start of the substep
     born: int  # further particles, which sources write after those in `Bins.moved`
+    retires: int  # whether cells may hold water in place of particles
     # From the device.
+    returned: int  # particles that such cells write after those of the sources; zero from the host
+    retired: int  # such cells
     kept: int  # particles after the sort
     top_speed: float
     liquid_cells: int
@@ -20,3 +23,8 @@ class Status:
     first_residual: float  # the sum of the squared divergence over liquid cells, before the projection
     residual: float  # the same after it
     goal: float  # and what that had to fall to
+
+
+@wp.func
+def moved_count(status: wp.array[Status]) -> int:
+    return status[0].particles + status[0].born + status[0].returned

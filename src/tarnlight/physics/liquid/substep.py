@@ -3,6 +3,7 @@
 import warp as wp
 
 from tarnlight.compute.program import Program
+from tarnlight.physics.liquid.band.band import Band
 from tarnlight.physics.liquid.coupling import tally_blows, tally_weight
 from tarnlight.physics.liquid.exchange import Exchange
 from tarnlight.physics.liquid.extrapolation import extrapolate
@@ -29,6 +30,7 @@ class Substep:
     def __init__(self, water: Water, obstacles: Obstacles, whitewater: Whitewater) -> None:
         machine, layout = water.machine, water.layout
         self._water, self._obstacles, self._whitewater = water, obstacles, whitewater
+        self.band = Band(water)
         self._transfer = GridTransfer(machine, layout)
         self.pressure = Pressure(machine, layout, water.tiles, water.boundary, water.fields, water.status.array)
         self._pushed = wp.Event(machine.device) if machine.is_cuda else None
@@ -41,12 +43,13 @@ class Substep:
         self._write_advance(self.advance, probes)
         self._water.status.send(self.refresh)
         self.refresh.call(exchange.tally.array.zero_)
+        self.band.refresh(self.refresh)
         self._read_particles(self.refresh)
         self._report(self.refresh)
 
     def kernels(self) -> list[wp.Kernel]:
         """With those that a later edit may need."""
-        return [*self.project.kernels(), *self.advance.kernels(), tally_blows, read_probes]
+        return [*self.project.kernels(), *self.advance.kernels(), *Band.kernels, tally_blows, read_probes]
 
     def wait_for_impulses(self) -> None:
         """Of `project`, which a GPU is left to finish."""
@@ -87,6 +90,7 @@ class Substep:
             if self._has_solids:
                 workers = water.tiles.workers
                 rest.launch(tally_blows, workers, water.boundary, self._exchange.coupling, water.bins, workers, status)
+        self.band.add_to(program, self._exchange.coupling)
         self._read_particles(program)
         with program.stage("whitewater"):
             froth, sampling, rest = program.branches(3)
@@ -99,7 +103,7 @@ class Substep:
         with program.stage("bin"):
             sort_into_cells(program, water.layout.grid, water.tiles, water.boundary, water.bins, water.status.array)
         with program.stage("to grid"):
-            self._transfer.to_grid(program, water.tiles, water.boundary, water.bins, water.fields)
+            self._transfer.to_grid(program, water.tiles, water.boundary, water.bins, water.stores, water.fields)
             water.spread(program, settle_levels, water.boundary, water.fields)
 
     def _report(self, program: Program) -> None:

@@ -12,12 +12,13 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.band.stores import Stores, stored_density, stored_on_face
 from tarnlight.physics.liquid.boundary import SEES_ALL, Boundary, at_home
 from tarnlight.physics.liquid.fields import UNUSED, WAITING, Fields
 from tarnlight.physics.liquid.grid import TILE_Z, Grid, Layout, plain, spline, spline_weights
 from tarnlight.physics.liquid.level import read_level
 from tarnlight.physics.liquid.particles import Bins, first_in
-from tarnlight.physics.liquid.tiles import TILE_CELLS, Tiles, cell_at, my_cells, over_tiles, tile_count
+from tarnlight.physics.liquid.tiles import TILE_CELLS, Tiles, cell_at, my_cells, over_tiles, place_at, tile_count
 
 kernel_module(__name__)
 
@@ -123,7 +124,7 @@ def spread_slabs(first: int, grid: Grid, boundary: Boundary, bins: Bins, sums: w
 
 @wp.kernel
 def collect_sums(
-    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, sums: wp.array[wp.int64], fields: Fields
+    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, sums: wp.array[wp.int64], stores: Stores, fields: Fields
 ) -> None:
     cells = fields.density.shape[0]
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
@@ -134,12 +135,18 @@ def collect_sums(
         for n in range(SUMS):
             if totals[n] != 0.0:
                 sums[plain(n * cells + cell)] = wp.int64(0)
+        density = totals[SUMS - 1] / FIXED_ONE
+        if stores.cells.shape[0] > 0:
+            density += stored_density(grid, stores, place_at(tiles, item), cell)
+            for axis in range(3):
+                stored = FIXED_ONE * stored_on_face(grid, stores, cell, axis)
+                totals[2 * axis] += stored[0]
+                totals[2 * axis + 1] += stored[1]
         for axis in range(3):
             volume = totals[2 * axis]
             velocity = wp.where(volume > 0.0, totals[2 * axis + 1] / wp.max(volume, 1.0), 0.0)
             fields.faces[3 * cell + axis] = wp.vec2(velocity, 0.0)
             fields.ages[3 * cell + axis] = wp.where(volume > 0.0, WAITING, UNUSED)
-        density = totals[SUMS - 1] / FIXED_ONE
         fields.density[cell] = density
         fields.readings[cell] = read_level(boundary, cell, density)
 
@@ -149,7 +156,9 @@ class GridTransfer:
         self._layout = layout
         self._sums = machine.zeros(SUMS * layout.cells, wp.int64)
 
-    def to_grid(self, program: Program, tiles: Tiles, boundary: Boundary, bins: Bins, fields: Fields) -> None:
+    def to_grid(
+        self, program: Program, tiles: Tiles, boundary: Boundary, bins: Bins, stores: Stores, fields: Fields
+    ) -> None:
         grid, pairs = self._layout.grid, -(-self._layout.size[0] // (2 * SLAB))
         if program.machine.is_cuda:
             over_tiles(program, spread_cells, grid, tiles, boundary, bins, self._sums)
@@ -157,4 +166,4 @@ class GridTransfer:
             grain = 1 if tiles.workers > 1 else pairs
             for phase in range(2):
                 program.spread(spread_slabs, pairs, grid, boundary, bins, self._sums, phase, grain=grain)
-        over_tiles(program, collect_sums, grid, tiles, boundary, self._sums, fields)
+        over_tiles(program, collect_sums, grid, tiles, boundary, self._sums, stores, fields)

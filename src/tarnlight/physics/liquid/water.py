@@ -8,6 +8,7 @@ import warp as wp
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
+from tarnlight.physics.liquid.band.stores import Stores
 from tarnlight.physics.liquid.boundary import Boundary
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Layout
@@ -21,7 +22,7 @@ State = dict[str, wp.array | np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Water:
-    """The arrays in `bins` and `boundary.solids` are replaced now and then, and every program is then written again."""
+    """The arrays in `bins`, `stores` and the solids are replaced now and then; every program is then written again."""
 
     machine: Machine
     layout: Layout
@@ -29,6 +30,7 @@ class Water:
     boundary: Boundary
     fields: Fields
     bins: Bins
+    stores: Stores
     status: Mailbox
 
     def spread(self, program: Program, kernel: wp.Kernel, *args: object) -> None:

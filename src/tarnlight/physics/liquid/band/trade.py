@@ -1,0 +1,321 @@
+"""A substep of the retired cells: they pass water to each other, take in the particles that reach them, and give back
+particles. Every transfer is a whole number of grains, with the momentum that those carry."""
+
+from typing import Any
+
+import warp as wp
+
+from tarnlight.compute.intrinsics import leads_warp, warp_most, warp_total
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.workers import my_part
+from tarnlight.geometry.lattice import coordinates
+from tarnlight.geometry.solids import normal_of
+from tarnlight.physics.liquid.band.stores import RETIRED, Store, Stores, is_retired
+from tarnlight.physics.liquid.boundary import (
+    SEES_ALL,
+    SITE_VOLUME,
+    Boundary,
+    corner_of,
+    site_within_walls,
+    within_walls,
+)
+from tarnlight.physics.liquid.coupling import ONE, Coupling, add_gain
+from tarnlight.physics.liquid.fields import DEEP, Fields
+from tarnlight.physics.liquid.grid import Grid, centre_of, plain, unit, within_grid
+from tarnlight.physics.liquid.level import TRUSTED
+from tarnlight.physics.liquid.particles import GRAINS, MAXIMA, Bins, Particle, first_in, in_grains, wake_around
+from tarnlight.physics.liquid.status import Status
+from tarnlight.physics.liquid.sums import sum_before, total_of
+from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
+from tarnlight.physics.liquid.to_particles import SKIN_FRICTION
+
+kernel_module(__name__)
+
+# A cell retires under the first of each pair, and stays so under the second.
+FILLED = wp.constant(wp.vec2(0.88, 0.72))  # the least share of the cells two steps away that is water
+CALM = wp.constant(wp.vec2(0.3, 0.4))  # the greatest speed, over that of a fall through half a cell
+CLEARANCE = 1.6  # cells from its centre to a solid, which moves one at most in a substep
+DWELL = 0.1  # seconds
+SPILL = 0.6  # of a layer of particles: the surplus at which a cell gives one back
+LEAST = 64 / GRAINS  # the volume that particles can be made of
+
+Span: Any = wp.types.matrix((2, 3), float)  # a lower corner or face, and an upper one
+
+
+@wp.func
+def is_deep(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, cell: int, filled: float) -> bool:
+    if fields.level[cell] < DEEP - 0.3 or fields.liquid[cell] == 0:
+        return False
+    if boundary.clearance[cell] < CLEARANCE or boundary.sees[cell] != SEES_ALL or boundary.owned[cell] == 0:
+        return False
+    for axis in range(3):
+        for side in range(2):
+            other = plain(wp.dot(within_grid(grid, at + (4 * side - 2) * unit(axis)), grid.stride))
+            if fields.readings[other][0] < filled and boundary.room[other] >= TRUSTED:
+                return False
+    return True
+
+
+@wp.func
+def _is_reserved(reserved: wp.array[Span], at: wp.vec3i) -> bool:
+    for n in range(reserved.shape[0]):
+        if wp.min(wp.min(centre_of(at) - reserved[n][0], reserved[n][1] - centre_of(at))) > 0.0:
+            return True
+    return False
+
+
+@wp.func
+def _faces(grid: Grid, fields: Fields, cell: int) -> Span:
+    faces = Span()
+    for axis in range(3):
+        faces[0, axis] = fields.flow[plain(3 * cell + axis)][0]
+        faces[1, axis] = fields.flow[plain(3 * (cell + grid.stride[axis]) + axis)][0]
+    return faces
+
+
+@wp.func
+def _velocity(grid: Grid, fields: Fields, cell: int) -> wp.vec3:
+    faces = _faces(grid, fields, cell)
+    return 0.5 * (faces[0] + faces[1])
+
+
+@wp.func
+def _outflow(grid: Grid, boundary: Boundary, fields: Fields, cell: int, axis: int, upper: int, dt: float) -> float:
+    """The volume that leaves by a side. The cell beyond finds the same, negated."""
+    face = plain(3 * (cell + upper * grid.stride[axis]) + axis)
+    flow = fields.flow[face]
+    return float(2 * upper - 1) * in_grains(boundary.openings[face] * wp.clamp(flow[0] * dt + flow[1], -0.5, 0.5))
+
+
+@wp.func
+def _full(boundary: Boundary, cell: int) -> float:
+    return boundary.halves[cell][0] + boundary.halves[cell][1]
+
+
+@wp.func
+def _share(grid: Grid, at: wp.vec3i, site: int, side: int) -> float:
+    """The volume of a site, if it lies on that side; every site does for -1."""
+    if side >= 0 and corner_of(site)[side >> 1] != (side & 1):
+        return 0.0
+    return in_grains(SITE_VOLUME * site_within_walls(grid, 2 * at + corner_of(site))[3])
+
+
+@wp.func
+def _layer(grid: Grid, at: wp.vec3i, side: int) -> wp.vec2:
+    """The volume and the number of the particles that a side gives back."""
+    total = wp.vec2()
+    for site in range(8):
+        share = _share(grid, at, site, side)
+        total += wp.vec2(share, wp.where(share > 0.0, 1.0, 0.0))
+    return total
+
+
+@wp.func
+def _outlet(grid: Grid, boundary: Boundary, fields: Fields, shore: int, cell: int, dt: float) -> int:
+    """The side of the shore with the greatest outflow."""
+    outlet, most = int(-1), float(-1.0)
+    for side in range(6):
+        if ((shore >> side) & 1) != 0:
+            outflow = _outflow(grid, boundary, fields, cell, side >> 1, side & 1, dt)
+            if outflow > most:
+                outlet = side
+                most = outflow
+    return outlet
+
+
+@wp.func
+def _pass_on(
+    grid: Grid, boundary: Boundary, fields: Fields, stores: Stores, cell: int, own: wp.vec3, dt: float
+) -> wp.vec4:
+    """The momentum and volume that a cell gains from retired neighbours, taken upwind."""
+    gain = wp.vec4()
+    for axis in range(3):
+        for upper in range(2):
+            other = cell + (2 * upper - 1) * grid.stride[axis]
+            if is_retired(stores, other):
+                outflow = _outflow(grid, boundary, fields, cell, axis, upper, dt)
+                carried = wp.vec3(own)
+                if outflow < 0.0:
+                    carried = _velocity(grid, fields, other)
+                gain -= outflow * wp.vec4(carried[0], carried[1], carried[2], 1.0)
+    return gain
+
+
+@wp.func
+def _take_in(bins: Bins, at: wp.vec3i, cell: int) -> wp.vec4:
+    """The momentum and volume of the particles that began this substep in a cell and have not left it."""
+    gain = wp.vec4()
+    for p in range(first_in(bins, cell), first_in(bins, cell + 1)):
+        if wp.vec3i(bins.moved[p].position) == at:
+            velocity = bins.moved[p].velocity
+            gain += bins.moved[p].volume * wp.vec4(velocity[0], velocity[1], velocity[2], 1.0)
+            bins.moved[p].volume = 0.0
+    return gain
+
+
+@wp.kernel
+def carry_stores(
+    first: int,
+    grid: Grid,
+    tiles: Tiles,
+    boundary: Boundary,
+    fields: Fields,
+    bins: Bins,
+    stores: Stores,
+    reserved: wp.array[Span],
+    coupling: Coupling,
+    status: wp.array[Status],
+) -> None:
+    """Leaves in `bins.counts` the number of particles that each cell will give back."""
+    dt, gravity, gained = status[0].dt, status[0].gravity, wp.vec3l()
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
+        shore = stores.shores[cell]
+        was = shore != 0
+        if not is_deep(grid, boundary, fields, at, cell, wp.where(was, FILLED[1], FILLED[0])) and not was:
+            stores.cells[cell].rest = 0.0
+            continue
+        store, faces = stores.cells[cell], _faces(grid, fields, cell)
+        calm = wp.where(was, CALM[1], CALM[0])
+        is_calm = wp.max(wp.length_sq(faces[0]), wp.length_sq(faces[1])) < calm * calm * gravity
+        is_calm = is_calm and status[0].retires != 0
+        if is_calm and not _is_reserved(reserved, at) and is_deep(grid, boundary, fields, at, cell, FILLED[1]):
+            store.rest = wp.min(store.rest + dt / DWELL, 1.0)
+        else:
+            store.rest = 0.0
+        gain = wp.vec4()
+        if was:
+            velocity = 0.5 * (faces[0] + faces[1])
+            gained += wp.vec3l((velocity - store.velocity + wp.vec3(0.0, gravity * dt, 0.0)) * (store.volume * ONE))
+            gain = _pass_on(grid, boundary, fields, stores, cell, velocity, dt)
+            if wp.min(wp.min(centre_of(at) - grid.lower, grid.upper - centre_of(at))) < 1.0:
+                velocity /= 1.0 + SKIN_FRICTION * wp.length(velocity) * dt
+            store.velocity = velocity
+        if store.rest == 1.0:
+            gain += _take_in(bins, at, cell)
+        store.volume += gain[3]
+        store.velocity += (normal_of(gain) - gain[3] * store.velocity) / wp.max(
+            store.volume, 0.25 * _full(boundary, cell)
+        )
+        store.stretch = faces[1] - faces[0]
+        stores.cells[cell] = store
+        if was and store.rest < 1.0 and store.volume >= LEAST:
+            bins.counts[cell] = int(_layer(grid, at, -1)[1])
+        elif shore > RETIRED and store.volume > _full(boundary, cell):
+            layer = _layer(grid, at, _outlet(grid, boundary, fields, shore, cell, dt))
+            bins.counts[cell] = wp.where(store.volume - _full(boundary, cell) >= SPILL * layer[0], int(layer[1]), 0)
+    if boundary.solids.items.shape[0] > 0:
+        add_gain(coupling, wp.tid(), gained)
+
+
+@wp.func
+def _give_back(
+    grid: Grid, boundary: Boundary, fields: Fields, bins: Bins, store: Store, at: wp.vec3i, side: int, place: int
+) -> float:
+    """Writes a layer of particles just beyond a side, or all the cell's water for -1. Gives the volume left."""
+    cell, layer = wp.dot(at, grid.stride), _layer(grid, at, side)
+    slopes = wp.mat33()  # a row for each direction
+    for axis in range(3):
+        below, above = within_grid(grid, at - unit(axis)), within_grid(grid, at + unit(axis))
+        rise = _velocity(grid, fields, wp.dot(above, grid.stride)) - _velocity(grid, fields, wp.dot(below, grid.stride))
+        slopes[axis] = rise / float(wp.max(above[axis] - below[axis], 1))
+        slopes[axis, axis] = store.stretch[axis]
+    left, slot = float(store.volume), int(place)
+    for site in range(8):
+        volume = _share(grid, at, site, side)
+        if volume > 0.0:
+            position = normal_of(site_within_walls(grid, 2 * at + corner_of(site)))
+            if side >= 0:
+                beyond = wp.clamp(0.5 * (store.volume - _full(boundary, cell)) / layer[0] - 0.25, 0.02, 0.25)
+                position[side >> 1] = float(at[side >> 1]) + wp.where((side & 1) == 0, -beyond, 1.0 + beyond)
+            else:
+                is_last = slot == place + int(layer[1]) - 1
+                volume = wp.where(is_last, left, wp.floor(volume * store.volume / layer[0] * GRAINS) / GRAINS)
+            bins.moved[slot] = Particle(within_walls(grid, position), volume, store.velocity, wp.transpose(slopes))
+            left -= volume
+            slot += 1
+    bins.counts[cell] = 0
+    return left
+
+
+@wp.func
+def _announce(grid: Grid, tiles: Tiles, boundary: Boundary, stores: Stores, at: wp.vec3i, cell: int) -> float:
+    """Derives a cell's shore and surplus, and keeps its tiles. Gives its speed, or -1 if it has not retired."""
+    if stores.cells[cell].rest < 1.0:
+        stores.shores[cell] = 0
+        return -1.0
+    shore = int(RETIRED)
+    for axis in range(3):
+        for upper in range(2):
+            is_open = boundary.openings[plain(3 * (cell + upper * grid.stride[axis]) + axis)] > 0.0
+            if is_open and stores.cells[plain(cell + (2 * upper - 1) * grid.stride[axis])].rest < 1.0:
+                shore |= 1 << (2 * axis + upper)
+    stores.shores[cell] = shore
+    stores.surplus[cell] = stores.cells[cell].volume - _full(boundary, cell)
+    wake_around(tiles, at)
+    return wp.length(stores.cells[cell].velocity)
+
+
+@wp.func
+def _report(bins: Bins, worker: int, retired: int, speed: float) -> None:
+    total, top = int(warp_total(wp.int64(retired))), warp_most(wp.cast(speed, wp.int32))
+    if leads_warp() and total > 0:
+        wp.atomic_add(bins.retired, 0, total)
+        wp.atomic_max(bins.speeds, (worker >> 5) % MAXIMA, top)
+
+
+@wp.kernel
+def return_water(
+    first: int,
+    grid: Grid,
+    tiles: Tiles,
+    boundary: Boundary,
+    fields: Fields,
+    bins: Bins,
+    stores: Stores,
+    status: wp.array[Status],
+) -> None:
+    """`bins.starts` holds the sums of the counts."""
+    if first + wp.tid() == 0:
+        status[0].returned = total_of(bins.starts)
+    retired, top = int(0), float(0.0)
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
+        if bins.counts[cell] > 0:
+            side = int(-1)
+            if stores.cells[cell].rest == 1.0:
+                side = _outlet(grid, boundary, fields, stores.shores[cell], cell, status[0].dt)
+            place = status[0].particles + status[0].born + sum_before(bins.starts, cell)
+            stores.cells[cell].volume = _give_back(grid, boundary, fields, bins, stores.cells[cell], at, side, place)
+        speed = _announce(grid, tiles, boundary, stores, at, cell)
+        retired += wp.where(speed >= 0.0, 1, 0)
+        top = wp.max(top, speed)
+    _report(bins, wp.tid(), retired, top)
+
+
+@wp.kernel
+def announce_all(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins: Bins, stores: Stores) -> None:
+    """For stores that have just been loaded, wherever they are."""
+    retired, top = int(0), float(0.0)
+    start, end, step = my_part(stores.cells.shape[0], first + wp.tid(), tiles.workers)
+    for cell in range(start, end, step):
+        speed = _announce(grid, tiles, boundary, stores, coordinates(grid.size, cell), cell)
+        retired += wp.where(speed >= 0.0, 1, 0)
+        top = wp.max(top, speed)
+    _report(bins, wp.tid(), retired, top)
+
+
+@wp.kernel
+def count_deep(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, counts: wp.array[int]) -> None:
+    """The cells that could retire, and the liquid ones."""
+    own = wp.vec2i()
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        cell = cell_at(grid, tiles, n)
+        own += wp.vec2i(int(is_deep(grid, boundary, fields, place_at(tiles, n), cell, FILLED[0])), fields.liquid[cell])
+    for k in range(2):
+        total = int(warp_total(wp.int64(own[k])))
+        if leads_warp():
+            wp.atomic_add(counts, k, total)
