@@ -1,7 +1,5 @@
 """The water at given points, read in every substep; and from that, buoyancy and drag for bodies too small to cut."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import warp as wp
 
@@ -9,8 +7,9 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
-from tarnlight.geometry.placement import BOX, PRISM, SPHERE, Placed
+from tarnlight.geometry.placement import SPHERE, Placed
 from tarnlight.physics.liquid.boundary import Boundary, at_home, home_of, within_walls
+from tarnlight.physics.liquid.displacement import GRAINS, LUMPS, SIDE, displacement_of
 from tarnlight.physics.liquid.fields import DEEP, Fields
 from tarnlight.physics.liquid.grid import Grid, Layout
 from tarnlight.physics.liquid.level import depth_at
@@ -19,22 +18,36 @@ from tarnlight.scene import types
 
 kernel_module(__name__)
 
-OCTANTS = np.array(list(np.ndindex(2, 2, 2))) - 0.5
-DRAG, ADDED_MASS = 0.47, 0.5  # of a sphere
+ROUND_DRAG, BLUFF_DRAG = 0.4, 1.05  # coefficients at a high Reynolds number, of a sphere and of a cube
+ADDED_MASS = 0.5  # a sphere's
+UPPER = LUMPS[:, 1] > 0
 WAVE_DAMPING = 0.15  # of the critical: a body that bobs makes waves
+
+
+@wp.func
+def _depth(grid: Grid, boundary: Boundary, fields: Fields, given: wp.vec3) -> float:
+    point = within_walls(grid, given)
+    home = home_of(grid, boundary, point)
+    return depth_at(grid, boundary, fields, home, at_home(point, home))
 
 
 @wp.kernel
 def read_probes(grid: Grid, boundary: Boundary, fields: Fields, probes: wp.array[wp.vec4]) -> None:
-    """Replaces each point with the velocity there and its depth under the surface."""
+    """Replaces each point, and how far to look for the surface, with the velocity there and its depth under it."""
     i = wp.tid()
-    given = wp.vec3(probes[i][0], probes[i][1], probes[i][2])
-    point, reading = within_walls(grid, given), wp.vec4(0.0, 0.0, 0.0, -DEEP)
-    if wp.length(point - given) < 0.5:
+    given, reach = wp.vec3(probes[i][0], probes[i][1], probes[i][2]), probes[i][3]
+    point, reading = within_walls(grid, given), wp.vec4(0.0, 0.0, 0.0, -DEEP - reach)
+    beyond = given - point
+    if wp.length(wp.vec3(beyond[0], wp.min(beyond[1], 0.0), beyond[2])) < 0.5:
+        depth, rise = _depth(grid, boundary, fields, point), float(0.0)
+        step = wp.sign(depth)
+        while depth * step > 1.0 and wp.abs(rise) < reach - 1.0:  # a level is not known any deeper
+            rise += step
+            depth = _depth(grid, boundary, fields, point + wp.vec3(0.0, rise, 0.0))
+        reading[3] = depth + rise - wp.max(beyond[1], 0.0)
         home = home_of(grid, boundary, point)
         point = at_home(point, home)
         cell = wp.dot(home, grid.stride)
-        reading[3] = depth_at(grid, boundary, fields, home, point)
         for axis in range(3):
             low = fields.faces[3 * cell + axis][0]
             high = fields.faces[3 * (cell + grid.stride[axis]) + axis][0]
@@ -48,13 +61,25 @@ class Probes:
     def __init__(self, machine: Machine, layout: Layout, small: dict[int, Placed]) -> None:
         self._machine, self._layout, self._numbers = machine, layout, np.array(list(small), np.intp)
         self._box: Mailbox | None = None
-        self._middles, self._halves, self._volumes = _measured(list(small.values()))
-        self._lumps = self._middles[:, None] + OCTANTS * self._halves[:, None]
+        items, shapes = small.values(), [displacement_of(item) for item in small.values()]
+        self._halves = np.reshape([item.stretch * item.extent for item in items], (-1, 3))
+        self._halves = halves = np.maximum(self._halves, 1e-3 * self._halves.max(axis=1, keepdims=True))
+        self._lumps = np.reshape([item.stretch * item.centre for item in items], (-1, 1, 3)) + LUMPS * halves[:, None]
+        self._reaches = np.repeat(np.linalg.norm(halves, axis=1) / (2 * layout.cell), 8)
+        volumes = np.reshape([shape[:2] for shape in shapes], (-1, 2, 8, len(GRAINS)))
+        self._solid, self._hollow = (8 * halves.prod(axis=1)[:, None, None] * volumes[:, n] for n in range(2))
+        self._rims = np.tile(0.4 * LUMPS[UPPER], (len(shapes), 1, 1))  # from the upper lumps, in the box
+        self._rims[..., 1] = np.reshape([shape.rims for shape in shapes], (-1, 2)).repeat(2, axis=1) - 0.5
+        is_round = np.array([item.kind == SPHERE for item in items])[:, None]
+        self._drags = np.where(is_round, ROUND_DRAG, BLUFF_DRAG)
+        # An eighth of what the body turns to each of its axes.
+        self._areas = np.where(is_round, np.pi / 4, 1) * halves.prod(axis=1, keepdims=True) / (2 * halves)
         self.forget()
 
     def forget(self) -> None:
         # At the small bodies' lumps: velocity and depth, in SI.
-        self.readings = np.tile([0, 0, 0, -DEEP * self._layout.cell], (len(self._numbers), 8, 1))
+        self.readings = np.zeros((len(self._numbers), 8, 4))
+        self.readings[..., 3] = -(DEEP + self._reaches.reshape(-1, 8)) * self._layout.cell
 
     def make_room(self, others: int) -> None:
         """For that many points besides the small bodies'."""
@@ -74,7 +99,9 @@ class Probes:
             lumps[own] = self._lumps[own] @ movers.rotations[rows].transpose(0, 2, 1) + movers.offsets[rows, None]
             points = np.concatenate([lumps.reshape(-1, 3), points])
         if self._box:
+            self._box.rows[:, 3] = 0
             self._box.rows[: len(points), :3] = self._layout.to_cells(points)
+            self._box.rows[: len(self._reaches), 3] = self._reaches
 
     def read(self, count: int) -> Floats:
         """How wet each of the `count` other points is, from 0 to 1."""
@@ -91,9 +118,14 @@ class Probes:
             return
         own, rows = self._among(movers)
         turns, flow, depth = movers.rotations[rows], self.readings[own, :, :3], self.readings[own, :, 3]
-        halves, volume = self._halves[own], self._volumes[own, None] / 8
         arms = self._lumps[own] @ turns.transpose(0, 2, 1) + (movers.offsets - movers.centres)[rows, None]
-        height = np.sqrt((np.square(turns[:, 1] * halves)).sum(axis=1, keepdims=True))  # of a lump
+        axes = turns.transpose(0, 2, 1) * self._halves[own, :, None]
+        height = np.linalg.norm(axes[..., 1], axis=1, keepdims=True)  # of a lump
+        rim = (depth[:, UPPER] - (self._rims[own] @ axes)[..., 1]).max(axis=1, keepdims=True)
+        volumes = self._solid[own] + self._hollow[own] * np.clip(-10 * rim / height, 0, 1)[..., None]
+        grains = GRAINS @ axes
+        sunk = volumes * np.clip(0.5 + (depth[..., None] - grains[:, None, :, 1]) * SIDE / 2 / height[..., None], 0, 1)
+        volume, mass = volumes.sum(axis=2), liquid.density * sunk.sum(axis=2)
         wet = np.clip(0.5 + depth / height, 0, 1)
         # Each lump's velocity from the body's.
         maps = np.concatenate(
@@ -101,10 +133,11 @@ class Probes:
         )
         before = movers.velocities[rows] + [0, g * dt, 0, 0, 0, 0]
         slip = flow - (maps @ before[:, None, :, None])[..., 0]
-        radius, mass = np.cbrt(6 / np.pi * volume), liquid.density * volume * wet
-        areas = volume / (2 * halves)  # that a lump turns to each of the body's axes
-        drag = 0.5 * DRAG * liquid.density * np.abs(slip @ turns) @ areas[..., None]
-        drag = wet * (drag[..., 0] + 6 * np.pi / 8 * liquid.density * liquid.viscosity * radius)
+        # Kaskas's law for the drag coefficient: 24 / Re + 4 / sqrt(Re) + its last value.
+        speed, areas = np.linalg.norm(slip, axis=2), self._areas[own, None]
+        area = np.linalg.norm((slip + 1e-12) @ turns * areas, axis=2) / np.linalg.norm(slip + 1e-12, axis=2)
+        creep = liquid.viscosity / np.sqrt(32 / np.pi * areas.mean(axis=2))
+        drag = 0.5 * liquid.density * wet * area * (24 * creep + 4 * np.sqrt(creep * speed) + self._drags[own] * speed)
         stiffness = liquid.density * g * volume / height * (np.abs(depth) < height / 2)
         damping = np.repeat(drag[..., None], 3, axis=2)
         damping[..., 1] += stiffness * dt + 2 * WAVE_DAMPING * np.sqrt(stiffness * mass)
@@ -113,6 +146,7 @@ class Probes:
         inertia = ADDED_MASS * np.einsum("nl,nlai,nlaj->nij", mass, maps, maps)
         resistance = inertia + dt * np.einsum("nla,nlai,nlaj->nij", damping, maps, maps)
         given = dt * np.einsum("nla,nlai->ni", force, maps)[..., None] + inertia @ before[..., None]
+        given[:, 3:, 0] += np.cross((sunk @ grains).sum(axis=1), (0, liquid.density * g * dt, 0))
         system = np.eye(6) + resistance @ movers.mobilities[rows]
         impulse = np.linalg.solve(system, given - resistance @ movers.velocities[rows, :, None])[..., 0]
         impulses[rows] += impulse
@@ -122,16 +156,3 @@ class Probes:
     def _among(self, movers: Movers) -> tuple[np.ndarray, np.ndarray]:
         _, own, rows = np.intersect1d(self._numbers, movers.objects, assume_unique=True, return_indices=True)
         return own, rows
-
-
-def _measured(objects: Sequence[Placed]) -> tuple[Floats, Floats, Floats]:
-    """The middle and half the size of each object's box, in its own frame, and its volume."""
-    middles, halves, volumes = np.zeros((len(objects), 3)), np.zeros((len(objects), 3)), np.zeros(len(objects))
-    for n, item in enumerate(objects):
-        halves[n] = item.stretch
-        volumes[n] = item.stretch.prod() * {BOX: 8, SPHERE: 4 / 3 * np.pi, PRISM: 4}.get(item.kind, 0)
-        if item.triangles is not None:
-            points = item.triangles.points * item.stretch
-            middles[n], halves[n] = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0) / 2 + 1e-9
-            volumes[n] = abs(np.linalg.det(points[item.triangles.faces] - middles[n]).sum()) / 6
-    return middles, halves, volumes
