@@ -77,9 +77,8 @@ class Probes:
         self.forget()
 
     def forget(self) -> None:
-        # At the small bodies' lumps: velocity and depth, in SI.
-        self.readings = np.zeros((len(self._numbers), 8, 4))
-        self.readings[..., 3] = -(DEEP + self._reaches.reshape(-1, 8)) * self._layout.cell
+        # At the small bodies' lumps: velocity and depth, in SI; NaN until they have been read.
+        self.readings = np.full((len(self._numbers), 8, 4), np.nan)
 
     def make_room(self, others: int) -> None:
         """For that many points besides the small bodies'."""
@@ -87,10 +86,12 @@ class Probes:
         self._box = Mailbox(self._machine, wp.vec4, count) if count else None
 
     def add_to(self, program: Program, boundary: Boundary, fields: Fields) -> None:
-        if self._box:
-            self._box.send(program)
-            program.launch(read_probes, len(self._box.rows), self._layout.grid, boundary, fields, self._box.array)
-            self._box.receive(program)
+        self._alone = Program(self._machine, "probes")
+        for each in program, self._alone:
+            if self._box:
+                self._box.send(each)
+                each.launch(read_probes, len(self._box.rows), self._layout.grid, boundary, fields, self._box.array)
+                self._box.receive(each)
 
     def aim(self, movers: Movers, points: Floats) -> None:
         if len(self._numbers):
@@ -116,6 +117,11 @@ class Probes:
         """Adds the small bodies' impulses to those of the movers, and to the objects' `totals`."""
         if not len(self._numbers):
             return
+        if np.isnan(self.readings[0, 0, 0]):
+            self.aim(movers, np.zeros((0, 3)))
+            self._alone.run()
+            wp.synchronize_device(self._machine.device)
+            self.read(0)
         own, rows = self._among(movers)
         turns, flow, depth = movers.rotations[rows], self.readings[own, :, :3], self.readings[own, :, 3]
         arms = self._lumps[own] @ turns.transpose(0, 2, 1) + (movers.offsets - movers.centres)[rows, None]
