@@ -1,0 +1,5 @@
+"""Inlets and drains."""
+
+from tarnlight.physics.liquid.sources.sources import Sources
+
+__all__ = ["Sources"]
