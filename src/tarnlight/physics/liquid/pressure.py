@@ -162,11 +162,10 @@ class Pressure:
         """Once the levels are known."""
         sum_cells(program, self._grid, self._tiles, self._fields.liquid, self._places)
 
-    def solve(self, program: Program, coupling: Coupling, has_bodies: bool) -> None:
+    def assemble(self, program: Program, coupling: Coupling) -> None:
         solver = self.solver
         system = coupling, self._places, solver.search, solver.cycle.hierarchy
         over_tiles(program, assemble, self._grid, self._tiles, self._boundary, self._fields, *system, self._status)
-        solver.solve(program, coupling, has_bodies)
 
     def push_solids(self, program: Program, coupling: Coupling) -> None:
         self.solver.press(program, tally_pressure, coupling, self.solver.search.solution)

@@ -24,6 +24,7 @@ from tarnlight.physics.liquid.measure import Measurement, Meter
 from tarnlight.physics.liquid.obstacles import Obstacles
 from tarnlight.physics.liquid.probes import Probes
 from tarnlight.physics.liquid.seeding import Seeding
+from tarnlight.physics.liquid.sources import Sources
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.substep import Substep
 from tarnlight.physics.liquid.surface import SurfaceBuilder
@@ -61,7 +62,7 @@ class LiquidSolver:
         self.layout = layout = Layout.of(scene.liquid)
         self._machine, self.cell = machine, layout.cell
         self._seeding: Seeding | None = Seeding(layout, scene.liquid, seed)
-        capacity = max(self._seeding.most_particles, 1)
+        capacity = max(self._seeding.most_particles + Sources.first_births(layout, scene.liquid), 1)
         _require_room(machine, layout, capacity)
         self.time, self.substeps = 0.0, 0
         self._status = Mailbox(machine, Status)
@@ -91,6 +92,7 @@ class LiquidSolver:
         self._scene, self._liquid = scene, scene.liquid
         self._watch.retune(scene.liquid, scene.gravity)
         self._is_written &= not self.whitewater.retune(scene) | self._substep.band.retune(scene.liquid)
+        self._is_written &= not self._substep.sources.retune(scene.liquid)
 
     def set_solids(self, placed: Sequence[Placed], moving: Mapping[int, bool] | None = None) -> None:
         """Replaces the objects. Water that they now cover creeps out of them over the next steps."""
@@ -121,10 +123,11 @@ class LiquidSolver:
         self._watch.check(self.time)
         if self._substep.band.before_substep(self.substeps):
             self._is_written = False
-        self._reserve(int(self._status["kept"]) + self._substep.band.most_returned)
+        born = self._substep.sources.plan(dt)
+        self._reserve(int(self._status["kept"]) + born + self._substep.band.most_returned)
         self._prepare()
         status, gravity = self._status, self._scene.gravity / self.cell
-        status["dt"], status["gravity"], status["particles"], status["born"] = dt, gravity, status["kept"], 0
+        status["dt"], status["gravity"], status["particles"], status["born"] = dt, gravity, status["kept"], born
         status["returned"] = 0
         self._exchange.send(movers, self._liquid.density, gravity * dt)
         self.whitewater.before_substep(dt)
@@ -180,6 +183,7 @@ class LiquidSolver:
             "pressure": wp.clone(view_as_floats(self._substep.pressure.solver.search.solution)),
             "movers": np.array(list(moving.items()), np.int64).reshape(-1, 2),
             **self._substep.band.state(),
+            **self._substep.sources.state(),
             "owed": self._exchange.owed.copy(),
             "probes": self._probes.readings.copy(),
             **{f"whitewater.{name}": values for name, values in self.whitewater.state().items()},
@@ -193,6 +197,7 @@ class LiquidSolver:
         load_into(view_as_floats(self.bins.moved, count), state["particles"], "particles")
         load_into(view_as_floats(self._substep.pressure.solver.search.solution), state["pressure"], "pressure")
         self._is_written &= not self._substep.band.load_state(state)
+        self._substep.sources.load_state(state)
         self._restart(float(state["clock"][0]), int(state["clock"][1]), count)
         self._prepare()
         load_into(self._exchange.owed, state["owed"], "owed")
@@ -205,6 +210,7 @@ class LiquidSolver:
         self.set_solids(placed, self._movers_of_scene())
         self._substep.pressure.solver.search.solution.zero_()
         self._substep.band.load_state({})
+        self._substep.sources.reset()
         self._restart(0.0, 0, 0)
         if self._is_written:
             self._exchange.owed[:] = 0
@@ -238,6 +244,7 @@ class LiquidSolver:
         """In cubic metres."""
         held = self.holdings()
         grains = {"initial": self._initial, "particles": held.in_particles, "grid": held.in_grid}
+        grains |= self._substep.sources.ledger()
         return {name: count / particles.GRAINS * self.cell**3 for name, count in grains.items()}
 
     def measure(self) -> Measurement:

@@ -12,6 +12,7 @@ from tarnlight.physics.liquid.obstacles import Obstacles
 from tarnlight.physics.liquid.particles import sort_into_cells
 from tarnlight.physics.liquid.pressure import Pressure
 from tarnlight.physics.liquid.probes import Probes, read_probes
+from tarnlight.physics.liquid.sources import Sources
 from tarnlight.physics.liquid.tiles import age_tiles
 from tarnlight.physics.liquid.to_grid import GridTransfer
 from tarnlight.physics.liquid.to_particles import carry_particles
@@ -30,7 +31,7 @@ class Substep:
     def __init__(self, water: Water, obstacles: Obstacles, whitewater: Whitewater) -> None:
         machine, layout = water.machine, water.layout
         self._water, self._obstacles, self._whitewater = water, obstacles, whitewater
-        self.band = Band(water)
+        self.band, self.sources = Band(water), Sources(water)
         self._transfer = GridTransfer(machine, layout)
         self.pressure = Pressure(machine, layout, water.tiles, water.boundary, water.fields, water.status.array)
         self._pushed = wp.Event(machine.device) if machine.is_cuda else None
@@ -65,7 +66,9 @@ class Substep:
         if self._has_solids:
             program.call(exchange.tally.array.zero_)
         with program.stage("pressure"):
-            self.pressure.solve(program, exchange.coupling, has_bodies)
+            self.pressure.assemble(program, exchange.coupling)
+            self.sources.feed(program, self.pressure.solver)
+            self.pressure.solver.solve(program, exchange.coupling, has_bodies)
             solids, liquid = program.branches(2)
             if self._has_solids:
                 self.pressure.push_solids(solids, exchange.coupling)
@@ -82,6 +85,7 @@ class Substep:
             if obstacles.movers:
                 obstacles.locate(program)
             water.spread(program, carry_particles, water.boundary, water.fields, water.bins, status)
+            self.sources.exchange(program)
         with program.stage("solids"):
             cutting, rest = program.branches(2)
             if obstacles.movers:
@@ -97,6 +101,7 @@ class Substep:
             self._whitewater.add_to(froth)
             probes.add_to(sampling, water.boundary, water.fields)
             self._report(rest)
+            self.sources.report(sampling)
 
     def _read_particles(self, program: Program) -> None:
         water = self._water

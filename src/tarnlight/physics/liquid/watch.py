@@ -20,7 +20,7 @@ class Watch:
 
     def retune(self, liquid: types.Liquid, gravity: float) -> None:
         self._gravity = gravity
-        self._source = max((inlet.speed for inlet in liquid.inlets if inlet.valve), default=0.0)
+        self._source = max((inlet.speed * inlet.valve for inlet in liquid.inlets), default=0.0)
         thrown = max((math.hypot(*fill.velocity) for fill in liquid.fill), default=0.0)
         fallen = math.sqrt(2 * max(gravity, 1.0) * (liquid.bounds[1][1] - liquid.bounds[0][1]))
         self._given = max(self._given, thrown + self._source + fallen)

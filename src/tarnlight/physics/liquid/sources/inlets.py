@@ -104,7 +104,9 @@ def _water_behind(grid: Grid, boundary: Boundary, fields: Fields, home: wp.vec3i
 
 
 @wp.func
-def _give(grid: Grid, boundary: Boundary, fields: Fields, jets: Jets, point: wp.vec3, flow: float, stall: float) -> None:
+def _give(
+    grid: Grid, boundary: Boundary, fields: Fields, jets: Jets, point: wp.vec3, flow: float, stall: float
+) -> None:
     """Shares a column's flow among the cells around it. A liquid cell stands for all its room, however little of that
     the jet fills."""
     home = home_of(grid, boundary, point)

@@ -29,7 +29,7 @@ from tarnlight.physics.liquid.sources.inlets import (
 )
 from tarnlight.physics.liquid.water import State, Water, load_into
 from tarnlight.scene import types
-from tarnlight.scene.errors import InputError, label
+from tarnlight.scene.errors import label
 
 FEWEST_BIRTHS = 120  # a second, so that a trickle is steady
 LEAST_VOLUME = 1 / 1024  # of a particle, in cells
@@ -85,16 +85,12 @@ class Sources:
         turns[:], owed[:] = (turns + counts) % rows["columns"], due - counts
         return int(counts.sum())
 
-    def begin(self, program: Program, solver: ConjugateGradients) -> None:
-        """Before the pressure is solved."""
-        if self._inlets:
-            self._jets.pressure = solver.search.solution
-            self._mouths.send(program)
-
     def feed(self, program: Program, solver: ConjugateGradients) -> None:
         """Adds to the pressure's equation, once that is assembled."""
         if self._inlets:
             water, workers = self._water, count_workers(self._water.machine, 0)
+            self._jets.pressure = solver.search.solution
+            self._mouths.send(program)
             arguments = water.layout.grid, water.boundary, water.fields, self._jets, workers, water.status.array
             program.launch(spread_gifts, workers, *arguments)
             solver.over_cells(program, take_gifts, self._jets, solver.search, solver.cycle.hierarchy)
@@ -139,7 +135,7 @@ class Sources:
 
     def _set_inlets(self, inlets: list[types.Inlet]) -> None:
         machine, layout, count = self._water.machine, self._water.layout, len(inlets)
-        mouths = [_mouth(layout, inlet, n) for n, inlet in enumerate(inlets)]
+        mouths = [_mouth(layout, inlet) for inlet in inlets]
         if count != len(self._inlets):
             totals = self._books.rows[:2].copy()
             self._mouths, self._books = Mailbox(machine, Mouth, max(count, 1)), Mailbox(machine, wp.int64, 2 + count)
@@ -190,12 +186,8 @@ def _flow(layout: Layout, inlet: types.Inlet) -> float:
     return math.pi * inlet.radius**2 * inlet.speed * inlet.valve / layout.cell**3
 
 
-def _mouth(layout: Layout, inlet: types.Inlet, number: int) -> tuple[Any, ...]:
+def _mouth(layout: Layout, inlet: types.Inlet) -> tuple[Any, ...]:
     """A `Mouth` with no births. Columns stand half a cell apart, and so do the particles in each."""
-    widest = math.dist(*layout.bounds) / 2
-    if inlet.radius > widest:
-        key = f"liquid.inlets.{label(inlet.name, number)}.radius"
-        raise InputError(f"{key}: {inlet.radius:g} is wider than liquid.bounds; use at most {widest:.3g}")
     radius, flow = inlet.radius / layout.cell, _flow(layout, inlet)
     along = np.divide(inlet.direction, math.hypot(*inlet.direction))
     across = np.cross(along, np.eye(3)[np.abs(along).argmin()])
