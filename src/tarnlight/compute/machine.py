@@ -67,6 +67,11 @@ class Machine:
     def array(self, values: Any, dtype: Any) -> wp.array:
         return wp.array(values, dtype=dtype, device=self.device)
 
+    def wait(self) -> None:
+        """For all that has been sent to a GPU."""
+        if self.is_cuda:
+            wp.synchronize_stream(self.device.stream)
+
     def require_memory(self, size: float, key: str, what: str, remedy: str) -> None:
         """Refuse a job of `size` bytes that does not fit, before any of it is allocated."""
         free = self.device.free_memory if self.is_cuda else psutil.virtual_memory().available

@@ -1,24 +1,23 @@
-"""Volume, bounds and gauge heights of the water that rays hit: within the walls and outside solids."""
+"""The host's side of every measurement. Programs and buffers are kept, so a control loop may read at every step."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
-from tarnlight.geometry.bricks import AIR, SIDE, BrickField, brick_number, field_value
-from tarnlight.physics.liquid.boundary import Boundary, distance_at, rough_distance
-from tarnlight.physics.liquid.grid import Grid
-from tarnlight.physics.liquid.surface.pool import CORNER, REFINE, node_position
+from tarnlight.geometry.bricks import BrickField
+from tarnlight.geometry.placement import Placed
+from tarnlight.physics.liquid.contents import Container, tally_contents
+from tarnlight.physics.liquid.gauges import read_heights, read_velocities
+from tarnlight.physics.liquid.particles import GRAINS
+from tarnlight.physics.liquid.volume import GPU_TALLIES, NOWHERE, tally_volume
 from tarnlight.physics.liquid.water import Water
+from tarnlight.physics.movers import Floats
 
-kernel_module(__name__)
-
-NOWHERE = 1.0e30
-Corners: Any = wp.types.vector(8, float)
+FARTHEST = 1e9  # cells; keeps any point finite in single precision
 
 
 @dataclass(frozen=True)
@@ -30,156 +29,86 @@ class Measurement:
     max_speed: float
 
 
-@wp.struct
-class Tally:
-    volume: float
-    lower: wp.vec3
-    upper: wp.vec3
-
-
-@wp.func
-def _value(field: BrickField, point: wp.vec3) -> float:
-    return field_value(field, (point - wp.vec3(CORNER)) * float(REFINE))
-
-
-@wp.func
-def _corner(low: wp.vec3, high: wp.vec3, n: int) -> wp.vec3:
-    return low + wp.cw_mul(high - low, wp.vec3(float(n & 1), float((n >> 1) & 1), float(n >> 2)))
-
-
-@wp.func
-def _share_below_zero(values: Corners) -> float:
-    """Exact for a plane along the axes, and unbiased for any other."""
-    spread = wp.max(values) - wp.min(values)
-    return wp.clamp(0.5 - wp.dot(values, Corners(0.125)) / wp.max(spread, 1.0e-20), 0.0, 1.0)
-
-
-@wp.func
-def _include(tally: Tally, boundary: Boundary, point: wp.vec3) -> Tally:
-    if distance_at(boundary, point)[3] > -1.0e-3:
-        tally.lower = wp.min(tally.lower, point)
-        tally.upper = wp.max(tally.upper, point)
-    return tally
-
-
-@wp.func
-def _add_cell(tally: Tally, grid: Grid, boundary: Boundary, field: BrickField, low: wp.vec3, high: wp.vec3) -> Tally:
-    # A point on a cell's face must not read the uncrossed brick beyond it, which holds only a sign.
-    inner_low = wp.lerp(low, high, 1.0e-3)
-    inner_high = wp.lerp(high, low, 1.0e-3)
-    values = Corners()
-    for n in range(8):
-        values[n] = _value(field, _corner(inner_low, inner_high, n))
-    if wp.min(values) >= 0.0:
-        return tally
-    sides = high - low
-    wet = _share_below_zero(values)
-    near_solid = rough_distance(grid, boundary, low) < 1.5
-    if near_solid:
-        distances = Corners()
-        for n in range(8):
-            distances[n] = distance_at(boundary, _corner(low, high, n))[3]
-        wet *= 1.0 - _share_below_zero(distances)
-    if wet <= 1.0e-3:
-        return tally
-    tally.volume += wet * sides[0] * sides[1] * sides[2]
-    if wp.max(values) < 0.0 and not near_solid:
-        tally.lower = wp.min(tally.lower, low)
-        tally.upper = wp.max(tally.upper, high)
-        return tally
-    for n in range(8):
-        if values[n] < 0.0:
-            point = _corner(low, high, n)
-            tally = _include(tally, boundary, point)
-            for axis in range(3):
-                other = n ^ (1 << axis)
-                if values[other] >= 0.0:
-                    along = values[n] / (values[n] - values[other])
-                    tally = _include(tally, boundary, wp.lerp(point, _corner(low, high, other), along))
-    return tally
-
-
-@wp.kernel
-def tally_columns(first: int, grid: Grid, boundary: Boundary, field: BrickField, tallies: wp.array[Tally]) -> None:
-    column = first + wp.tid()
-    tally = Tally()
-    tally.lower = wp.vec3(NOWHERE)
-    tally.upper = wp.vec3(-NOWHERE)
-    for layer in range(field.bricks[1]):
-        foot = wp.vec3i(column % (SIDE * field.bricks[0]), SIDE * layer, column // (SIDE * field.bricks[0]))
-        if field.table[brick_number(field.bricks, foot / SIDE)][0] != AIR:
-            for y in range(SIDE):
-                low = wp.max(node_position(foot + wp.vec3i(0, y, 0)), grid.lower)
-                high = wp.min(node_position(foot + wp.vec3i(1, y + 1, 1)), grid.upper)
-                if wp.min(high - low) > 1.0e-4:
-                    tally = _add_cell(tally, grid, boundary, field, low, high)
-    tallies[column] = tally
-
-
-@wp.func
-def _share_before_zero(ends: wp.vec2) -> float:
-    """Of a line that starts below zero."""
-    return ends[0] / (ends[0] - wp.max(ends[1], 0.0))
-
-
-@wp.kernel
-def read_gauges(
-    boundary: Boundary, field: BrickField, feet: wp.array[wp.vec3], top: float, heights: wp.array[float]
-) -> None:
-    """Climbs from the floor, through any solid, to the first air. Lengths are in metres."""
-    foot = feet[wp.tid()]
-    step = 0.5 * field.spacing
-    height = foot[1]
-    on_bottom = bool(True)
-    for n in range(int(wp.ceil((top - foot[1]) / step))):
-        y = foot[1] + float(n) * step
-        clearance = wp.vec2()
-        values = wp.vec2()
-        for end in range(2):
-            point = wp.vec3(foot[0], y + step * (0.001 + 0.998 * float(end)), foot[2])
-            clearance[end] = distance_at(
-                boundary, node_position(wp.vec3i()) + (point - field.origin) / (field.spacing * float(REFINE))
-            )[3]
-            values[end] = field_value(field, (point - field.origin) / field.spacing)
-        if on_bottom and clearance[0] < 0.0:
-            height = y + step * _share_before_zero(clearance)
-        on_bottom = on_bottom and clearance[1] < 0.0
-        if not on_bottom:
-            if values[0] < 0.0:
-                height = wp.max(height, y + step * _share_before_zero(values))
-            if values[1] >= 0.0 and clearance[1] >= 0.0:
-                break
-    heights[wp.tid()] = wp.min(height, top)
-
-
 class Meter:
     def __init__(self, water: Water) -> None:
         self._machine, self._layout, self._water = water.machine, water.layout, water
+        self._field: BrickField | None = None
+        self.rewrite()
 
     @staticmethod
     def kernels() -> list[wp.Kernel]:
-        return [tally_columns, read_gauges]
+        return [tally_volume, read_heights, tally_contents]
 
-    def volume_and_bounds(self, field: BrickField) -> tuple[float, NDArray[np.float64]]:
-        layout = self._layout
-        tallies = self._machine.zeros(SIDE * SIDE * field.bricks[0] * field.bricks[2], Tally)
-        program = Program(self._machine, "measure")
-        program.spread(tally_columns, len(tallies), layout.grid, self._water.boundary, field, tallies, grain=1024)
-        program.run()
-        columns = tallies.numpy()
-        corners = np.array([columns["lower"].min(axis=0), columns["upper"].max(axis=0)], dtype=float)
-        if corners[0, 0] > corners[1, 0]:
+    def rewrite(self) -> None:
+        """The water's arrays have been replaced."""
+        self._containers: dict[int, Container] = {}
+        self._forget_field()
+
+    def volume_and_bounds(self, field: BrickField) -> tuple[float, Floats]:
+        self._use(field)
+        layout, (program, grains, corners) = self._layout, self._tally or self._write_tally(field)
+        corners.rows[:] = NOWHERE
+        self._run(program)
+        box = corners.rows.reshape(-1, 2, 3).min(axis=0) * np.array([[1.0], [-1.0]])
+        if box[0, 0] > box[1, 0]:
             return 0.0, layout.bounds[[0, 0]]
-        volume = float(columns["volume"].sum(dtype=float)) * layout.cell**3
-        return volume, np.clip(layout.origin + corners * layout.cell, *layout.bounds)
+        volume = float(grains.rows.sum() / GRAINS * layout.cell**3)
+        return volume, np.clip(layout.origin + box * layout.cell, *layout.bounds)
 
-    def heights(self, field: BrickField, points_xz: NDArray[np.float64]) -> NDArray[np.float64]:
-        if len(points_xz) == 0:
-            return np.zeros(0)
-        machine, (lower, upper) = self._machine, self._layout.bounds
-        feet = machine.array(np.clip(np.insert(points_xz, 1, lower[1], axis=1), lower, upper), wp.vec3)
-        heights = machine.zeros(len(feet), float)
-        program = Program(machine, "gauges")
-        program.launch(read_gauges, len(feet), self._water.boundary, field, feet, upper[1], heights)
+    def heights(self, field: BrickField, points_xz: Floats) -> Floats:
+        self._use(field)
+        layout = self._layout
+        feet = np.clip(points_xz[:, (0, 0, 1)], *layout.bounds)
+        return layout.origin[1] + self._probe(read_heights, feet, field)[:, 1] * layout.cell
+
+    def velocities(self, points: Floats) -> Floats:
+        water = self._water
+        return self._probe(read_velocities, points, water.fields, water.bins) * water.layout.cell
+
+    def contents(self, solid: int, placed: Placed) -> tuple[float, float]:
+        """The volume inside an object and its level. One that has no hollow holds none, at its lowest point."""
+        if solid < 0 or placed.triangles is None:
+            return 0.0, float(placed.bounds[0, 1])
+        if solid not in self._containers:
+            self._containers[solid] = Container(self._water, solid, placed)
+        return self._containers[solid].read(placed)
+
+    def _forget_field(self) -> None:
+        self._probes: dict[tuple[wp.Kernel, int], tuple[Program, Mailbox]] = {}
+        self._tally: tuple[Program, Mailbox, Mailbox] | None = None
+
+    def _use(self, field: BrickField) -> None:
+        if field is not self._field:
+            self._field = field
+            self._forget_field()
+
+    def _run(self, program: Program) -> None:
         program.run()
-        return heights.numpy().astype(float)
+        self._machine.wait()
+
+    def _write_tally(self, field: BrickField) -> tuple[Program, Mailbox, Mailbox]:
+        machine, water, program = self._machine, self._water, Program(self._machine, "measure")
+        count = GPU_TALLIES if machine.is_cuda else water.tiles.workers
+        grains, corners = Mailbox(machine, wp.int64, count), Mailbox(machine, wp.vec3, 2 * count)
+        corners.send(program)
+        program.call(grains.array.zero_)
+        water.spread(program, tally_volume, water.boundary, field, grains.array, corners.array)
+        grains.receive(program)
+        corners.receive(program)
+        self._tally = program, grains, corners
+        return self._tally
+
+    def _probe(self, kernel: wp.Kernel, points: Floats, *arguments: object) -> Floats:
+        """In cells. There is a program for each power of two, and a fourth number marks the rows in use."""
+        count = len(points)
+        capacity = 1 << (count - 1 | 7).bit_length()
+        if (kernel, capacity) not in self._probes:
+            program, box = Program(self._machine, "probe"), Mailbox(self._machine, wp.vec4, capacity)
+            box.send(program)
+            program.spread(kernel, capacity, box.array, self._layout.grid, self._water.boundary, *arguments, grain=512)
+            box.receive(program)
+            self._probes[kernel, capacity] = program, box
+        program, box = self._probes[kernel, capacity]
+        box.rows[:count, :3], box.rows[:count, 3] = self._layout.to_cells(points).clip(-FARTHEST, FARTHEST), 1
+        self._run(program)
+        return box.rows[:count, :3].astype(float)

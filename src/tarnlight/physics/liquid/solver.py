@@ -262,8 +262,8 @@ class LiquidSolver:
 
     def contents(self, number: int) -> tuple[float, float]:
         """The volume of the water inside an object, and the y of its surface."""
-        self.surface.update()
-        return self._meter.contents(self.surface.field, self._exchange.solid_of[number], self._obstacles.now()[number])
+        self._prepare()
+        return self._meter.contents(int(self._exchange.solid_of[number]), self._obstacles.now()[number])
 
     def _movers_of_scene(self) -> dict[int, bool]:
         objects = enumerate(self._scene.objects)
@@ -331,6 +331,7 @@ class LiquidSolver:
         self._probes.make_room(self._other_probes)
         self._substep.write(self._exchange, self._probes)
         self.surface.rewrite()
+        self._meter.rewrite()
         self._machine.compile([*self._substep.kernels(), *self.surface.kernels(), *Seeding.kernels])
         self._is_written = True
 

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from tarnlight.geometry.bricks import ROW, SIDE
+from tarnlight.geometry.bricks import ROW, SIDE, BrickField, field_value
 from tarnlight.physics.liquid.grid import PAD
 
 REFINE = 3  # cells of the field along a cell of the grid
@@ -38,6 +38,12 @@ def slots_in_use(pool: Pool) -> int:
 @wp.func
 def node_position(node: wp.vec3i) -> wp.vec3:
     return wp.vec3(node) / float(REFINE) + wp.vec3(CORNER)
+
+
+@wp.func
+def value_at(field: BrickField, point: wp.vec3) -> float:
+    """At a point that is given in cells of the grid."""
+    return field_value(field, (point - wp.vec3(CORNER)) * float(REFINE))
 
 
 @wp.func
