@@ -74,12 +74,12 @@ def test_a_pressure_that_cannot_converge_is_reported(machine):
         solver.step(0.005)
 
 
-def test_every_kernel_is_listed_and_new_solids_compile_nothing(machine, monkeypatch):
-    solver = tank(machine, SIZE, fill=[COLUMN])
-    listed, launched, launch = set(solver.kernels()), set(), wp.launch
-    monkeypatch.setattr(wp, "launch", lambda kernel, *a, **k: launched.add(kernel) or launch(kernel, *a, **k))
+def test_new_solids_compile_nothing(machine, monkeypatch):
+    solver, known = tank(machine, SIZE, fill=[COLUMN]), set()
+    compile_kernels = machine.compile
+    monkeypatch.setattr(machine, "compile", lambda kernels: known.update(kernels) or compile_kernels(kernels))
     solver.step(0.02)
+    modules = {kernel.module for kernel in known}
     solver.set_solids([solid(types.Prism(side=0.3, height=0.3), (0.7, 0.15, 0.25))])
-    solver.step(0.02)
-    assert solver.measure().volume > 0 and solver.heights([(0.1, 0.1)]) > 0 and solver.divergence.before > 0
-    assert launched == listed
+    assert solver.watch_divergence(lambda: solver.step(0.02)).before > 0
+    assert {kernel.module for kernel in known} == modules

@@ -30,12 +30,16 @@ def stencil(solver, positions, axis):
 
 def test_particles_are_sorted_by_cell_in_their_old_order(splash):
     moved = splash.bins.moved.numpy()[: splash.particle_count]
-    cells = np.ravel_multi_index(moved["position"].astype(int).T, splash.layout.size)
+    cells = splash.bins.places.numpy()[: len(moved), 0]
+    clear = splash.boundary.clearance.numpy()[cells] > 2
+    assert (cells == np.ravel_multi_index(moved["position"].astype(int).T, splash.layout.size))[clear].all()
     assert (np.diff(cells) < 0).any()
     assert particles(splash).tobytes() == moved[np.argsort(cells, kind="stable")].tobytes()
 
 
-def test_the_grid_holds_the_particles_affine_momentum_and_density(splash):
+def test_the_grid_holds_the_particles_affine_momentum_and_density(machine):
+    splash = tank(machine, (1.43, 1.0, 0.65), depth=0.22, fill=[block((0, 0, 0), (0.45, 0.8, 0.5))])
+    splash.step(0.3)
     state, count = particles(splash), splash.layout.cells
     for axis in range(3):
         cells, weights, offsets = stencil(splash, state["position"], axis)

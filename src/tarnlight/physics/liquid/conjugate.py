@@ -15,10 +15,11 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.compute.workers import count_workers
 from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.blocks import child_of, is_merged, multiply_block
 from tarnlight.physics.liquid.boundary import Boundary
 from tarnlight.physics.liquid.coupling import TRIAL, Coupling, solid_outflow, try_pressure
 from tarnlight.physics.liquid.grid import Grid, Layout
-from tarnlight.physics.liquid.multigrid import Hierarchy, Level, ascend, multiply, set_right
+from tarnlight.physics.liquid.multigrid import BOOST, Hierarchy, Level, ascend, index_in, multiply, set_right
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles
 from tarnlight.physics.liquid.vcycle import VCycle
@@ -45,6 +46,7 @@ class Search:
     lanes: int
     teams: int
     cells: wp.array[int]
+    heads: wp.array[int]  # see `blocks`
     solution: wp.array[wp.vec2]  # by cell
     product: wp.array[wp.vec2]  # by place in the list, like the next two: the matrix times the V-cycle's result
     direction: wp.array[wp.vec2]
@@ -108,7 +110,12 @@ def last_sweep(
 ) -> None:
     places = stretch(search, status[0].liquid_cells, first + wp.tid())
     for n in range(places[0], places[1], search.lanes):
-        ascend(h, fine, coarse, coordinates(grid.size, search.cells[n]))
+        at = coordinates(grid.size, search.cells[n])
+        if is_merged(search.heads, search.cells[n]):
+            for number in range(8):
+                h.result[child_of(grid, search.cells[n], number)] = BOOST * h.result[index_in(coarse, at / 2)]
+        else:
+            ascend(h, fine, coarse, at)
 
 
 @wp.kernel
@@ -128,7 +135,11 @@ def apply_matrix(
     for n in range(places[0], places[1], search.lanes):
         i = search.cells[n]
         z = h.result[i]
-        product = multiply(h.rows[i], grid.stride, h.result, i) + wp.vec2(0.0, SCREENING * z[1])
+        product = wp.vec2(0.0, SCREENING * z[1])
+        if is_merged(search.heads, i):
+            product += multiply_block(grid, search.heads, h, i)
+        else:
+            product += multiply(h.rows[i], grid.stride, h.result, i)
         if boundary.solids.movers > 0:
             product[0] += solid_outflow(grid, boundary, coupling, i, TRIAL)
         search.product[n] = product
@@ -158,7 +169,7 @@ def take_step(first: int, search: Search, h: Hierarchy, status: wp.array[Status]
         search.response[n] = response
         search.solution[i] = search.solution[i] + wp.cw_mul(step[0], direction)
         set_right(h, i, after)
-        norms += wp.vec2(before[0] * before[0], after[0] * after[0])
+        norms += wp.where(is_merged(search.heads, i), 0.125, 1.0) * wp.vec2(before[0] * before[0], after[0] * after[0])
     norms = _team_sum(norms)
     if thread % search.lanes == 0:
         search.norms[thread // search.lanes] = wp.vec4(norms[0], norms[1], 0.0, 0.0)
@@ -224,16 +235,12 @@ class ConjugateGradients:
         grain = max(count // count_workers(program.machine, self.expected), 1)
         program.spread(kernel, count, *arguments, self._status, grain=grain)
 
-    def press(self, program: Program, kernel: wp.Kernel, coupling: Coupling, pressure: wp.array) -> None:
-        """Launch one of `coupling`'s sums over the liquid cells."""
-        workers = count_workers(program.machine, self.expected)
-        arguments = self._grid, self._boundary, coupling, self.search.cells, pressure, workers, self._status
-        program.launch(kernel, workers, *arguments)
-
     def _advance(self, program: Program, coupling: Coupling, has_bodies: bool, warm_start: bool) -> None:
         hierarchy = self.cycle.hierarchy
         if has_bodies:
-            self.press(program, try_pressure, coupling, hierarchy.result)
+            workers = count_workers(program.machine, self.expected)
+            arguments = self._grid, self._boundary, coupling, self.search.cells, hierarchy.result, workers, self._status
+            program.launch(try_pressure, workers, *arguments)
         self.over_cells(program, apply_matrix, self._grid, self._boundary, coupling, self.search, hierarchy)
         self.over_cells(program, take_step, self.search, hierarchy)
         program.launch(decide, self.search.lanes, self.search, coupling, self._status, warm_start)

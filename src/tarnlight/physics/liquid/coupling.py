@@ -140,18 +140,12 @@ def try_pressure(
 
 @wp.kernel
 def tally_pressure(
-    grid: Grid,
-    boundary: Boundary,
-    coupling: Coupling,
-    cells: wp.array[int],
-    pressure: wp.array[wp.vec2],
-    workers: int,
-    status: wp.array[Status],
+    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, coupling: Coupling, pressure: wp.array[wp.vec2]
 ) -> None:
-    start, end, step = my_part(status[0].liquid_cells, wp.tid(), workers)
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
-        cell = cells[n]
-        if is_marked(boundary, cell, TOUCHED | WALLED):
+        cell = cell_at(grid, tiles, n)
+        if pressure[cell][0] != 0.0 and is_marked(boundary, cell, TOUCHED | WALLED):
             for side in range(6):
                 solid = _new_owner(grid, boundary, cell, side)
                 if solid >= -1:

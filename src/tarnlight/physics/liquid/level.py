@@ -25,6 +25,8 @@ from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
 kernel_module(__name__)
 
 SHALLOWEST = 1.0e-4  # the least level of a liquid cell, which bounds the ghost-fluid weights
+REPAIR_RATE = 30.0  # the share of the excess density that is removed in a second
+MOST_EXCESS = 0.3  # a larger excess is repaired no faster
 TRACE = 0.04  # of a cell's room: about what one particle fills
 TRUSTED = 0.2  # a cell with less room reads too few particles to speak for its neighbours
 
@@ -98,6 +100,12 @@ def _excess(grid: Grid, boundary: Boundary, fields: Fields, i: int, least_level:
                     rise = wp.where(axis == 1, float(2 * side - 1), 0.0)
                     total += _densities(boundary, fields, j, least_level - rise)
     return wp.max(total[0] - total[2], 0.0) + wp.where(least_level > 0.5, wp.min(total[0] - total[1], 0.0), 0.0)
+
+
+@wp.func
+def repair_of(fields: Fields, i: int, dt: float) -> float:
+    """The volume that a substep shifts out of a cell."""
+    return REPAIR_RATE * dt * wp.clamp(fields.excess[i], -MOST_EXCESS, MOST_EXCESS)
 
 
 @wp.func

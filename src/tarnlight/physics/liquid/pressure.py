@@ -5,26 +5,29 @@ zero (the ghost fluid of Gibou et al. 2002). The repair shifts particles without
 no kinetic energy (Kugelstadt et al. 2019).
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
+from tarnlight.physics.liquid import coarse
+from tarnlight.physics.liquid.blocks import link_between
 from tarnlight.physics.liquid.boundary import PUSHED, Boundary, is_marked
-from tarnlight.physics.liquid.conjugate import ConjugateGradients, Search, stretch
+from tarnlight.physics.liquid.conjugate import ConjugateGradients, Search
 from tarnlight.physics.liquid.coupling import FINAL, GIVEN, Coupling, solid_outflow, tally_pressure
 from tarnlight.physics.liquid.fields import PROJECTED, Fields
-from tarnlight.physics.liquid.grid import Grid, Layout
+from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.level import repair_of
 from tarnlight.physics.liquid.multigrid import Hierarchy, Row, set_right, set_row
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.sums import Sums, make_sums, sum_before, sum_cells, total_of
-from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, over_tiles
+from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
+from tarnlight.physics.liquid.water import Water
 
 kernel_module(__name__)
 
-REPAIR_RATE = 30.0  # the share of the excess density that is removed in a second
-MOST_EXCESS = 0.3  # a larger excess is repaired no faster
 GIVE = 3.0e-4  # the compliance of water that a mover squeezes, which bounds the pressure in a pocket with no way out
 
 
@@ -51,7 +54,7 @@ def _assemble(
     grid: Grid, boundary: Boundary, fields: Fields, coupling: Coupling, search: Search, h: Hierarchy, s: Status, i: int
 ) -> None:
     if fields.liquid[i] == 0:
-        if h.relax[i] != 0.0:
+        if h.relax[i] + h.share[i] != 0.0:
             set_row(h, i, Row())
         search.solution[i] = wp.vec2()
         return
@@ -69,7 +72,6 @@ def _assemble(
             row.high[axis] = high
         else:
             row.air += high * _reach_to_air(fields, i, above)
-    repair = REPAIR_RATE * s.dt * wp.clamp(fields.excess[i], -MOST_EXCESS, MOST_EXCESS)
     outflow = _outflow(grid, boundary, fields.faces, i, s.gravity * s.dt)
     if is_marked(boundary, i, PUSHED):
         taken = solid_outflow(grid, boundary, coupling, i, GIVEN)
@@ -77,7 +79,7 @@ def _assemble(
         row.air += GIVE * squeeze / (squeeze + 0.1 * s.gravity * s.dt * grid.upper[1] + 1.0e-6)
         outflow += taken
     set_row(h, i, row)
-    set_right(h, i, wp.vec2(-outflow, repair))
+    set_right(h, i, wp.vec2(-outflow, repair_of(fields, i, s.dt)))
     h.result[i] = search.solution[i] * wp.min(2.0 * h.share[i], 1.0)
     search.solution[i] = wp.vec2()
 
@@ -101,18 +103,20 @@ def assemble(
     for n in range(start, end, step):
         i = cell_at(grid, tiles, n)
         _assemble(grid, boundary, fields, coupling, search, h, status[0], i)
-        if fields.liquid[i] != 0:
+        if sum_before(places, i + 1) > sum_before(places, i):
             search.cells[sum_before(places, i)] = i
 
 
 @wp.kernel
 def subtract_gradient(
-    first: int, grid: Grid, boundary: Boundary, fields: Fields, search: Search, status: wp.array[Status]
+    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, search: Search, status: wp.array[Status]
 ) -> None:
     """A liquid cell updates its lower faces, and those upper ones that no liquid cell owns."""
-    places = stretch(search, status[0].liquid_cells, first + wp.tid())
-    for n in range(places[0], places[1], search.lanes):
-        i = search.cells[n]
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        i = cell_at(grid, tiles, n)
+        if fields.liquid[i] == 0:
+            continue
         here = search.solution[i]
         for axis in range(3):
             fall = wp.vec2(wp.where(axis == 1, status[0].gravity * status[0].dt, 0.0), 0.0)
@@ -123,7 +127,9 @@ def subtract_gradient(
                     push = here - search.solution[j]
                     if fields.liquid[j] == 0:
                         push = here * _reach_to_air(fields, i, j)
-                    fields.faces[face] = fields.faces[face] - fall + float(2 * side - 1) * push
+                    fields.faces[face] = fields.faces[face] + link_between(search.heads, i, j) * (
+                        float(2 * side - 1) * push - fall
+                    )
                     fields.ages[face] = PROJECTED
 
 
@@ -131,51 +137,79 @@ def subtract_gradient(
 def list_divergence(
     first: int,
     grid: Grid,
+    tiles: Tiles,
     boundary: Boundary,
     fields: Fields,
     coupling: Coupling,
-    search: Search,
-    status: wp.array[Status],
+    result: wp.array[float],
 ) -> None:
-    places = stretch(search, status[0].liquid_cells, first + wp.tid())
-    for n in range(places[0], places[1], search.lanes):
-        i = search.cells[n]
-        outflow = _outflow(grid, boundary, fields.faces, i, 0.0) + solid_outflow(grid, boundary, coupling, i, FINAL)
-        search.product[n] = wp.vec2(outflow, 0.0)
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        i = cell_at(grid, tiles, n)
+        if fields.liquid[i] != 0:
+            result[i] = _outflow(grid, boundary, fields.faces, i, 0.0) + solid_outflow(
+                grid, boundary, coupling, i, FINAL
+            )
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """The RMS over liquid cells, in 1/s, before and after a projection."""
+
+    before: float
+    after: float
+    iterations: int
 
 
 class Pressure:
-    def __init__(
-        self, machine: Machine, layout: Layout, tiles: Tiles, boundary: Boundary, fields: Fields, status: wp.array
-    ) -> None:
-        self._grid, self._tiles, self._boundary, self._fields, self._status = (
-            layout.grid,
-            tiles,
-            boundary,
-            fields,
-            status,
-        )
-        self._places = make_sums(machine, layout.cells)
-        self.solver = ConjugateGradients(machine, layout, tiles, boundary, status)
+    def __init__(self, water: Water) -> None:
+        machine, layout, status = water.machine, water.layout, water.status.array
+        self._water, self._places, self._unknowns = water, make_sums(machine, layout.cells), water.fields.liquid
+        self.solver = ConjugateGradients(machine, layout, water.tiles, water.boundary, status)
+        self._is_coarse = False
+
+    def choose_grid(self, is_coarse: bool) -> bool:
+        """Before the programs are written. Says whether the cells must be numbered again."""
+        if is_coarse == self._is_coarse:
+            return False
+        water, self._is_coarse = self._water, is_coarse
+        self.solver.search.heads = water.machine.zeros(water.layout.cells * is_coarse, int)
+        self._unknowns = water.machine.zeros(water.layout.cells, int) if is_coarse else water.fields.liquid
+        return True
 
     def number_cells(self, program: Program) -> None:
         """Once the levels are known."""
-        sum_cells(program, self._grid, self._tiles, self._fields.liquid, self._places)
+        water, heads = self._water, self.solver.search.heads
+        if self._is_coarse:
+            water.spread(program, coarse.find_blocks, water.boundary, water.fields, water.stores, heads, self._unknowns)
+        sum_cells(program, water.layout.grid, water.tiles, self._unknowns, self._places)
 
     def assemble(self, program: Program, coupling: Coupling) -> None:
-        solver = self.solver
-        system = coupling, self._places, solver.search, solver.cycle.hierarchy
-        over_tiles(program, assemble, self._grid, self._tiles, self._boundary, self._fields, *system, self._status)
+        water, system = self._water, (self.solver.search, self.solver.cycle.hierarchy, self._water.status.array)
+        water.spread(program, assemble, water.boundary, water.fields, coupling, self._places, *system)
+        if self._is_coarse:
+            water.spread(program, coarse.merge_rows, *system)
+
+    def solve(self, program: Program, coupling: Coupling, has_bodies: bool) -> None:
+        self.solver.solve(program, coupling, has_bodies)
+        if self._is_coarse:
+            self._water.spread(program, coarse.spread_pressure, self.solver.search, self._water.status.array)
 
     def push_solids(self, program: Program, coupling: Coupling) -> None:
-        self.solver.press(program, tally_pressure, coupling, self.solver.search.solution)
+        self._water.launch(program, tally_pressure, self._water.boundary, coupling, self.solver.search.solution)
 
     def push_water(self, program: Program) -> None:
-        self.solver.over_cells(program, subtract_gradient, self._grid, self._boundary, self._fields, self.solver.search)
+        water, search, status = self._water, self.solver.search, self._water.status.array
+        water.spread(program, subtract_gradient, water.boundary, water.fields, search, status)
+        if self._is_coarse:
+            water.spread(program, coarse.solve_inner_faces, water.boundary, water.fields, search.heads, status)
 
-    def divergence_left(self, machine: Machine, coupling: Coupling, liquid_cells: int) -> float:
-        """The RMS divergence, in 1/s, of the projected faces."""
-        program, search = Program(machine, "divergence"), self.solver.search
-        self.solver.over_cells(program, list_divergence, self._grid, self._boundary, self._fields, coupling, search)
+    def divergence(self, coupling: Coupling) -> Divergence:
+        """Of the projection that has just been made. It is zero with no body of water to project."""
+        water, program = self._water, Program(self._water.machine, "divergence")
+        left, status = water.machine.zeros(water.layout.cells, float), water.status.array.numpy()[0]
+        water.spread(program, list_divergence, water.boundary, water.fields, coupling, left)
         program.run()
-        return float(np.sqrt(np.mean(np.square(search.product.numpy()[:liquid_cells, 0], dtype=float))))
+        squares = status["first_residual"], np.square(left.numpy(), dtype=float).sum()
+        before, after = np.sqrt(np.divide(squares, max(water.fields.liquid.numpy().sum(), 1))).tolist()
+        return Divergence(before, after, int(status["iterations"]))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,7 @@ from tarnlight.physics.liquid.grid import MOST_CELLS, Layout
 from tarnlight.physics.liquid.ledger import Holdings, count_holdings, holdings
 from tarnlight.physics.liquid.measure import Measurement, Meter
 from tarnlight.physics.liquid.obstacles import Obstacles
+from tarnlight.physics.liquid.pressure import Divergence
 from tarnlight.physics.liquid.probes import Probes
 from tarnlight.physics.liquid.seeding import Seeding
 from tarnlight.physics.liquid.sources import Sources
@@ -40,15 +40,6 @@ CELL_BYTES = 320 + boundary.CELL_BYTES
 PARTICLE_BYTES = particles.PARTICLE_BYTES + 64  # the surface has a kernel for each
 MOST_TELEPORTS = 64  # objects that one edit may turn into movers
 NO_POINTS = np.zeros((0, 3))
-
-
-@dataclass(frozen=True)
-class Divergence:
-    """The RMS over liquid cells, in 1/s, before and after a projection."""
-
-    before: float
-    after: float
-    iterations: int
 
 
 class LiquidSolver:
@@ -133,7 +124,7 @@ class LiquidSolver:
         self.whitewater.before_substep(dt)
         self._substep.project.run()
         if self._divergences is not None:
-            self._divergences.append(self._divergence())
+            self._divergences.append(self._substep.pressure.divergence(self._exchange.coupling))
         if not frees.any():
             return np.zeros((len(frees), 6))
         meanwhile(dt)
@@ -229,13 +220,6 @@ class LiquidSolver:
         last, self._divergences = self._divergences[-1], None
         return last
 
-    def _divergence(self) -> Divergence:
-        status = self._status.array.numpy()[0]
-        if not (cells := int(status["liquid_cells"])):
-            return Divergence(0.0, 0.0, 0)
-        after = self._substep.pressure.divergence_left(self._machine, self._exchange.coupling, cells)
-        return Divergence(math.sqrt(status["first_residual"] / cells), after, int(status["iterations"]))
-
     def holdings(self) -> Holdings:
         self._prepare()
         return holdings(self._water)
@@ -329,6 +313,8 @@ class LiquidSolver:
         self._water.tiles.workers = count_workers(self._machine, capacity)
         self._substep.pressure.solver.expected = capacity // 6
         self._probes.make_room(self._other_probes)
+        if self._substep.pressure.choose_grid(self._substep.band.is_coarse):
+            self._unsort()
         self._substep.write(self._exchange, self._probes)
         self.surface.rewrite()
         self._meter.rewrite()

@@ -33,7 +33,7 @@ class Substep:
         self._water, self._obstacles, self._whitewater = water, obstacles, whitewater
         self.band, self.sources = Band(water), Sources(water)
         self._transfer = GridTransfer(machine, layout)
-        self.pressure = Pressure(machine, layout, water.tiles, water.boundary, water.fields, water.status.array)
+        self.pressure = Pressure(water)
         self._pushed = wp.Event(machine.device) if machine.is_cuda else None
 
     def write(self, exchange: Exchange, probes: Probes) -> None:
@@ -68,7 +68,7 @@ class Substep:
         with program.stage("pressure"):
             self.pressure.assemble(program, exchange.coupling)
             self.sources.feed(program, self.pressure.solver)
-            self.pressure.solver.solve(program, exchange.coupling, has_bodies)
+            self.pressure.solve(program, exchange.coupling, has_bodies)
             solids, liquid = program.branches(2)
             if self._has_solids:
                 self.pressure.push_solids(solids, exchange.coupling)

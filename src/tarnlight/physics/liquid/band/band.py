@@ -25,7 +25,7 @@ class Band:
     kernels = carry_stores, return_water, announce_all, count_deep
 
     def __init__(self, water: Water) -> None:
-        self._water, self.is_on = water, False
+        self._water, self.is_on, self._wants_blocks = water, False, False
         self._counts = water.machine.zeros(2, int)
         self._reserved = water.machine.zeros(0, Span)
 
@@ -34,13 +34,18 @@ class Band:
         return bool(self._water.stores.cells)
 
     @property
+    def is_coarse(self) -> bool:
+        return self._wants_blocks and self.is_allocated
+
+    @property
     def most_returned(self) -> int:
         """Particles, in the next substep."""
         return 8 * int(self._water.status["retired"])
 
     def retune(self, liquid: types.Liquid) -> bool:
         """Says whether the programs must be written again."""
-        self._is_wanted, layout = liquid.narrow_band, self._water.layout
+        was_coarse, layout = self.is_coarse, self._water.layout
+        self._is_wanted, self._wants_blocks = liquid.narrow_band, liquid.coarse_pressure
         boxes = [np.add(inlet.position, [[-inlet.radius], [inlet.radius]]) for inlet in liquid.inlets]
         boxes += [np.array(drain.bounds) for drain in liquid.drains]
         spans = np.reshape([layout.to_cells(box) + np.array([[-MARGIN], [MARGIN]]) for box in boxes], (-1, 2, 3))
@@ -49,7 +54,7 @@ class Band:
             self._reserved = self._water.machine.zeros(len(spans), Span)
         if len(spans):
             self._reserved.assign(spans)
-        return is_resized and self.is_allocated
+        return (is_resized and self.is_allocated) or self.is_coarse != was_coarse
 
     def before_substep(self, substeps: int) -> bool:
         """Says the same."""

@@ -1,0 +1,68 @@
+"""Bodies in the pressure solve, against Archimedes and Newton."""
+
+import numpy as np
+import pytest
+from physics.tanks import positions
+
+import tarnlight as tl
+
+
+def world_of(device, size, cell, *objects, gravity=9.81, **liquid):
+    liquid = tl.Liquid(bounds=((0, 0, 0), size), cell=cell, **liquid)
+    return tl.World(tl.Scene(liquid=liquid, objects=list(objects), gravity=gravity), device)
+
+
+@pytest.mark.parametrize("density", [50, 500, 900])
+def test_a_box_floats_at_its_draft(device, density):
+    height = 0.45 + 0.125 - 0.25 * density / 998
+    box = tl.Object(
+        shape=tl.Box(size=(0.6, 0.25, 0.5)), position=(0.61, height + 0.01, 0.5), body=tl.Body(density=density)
+    )
+    world = world_of(device, (1.2, 0.9, 1.0), 0.1, box, depth=0.45)
+    world.step(1)
+    drafts = []
+    for _ in range(10):
+        world.step(0.1)
+        drafts.append((world.heights([(0.1, 0.1), (1.1, 0.9)]).mean() - world[0].position[1]) / 0.25 + 0.5)
+    np.testing.assert_allclose(drafts, density / 998, atol=0.05)
+
+
+def test_a_stone_sinks_and_rests_on_the_bottom(device):
+    stone = tl.Object(shape=tl.Sphere(radius=0.2), position=(0.5, 0.5, 0.4), body=tl.Body(density=2500))
+    world = world_of(device, (1, 1, 0.8), 0.1, stone, depth=0.6)
+    world.step(1.5)
+    world.step(0.5)
+    assert world[0].position[1] == pytest.approx(0.2, abs=0.005)
+    assert world[0].wrench[1] == pytest.approx(998 * 9.81 * 4 / 3 * np.pi * 0.2**3, rel=0.05)
+
+
+def test_a_tall_box_overturns(device):
+    body = tl.Body(density=500)
+    post = tl.Object(shape=tl.Box(size=(0.25, 0.7, 0.4)), position=(0.8, 0.5, 0.3), rotation=(0, 0, 5), body=body)
+    world = world_of(device, (1.6, 1, 0.6), 0.1, post, depth=0.5)
+    world.step(2.5)
+    assert abs(2 * np.degrees(np.arcsin(world[0].quaternion[3]))) == pytest.approx(90, abs=20)
+
+
+def test_a_body_hands_its_momentum_to_a_blob(device):
+    body = tl.Body(density=1000)
+    block = tl.Object(shape=tl.Box(size=(0.3, 0.3, 0.3)), position=(0.4, 1.5, 1.52), velocity=(2, 0, 0), body=body)
+    world = world_of(device, (3, 3, 3), 0.08, block, gravity=0, fill=[tl.Fill(position=(1, 1.5, 1.5), radius=0.35)])
+    start = 2 * world[0].mass
+    world.step(0.4)
+    water = world.liquid.holdings().momentum * 998 * 0.08**4
+    assert water[0] > 0.3 * start
+    np.testing.assert_allclose(water + world[0].mass * world[0].velocity, (start, 0, 0), atol=0.01 * start)
+
+
+def test_a_thin_closed_cup_loses_nothing_at_speed(device):
+    cup = tl.Object(shape=tl.Cup(radius=0.06, height=0.14, wall=0.005, lid=True), position=(0.35, 0.12, 0.2))
+    world = world_of(
+        device, (0.46, 0.24, 0.4), 0.02, cup, fill=[tl.Fill(bounds=((0.315, 0.06, 0.165), (0.385, 0.18, 0.235)))]
+    )
+    for n in range(1, 181):
+        angle = n / 120 / 0.125
+        world[0].drive((0.225 + 0.125 * np.cos(angle), 0.12, 0.2 + 0.125 * np.sin(angle)))
+        world.step(1 / 120)
+    x, y, z = (positions(world.liquid) - world[0].position).T
+    assert np.hypot(x, z).max() < 0.056 and np.abs(y).max() < 0.066
