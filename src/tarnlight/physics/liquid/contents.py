@@ -10,8 +10,8 @@ from tarnlight.compute.workers import count_workers, my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.solids import Solids, normal_of, pose_of, sample_solid, to_frame
+from tarnlight.physics.liquid.band.stores import Stores
 from tarnlight.physics.liquid.boundary import FAR, HERE, SITE_VOLUME, Boundary, corner_of, open_site, step_to
-from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import PAD, Grid
 from tarnlight.physics.liquid.particles import GRAINS, Bins, first_in
 from tarnlight.physics.liquid.water import Water
@@ -98,7 +98,7 @@ def _add_room(grid: Grid, boundary: Boundary, hollow: Hollow, at: wp.vec3i, tall
 def tally_contents(
     grid: Grid,
     boundary: Boundary,
-    fields: Fields,
+    stores: Stores,
     bins: Bins,
     hollow: Hollow,
     box: wp.array[wp.vec3i],
@@ -110,7 +110,9 @@ def tally_contents(
     for n in range(start, end, step):
         at = box[0] + coordinates(box[1], n)
         cell = wp.dot(at, grid.stride)
-        grains = wp.int64(_add_room(grid, boundary, hollow, at, tally) * fields.held[cell] * GRAINS)
+        share, grains = _add_room(grid, boundary, hollow, at, tally), wp.int64(0)
+        if stores.cells.shape[0] > 0:
+            grains = wp.int64(share * stores.cells[cell].volume * GRAINS)
         for p in range(first_in(bins, cell), first_in(bins, cell + 1)):
             if is_inside(boundary.solids, hollow, bins.particles[p].position):
                 grains += wp.int64(bins.particles[p].volume * GRAINS)
@@ -146,7 +148,7 @@ class Container:
         self._program = program = Program(machine, "contents")
         self._box.send(program)
         program.call(self._tally.array.zero_)
-        state = layout.grid, water.boundary, water.fields, water.bins
+        state = layout.grid, water.boundary, water.stores, water.bins
         program.launch(tally_contents, workers, *state, self._hollow, self._box.array, workers, self._tally.array)
         self._tally.receive(program)
 
