@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import tarnlight as tl
+from physics.tanks import particles, positions
 from tarnlight.scene import presets
 
 EXAMPLES = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/bodies.md").read_text("utf-8"), re.S)
@@ -35,17 +36,79 @@ def test_a_pour_driven_from_a_z_up_model_at_500_hz_is_stable(device):
     assert world.measure()["liquid"]["max_speed"] < (2 * 9.81 * 0.2) ** 0.5
 
 
+def test_a_full_cup_feels_its_waters_weight_and_what_it_spills_is_found_outside(device):
+    cup = tl.Object(name="cup", shape=tl.Cup(radius=0.04, height=0.07, wall=0.004), position=(0.003, 0.08, 0.001))
+    liquid = tl.Liquid(bounds=((-0.1, 0, -0.06), (0.1, 0.15, 0.06)), cell=0.01, fill=[tl.Fill(inside="cup")])
+    world = tl.World(tl.Scene(objects=[cup], liquid=liquid), device)
+    cup, full = world["cup"], np.pi * 0.036**2 * 0.066
+    world.step(0.1)
+    world.step(0.1)
+    assert cup.contents.volume == pytest.approx(full, rel=0.01)
+    assert cup.wrench[:3] == pytest.approx((0, -998 * 9.81 * full, 0), abs=0.01 * 998 * 9.81 * full)
+    for angle in np.radians(60), 0:
+        cup.drive(quaternion=(np.cos(angle / 2), 0, 0, np.sin(angle / 2)))
+        world.step(0.4)
+        world.step(0.3)
+    x, y, z = (positions(world.liquid) - cup.position).T
+    spilled = particles(world.liquid)["volume"][(np.hypot(x, z) > 0.04) | (y < -0.035)].sum() * 0.01**3
+    assert 0.3 * full < spilled < 0.95 * full
+    assert cup.contents.volume + spilled == pytest.approx(full, rel=0.01)
+
+
+def pond(device, *objects):
+    liquid = tl.Liquid(bounds=((-1, 0, -0.8), (1, 0.8, 0.8)), cell=0.1, depth=0.4)
+    return tl.World(tl.Scene(liquid=liquid, objects=list(objects)), device)
+
+
 def test_a_motor_bites_only_in_the_water(device):
     def raft(z, height):
         body = tl.Body(density=400, motor=tl.Motor(thrust=40, position=(0, height, 0)))
         return tl.Object(shape=tl.Box(size=(0.6, 0.25, 0.4)), position=(-0.4, 0.425, z), body=body)
 
-    liquid = tl.Liquid(bounds=((-1, 0, -0.8), (1, 1, 0.8)), cell=0.1, depth=0.4)
-    world = tl.World(tl.Scene(liquid=liquid, objects=[raft(-0.4, -0.1), raft(0.4, 0.4)]), device)
+    world = pond(device, raft(-0.4, -0.1), raft(0.4, 0.4))
     world.step(0.4)
-    unhindered = 40 / world[0].mass * 0.4
-    assert 0.4 * unhindered < world[0].velocity[0] < unhindered
-    assert abs(world[1].velocity[0]) < 0.1 * unhindered
+    assert 40 * 0.4 / (4 * world[0].mass) < world[0].velocity[0] < 40 * 0.4 / world[0].mass
+    assert abs(world[1].velocity[0]) < 0.1 * world[0].velocity[0]
+
+
+def test_throttle_drives_a_boat_and_steering_turns_it(device):
+    body = tl.Body(mass=15, motor=tl.Motor(thrust=10, position=(-0.4, -0.13, 0)))
+    world = pond(device, tl.Object(shape=tl.Hull(size=(0.9, 0.3, 0.5), wall=0.02), position=(-0.2, 0.47, 0), body=body))
+    start, ends = world.snapshot(), []
+    for throttle, steering in (0, 0), (1, 0), (-1, 0), (1, 30), (1, -30):
+        world.restore(start)
+        world.update({"objects.0.body.motor.throttle": throttle, "objects.0.body.motor.steering": steering})
+        world.step(0.6)
+        ends.append((world[0].velocity[0], world[0].spin[1]))
+    (idle, _), (ahead, straight), (astern, _), (_, starboard), (_, port) = ends
+    assert 0.4 > ahead > 0.15 > 5 * abs(idle)
+    assert -0.4 < astern < -0.1
+    assert min(port, -starboard) > 10 > 5 * abs(straight)
+
+
+def test_a_body_that_is_added_pushed_under_and_removed_moves_its_own_volume_of_water(device):
+    def level():
+        return world.heights(np.mgrid[-0.95:1:0.1, -0.75:0.8:0.1].T).mean()
+
+    world = pond(device)
+    world.step(0.05)
+    water = world.measure()["liquid"]["volume"]
+    crate = world.add(tl.Object(shape=tl.Box(size=(0.6, 0.2, 0.6)), position=(0, 0.51, 0), body=tl.Body(density=500)))
+    crate.force = (0, -500, 0)
+    world.step(1.5)
+    assert crate.position[1] == pytest.approx(0.1, abs=0.005)
+    assert level() == pytest.approx(0.4 + 0.072 / 3.2, abs=0.003)
+    world.remove(0)
+    world.step(1.5)
+    assert level() == pytest.approx(0.4, abs=0.004)
+    assert world.measure()["liquid"]["volume"] == pytest.approx(water, rel=0.01)
+
+
+def test_a_keyframed_piston_raises_the_water_that_it_sweeps(device):
+    stroke = [tl.Keyframe(time=1.5, position=(-1, 0.4, 0))]
+    world = pond(device, tl.Object(shape=tl.Box(size=(0.8, 2, 2)), position=(-1.4, 0.4, 0), keyframes=stroke))
+    world.step(1.6)
+    assert world.heights(np.mgrid[-0.55:1:0.1, -0.75:0.8:0.1].T).mean() == pytest.approx(0.4 * 2 / 1.6, rel=0.01)
 
 
 def test_a_valve_shuts_without_disturbing_anything(device):

@@ -201,6 +201,8 @@ def _check_liquid(liquid: types.Liquid) -> None:
         key = f"liquid.inlets.{label(inlet.name, index)}"
         _check_direction(inlet.direction, f"{key}.direction")
         _check_within(_gap(inlet.position, liquid.bounds) <= SLACK, f"{key}.position")
+        if inlet.radius > (widest := math.hypot(*sides) / 2):
+            raise InputError(f"{key}.radius: {inlet.radius:g} is wider than liquid.bounds; use at most {widest:.3g}")
     _check_entries(liquid.drains, "liquid.drains", MAX_OPENINGS)
     for index, drain in enumerate(liquid.drains):
         key = f"liquid.drains.{label(drain.name, index)}.bounds"
