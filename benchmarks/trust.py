@@ -6,6 +6,7 @@ Each check prints what it measures. All of them take a GPU a few minutes.
 """
 
 import sys
+import time
 
 import numpy as np
 
@@ -106,6 +107,71 @@ def sloshing():
         world.step(0.5)
         errors.append(volume(world) / true - 1)
     print(f"drawn volume: {errors[-1]:+.2%} after 60 s, and from {min(errors):+.2%} to {max(errors):+.2%} on the way")
+
+
+@check
+def full_cup():
+    """A cup that is full to the brim stands on the table, or is held above it."""
+    for cell, y in (0.004, 0.05), (0.004, 0.083), (0.008, 0.083):
+        cup = tl.Object(name="cup", shape=tl.Cup(), position=(0.001, y, 0))
+        world = tank((0.16, 0.2, 0.16), cell, cup, fill=[tl.Fill(inside="cup")])
+        world.step(0.5)
+        world.step(0.5)
+        weight = 998 * 9.81 * np.pi * 0.037**2 * 0.097
+        error = np.linalg.norm(world["cup"].wrench[:3] / weight - (0, -1, 0))
+        print(f"cell {cell}, bottom at {y - 0.05:.3f}: the force is off its water's weight by {error:.2%}")
+
+
+@check
+def spill():
+    """The pour preset, with the glass moved so that some of the tea misses it."""
+    world = tl.World(tl.load("pour"))
+    world.set("objects.glass.position.2", 0.034)
+    total = world.scene.liquid.fill[0].volume
+    world.step(7)
+    jug, glass = world["jug"].contents.volume, world["glass"].contents.volume
+    liquid = world.liquid
+    particles = liquid.bins.particles.numpy()[: liquid.particle_count]
+    points = liquid.layout.origin + particles["position"] * liquid.cell
+    is_spilled = np.ones(len(points), bool)
+    for name in "jug", "glass":
+        (x, y, z), cup = (points - world[name].position).T, world.scene.objects[world[name].index].shape
+        is_spilled &= np.hypot(x, z) > cup.radius + (cup.top_radius - cup.radius) * (y / cup.height + 0.5)
+    spilled = particles["volume"][is_spilled].sum() * liquid.cell**3
+    print(f"jug {1e6 * jug:.1f} ml, glass {1e6 * glass:.1f} ml, spilled {1e6 * spilled:.1f} ml")
+    print(f"their sum is off by {(jug + glass + spilled) / total - 1:+.2%}")
+
+
+@check
+def steering():
+    """The basin's boat, from rest in still water."""
+    scene = tl.load("basin")
+    boat = scene.objects[0]
+    boat.position, boat.rotation, boat.velocity = (-8, boat.position[1], 0), (0, 0, 0), (0, 0, 0)
+    world = tank((24, 3, 20), 0.24, boat, depth=1.5)
+    for throttle, helm in (0, 0), (0.5, 0), (1, 0), (1, 20), (1, -20):
+        world.update({"objects.boat.body.motor.throttle": throttle, "objects.boat.body.motor.steering": helm})
+        world.reset()
+        world.step(4)
+        (w, _, y, _), speed = world[0].quaternion, np.linalg.norm(world[0].velocity)
+        turned = -2 * np.degrees(np.arctan2(y, w))
+        print(f"throttle {throttle}, steering {helm}: {speed:.2f} m/s and {turned:+.1f} degrees to starboard after 4 s")
+
+
+@check
+def restore():
+    """Presets go back to a snapshot; the wait for the device is included."""
+    for name in "pool", "pour":
+        world, times = tl.World(tl.load(name)), []
+        world.step(2)
+        snapshot = world.snapshot()
+        for _ in range(20):
+            world.step(0.1)
+            start = time.perf_counter()
+            world.restore(snapshot)
+            world.machine.wait()
+            times.append(1000 * (time.perf_counter() - start))
+        print(f"{name}: median {np.median(times):.2f} ms, longest {max(times):.2f} ms")
 
 
 if __name__ == "__main__":

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from physics.tanks import particles, positions
 
 import tarnlight as tl
-from physics.tanks import particles, positions
 from tarnlight.scene import presets
 
 EXAMPLES = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/bodies.md").read_text("utf-8"), re.S)

@@ -87,6 +87,7 @@ BAD = [
     (TANK + 'fill = [{ shape = { type = "rectangle" } }]', "liquid.fill.0.shape", "no volume"),
     (TANK + 'fill = [{ shape = { type = "model", path = "gone.obj" } }]', "liquid.fill.0.shape.path", "gone.obj"),
     (TANK + 'inlets = [{ name = "tap", position = [0, 9, 0], radius = 1 }]', "liquid.inlets.tap.position", "outside"),
+    (TANK + "inlets = [{ position = [0, 1, 0], radius = 200 }]", "liquid.inlets.0.radius", "use at most"),
     (TANK + "inlets = [{ position = [0, 1, 0], radius = 1, valve = 2 }]", "liquid.inlets.0.valve", "from 0 to 1"),
     (TANK + "drains = [{ bounds = [[5, 0, 0], [6, 1, 1]] }]", "liquid.drains.0.bounds", "outside"),
 ]
