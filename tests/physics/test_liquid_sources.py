@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from physics.tanks import particles, positions, solid, tank
 
 import tarnlight as tl
@@ -37,7 +38,9 @@ def test_an_inlet_adds_its_flow(machine, inlet):
     solver = tank(machine, SIZE, depth=0.3, inlets=[inlet])
     solver.step(1.2)
     assert balanced(solver)["added"] == pytest.approx(1.2 * flow_of(inlet), rel=0.005)
-    assert solver.measure().volume == pytest.approx(0.3 * FLOOR + 1.2 * flow_of(inlet), rel=0.01)
+    solver.retune(types.Scene(liquid=types.Liquid(bounds=((0, 0, 0), SIZE), inlets=[replace(inlet, valve=0)])))
+    solver.step(1.3)
+    assert solver.measure().volume == pytest.approx(0.3 * FLOOR + 1.2 * flow_of(inlet), rel=0.005)
 
 
 @pytest.mark.parametrize("x", [0, 0.33])
@@ -48,7 +51,7 @@ def test_a_jet_keeps_its_width_and_follows_a_parabola(machine, x):
     along, height, across = (positions(solver) - inlet.position).T
     off = height + G / 2 * (along / inlet.speed) ** 2
     assert abs(off.mean()) < 0.3 * solver.cell
-    assert np.hypot(off - off.mean(), across).max() < inlet.radius + 0.6 * solver.cell
+    assert np.hypot(off - off.mean(), across)[along < 1].max() < inlet.radius + 0.4 * solver.cell
     assert particles(solver)["velocity"][:, 0].mean() * solver.cell == pytest.approx(inlet.speed, rel=0.02)
 
 
@@ -62,11 +65,11 @@ def test_an_inlet_stalls_in_a_full_tank_until_a_drain_opens(machine, caplog):
         drains=[tl.Drain(bounds=drain, open=False)],
     )
     world = tl.World(tl.Scene(liquid=liquid), device=machine.device.alias)
-    world.step(1.5)
+    world.step(2.5)
     full = balanced(world.liquid)["particles"]
     world.step(0.5)
     assert balanced(world.liquid)["particles"] == full
-    assert 0.88 * 0.24 < full < 1.01 * 0.24
+    assert 0.97 * 0.24 < full < 1.01 * 0.24
     assert "vessel is full" in caplog.text
     world.set("liquid.drains.0.open", True)
     world.step(0.1)

@@ -4,6 +4,7 @@ Those volumes put a still surface at its exact height, whatever its depth in cel
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import warp as wp
@@ -13,6 +14,8 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine, uniform
 from tarnlight.compute.scan import exclusive_scan
 from tarnlight.geometry.lattice import coordinates
+from tarnlight.geometry.placement import Placed, Placer
+from tarnlight.physics.liquid.basins import Floats, Patch, reached_by, standing_in
 from tarnlight.physics.liquid.boundary import (
     NOWHERE,
     SITE_VOLUME,
@@ -23,8 +26,10 @@ from tarnlight.physics.liquid.boundary import (
     within_walls,
 )
 from tarnlight.physics.liquid.grid import PAD, Grid, Layout
+from tarnlight.physics.liquid.moulds import cast
 from tarnlight.physics.liquid.particles import Bins, Particle, in_grains
 from tarnlight.physics.liquid.status import Status
+from tarnlight.physics.liquid.water import Water
 from tarnlight.scene import types
 
 kernel_module(__name__)
@@ -35,12 +40,31 @@ JITTER = 0.1  # cells; keeps the lattice from showing in the splash of a ball or
 
 @wp.struct
 class Region:
-    """A box, or with a `radius` the ball in it."""
+    """A box, or with a `radius` the ball in it. A patch limits how high it stands in some sites."""
 
     lower: wp.vec3
     upper: wp.vec3
     radius: float
     velocity: wp.vec3
+    is_restless: bool
+    is_cast: bool  # its patch holds shares of sites instead
+    first: wp.vec3i  # the patch's sites, and where its values start
+    size: wp.vec3i
+    start: int
+
+
+@wp.struct
+class Fills:
+    regions: wp.array[Region]
+    patches: wp.array[float]
+
+
+@wp.func
+def _patched(fills: Fills, region: Region, site: wp.vec3i) -> float:
+    at = site - region.first
+    if wp.min(at) < 0 or wp.max(at - region.size) >= 0:
+        return 1.0
+    return fills.patches[region.start + (at[0] * region.size[1] + at[1]) * region.size[2] + at[2]]
 
 
 @wp.func
@@ -50,27 +74,32 @@ def _volume(lower: wp.vec3, upper: wp.vec3) -> float:
 
 
 @wp.func
-def _particle_at(grid: Grid, boundary: Boundary, regions: wp.array[Region], site: wp.vec3i, key: wp.uint32) -> Particle:
+def _particle_at(grid: Grid, boundary: Boundary, fills: Fills, site: wp.vec3i, key: wp.uint32) -> Particle:
     particle = Particle()
     corner = 0.5 * wp.vec3(site)
     filled = float(0.0)
     hull_low = wp.vec3(1.0)  # holds the parts of the site, taken as a unit cube, that are filled so far
     hull_high = wp.vec3(0.0)
     restless = bool(False)
-    for r in range(regions.shape[0]):
-        region = regions[r]
+    for r in range(fills.regions.shape[0]):
+        region = fills.regions[r]
         low = wp.max(2.0 * (region.lower - corner), wp.vec3())
         high = wp.min(2.0 * (region.upper - corner), wp.vec3(1.0))
+        patch = _patched(fills, region, site)
+        high[1] = wp.min(high[1], wp.where(region.is_cast, 1.0, patch))
         share = _volume(low, high)
         added = share - _volume(wp.max(low, hull_low), wp.min(high, hull_high))
         if share > 0.0 and region.radius > 0.0:
             offset = corner + wp.vec3(0.25) - 0.5 * (region.lower + region.upper)
             share = wp.min(share, wp.clamp(0.5 + 2.0 * (region.radius - wp.length(offset)), 0.0, 1.0))
             added = 0.0
+        if region.is_cast:
+            share = wp.min(share, patch)
+            added = 0.0
         if share > 0.0:
             if share >= 0.5 * filled:
                 particle.velocity = region.velocity
-                restless = region.radius > 0.0 or wp.length(region.velocity) > 0.0
+                restless = region.is_restless
             filled = wp.min(wp.max(filled + added, share), 1.0)
             hull_low = wp.min(hull_low, low)
             hull_high = wp.max(hull_high, high)
@@ -90,7 +119,7 @@ def seed_cell(
     first: int,
     grid: Grid,
     boundary: Boundary,
-    regions: wp.array[Region],
+    fills: Fills,
     key: wp.uint32,
     bins: Bins,
     starts: wp.array[int],
@@ -103,7 +132,7 @@ def seed_cell(
     count = int(0)
     for n in range(8):
         site = 2 * at + coordinates(wp.vec3i(2), n)
-        particle = _particle_at(grid, boundary, regions, site, combine(combine(key, i), n))
+        particle = _particle_at(grid, boundary, fills, site, combine(combine(key, i), n))
         if particle.volume > 0.0:
             if write:
                 bins.moved[starts[i] + count] = particle
@@ -114,41 +143,81 @@ def seed_cell(
 
 
 class Seeding:
-    """`most_particles` is known before anything is allocated."""
+    """`pending` is the seed of water that is yet to be poured."""
 
     kernels = (seed_cell,)
 
-    def __init__(self, layout: Layout, liquid: types.Liquid, seed: int) -> None:
-        self._layout, self._key = layout, wp.uint32(seed % 2**32)
-        lower, upper = liquid.bounds
-        still = types.Fill(bounds=(lower, (upper[0], lower[1] + liquid.depth, upper[2])))
-        self._regions = [self._region(fill) for fill in (still, *liquid.fill)]
-        self.most_particles = min(sum(map(self._sites, self._regions)), 8 * math.prod(layout.inner))
+    def __init__(self, layout: Layout, scene: types.Scene, seed: int) -> None:
+        assert scene.liquid
+        self._layout, self._fills, placer = layout, scene.liquid.fill, Placer()
+        self.pending: int | None = seed
+        lower, upper = layout.bounds
+        self._still = np.array([lower, (upper[0], lower[1] + scene.liquid.depth, upper[2])])
+        self._shapes = {n: placer.place(fill) for n, fill in enumerate(self._fills) if fill.shape}
+        self._casts: dict[int, Patch] = {}
 
-    def seed(self, program: Program, boundary: Boundary, bins: Bins, status: wp.array) -> None:
-        regions = program.machine.array(self._regions, Region)
-        starts = program.machine.zeros(len(bins.counts), int)
-        arguments = (self._layout.grid, boundary, regions, self._key, bins, starts, status)
-        program.spread(seed_cell, self._layout.cells, *arguments, False)
+    def count(self, scene: types.Scene, placed: Sequence[Placed]) -> int:
+        """The most particles that the fills can make among these objects."""
+        boxes = [self._still, *(self._box(n, scene, placed) for n in range(len(self._fills)))]
+        corners = 2 * np.clip(self._layout.to_cells(boxes), PAD, np.add(self._layout.inner, PAD))
+        margins = np.array([0, *(2 * bool(fill.shape or fill.inside) for fill in self._fills)])[:, None]
+        sites = (np.ceil(corners[:, 1]) - np.floor(corners[:, 0]) + margins).prod(axis=1).sum()
+        return min(int(sites), 8 * math.prod(self._layout.inner))
+
+    def seed(self, water: Water, scene: types.Scene, placed: Sequence[Placed]) -> None:
+        """Writes the particles to `Bins.moved`, and their number to the status."""
+        assert self.pending is not None
+        machine, layout, boundary, bins = water.machine, water.layout, water.boundary, water.bins
+        is_deep = self._still[1, 1] > self._still[0, 1]
+        patches = [reached_by(layout, boundary, placed, self._still[1, 1]) if is_deep else None]
+        regions = [self._region(types.Fill(), self._still)]
+        for n, fill in enumerate(self._fills):
+            if n in self._shapes and n not in self._casts:
+                self._casts[n] = cast(machine, layout, self._shapes[n])
+            patches.append(self._casts.get(n))
+            if fill.inside is not None:
+                vessel = _vessel(fill, scene, placed)
+                patches[-1] = standing_in(layout, boundary, vessel, fill.volume, f"liquid.fill.{n}")
+            regions.append(self._region(fill, self._box(n, scene, placed)))
+        values = [np.zeros(1)]
+        for region, patch in zip(regions, patches, strict=True):
+            if patch:
+                region.first, region.size = wp.vec3i(*patch.first), wp.vec3i(*patch.values.shape)
+                region.start = sum(map(len, values))
+                values.append(patch.values.ravel())
+                if region is not regions[0]:
+                    region.lower, region.upper = wp.vec3(patch.first / 2), wp.vec3((patch.first + patch.values.shape) / 2)
+        fills = Fills()
+        fills.regions, fills.patches = machine.array(regions, Region), machine.array(np.concatenate(values), float)
+        program, starts = Program(machine, "seed"), machine.zeros(len(bins.counts), int)
+        arguments = layout.grid, boundary, fills, wp.uint32(self.pending % 2**32), bins, starts, water.status.array
+        program.spread(seed_cell, layout.cells, *arguments, False)
         exclusive_scan(program, bins.counts, starts)
-        program.spread(seed_cell, self._layout.cells, *arguments, True)
+        program.spread(seed_cell, layout.cells, *arguments, True)
+        water.status.receive(program)
+        program.run()
+        wp.synchronize_device(machine.device)
 
-    def _region(self, fill: types.Fill) -> Region:
+    def _box(self, number: int, scene: types.Scene, placed: Sequence[Placed]) -> Floats:
+        fill = self._fills[number]
+        if fill.inside is not None:
+            return _vessel(fill, scene, placed).bounds
+        if fill.shape:
+            return self._shapes[number].bounds
+        radius = fill.radius or 0.0
+        return np.array(fill.bounds or np.add(fill.position or (0.0, 0.0, 0.0), [[-radius], [radius]]))
+
+    def _region(self, fill: types.Fill, box: Floats) -> Region:
         layout, region = self._layout, Region()
-        if fill.bounds is not None:
-            lower, upper = layout.to_cells(fill.bounds)
-            if fill.bounds[1][1] >= layout.bounds[1, 1] > fill.bounds[0][1]:
-                upper[1] += 1  # water that touches the lid has no surface there
-        else:
-            region.radius = (fill.radius or 0.0) / layout.cell
-            centre = layout.to_cells(fill.position or (0.0, 0.0, 0.0))
-            lower, upper = centre - region.radius, centre + region.radius
-        region.lower, region.upper = wp.vec3(lower), wp.vec3(upper)
-        region.velocity = wp.vec3(np.divide(fill.velocity, layout.cell))
+        lower, upper = layout.to_cells(box)
+        if not fill.radius and box[1, 1] >= layout.bounds[1, 1] > box[0, 1]:
+            upper[1] += 1  # water that touches the lid has no surface there
+        region.lower, region.upper, region.radius = wp.vec3(lower), wp.vec3(upper), (fill.radius or 0.0) / layout.cell
+        region.velocity, region.is_cast = wp.vec3(np.divide(fill.velocity, layout.cell)), bool(fill.shape)
+        is_round = bool(fill.radius) or isinstance(fill.shape, types.Sphere)
+        region.is_restless = is_round or (any(fill.velocity) and fill.inside is None)
         return region
 
-    def _sites(self, region: Region) -> int:
-        lower, upper = np.clip([region.lower, region.upper], PAD, np.add(self._layout.inner, PAD))
-        return math.prod(
-            max(math.ceil(2 * high) - math.floor(2 * low), 0) for low, high in zip(lower, upper, strict=True)
-        )
+
+def _vessel(fill: types.Fill, scene: types.Scene, placed: Sequence[Placed]) -> Placed:
+    return placed[[item.name for item in scene.objects].index(fill.inside)]

@@ -52,8 +52,8 @@ class LiquidSolver:
         assert scene.liquid
         self.layout = layout = Layout.of(scene.liquid)
         self._machine, self.cell = machine, layout.cell
-        self._seeding: Seeding | None = Seeding(layout, scene.liquid, seed)
-        capacity = max(self._seeding.most_particles + Sources.first_births(layout, scene.liquid), 1)
+        self._seeding = Seeding(layout, scene, seed)
+        capacity = max(self._seeding.count(scene, placed) + Sources.first_births(layout, scene.liquid), 1)
         _require_room(machine, layout, capacity)
         self.time, self.substeps = 0.0, 0
         self._status = Mailbox(machine, Status)
@@ -181,7 +181,7 @@ class LiquidSolver:
         }
 
     def load_state(self, state: Mapping[str, Any], placed: Sequence[Placed]) -> None:
-        self._seeding, self._initial, count = None, int(state["initial"][0]), len(state["particles"])
+        self._seeding.pending, self._initial, count = None, int(state["initial"][0]), len(state["particles"])
         self.set_solids(placed, {int(number): bool(free) for number, free in state["movers"]})
         self._status["kept"] = 0
         self._reserve(count)
@@ -197,7 +197,7 @@ class LiquidSolver:
         self.whitewater.load_state({k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)})
 
     def reset(self, seed: int, placed: Sequence[Placed]) -> None:
-        self._seeding = Seeding(self.layout, self._liquid, seed)
+        self._seeding.pending = seed
         self.set_solids(placed, self._movers_of_scene())
         self._substep.pressure.solver.search.solution.zero_()
         self._substep.band.load_state({})
@@ -290,22 +290,20 @@ class LiquidSolver:
             self._exchange = Exchange(machine, obstacles, self.cell)
             self._probes = Probes(machine, self.layout, {n: placed[n] for n in obstacles.small})
             self._is_written = False
+        if pours := self._seeding.pending is not None:
+            self._reserve(self._seeding.count(self._scene, obstacles.now()))
         if not self._is_written:
             self._write()
-        if self._seeding:
-            program = Program(machine, "seed")
-            self._seeding.seed(program, self.boundary, self.bins, self._status.array)
-            self._status.receive(program)
-            program.run()
-            self._wait()
+        if pours:
+            self._seeding.seed(self._water, self._scene, obstacles.now())
         if not self._is_fresh:
             self._status["particles"], self._status["born"], self._status["returned"] = self._status["kept"], 0, 0
             self._substep.refresh.run()
             self._wait()
             self._exchange.weigh()
             self._is_fresh = self.surface.stale = True
-        if self._seeding:
-            self._seeding, self._initial = None, holdings(self._water).in_particles
+        if pours:
+            self._seeding.pending, self._initial = None, holdings(self._water).in_particles
 
     def _write(self) -> None:
         capacity = len(self.bins.particles)

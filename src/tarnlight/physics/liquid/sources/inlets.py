@@ -156,9 +156,12 @@ def take_gifts(first: int, jets: Jets, search: Search, h: Hierarchy, status: wp.
 
 
 @wp.kernel
-def drive_nozzles(first: int, grid: Grid, bins: Bins, jets: Jets, workers: int, status: wp.array[Status]) -> None:
+def drive_nozzles(
+    first: int, grid: Grid, boundary: Boundary, bins: Bins, jets: Jets, workers: int, status: wp.array[Status]
+) -> None:
     """Water that has just left a mouth keeps its speed, less what a climb takes."""
-    start, end, step = my_part(status[0].particles, first + wp.tid(), workers)
+    s = status[0]
+    start, end, step = my_part(s.particles, first + wp.tid(), workers)
     for i in range(start, end, step):
         if jets.near[bins.homes[i] >> 3] == wp.uint8(0):
             continue
@@ -166,12 +169,17 @@ def drive_nozzles(first: int, grid: Grid, bins: Bins, jets: Jets, workers: int, 
             mouth = jets.mouths[number]
             local, along = mouth.frame * (bins.particles[i].position - mouth.centre), mouth.frame[0]
             is_within = local[0] >= 0.0 and local[0] < NOZZLE and wp.length(wp.vec2(local[1], local[2])) < mouth.radius
-            if is_within and mouth.speed > 0.0 and not _is_stalled(grid, jets, mouth, status[0], bins.homes[i]):
-                climb = 2.0 * status[0].gravity * wp.max(along[1], 0.0) * (local[0] + mouth.speed * status[0].dt)
-                lack = wp.sqrt(wp.max(mouth.speed * mouth.speed - climb, 0.0)) - wp.dot(bins.moved[i].velocity, along)
+            if is_within and mouth.speed > 0.0 and not _is_stalled(grid, jets, mouth, s, bins.homes[i]):
+                climb = 2.0 * s.gravity * wp.max(along[1], 0.0) * (local[0] + mouth.speed * s.dt)
+                speed, moved = wp.sqrt(wp.max(mouth.speed * mouth.speed - climb, 0.0)), bins.moved[i]
+                lack = speed - wp.dot(moved.velocity, along)
                 if lack > 0.0:
-                    bins.moved[i].velocity = bins.moved[i].velocity + lack * along
-                    bins.moved[i].affine = bins.moved[i].affine - wp.outer(along, along * bins.moved[i].affine)
+                    lag = wp.max(speed * s.dt - wp.dot(moved.position - bins.particles[i].position, along), 0.0)
+                    flight = Flight(moved.position, moved.velocity + lack * along, lag * along, -1)
+                    flight = fly_among_solids(grid, boundary, flight, s.dt)
+                    bins.moved[i].position = flight.position
+                    bins.moved[i].velocity = flight.velocity
+                    bins.moved[i].affine = moved.affine - wp.outer(along, along * moved.affine)
 
 
 @wp.kernel

@@ -1,5 +1,6 @@
 """The host's side of inlets and drains: when particles are due, and the books of what came and went."""
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -102,12 +103,12 @@ class Sources:
         if not (self._inlets or self._drains):
             return
         self._outlets.drained, self._jets.added = self._books.array[:1], self._books.array[1:]
-        driving, bearing, draining = program.branches(3)
+        moving, bearing = program.branches(2)
         if self._inlets:
-            driving.spread(drive_nozzles, workers, grid, bins, self._jets, workers, status, grain=1)
+            moving.spread(drive_nozzles, workers, grid, boundary, bins, self._jets, workers, status, grain=1)
             bearing.launch(give_birth, few, grid, boundary, water.fields, bins, self._jets, few, status)
         if self._drains:
-            draining.launch(empty_drains, workers, boundary, bins, self._outlets, workers, status)
+            moving.launch(empty_drains, workers, boundary, bins, self._outlets, workers, status)
 
     def report(self, program: Program) -> None:
         if self._inlets or self._drains:
@@ -194,7 +195,9 @@ def _mouth(layout: Layout, inlet: types.Inlet) -> tuple[Any, ...]:
     across /= np.linalg.norm(across)
     area = math.pi * radius**2
     columns = max(round(4 * area), 1)
-    skip = next(n for n in range(round(0.755 * columns), 2 * columns + 1) if math.gcd(n, columns) == 1)
+    # Neighbours in a sunflower are a Fibonacci number apart, and no such number over root five is nearly whole.
+    delay = next(n for n in itertools.count(round(columns / math.sqrt(5))) if math.gcd(n, columns) == 1)
+    skip = pow(delay, -1, columns)
     volume = round(max(min(0.5 * area / columns, flow / FEWEST_BIRTHS), LEAST_VOLUME) * GRAINS) / GRAINS
     frame, speed = [along, across, np.cross(along, across)], inlet.speed * inlet.valve / layout.cell
     interval = min(volume / flow, 1e9) if flow else 0.0
