@@ -70,21 +70,28 @@ def test_a_sealed_cup_fills_wholly(machine):
 
 
 def test_a_fill_leaves_the_next_vessel_empty(machine):
-    jug = types.Object(name="jug", shape=types.Cup(radius=0.3, height=0.7, wall=0.05), position=(-0.2, 0.9, 0), rotation=(0, 0, -50))
+    jug = types.Object(
+        name="jug", shape=types.Cup(radius=0.3, height=0.7, wall=0.05), position=(-0.2, 0.9, 0), rotation=(0, 0, -50)
+    )
     glass = types.Object(shape=types.Cup(radius=0.25, height=0.5, wall=0.05), position=(0.35, 0.25, 0))
     assert positions(among(machine, jug, glass, fill=[types.Fill(inside="jug")]))[:, 1].min() > 0.5
 
 
 @pytest.mark.parametrize(
     ("item", "volume", "message"),
-    [(cup(), 0.4, r"fill.0.volume: 0.4 overflows .* at most 0.34"), (cup(tilt=180), None, "fill.0.inside: .* no water")],
+    [
+        (cup(), 0.4, r"fill.0.volume: 0.4 overflows .* at most 0.34"),
+        (cup(tilt=180), None, "fill.0.inside: .* no water"),
+    ],
 )
 def test_what_a_vessel_cannot_hold_is_refused(machine, item, volume, message):
     with pytest.raises(tl.InputError, match=message):
         among(machine, item, fill=[types.Fill(inside="cup", volume=volume)]).ledger()
 
 
-@pytest.mark.parametrize(("depth", "tilt", "is_dry"), [(0.6, 0, True), (1.03, 0, True), (1.06, 0, False), (0.6, 180, False)])
+@pytest.mark.parametrize(
+    ("depth", "tilt", "is_dry"), [(0.6, 0, True), (1.03, 0, True), (1.06, 0, False), (0.6, 180, False)]
+)
 def test_depth_stays_out_of_a_cup_whose_rim_is_above_it(machine, depth, tilt, is_dry):
     solver = among(machine, cup(tilt=tilt), depth=depth)
     x, y, z = (positions(solver) - cup().position).T

@@ -59,7 +59,9 @@ class Sites:
         first, end = np.clip(np.rint(corners), 0, inside.shape).astype(int)
         span = tuple(map(slice, first, end))
         points = layout.origin + (np.moveaxis(np.mgrid[span], 0, 3) + self.first + 0.5) * layout.cell / 2
-        beyond = np.abs((points - item.offset) @ item.rotation - item.centre * item.stretch) - item.extent * item.stretch
+        beyond = (
+            np.abs((points - item.offset) @ item.rotation - item.centre * item.stretch) - item.extent * item.stretch
+        )
         inside[span] = beyond.max(axis=3, initial=-np.inf) < margin * layout.cell
         return inside
 
@@ -117,7 +119,9 @@ def standing_in(layout: Layout, boundary: Boundary, vessel: Placed, volume: floa
         low, high = float(floors.min()), floors.max() + 1.0
         for _ in range(24):
             level = (low + high) / 2
-            low, high = (level, high) if room @ np.clip(np.minimum(tops, level) - floors, 0, 1) < volume else (low, level)
+            low, high = (
+                (level, high) if room @ np.clip(np.minimum(tops, level) - floors, 0, 1) < volume else (low, level)
+            )
         brims[wet] = np.minimum(tops, high)
     return Patch(sites.first, np.clip(brims - heights, 0, 1))
 

@@ -186,7 +186,10 @@ class Seeding:
                 region.start = sum(map(len, values))
                 values.append(patch.values.ravel())
                 if region is not regions[0]:
-                    region.lower, region.upper = wp.vec3(patch.first / 2), wp.vec3((patch.first + patch.values.shape) / 2)
+                    region.lower, region.upper = (
+                        wp.vec3(patch.first / 2),
+                        wp.vec3((patch.first + patch.values.shape) / 2),
+                    )
         fills = Fills()
         fills.regions, fills.patches = machine.array(regions, Region), machine.array(np.concatenate(values), float)
         program, starts = Program(machine, "seed"), machine.zeros(len(bins.counts), int)

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
-from tarnlight.compute.program import Program
 from tarnlight.compute.workers import count_workers
 from tarnlight.geometry.placement import Placed
 from tarnlight.physics.liquid import boundary, particles
