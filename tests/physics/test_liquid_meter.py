@@ -56,3 +56,12 @@ def test_velocities_are_those_of_the_water_on_its_own_side_of_a_wall_and_zero_el
     np.testing.assert_allclose(solver.velocities(wet), [(0, 0, 1), (0, 0, 1), (0, 0, -2), (3, 0, 0)], atol=1e-3)
     assert not solver.velocities([(0.3, 0.52, 0.5), (0.63, 0.2, 0.5), (-0.1, 0.2, 0.5), (1e30, 0, 0)] * 5).any()
     assert solver.velocities(np.zeros((0, 3))).shape == (0, 3)
+
+
+def test_contents_include_the_water_that_has_retired_to_the_grid(machine):
+    vat = solid(types.Cup(radius=0.9, height=1.5, wall=0.05), (0.9, 0.75, 0.9))
+    solver = tank(machine, (1.8, 1.5, 1.8), [vat], depth=1.3)
+    before = solver.contents(0)
+    solver.step(0.12)
+    assert solver.ledger()["grid"] > 0.2 * before[0]
+    assert solver.contents(0) == pytest.approx(before, rel=1e-3)
