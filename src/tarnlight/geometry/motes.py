@@ -38,7 +38,7 @@ class Motes:
     lattice: wp.array[Lattice]
     occupied: wp.array[int]  # by group
     starts: wp.array[int]  # by `cell_number`: its first listing
-    spheres: wp.array[wp.vec4]  # by listing: the centre, and the radius with its blur
+    spheres: wp.array[wp.vec4]  # by listing: the centre and the radius
     listed: wp.array[int]  # by listing: the mote
     object: int
 
@@ -83,11 +83,10 @@ def next_cell(motes: Motes, lattice: Lattice, ray: Ray, span: wp.vec2) -> tuple[
 
 @wp.func
 def passing(sphere: wp.vec4, ray: Ray, within: wp.vec2) -> tuple[bool, float, wp.vec3]:
-    """Whether the ray meets a listing in this cell, how far along it comes nearest, and its offset from the centre."""
+    """Whether the ray comes nearest to a centre `within` this cell, how far along that is, and its offset there."""
     towards = xyz(sphere) - ray.origin
     along = wp.dot(towards, ray.direction)
-    offset = along * ray.direction - towards
-    return wp.length_sq(offset) < sphere[3] * sphere[3] and along >= within[0] and along < within[1], along, offset
+    return along >= within[0] and along < within[1], along, along * ray.direction - towards
 
 
 @wp.func
@@ -99,13 +98,13 @@ def closest(motes: Motes, ray: Ray) -> Surface:
     while span[0] < span[1] and (ray.flags & SEES_GLASS) != 0:
         within, listings = next_cell(motes, lattice, ray, span)
         for n in range(listings[0], listings[1]):
-            met, along, offset = passing(fetch4(motes.spheres, n), ray, within)
-            if met:
-                i = motes.listed[n]
-                squared = motes.all[i].radius * motes.all[i].radius - wp.length_sq(offset)
-                half = wp.sqrt(wp.max(squared, 0.0))
+            sphere = fetch4(motes.spheres, n)
+            is_here, along, offset = passing(sphere, ray, within)
+            squared = sphere[3] * sphere[3] - wp.length_sq(offset)
+            if is_here and squared > 0.0:
+                i, half = motes.listed[n], wp.sqrt(squared)
                 nearer = along - half < surface.distance or (along - half == surface.distance and i < nearest)
-                if squared > 0.0 and along > half and (nearest < 0 or nearer):
+                if along > half and (nearest < 0 or nearer):
                     nearest = i
                     surface.distance = along - half
                     surface.normal = wp.normalize(offset - half * ray.direction)

@@ -122,5 +122,5 @@ def write_listings(
         cell = cells[CELLS * i + corner]
         if cell >= 0:
             listing = motes.starts[cell] + wp.atomic_sub(counts, cell, 1) - 1
-            motes.spheres[listing] = _sphere_of(motes.all[i], view)
+            motes.spheres[listing] = join(motes.all[i].position, motes.all[i].radius)
             motes.listed[listing] = i

@@ -3,13 +3,15 @@
 import warp as wp
 
 from tarnlight.compute.intrinsics import fetch4
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.packing import join, xyz
 from tarnlight.geometry.motes import Motes, next_cell, passing, span_within
 from tarnlight.geometry.surface import Ray
+from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import footprint
 from tarnlight.optics.looks import Lighting, Look, appearance
 from tarnlight.render.camera_paths import add_light
+from tarnlight.render.motes.listing import blur_at
 from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
 from tarnlight.render.scenery import Optics
 from tarnlight.render.transport import delivered, medium_of, travel
@@ -18,7 +20,9 @@ from tarnlight.trace.queue import Queue, load_ray, my_share
 
 kernel_module(__name__)
 
-DENSEST = 0.995  # the most that one mote hides
+SPECK = 1.0  # pixels: the largest radius of a mote that is not seen as a ball
+SPECK_HIDES = 0.95
+DEPTH_STEPS = 65536.0  # optical depths are summed as integers, so that their order does not show
 OPAQUE = 0.02  # a ray that has less than this left looks no further
 SHOWING = 0.02  # a pixel that is veiled by more keeps no history
 
@@ -28,6 +32,12 @@ class Shown:
     motes: Motes
     looks: wp.array[Look]
     lit: wp.array[Lighting]  # by mote
+
+
+@record
+class Choice:
+    score: float
+    listing: int  # or -1
 
 
 @wp.func
@@ -40,38 +50,76 @@ def _coverage(radius: float, outer: float, distance: float) -> float:
 
 
 @wp.func
-def _in_cell(shown: Shown, view: View, ray: Ray, ior: float, within: wp.vec2, listings: wp.vec2i) -> wp.vec4:
-    """The light of one cell's motes, and the share that they hide. Doubles keep the order of the sum from showing."""
-    total, hidden = wp.vec4d(), wp.float64(0.0)
-    for n in range(listings[0], listings[1]):
-        sphere = fetch4(shown.motes.spheres, n)
-        met, _along, offset = passing(sphere, ray, within)
-        if met:
-            i = shown.motes.listed[n]
-            radius, look = shown.motes.all[i].radius, shown.looks[shown.motes.all[i].look]
-            pixels = radius / footprint(view.now[0].lens, xyz(sphere))
-            seen = appearance(look, shown.lit[i], ior, ray.direction, offset / radius, pixels)
-            seen *= _coverage(radius, sphere[3], wp.length(offset))
-            total += wp.vec4d(seen)
-            hidden -= wp.float64(wp.log(1.0 - wp.min(seen[3], DENSEST)))
-    if total[3] <= wp.float64(1.0e-7):
-        return wp.vec4()
-    return wp.vec4(total) * ((1.0 - wp.exp(-float(hidden))) / float(total[3]))
+def _better(motes: Motes, held: Choice, score: float, listing: int) -> Choice:
+    """A tie goes by the mote, since listings are in no order."""
+    is_better = score > held.score
+    if score == held.score and held.listing >= 0:
+        is_better = motes.listed[listing] < motes.listed[held.listing]
+    if is_better:
+        return Choice(score, listing)
+    return held
+
+
+@wp.func
+def _in_cell(
+    motes: Motes, ray: Ray, within: wp.vec2, listings: wp.vec2i, pixel: wp.vec2
+) -> tuple[float, Choice, Choice]:
+    """The share that specks hide, the speck that hides most, and the nearest ball. `pixel` is its width and the blur."""
+    depth, speck, ball = int(0), Choice(0.0, -1), Choice(-FAR, -1)
+    for first in range(listings[0], listings[1], 4):
+        spheres = wp.mat44()
+        for k in range(4):  # fetched together, since a ray in a cloud waits on little else
+            spheres[k] = fetch4(motes.spheres, wp.min(first + k, listings[1] - 1))
+        for k in range(4):
+            is_here, along, offset = passing(spheres[k], ray, within)
+            radius, outer = spheres[k, 3], spheres[k, 3] + pixel[1]
+            if is_here and wp.length_sq(offset) < outer * outer and first + k < listings[1]:
+                if radius > SPECK * pixel[0]:
+                    ball = _better(motes, ball, -along, first + k)
+                else:
+                    cover = _coverage(radius, outer, wp.length(offset))
+                    depth -= int(wp.log(1.0 - SPECK_HIDES * cover) * DEPTH_STEPS)
+                    speck = _better(motes, speck, cover, first + k)
+    return 1.0 - wp.exp(-float(depth) / DEPTH_STEPS), speck, ball
 
 
 @wp.func
 def _veil(shown: Shown, optics: Optics, view: View, ray: Ray, path: Path) -> wp.vec4:
-    """The light that reaches the lens from the motes along a ray, and the share of the rest that does."""
-    lattice, medium = shown.motes.lattice[0], medium_of(path.media, ray.flags)
+    """The light that reaches the lens from the motes along a ray, and the share of the rest that does.
+
+    Balls are shaded in turn. Specks only add up what they hide, and the one that shows most is shaded for them all.
+    """
+    motes, lattice, medium = shown.motes, shown.motes.lattice[0], medium_of(path.media, ray.flags)
     span, ior = span_within(lattice, ray), optics.materials.media[medium].ior
-    light, left = wp.vec3(), float(1.0)
-    while span[0] < span[1] and left > OPAQUE:
-        within, listings = next_cell(shown.motes, lattice, ray, span)
-        seen = _in_cell(shown, view, ray, ior, within, listings)
-        if seen[3] > 0.0:
-            light += left * wp.cw_mul(xyz(seen), delivered(optics, travel(optics, path, medium, within[0]), 0.0))
-            left *= 1.0 - seen[3]
-        span[0] = within[1]
+    light, left, specks, counted = wp.vec3(), float(1.0), float(0.0), float(0.0)
+    chief, is_last = Choice(0.0, -1), bool(False)
+    while not is_last:
+        listing = int(-1)
+        while listing < 0 and span[0] < span[1] and left > OPAQUE:
+            within, listings = next_cell(motes, lattice, ray, span)
+            point = ray.origin + within[0] * ray.direction
+            pixel = wp.vec2(footprint(view.now[0].lens, point), blur_at(view, point))
+            hidden, speck, ball = _in_cell(motes, ray, within, listings, pixel)
+            if within[0] >= counted:  # the ray comes back to a cell after each of its balls
+                if left * speck.score > chief.score:
+                    chief = Choice(left * speck.score, speck.listing)
+                specks += left * hidden
+                left *= 1.0 - hidden
+                counted = within[1]
+            listing = ball.listing
+            span[0] = wp.where(listing < 0, within[1], 1.0e-9 - 1.000001 * ball.score)
+        is_last = listing < 0
+        listing = wp.where(is_last, chief.listing, listing)
+        if listing >= 0:
+            sphere, i = fetch4(motes.spheres, listing), motes.listed[listing]
+            _is_here, along, offset = passing(sphere, ray, span)
+            pixels = wp.where(is_last, 0.0, sphere[3] / footprint(view.now[0].lens, xyz(sphere)))
+            look = shown.looks[motes.all[i].look]
+            seen = appearance(look, shown.lit[i], ior, ray.direction, offset / sphere[3], pixels)
+            cover = _coverage(sphere[3], sphere[3] + blur_at(view, xyz(sphere)), wp.length(offset))
+            share = wp.where(is_last, specks / seen[3], left * cover)
+            light += share * wp.cw_mul(xyz(seen), delivered(optics, travel(optics, path, medium, along), 0.0))
+            left *= wp.where(is_last, 1.0, 1.0 - cover * seen[3])
     return join(light / wp.where(path.smooth == 0, 1.0, ior * ior), left)
 
 
