@@ -29,7 +29,7 @@ Stack: Any = wp.types.vector(32, int)  # Warp builds no deeper
 
 
 class _Binary(ctypes.Structure):
-    """The head of Warp's `BVH`. A corner carries a child, or an end of a leaf's items; a lower one's sign marks a leaf."""
+    """The head of Warp's `BVH`. A corner carries a child or an end of a leaf; a lower one's sign marks a leaf."""
 
     _fields_ = (
         *((name, ctypes.POINTER(ctypes.c_int32)) for name in ("lowers", "uppers", "parents", "counts", "items")),

@@ -64,7 +64,7 @@ def _better(motes: Motes, held: Choice, score: float, listing: int) -> Choice:
 def _in_cell(
     motes: Motes, ray: Ray, within: wp.vec2, listings: wp.vec2i, pixel: wp.vec2
 ) -> tuple[float, Choice, Choice]:
-    """The share that specks hide, the speck that hides most, and the nearest ball. `pixel` is its width and the blur."""
+    """The share that specks hide, the one that hides most, and the nearest ball. `pixel` is its width and the blur."""
     depth, speck, ball = int(0), Choice(0.0, -1), Choice(-FAR, -1)
     for first in range(listings[0], listings[1], 4):
         spheres = wp.mat44()

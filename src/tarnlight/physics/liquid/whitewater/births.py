@@ -10,6 +10,7 @@ from tarnlight.compute.free_list import ask, granted
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import xyz
 from tarnlight.compute.random import combine, uniform
+from tarnlight.geometry.froth import PATCH
 from tarnlight.geometry.motes import Mote
 from tarnlight.optics.looks import BUBBLE, DROP
 from tarnlight.physics.liquid.boundary import NEAR_SOLID, Boundary, distance_at, is_marked
@@ -19,12 +20,13 @@ from tarnlight.physics.liquid.grid import Grid, plain
 from tarnlight.physics.liquid.particles import Bins, Particle, first_in
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import SIDES, TILE_CELLS, Tiles, cell_at, my_cells, place_at
-from tarnlight.physics.liquid.whitewater.pool import SPAN, Laws, Pool, scattered, surface_near
+from tarnlight.physics.liquid.whitewater.pool import PATCH_RADIUS, SPAN, Laws, Pool, drift_with, scattered, surface_near
 
 kernel_module(__name__)
 
 YIELD = 20.0  # births in a cell, for each cell that the excess speed covers
 SHED = 0.1  # of that, for loose water
+FOAMING = 0.2  # the share of births at the surface that are foam at once
 MOST = 24  # in a cell and a substep
 DEEPEST, LOOSE = 1.3, -0.6  # depths, in cells, of the water that can trap air and of that which has left the rest
 
@@ -93,14 +95,20 @@ def _newborn(laws: Laws, parent: Particle, surface: wp.vec4, key: wp.uint32) -> 
     inward, violence = xyz(surface), wp.min(_violence(parent), 3.0 * laws.tearing)
     rising = wp.smoothstep(-laws.tearing, laws.tearing, -wp.dot(parent.velocity, inward))
     mote = Mote()
-    mote.look = wp.where(surface[3] < LOOSE or uniform(key, 0) < 0.1 + 0.6 * rising, DROP, BUBBLE)
+    mote.look = wp.where(surface[3] < LOOSE or uniform(key, 0) < 0.15 + 0.75 * rising, DROP, BUBBLE)
     # The count falls as the radius to the -10/3 (Deane and Stokes 2002), here over a range of five.
     mote.radius = laws.radius * 0.7 * wp.pow(1.0 - 0.977 * uniform(key, 1), -3.0 / 7.0)
-    kick = wp.where(mote.look == DROP, -0.75, 1.2) * uniform(key, 2) * inward + 0.3 * scattered(combine(key, 3))
+    kick = wp.where(mote.look == DROP, -1.0, 1.2) * uniform(key, 2) * inward + 0.35 * scattered(combine(key, 3))
     mote.velocity = parent.velocity + kick * (violence + 0.1 * wp.length(parent.velocity))
     mote.position = parent.position + 0.35 * scattered(combine(key, 4))
-    if mote.look == BUBBLE:
+    if surface[3] >= LOOSE and uniform(key, 5) < FOAMING:
+        mote.look = PATCH
+        mote.radius = PATCH_RADIUS
+        mote.velocity = parent.velocity
+    elif mote.look == BUBBLE:
         mote.position += inward * wp.clamp(0.5 - surface[3], 0.0, 0.5)
+    else:
+        mote.position -= inward * wp.clamp(surface[3], 0.0, 0.5)
     return mote
 
 
@@ -143,3 +151,4 @@ def give_birth(
                     mote.identity = (grant[1] & 0x3FFFFFFF) + 1
                     pool.motes[grant[0]] = mote
                     pool.places[grant[0]] = place
+                    pool.drifts[grant[0]] = drift_with(pool, parent.velocity)

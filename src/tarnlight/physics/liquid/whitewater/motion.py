@@ -13,13 +13,22 @@ from tarnlight.physics.liquid.boundary import NEAR_SOLID, Boundary, distance_at,
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, plain
 from tarnlight.physics.liquid.status import Status
-from tarnlight.physics.liquid.whitewater.pool import Laws, Pool, flow_at, fly, home_at, scattered, surface_near
+from tarnlight.physics.liquid.whitewater.pool import (
+    PATCH_RADIUS,
+    Laws,
+    Pool,
+    drift_with,
+    flow_at,
+    fly,
+    home_at,
+    scattered,
+    surface_near,
+)
 
 kernel_module(__name__)
 
 DRAG = 0.47  # of a drop
-FOAMING_BUBBLES, FOAMING_DROPS = 0.4, 0.2  # the shares that leave a patch
-PATCH_RADIUS = 0.2  # cells, at first
+FOAMING_BUBBLES, FOAMING_DROPS = 0.3, 0.15  # the shares that leave a patch
 FOAM_LIFE = 2.5  # seconds: the mean over foam's area, as for a whitecap on fresh water
 BUBBLE_LIFE = 15.0  # seconds in which one that is trapped dissolves
 STRANDED, SUNK = -0.9, 1.4  # the depths, in cells, at which a patch has lost the surface
@@ -72,8 +81,7 @@ def move_whitewater(
     look = _fate(mote, surface, mote.velocity - flow, key, dt)
     if look == PATCH and mote.look != PATCH:
         mote.radius = PATCH_RADIUS
-        # As if it had come with the foam around it.
-        pool.drifts[i] = wp.vec4(flow[0] * ages[0], flow[2] * ages[0], flow[0] * ages[1], flow[2] * ages[1]) * laws.cell
+        pool.drifts[i] = drift_with(pool, flow)
     if look == BUBBLE and mote.look == PATCH:
         mote.radius = laws.radius * (0.6 + mote.radius / PATCH_RADIUS)
     before, correction = wp.vec3(mote.velocity), wp.vec3()

@@ -25,6 +25,7 @@ from tarnlight.scene.constants import GRAVITY
 AIR_DENSITY = 1.2
 SPAN = 2.0  # cells: the smallest eddy that the grid holds
 FROUDE, WEBER, REYNOLDS = 0.55, 12.0, 100.0  # that an eddy must pass to tear the surface
+PATCH_RADIUS = 0.32  # cells, at first
 CYCLE = 11.0  # of foam's patterns, in the time that gravity takes over a cell
 
 
@@ -71,7 +72,7 @@ def laws_of(layout: Layout, liquid: types.Liquid, gravity: float) -> tuple[objec
     tear = min(eddy, math.sqrt(tension / gravity)) if tension and gravity else eddy
     tearing = max(math.sqrt(FROUDE**2 * gravity * eddy + WEBER * tension / tear), REYNOLDS * liquid.viscosity / tear)
     shedding = math.sqrt(WEBER * liquid.tension / (AIR_DENSITY * cell / 2) + 4 * tearing**2)
-    radius = min(max(0.022, 0.0005 / cell), 0.12)
+    radius = min(max(0.034, 0.0005 / cell), 0.12)
     speeds = max(tearing / cell, 0.1), shedding / cell
     fluid = tension / cell**3, liquid.viscosity / cell**2, AIR_DENSITY / liquid.density
     return liquid.whitewater, *speeds, radius, *fluid, pace_of(layout), layout.origin, cell
@@ -131,6 +132,13 @@ def fly(grid: Grid, boundary: Boundary, position: wp.vec3, velocity: wp.vec3, st
     if is_near or (boundary.solids.items.shape[0] > 0 and wp.length(step) > 1.0):
         return fly_among_solids(grid, boundary, Flight(position, velocity, step, -1), dt)
     return stop_at_walls(grid, Flight(position + step, velocity, step, -1))
+
+
+@wp.func
+def drift_with(pool: Pool, flow: wp.vec3) -> wp.vec4:
+    """For a new patch: as if it had come with the foam around it."""
+    ages = pool.tick[0].ages * pool.laws[0].cell
+    return wp.vec4(flow[0] * ages[0], flow[2] * ages[0], flow[0] * ages[1], flow[2] * ages[1])
 
 
 @wp.func
