@@ -12,8 +12,8 @@ NODES, SUMS = ROW**3, 5  # a node sums the thickness, and that times each of fou
 ONE = float(1 << 15)  # in those sums
 TILE = 20.0  # cells of the liquid's grid across the lace
 MESH = TILE / lace.HOLES[1][0]  # and across a middling hole
-RAMP = 0.6  # the span of ranks over which foam goes from nothing to opaque
-THICKEST = 0.88  # the most that foam covers on average
+RAMP = 0.9  # the span of ranks over which foam goes from nothing to opaque
+THICKEST = 0.8  # the most that foam covers on average
 
 
 @wp.struct

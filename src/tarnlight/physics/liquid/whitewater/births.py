@@ -24,9 +24,9 @@ from tarnlight.physics.liquid.whitewater.pool import PATCH_RADIUS, SPAN, Laws, P
 
 kernel_module(__name__)
 
-YIELD = 20.0  # births in a cell, for each cell that the excess speed covers
+YIELD = 30.0  # births in a cell, for each cell that the excess speed covers
 SHED = 0.1  # of that, for loose water
-FOAMING = 0.2  # the share of births at the surface that are foam at once
+FOAMING = 0.13  # the share of births at the surface that are foam at once
 MOST = 24  # in a cell and a substep
 DEEPEST, LOOSE = 1.3, -0.6  # depths, in cells, of the water that can trap air and of that which has left the rest
 
@@ -95,10 +95,12 @@ def _newborn(laws: Laws, parent: Particle, surface: wp.vec4, key: wp.uint32) -> 
     inward, violence = xyz(surface), wp.min(_violence(parent), 3.0 * laws.tearing)
     rising = wp.smoothstep(-laws.tearing, laws.tearing, -wp.dot(parent.velocity, inward))
     mote = Mote()
-    mote.look = wp.where(surface[3] < LOOSE or uniform(key, 0) < 0.15 + 0.75 * rising, DROP, BUBBLE)
+    mote.look = wp.where(surface[3] < LOOSE or uniform(key, 0) < 0.35 + 0.6 * rising, DROP, BUBBLE)
     # The count falls as the radius to the -10/3 (Deane and Stokes 2002), here over a range of five.
     mote.radius = laws.radius * 0.7 * wp.pow(1.0 - 0.977 * uniform(key, 1), -3.0 / 7.0)
-    kick = wp.where(mote.look == DROP, -1.0, 1.2) * uniform(key, 2) * inward + 0.35 * scattered(combine(key, 3))
+    kick = wp.where(mote.look == DROP, -0.75, 1.0) * (0.2 + uniform(key, 2)) * inward + 0.25 * scattered(
+        combine(key, 3)
+    )
     mote.velocity = parent.velocity + kick * (violence + 0.1 * wp.length(parent.velocity))
     mote.position = parent.position + 0.35 * scattered(combine(key, 4))
     if surface[3] >= LOOSE and uniform(key, 5) < FOAMING:

@@ -1,4 +1,4 @@
-"""Bubbles rise and pop, spray flies and lands, and both leave patches of foam, which ride the surface and shrink."""
+"""Spray flies and lands. Bubbles rise, and pop or leave patches of foam, which ride the surface and shrink."""
 
 import warp as wp
 
@@ -28,7 +28,7 @@ from tarnlight.physics.liquid.whitewater.pool import (
 kernel_module(__name__)
 
 DRAG = 0.47  # of a drop
-FOAMING_BUBBLES, FOAMING_DROPS = 0.3, 0.15  # the shares that leave a patch
+FOAMING = 0.3  # the share of bubbles that leave a patch
 FOAM_LIFE = 2.5  # seconds: the mean over foam's area, as for a whitecap on fresh water
 BUBBLE_LIFE = 15.0  # seconds in which one that is trapped dissolves
 STRANDED, SUNK = -0.9, 1.4  # the depths, in cells, at which a patch has lost the surface
@@ -49,9 +49,9 @@ def _fate(mote: Mote, surface: wp.vec4, slip: wp.vec3, key: wp.uint32, dt: float
     if mote.look == PATCH:
         return wp.where(mote.radius <= 0.0 or depth < STRANDED, GONE, wp.where(depth > SUNK, BUBBLE, PATCH))
     if mote.look == BUBBLE and depth < mote.radius and (not sinking or depth < -0.3):
-        return wp.where(uniform(key, 0) < FOAMING_BUBBLES, PATCH, GONE)
+        return wp.where(uniform(key, 0) < FOAMING, PATCH, GONE)
     if mote.look == DROP and depth > 0.0 and (sinking or depth > SUNK):
-        return wp.where(uniform(key, 0) < FOAMING_DROPS, PATCH, GONE)
+        return GONE
     return wp.where(uniform(key, 0) < dt / BUBBLE_LIFE, GONE, mote.look)
 
 

@@ -26,7 +26,7 @@ AIR_DENSITY = 1.2
 SPAN = 2.0  # cells: the smallest eddy that the grid holds
 FROUDE, WEBER, REYNOLDS = 0.55, 12.0, 100.0  # that an eddy must pass to tear the surface
 PATCH_RADIUS = 0.32  # cells, at first
-CYCLE = 11.0  # of foam's patterns, in the time that gravity takes over a cell
+CYCLE = 8.0  # of foam's patterns, in the time that gravity takes over a cell
 
 
 @wp.struct
