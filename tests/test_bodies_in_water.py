@@ -39,7 +39,9 @@ def test_a_pour_driven_from_a_z_up_model_at_500_hz_is_stable(device):
 def test_a_full_cup_feels_its_waters_weight_and_what_it_spills_is_found_outside(device):
     cup = tl.Object(name="cup", shape=tl.Cup(radius=0.04, height=0.07, wall=0.004), position=(0.003, 0.08, 0.001))
     full = np.pi * 0.036**2 * 0.063  # to 3 mm under the rim
-    liquid = tl.Liquid(bounds=((-0.1, 0, -0.06), (0.1, 0.15, 0.06)), cell=0.01, fill=[tl.Fill(inside="cup", volume=full)])
+    liquid = tl.Liquid(
+        bounds=((-0.1, 0, -0.06), (0.1, 0.15, 0.06)), cell=0.01, fill=[tl.Fill(inside="cup", volume=full)]
+    )
     world = tl.World(tl.Scene(objects=[cup], liquid=liquid), device)
     cup = world["cup"]
     world.step(0.1)
