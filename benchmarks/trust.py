@@ -172,6 +172,10 @@ def restore():
             world.machine.wait()
             times.append(1000 * (time.perf_counter() - start))
         print(f"{name}: median {np.median(times):.2f} ms, longest {max(times):.2f} ms")
+        start = time.perf_counter()
+        world.reset(seed=1)
+        world.step(1e-3)
+        print(f"{name}: reset and a first substep, {1000 * (time.perf_counter() - start):.0f} ms")
 
 
 if __name__ == "__main__":

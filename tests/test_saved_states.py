@@ -39,6 +39,7 @@ def harbour(wet=True):
         tl.Object(
             name="paddle", shape=tl.Box(size=(0.05, 0.4, 0.2)), position=(0.7, 0.3, 0.3), keyframes=paddle, loop=True
         ),
+        tl.Object(name="bead", shape=tl.Sphere(radius=0.03), position=(0.2, 0.35, 0.1), body=tl.Body(density=500)),
         tl.Object(name="post", shape=tl.Prism(side=0.2, height=0.4), position=(0, 0.2, 0.35)),
     ]
     liquid = tl.Liquid(
@@ -67,7 +68,8 @@ def rewritten(path, member, change):
         members = {name: archive.read(name) for name in archive.namelist()}
     with zipfile.ZipFile(path, "w") as archive:
         for name, data in members.items():
-            archive.writestr(name, change(data) if name == member else data)
+            if change or name != member:
+                archive.writestr(name, change(data) if name == member else data)
 
 
 @pytest.fixture(autouse=True)
@@ -89,6 +91,7 @@ def test_a_new_process_carries_on_bit_for_bit(device, tmp_path):
     play(world, 100)
     world["post"].drive((0.001, 0.2, 0.35))
     world.save(tmp_path / "half.state")
+    assert world.liquid.whitewater.live > 0 < world.measure()["liquid"]["ledger"]["added"]
     play(world, 100)
     line = f"simulate half.state --seconds {100 / 120} --fps 120 --save half.state --device {device}"
     paths = os.pathsep.join(map(os.path.abspath, sys.path))
@@ -155,7 +158,7 @@ def test_a_state_outlives_its_model_and_sky(device, tmp_path):
 
 def test_a_state_is_plain_arrays_and_json(state):
     with np.load(state, allow_pickle=False) as archive:
-        assert archive["movers/pose"].shape == (3, 7)
+        assert archive["movers/pose"].shape == (4, 7)
         assert json.loads(archive["tarnlight.json"])["scene"]["gravity"] == 9.81
 
 
@@ -170,6 +173,21 @@ def test_a_cut_off_or_damaged_state_is_refused_by_name(device, state):
         with pytest.raises(tl.InputError, match=r"a\.state: is cut off, damaged, or not a saved state"):
             tl.World.load(state, device)
         assert main(["simulate", str(state), "--seconds", "0"]) == 2
+
+
+def test_a_state_does_without_what_the_solver_can_find_again_but_not_without_its_water(device, tmp_path):
+    scene, path = harbour(), tmp_path / "a.state"
+    world = tl.World(scene, device)
+    world.step(0.05)
+    world.save(path)
+    for name in "pressure", "owed", "probes":
+        rewritten(path, f"liquid/{name}.npy", None)
+    loaded = tl.World.load(path, device)
+    play(world, 5), play(loaded, 5)
+    assert loaded["boat"].position == pytest.approx(world["boat"].position, abs=1e-3)
+    rewritten(path, "liquid/particles.npy", None)
+    with pytest.raises(tl.InputError, match=r"a\.state: is damaged: it lacks the liquid's 'particles'"):
+        tl.World.load(path, device)
 
 
 def test_a_newer_state_is_refused(device, state):

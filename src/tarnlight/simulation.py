@@ -89,6 +89,8 @@ class Simulation:
         liquid = self._liquid_for(scene, bodies, self.seed) if may_pour else self.liquid
         approve(scene, bodies.placed)
         if liquid and liquid is self.liquid:
+            if _pouring(scene.liquid) != _pouring(old.liquid):
+                liquid.holdings()  # pours the fills that are about to go, if it is yet to
             if scene.liquid != old.liquid or scene.gravity != old.gravity or not revision.only_tunes:
                 liquid.retune(scene)
             if revision.reshapes:

@@ -15,6 +15,7 @@ from tarnlight.compute.random import combine, uniform
 from tarnlight.compute.scan import exclusive_scan
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.placement import Placed, Placer
+from tarnlight.geometry.solid_packer import SolidPacker
 from tarnlight.physics.liquid.basins import Floats, Patch, reached_by, standing_in
 from tarnlight.physics.liquid.boundary import (
     NOWHERE,
@@ -26,7 +27,7 @@ from tarnlight.physics.liquid.boundary import (
     within_walls,
 )
 from tarnlight.physics.liquid.grid import PAD, Grid, Layout
-from tarnlight.physics.liquid.moulds import cast
+from tarnlight.physics.liquid.moulds import cast, share_sites
 from tarnlight.physics.liquid.particles import Bins, Particle, in_grains
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.water import Water
@@ -145,22 +146,24 @@ def seed_cell(
 class Seeding:
     """`pending` is the seed of water that is yet to be poured."""
 
-    kernels = (seed_cell,)
-
-    def __init__(self, layout: Layout, scene: types.Scene, seed: int) -> None:
+    def __init__(self, layout: Layout, scene: types.Scene, seed: int | None) -> None:
         assert scene.liquid
-        self._layout, self._fills, placer = layout, scene.liquid.fill, Placer()
-        self.pending: int | None = seed
+        self._layout, self.fills, placer = layout, scene.liquid.fill, Placer()
+        self.pending = seed
         lower, upper = layout.bounds
         self._still = np.array([lower, (upper[0], lower[1] + scene.liquid.depth, upper[2])])
-        self._shapes = {n: placer.place(fill) for n, fill in enumerate(self._fills) if fill.shape}
+        self._shapes = {n: placer.place(fill) for n, fill in enumerate(self.fills) if fill.shape}
         self._casts: dict[int, Patch] = {}
+
+    def kernels(self) -> list[wp.Kernel]:
+        shapes = list(self._shapes.values())
+        return [seed_cell, share_sites, *SolidPacker.kernels(shapes)] if shapes else [seed_cell]
 
     def count(self, scene: types.Scene, placed: Sequence[Placed]) -> int:
         """The most particles that the fills can make among these objects."""
-        boxes = [self._still, *(self._box(n, scene, placed) for n in range(len(self._fills)))]
+        boxes = [self._still, *(self._box(n, scene, placed) for n in range(len(self.fills)))]
         corners = 2 * np.clip(self._layout.to_cells(boxes), PAD, np.add(self._layout.inner, PAD))
-        margins = np.array([0, *(2 * bool(fill.shape or fill.inside) for fill in self._fills)])[:, None]
+        margins = np.array([0, *(2 * bool(fill.shape or fill.inside) for fill in self.fills)])[:, None]
         sites = (np.ceil(corners[:, 1]) - np.floor(corners[:, 0]) + margins).prod(axis=1).sum()
         return min(int(sites), 8 * math.prod(self._layout.inner))
 
@@ -171,7 +174,7 @@ class Seeding:
         is_deep = self._still[1, 1] > self._still[0, 1]
         patches = [reached_by(layout, boundary, placed, self._still[1, 1]) if is_deep else None]
         regions = [self._region(types.Fill(), self._still)]
-        for n, fill in enumerate(self._fills):
+        for n, fill in enumerate(self.fills):
             if n in self._shapes and n not in self._casts:
                 self._casts[n] = cast(machine, layout, self._shapes[n])
             patches.append(self._casts.get(n))
@@ -202,7 +205,7 @@ class Seeding:
         wp.synchronize_device(machine.device)
 
     def _box(self, number: int, scene: types.Scene, placed: Sequence[Placed]) -> Floats:
-        fill = self._fills[number]
+        fill = self.fills[number]
         if fill.inside is not None:
             return _vessel(fill, scene, placed).bounds
         if fill.shape:

@@ -77,8 +77,10 @@ class LiquidSolver:
         self._arrangement = placed, self._movers_of_scene()
 
     def retune(self, scene: types.Scene) -> None:
-        """Takes an edit that leaves the bounds, the cell and the fills alone."""
+        """Takes an edit that leaves the bounds and the cell alone. Other fills are for the next `reset`."""
         assert scene.liquid
+        if scene.liquid.fill != self._seeding.fills:
+            self._seeding = Seeding(self.layout, scene, self._seeding.pending)
         self._scene, self._liquid = scene, scene.liquid
         self._watch.retune(scene.liquid, scene.gravity)
         self._is_written &= not self.whitewater.retune(scene) | self._substep.band.retune(scene.liquid)
@@ -185,13 +187,13 @@ class LiquidSolver:
         self._status["kept"] = 0
         self._reserve(count)
         load_into(view_as_floats(self.bins.moved, count), state["particles"], "particles")
-        load_into(view_as_floats(self._substep.pressure.solver.search.solution), state["pressure"], "pressure")
+        load_into(view_as_floats(self._substep.pressure.solver.search.solution), state.get("pressure"), "pressure")
         self._is_written &= not self._substep.band.load_state(state)
         self._substep.sources.load_state(state)
         self._restart(float(state["clock"][0]), int(state["clock"][1]), count)
         self._prepare()
-        load_into(self._exchange.owed, state["owed"], "owed")
-        load_into(self._probes.readings, state["probes"], "probes")
+        load_into(self._exchange.owed, state.get("owed"), "owed")
+        load_into(self._probes.readings, state.get("probes"), "probes", absent=math.nan)
         prefix = "whitewater."
         self.whitewater.load_state({k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)})
 
@@ -315,7 +317,7 @@ class LiquidSolver:
         self._substep.write(self._exchange, self._probes)
         self.surface.rewrite()
         self._meter.rewrite()
-        self._machine.compile([*self._substep.kernels(), *self.surface.kernels(), *Seeding.kernels])
+        self._machine.compile([*self._substep.kernels(), *self.surface.kernels(), *self._seeding.kernels()])
         self._is_written = True
 
     def _wait(self) -> None:
