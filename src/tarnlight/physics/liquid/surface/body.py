@@ -1,26 +1,31 @@
-"""The body of the water: a wetness, one half at the surface, that carries on through walls and into solids."""
+"""The body of the water: a wetness, one half at the surface, in every open cell and in one layer past floor and lid.
+
+A cell reads only those that it sees, so the two sides of a wall never mix. Cells outside the listed tiles are dry.
+"""
 
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
-from tarnlight.geometry.lattice import coordinates
-from tarnlight.physics.liquid.boundary import CUT, OPEN_LAYERS, Boundary, is_floored, is_marked, is_roofed
+from tarnlight.physics.liquid.boundary import CUT, OPEN_LAYERS, Boundary, is_floored, is_marked, is_roofed, is_seen
 from tarnlight.physics.liquid.fields import DEEP, Fields
-from tarnlight.physics.liquid.grid import Grid, Layout, clamped_index, spline, spline_weights
+from tarnlight.physics.liquid.grid import PAD, Grid, plain, spline
 from tarnlight.physics.liquid.level import TRACE, TRUSTED, density_at_level, level_at_density
+from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
+from tarnlight.physics.liquid.water import Water
 
 kernel_module(__name__)
 
 READABLE = 1.1  # a level further from zero says only which side of the surface its cell is on
-SOLID_LAYERS = 4  # cells that the water is carried into a solid
+CELL_BYTES = 48
+DRY = wp.constant(wp.vec2(-DEEP, 0.0))
 
 
 @wp.struct
 class Body:
     levels: wp.array[wp.vec2]  # and how sure each is: 1 where a cell reads its own
-    limits: wp.array[wp.vec2]  # the range of levels that a cell's own reading allows
+    limits: wp.array[wp.vec2]  # the range of levels that an unsure cell's own reading allows
     spare: wp.array[wp.vec2]
     raw: wp.array[float]  # the wetness that each level stands for
     wetness: wp.array[float]  # coefficients of a quadratic B-spline
@@ -28,29 +33,44 @@ class Body:
 
 
 @wp.func
-def wetness_at(grid: Grid, body: Body, point: wp.vec3) -> float:
-    nearest = wp.vec3i(point)
-    x = point - wp.vec3(nearest) - wp.vec3(0.5)
-    wx = spline_weights(x[0])
-    wy = spline_weights(x[1])
-    wz = spline_weights(x[2])
-    middle = wp.dot(wp.min(wp.max(nearest, wp.vec3i(1)), grid.size - wp.vec3i(2)), grid.stride)
-    total = float(0.0)
-    for i in range(3):
-        for j in range(3):
-            k = middle + (i - 1) * grid.stride[0] + (j - 1) * grid.stride[1]
-            total += wx[i] * wy[j] * wp.dot(wz, wp.vec3(body.wetness[k - 1], body.wetness[k], body.wetness[k + 1]))
-    return total
+def nearest_kept(grid: Grid, at: wp.vec3i) -> wp.vec3i:
+    """The nearest cell that has a wetness. So the surface meets the side walls square."""
+    return wp.min(wp.max(at, wp.vec3i(PAD, PAD - 1, PAD)), grid.last + wp.vec3i(0, 1, 0))
 
 
 @wp.func
-def _wetness(level: float) -> float:
+def kept_index(grid: Grid, at: wp.vec3i) -> int:
+    return plain(wp.dot(nearest_kept(grid, at), grid.stride))
+
+
+@wp.func
+def _gain(level: float) -> float:
+    near = wp.min(wp.abs(level), 0.5)
+    return 1.0 + spline(1.0 + near) / spline(near)
+
+
+@wp.func
+def wetness_of(level: float) -> float:
     """Levels beyond one cell are mostly noise, so they are cut off.
 
     The cell nearest the surface makes up for that, which puts a flat surface at its exact height.
     """
-    near = wp.min(wp.abs(level), 0.5)
-    return 0.5 + 0.5 * wp.clamp(level, -1.0, 1.0) * (1.0 + spline(1.0 + near) / spline(near))
+    return 0.5 + 0.5 * wp.clamp(level, -1.0, 1.0) * _gain(level)
+
+
+@wp.func
+def level_of(wetness: float) -> float:
+    scaled = 2.0 * wetness - 1.0
+    return scaled / _gain(scaled / _gain(scaled))
+
+
+@wp.func
+def forget_cell(body: Body, i: int) -> None:
+    body.levels[i] = DRY
+    body.spare[i] = DRY
+    body.raw[i] = 0.0
+    body.wetness[i] = 0.0
+    body.motion[i] = wp.vec4()
 
 
 @wp.func
@@ -61,103 +81,144 @@ def _own_level(boundary: Boundary, fields: Fields, i: int) -> float:
     return fields.level[i]
 
 
+@wp.func
+def _is_by_water(grid: Grid, fields: Fields, i: int) -> bool:
+    """Such a cell is listed whatever came before, so the surface depends on the present state alone."""
+    density = fields.density[plain(i - grid.stride[1])] + fields.density[plain(i + grid.stride[1])]
+    for x in range(-1, 2):
+        for z in range(-1, 2):
+            density += fields.density[plain(i + x * grid.stride[0] + z)]
+    return density > 0.0
+
+
 @wp.kernel
-def copy_levels(first: int, grid: Grid, boundary: Boundary, fields: Fields, body: Body) -> None:
-    i = first + wp.tid()
-    level = wp.vec2(-DEEP, 0.0)
-    limits = wp.vec2(-DEEP, DEEP)
-    if boundary.room[i] >= TRUSTED:
-        level = wp.vec2(_own_level(boundary, fields, i), 1.0)
-        # A dry cell on a ledge knows only that the surface is below the ledge, and a full one under a roof the reverse.
-        filled = fields.readings[i][0]
-        if is_marked(boundary, i, CUT):
-            layers = boundary.layers[i]
-            if filled < 3.0 * TRACE and is_floored(layers):
-                level[1] = 0.0
-                limits[1] = level_at_density(layers, fields.density[i] + 1.0e-3) + 0.01
-            elif filled > 0.999 and is_roofed(layers):
-                level[1] = 0.0
-                limits[0] = level_at_density(layers, 0.99 * boundary.room[i])
-    body.levels[i] = level
-    body.limits[i] = limits
-    motion = wp.vec4()
-    if fields.density[i] > 0.0:
-        for axis in range(3):
-            motion[axis] = 0.5 * (fields.faces[3 * i + axis][0] + fields.faces[3 * (i + grid.stride[axis]) + axis][0])
-        motion[3] = 1.0
-    body.motion[i] = motion * fields.density[i]
+def copy_levels(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, body: Body) -> None:
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        i, at = cell_at(grid, tiles, n), place_at(tiles, n)
+        level, limits, motion = wp.vec2(DRY), wp.vec2(-DEEP), wp.vec4()
+        density = fields.density[i]
+        if nearest_kept(grid, at) == at and boundary.sees[i] != 0 and (density > 0.0 or _is_by_water(grid, fields, i)):
+            limits[1] = DEEP
+            if boundary.room[i] >= TRUSTED:
+                level = wp.vec2(_own_level(boundary, fields, i), 1.0)
+                # A dry cell on a ledge knows only that the surface is below that, and a full one under a roof the reverse.
+                if is_marked(boundary, i, CUT):
+                    filled, layers = fields.readings[i][0], boundary.layers[i]
+                    if filled < 3.0 * TRACE and is_floored(layers):
+                        level[1] = 0.0
+                        limits[1] = level_at_density(layers, density + 1.0e-3) + 0.01
+                    elif filled > 0.999 and is_roofed(layers):
+                        level[1] = 0.0
+                        limits[0] = level_at_density(layers, 0.99 * boundary.room[i])
+            if density > 0.0:
+                for axis in range(3):
+                    above = plain(3 * (i + grid.stride[axis]) + axis)
+                    motion[axis] = 0.5 * density * (fields.faces[3 * i + axis][0] + fields.faces[above][0])
+                motion[3] = density
+        body.levels[i] = level
+        body.motion[i] = motion
+        if level[1] < 1.0:
+            body.limits[i] = limits
 
 
 @wp.func
-def _level_from(grid: Grid, levels: wp.array[wp.vec2], at: wp.vec3i, y: int) -> wp.vec2:
+def _level_from(grid: Grid, boundary: Boundary, levels: wp.array[wp.vec2], at: wp.vec3i, y: int) -> wp.vec2:
     """What the cell `at`, which lies `y` above another, says of that one's level, and how surely."""
-    known = levels[clamped_index(grid, at)]
+    i = kept_index(grid, at)
+    known = levels[i]
     if y == 0:
         return known
     if wp.abs(known[0]) > READABLE:
         return wp.vec2(known[0], 1.0e-4 * known[1])
     rise = float(1.0)
-    beyond = levels[clamped_index(grid, at + wp.vec3i(0, y, 0))]
-    if beyond[1] == 1.0 and wp.abs(beyond[0]) <= READABLE:
+    beyond = levels[kept_index(grid, at + wp.vec3i(0, y, 0))]
+    if beyond[1] == 1.0 and wp.abs(beyond[0]) <= READABLE and is_seen(boundary.sees[i], wp.vec3i(0, y, 0)):
         rise = wp.clamp(float(y) * (known[0] - beyond[0]), 0.0, 1.0)
     return wp.vec2(wp.clamp(known[0] + float(y) * rise, -DEEP, DEEP), 0.1 * known[1])
 
 
 @wp.kernel
-def enter_solids(
+def infer_levels(
     first: int,
     grid: Grid,
+    tiles: Tiles,
     boundary: Boundary,
     fields: Fields,
     body: Body,
     source: wp.array[wp.vec2],
     target: wp.array[wp.vec2],
 ) -> None:
-    """Continues the level by one cell, by preference from the side, so that the surface meets every solid flat."""
-    i = first + wp.tid()
-    known = source[i]
-    if known[1] < 1.0:
-        at = coordinates(grid.size, i)
-        total = wp.vec2()
-        surest = float(0.0)
-        for x in range(-1, 2):
-            for y in range(-1, 2):
-                for z in range(-1, 2):
-                    if x * x + y * y + z * z == 1 or (y == 0 and x * z != 0):
-                        said = _level_from(grid, source, at + wp.vec3i(x, y, z), y)
-                        weight = said[1] * wp.where(x * z == 0, 0.1, 0.03)
-                        total += wp.vec2(said[0] * weight, weight)
-                        surest = wp.max(surest, weight)
-        if surest > 0.0:
-            known = wp.vec2(wp.clamp(total[0] / total[1], -DEEP, DEEP), surest)
-            if known[0] < body.limits[i][0] or known[0] > body.limits[i][1]:
-                known = wp.vec2(_own_level(boundary, fields, i), 1.0)
-        above = source[clamped_index(grid, at + wp.vec3i(0, 1, 0))]
-        if above[1] == 1.0:
-            known[0] = wp.max(known[0], above[0])  # water wets what it lies on
-    target[i] = known
+    """Continues the level into unsure cells, by preference from the side, so that the surface meets solids flat."""
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        i = cell_at(grid, tiles, n)
+        known = source[i]
+        if known[1] < 1.0 and body.limits[i][1] > -DEEP:
+            at, sees, total, surest = place_at(tiles, n), boundary.sees[i], wp.vec2(), float(0.0)
+            for x in range(-1, 2):
+                for y in range(-1, 2):
+                    for z in range(-1, 2):
+                        if (y == 0) == (x != 0 or z != 0) and is_seen(sees, wp.vec3i(x, y, z)):
+                            said = _level_from(grid, boundary, source, at + wp.vec3i(x, y, z), y)
+                            weight = said[1] * wp.where(x * z == 0, 0.1, 0.03)
+                            if nearest_kept(grid, at + wp.vec3i(x, y, z)) == at:
+                                weight = 0.0
+                            total += wp.vec2(said[0] * weight, weight)
+                            surest = wp.max(surest, weight)
+            if surest > 0.0:
+                known = wp.vec2(wp.clamp(total[0] / total[1], -DEEP, DEEP), surest)
+                if known[0] < body.limits[i][0] or known[0] > body.limits[i][1]:
+                    known = wp.vec2(_own_level(boundary, fields, i), 1.0)
+            above = source[plain(i + grid.stride[1])]
+            if above[1] == 1.0 and is_seen(sees, wp.vec3i(0, 1, 0)):
+                known[0] = wp.max(known[0], above[0])  # water wets what it lies on
+        target[i] = known
+
+
+@wp.func
+def _densities_along(grid: Grid, boundary: Boundary, body: Body, at: wp.vec3i, y: int) -> wp.vec2:
+    """What the next two cells up or down would read in open water. Past a solid the surface is taken to be level."""
+    i, densities, is_open = kept_index(grid, at), wp.vec2(), bool(True)
+    level = body.levels[i][0]
+    for n in range(2):
+        beyond = kept_index(grid, at + wp.vec3i(0, (n + 1) * y, 0))
+        is_open = is_open and beyond != i and is_seen(boundary.sees[i], wp.vec3i(0, y, 0))
+        if is_open:
+            level = body.levels[beyond][0]
+        elif wp.abs(level) <= READABLE or float(y) * level < 0.0:
+            level -= float(y)
+        densities[n] = density_at_level(OPEN_LAYERS, level)
+        i = beyond
+    return densities
+
+
+@wp.func
+def _weigh_column(grid: Grid, boundary: Boundary, body: Body, at: wp.vec3i, i: int) -> float:
+    level, sees = body.levels[i][0], boundary.sees[i]
+    below, above = _densities_along(grid, boundary, body, at, -1), _densities_along(grid, boundary, body, at, 1)
+    here = density_at_level(OPEN_LAYERS, level)
+    over = wp.min(above[0], here)  # spray overhead is no part of the column
+    weighed = below[1] + below[0] + here + over + wp.min(above[1], over) - 2.5
+    doubt = 5.0 * (1.0 - below[1])  # the column must stand on water
+    doubt = wp.max(doubt, 3.0 * (wp.abs(weighed - level) - 0.2 * wp.abs(level)))
+    for side in range(4):
+        step = wp.vec3i(side & 1, 0, 1 - (side & 1)) * ((side & 2) - 1)
+        if is_seen(sees, step):
+            doubt = wp.max(doubt, wp.abs(body.levels[kept_index(grid, at + step)][0] - level))
+    return wp.lerp(weighed, level, wp.smoothstep(0.3, 0.7, doubt))
 
 
 @wp.kernel
-def weigh_columns(first: int, grid: Grid, levels: wp.array[wp.vec2], wetness: wp.array[float]) -> None:
+def weigh_columns(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, body: Body) -> None:
     """Takes the height of a level surface from the volume in its column, which no disorder of particles biases."""
-    i = first + wp.tid()
-    level = levels[i][0]
-    if wp.abs(level) < DEEP:
-        at = coordinates(grid.size, i)
-        density = density_at_level(OPEN_LAYERS, levels[clamped_index(grid, at - wp.vec3i(0, 2, 0))][0])
-        doubt = 5.0 * (1.0 - density)  # the column must stand on water
-        weighed = density - 2.5
-        for y in range(-1, 3):
-            above = density_at_level(OPEN_LAYERS, levels[clamped_index(grid, at + wp.vec3i(0, y, 0))][0])
-            density = wp.where(y > 0, wp.min(above, density), above)  # spray overhead is no part of the column
-            weighed += density
-        doubt = wp.max(doubt, 3.0 * (wp.abs(weighed - level) - 0.2 * wp.abs(level)))
-        for side in range(4):
-            step = wp.vec3i(side & 1, 0, 1 - (side & 1)) * ((side & 2) - 1)
-            doubt = wp.max(doubt, wp.abs(levels[clamped_index(grid, at + step)][0] - level))
-        level = wp.lerp(weighed, level, wp.smoothstep(0.3, 0.7, doubt))
-    wetness[i] = _wetness(level)
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        i = cell_at(grid, tiles, n)
+        wetness = wp.where(body.levels[i][0] > 0.0, 1.0, 0.0)
+        if wp.abs(body.levels[i][0]) < DEEP:
+            wetness = wetness_of(_weigh_column(grid, boundary, body, place_at(tiles, n), i))
+        body.raw[i] = wetness
 
 
 def make_body(machine: Machine, cells: int) -> Body:
@@ -165,13 +226,13 @@ def make_body(machine: Machine, cells: int) -> Body:
     body.levels, body.limits, body.spare = (machine.zeros(cells, wp.vec2) for _ in range(3))
     body.raw, body.wetness = (machine.zeros(cells, float) for _ in range(2))
     body.motion = machine.zeros(cells, wp.vec4)
+    body.levels.fill_(DRY)
+    body.spare.fill_(DRY)
     return body
 
 
-def shape_body(program: Program, layout: Layout, boundary: Boundary, fields: Fields, body: Body) -> None:
-    program.spread(copy_levels, layout.cells, layout.grid, boundary, fields, body, grain=32768)
-    source, target = body.levels, body.spare
-    for _ in range(SOLID_LAYERS):
-        program.spread(enter_solids, layout.cells, layout.grid, boundary, fields, body, source, target, grain=32768)
-        source, target = target, source
-    program.spread(weigh_columns, layout.cells, layout.grid, source, body.raw, grain=32768)
+def shape_body(program: Program, water: Water, body: Body) -> None:
+    water.spread(program, copy_levels, water.boundary, water.fields, body)
+    for source, target in (body.levels, body.spare), (body.spare, body.levels):
+        water.spread(program, infer_levels, water.boundary, water.fields, body, source, target)
+    water.spread(program, weigh_columns, water.boundary, body)

@@ -8,18 +8,20 @@ import warp as wp
 
 from tarnlight.compute.program import Program
 from tarnlight.compute.scan import exclusive_scan
-from tarnlight.geometry.bricks import NODES, ROW, SIDE, BrickField
+from tarnlight.compute.workers import count_workers
+from tarnlight.geometry.bricks import NODES, SIDE, BrickField
 from tarnlight.physics.liquid.grid import Layout
-from tarnlight.physics.liquid.surface import nodes
-from tarnlight.physics.liquid.surface.body import make_body, shape_body
+from tarnlight.physics.liquid.surface import body, nodes, spray, survey
 from tarnlight.physics.liquid.surface.pool import APRON, COLUMNS, CORNER, REFINE, Pool
 from tarnlight.physics.liquid.surface.smoothing import smooth_body
-from tarnlight.physics.liquid.surface.spray import Blob, shape_blobs, splat_blobs
+from tarnlight.physics.liquid.surface.walls import part_sides
 from tarnlight.physics.liquid.water import Water
 from tarnlight.scene.errors import SimulationError
 
 BRICK_BYTES = 20 * NODES + 8 * APRON**3 + 4 * COLUMNS
 MOST_BRICKS = 2**31 // APRON**3
+SPARE_BRICKS = 64
+SPARSE = 65536  # the CPU's threads share a pass that mostly skips only in pieces this large
 HAIR = 1.0e-3  # cells by which the field's walls lie outside the liquid's
 
 
@@ -27,31 +29,26 @@ def _bricks(layout: Layout) -> list[int]:
     return [-(-(REFINE * count + 2) // SIDE) for count in layout.inner]
 
 
-def _first_capacity(layout: Layout) -> int:
-    """Enough for a level surface and some splashing."""
-    x, y, z = _bricks(layout)
-    return min(x * y * z, 2 * x * z + 256, MOST_BRICKS)
-
-
 class SurfaceBuilder:
     """`field` is what rays hit. It is replaced when its pool grows."""
 
     def __init__(self, water: Water, prepare: Callable[[], None]) -> None:
         self.stale = True
-        machine, layout = water.machine, water.layout
-        self._machine, self._layout, self._prepare = machine, layout, prepare
-        self._boundary, self._fields, self._bins = water.boundary, water.fields, water.bins
-        self._body = make_body(machine, layout.cells)
+        self._water, self._prepare = water, prepare
+        self._machine, self._layout = machine, layout = water.machine, water.layout
+        self._body, self._shown = body.make_body(machine, layout.cells), machine.zeros(math.prod(layout.tiles), int)
         self._demand = wp.zeros(1, dtype=int, device="cpu", pinned=machine.is_cuda)
         self._counted = wp.Event(machine.device) if machine.is_cuda else None
-        self._allocate(_first_capacity(layout))
+        self._spray = spray.make_spray(machine, 0)
+        self._allocate(1)
 
     @staticmethod
     def first_bytes(layout: Layout) -> int:
-        return BRICK_BYTES * _first_capacity(layout)
+        """Without the bricks, which follow the water."""
+        return body.CELL_BYTES * layout.cells + 20 * math.prod(_bricks(layout))
 
     def kernels(self) -> list[wp.Kernel]:
-        return self.program.kernels()
+        return [*self.program.kernels(), part_sides]
 
     def update(self) -> None:
         """Rebuild the field if the water has moved. A GPU is left filling bricks once it has counted them."""
@@ -68,7 +65,7 @@ class SurfaceBuilder:
     def _grow(self, demand: int) -> None:
         if demand > MOST_BRICKS:
             raise SimulationError(f"the liquid's surface needs {demand:,} bricks, too many to index; use a larger cell")
-        capacity = min(3 * demand // 2, len(self.field.table), MOST_BRICKS)
+        capacity = min(2 * demand + SPARE_BRICKS, len(self.field.table), MOST_BRICKS)
         self._machine.require_memory(BRICK_BYTES * capacity, "liquid.cell", "the surface", "use a larger cell")
         wp.synchronize_device(self._machine.device)
         self._allocate(capacity)
@@ -85,34 +82,45 @@ class SurfaceBuilder:
         field.values = machine.zeros(capacity * NODES, float)
         field.gradients, field.velocities = (machine.zeros(capacity * NODES, wp.vec4h) for _ in range(2))
         self._pool = pool = Pool()
-        pool.capacity = capacity
-        pool.wanted, pool.slots = machine.zeros(count + 1, int), machine.zeros(count + 1, int)
-        pool.owners, pool.sprayed = machine.zeros(capacity, int), machine.zeros(capacity, int)
+        pool.capacity, pool.workers = capacity, count_workers(machine, capacity * COLUMNS)
+        pool.marks, pool.wanted, pool.slots = (machine.zeros(count + 1, int) for _ in range(3))
+        pool.corners, pool.sprayed = machine.zeros(capacity, wp.vec4i), machine.zeros(capacity, int)
         pool.spray, pool.apron = machine.zeros(capacity * APRON**3, int), machine.zeros(capacity * APRON**3, float)
         pool.signs = machine.zeros(capacity * COLUMNS, int)
         self.rewrite()
 
     def rewrite(self) -> None:
         """The water's arrays have been replaced."""
-        self._blobs = self._machine.zeros(len(self._bins.particles), Blob)
+        if len(self._spray.blobs) != len(self._water.bins.particles):
+            self._spray = spray.make_spray(self._machine, len(self._water.bins.particles))
         self.program = Program(self._machine, "surface")
         with self.program.stage("surface"):
             self._write(self.program)
 
     def _write(self, program: Program) -> None:
-        layout, body, pool, field, blobs = self._layout, self._body, self._pool, self.field, self._blobs
-        grid, count = layout.grid, len(field.table)
-        shape_body(program, layout, self._boundary, self._fields, body)
-        smooth_body(program, layout, body)
-        program.spread(nodes.want_body, layout.cells, grid, body, pool, field.bricks, grain=32768)
-        program.spread(shape_blobs, len(blobs), grid, self._bins, body, blobs, pool, field.bricks)
-        exclusive_scan(program, pool.wanted, pool.slots)
+        water, wetness, drops, pool, field = self._water, self._body, self._spray, self._pool, self.field
+        grid, boundary, bins, count = self._layout.grid, water.boundary, water.bins, len(field.table)
+
+        def over_slots(kernel: wp.Kernel, *args: object) -> None:
+            program.spread(kernel, pool.workers, *args, grain=1)
+
+        following = grid, water.tiles, self._shown, wetness, pool, field.bricks
+        program.spread(survey.follow_tiles, len(self._shown), *following, grain=SPARSE)
+        body.shape_body(program, water, wetness)
+        smooth_body(program, water, wetness)
+        surveying, shaping = program.branches(2)
+        surveying.spread(survey.survey_bricks, count, grid, boundary, wetness, pool, field, grain=2048)
+        water.spread(shaping, spray.shape_blobs, boundary, bins, wetness, drops, pool, field.bricks)
+        counting, listing = program.branches(2)
+        exclusive_scan(counting, pool.wanted, pool.slots)
+        water.launch(listing, spray.list_blobs, bins, drops)
         program.call(wp.copy, self._demand, pool.slots, src_offset=count, count=1)
         if self._counted is not None:
             program.call(wp.record_event, self._counted, external=True)
-        program.launch(nodes.assign_slots, count, grid, body, pool, field)
-        layers = 8 if self._machine.is_cuda else 1
-        program.launch(splat_blobs, layers * len(blobs), blobs, pool, field.bricks, layers)
-        program.spread(nodes.evaluate_columns, pool.capacity * COLUMNS, grid, body, pool, field)
+        program.spread(survey.assign_slots, count, pool, field, grain=SPARSE)
+        over_slots(spray.splat_blobs, drops, pool, field.bricks)
+        over_slots(nodes.evaluate_columns, grid, wetness, pool, field)
+        if boundary.solids.items is not None and len(boundary.solids.items):
+            over_slots(part_sides, grid, boundary, bins, wetness, drops, pool, field)
         program.launch(nodes.find_crossed_cells, pool.capacity, pool, field)
-        program.spread(nodes.write_nodes, pool.capacity * ROW * ROW, grid, body, pool, field)
+        over_slots(nodes.shade_nodes, grid, wetness, pool, field)

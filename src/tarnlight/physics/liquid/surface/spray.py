@@ -5,26 +5,32 @@ Each kernel is an ellipsoid shaped by the covariance of its neighbours, so a she
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import most, on_cuda, take_number
 from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.workers import my_part
 from tarnlight.geometry.bricks import ROW, SIDE, brick_number
-from tarnlight.geometry.lattice import lattice_sample
-from tarnlight.geometry.solids import normal_of
-from tarnlight.physics.liquid.boundary import SITE_VOLUME
-from tarnlight.physics.liquid.grid import Grid
+from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.boundary import HERE, SITE_VOLUME, Boundary, is_seen, step_to
+from tarnlight.physics.liquid.grid import Grid, centre_of, plain, unit
 from tarnlight.physics.liquid.particles import Bins, first_in, particle_count
-from tarnlight.physics.liquid.surface.body import Body, wetness_at
+from tarnlight.physics.liquid.surface.body import Body, kept_index
 from tarnlight.physics.liquid.surface.pool import (
     SPRAY_ONE,
     Pool,
     apron_index,
     bricks_holding,
+    mark_bricks,
     node_position,
     nodes_within,
-    want_bricks,
 )
+from tarnlight.physics.liquid.surface.sampling import wetness_near
+from tarnlight.physics.liquid.tiles import Tiles
 
 kernel_module(__name__)
 
+COVERED = wp.constant(wp.vec2(0.52, 0.62))  # the body's wetness, from where it begins to stand for a particle
+SUNKEN = 0.8  # a cell that is wetter holds only particles of the body
 # Lengths are in cells of the grid.
 PROBE = 0.9  # a particle is part of the body if that lies within this distance
 REACH = 1.5  # of the neighbourhood
@@ -41,101 +47,165 @@ class Blob:
     centre: wp.vec3
     extent: wp.vec3
     metric: wp.mat33
-    strength: float
+
+
+@wp.struct
+class Spray:
+    blobs: wp.array[Blob]  # by particle, where it has any strength
+    strengths: wp.array[float]
+    listed: wp.array[int]  # the particles that have, in any order
+    count: wp.array[int]
 
 
 @wp.func
 def _bump(squared: float) -> float:
-    rest = wp.max(1.0 - squared, 0.0)
+    rest = most(1.0 - squared, 0.0)
     return rest * rest * rest
 
 
 @wp.func
-def _exposure(grid: Grid, body: Body, position: wp.vec3) -> float:
+def _exposure(grid: Grid, boundary: Boundary, body: Body, home: wp.vec3i, cell: int, position: wp.vec3) -> float:
     """From 0 for a particle that the body of the water accounts for, to 1."""
-    sample = lattice_sample(body.wetness, 0, grid.size, position - wp.vec3(0.5))
-    if sample[3] > 0.7:
-        return 0.0
-    inward = wp.normalize(normal_of(sample))
-    wettest = wetness_at(grid, body, position + PROBE * inward)
-    if wettest < 0.62:
-        wettest = wp.max(wettest, wetness_at(grid, body, position + 0.4 * PROBE * inward))
-    return 1.0 - wp.smoothstep(0.52, 0.62, wettest)
+    here, sees, inward, offset = body.wetness[cell], boundary.sees[cell], wp.vec3(), position - centre_of(home)
+    for axis in range(3):
+        low = wp.where(is_seen(sees, -unit(axis)), body.wetness[kept_index(grid, home - unit(axis))], here)
+        high = wp.where(is_seen(sees, unit(axis)), body.wetness[kept_index(grid, home + unit(axis))], here)
+        inward[axis] = wp.lerp(here - low, high - here, wp.clamp(0.5 + offset[axis], 0.0, 1.0))
+    wettest = float(0.0)
+    if here > 0.0 or wp.length_sq(inward) > 0.0:
+        for n in range(2):
+            if wettest < COVERED[1]:
+                point = position + wp.normalize(inward) * (PROBE * (1.0 - 0.6 * float(n)))
+                wettest = wp.max(wettest, wetness_near(grid, boundary, body, home, point))
+    return 1.0 - wp.smoothstep(COVERED[0], COVERED[1], wettest)
 
 
 @wp.func
-def _neighbours(grid: Grid, bins: Bins, position: wp.vec3, metric: wp.mat33) -> tuple[float, wp.vec3, wp.mat33]:
+def _neighbours(
+    grid: Grid, bins: Bins, home: wp.vec3i, sees: int, position: wp.vec3, metric: wp.mat33
+) -> tuple[float, wp.vec3, wp.mat33]:
     """The volume under a kernel at `position`, and its first and second moments."""
-    low = wp.vec3i(position - wp.vec3(REACH))
-    high = wp.vec3i(position + wp.vec3(REACH))
-    total = float(0.0)
-    first = wp.vec3()
-    second = wp.mat33()
-    for x in range(low[0], high[0] + 1):
-        for y in range(low[1], high[1] + 1):
-            row = x * grid.stride[0] + y * grid.stride[1]
-            for j in range(first_in(bins, row + low[2]), first_in(bins, row + high[2] + 1)):
-                r = bins.particles[j].position - position
-                weight = bins.particles[j].volume * _bump(wp.dot(r, metric * r))
-                total += weight
-                first += weight * r
-                second += wp.outer(weight * r, r)
+    total, first, second = float(0.0), wp.vec3(), wp.mat33()
+    for n in range(9):
+        row = wp.dot(home + step_to(3 * n + 1), grid.stride)
+        seen = sees >> (3 * n)
+        for j in range(first_in(bins, row - 1), first_in(bins, row + 2)):
+            r = bins.particles[plain(j)].position - position
+            weight = bins.particles[plain(j)].volume * _bump(wp.dot(r, metric * r))
+            if (seen & 7) != 7 and ((seen >> (bins.homes[j] - row + 1)) & 1) == 0:
+                weight = 0.0
+            total += weight
+            first += weight * r
+            second += wp.outer(weight * r, r)
     return total, first, second
 
 
 @wp.kernel
 def shape_blobs(
-    first: int, grid: Grid, bins: Bins, body: Body, blobs: wp.array[Blob], pool: Pool, bricks: wp.vec3i
+    first: int,
+    grid: Grid,
+    tiles: Tiles,
+    boundary: Boundary,
+    bins: Bins,
+    body: Body,
+    spray: Spray,
+    pool: Pool,
+    bricks: wp.vec3i,
 ) -> None:
-    i = first + wp.tid()
-    blobs[i].strength = 0.0
-    if i >= particle_count(bins):
-        return
-    position = bins.particles[i].position
-    exposure = _exposure(grid, body, position)
-    if exposure == 0.0:
-        return
-    volume = bins.particles[i].volume
-    identity = wp.identity(3, dtype=float)
-    total, moment, second = _neighbours(grid, bins, position, identity / (REACH * REACH))
-    mean = moment / total
-    covariance = second / total - wp.outer(mean, mean)
-    support = wp.lerp(DROP, SHEET, wp.smoothstep(0.02, 0.2, wp.trace(covariance)))
-    shape = STRETCH * covariance + identity * (support * support)
-    blob = Blob()
-    blob.centre = position + CENTRING * mean
-    blob.extent = wp.vec3(wp.sqrt(shape[0, 0]), wp.sqrt(shape[1, 1]), wp.sqrt(shape[2, 2]))
-    blob.metric = wp.inverse(shape)
-    # Dividing by the volume under the kernel itself makes the sum about one along any sheet, however sparse.
-    crowd, _first, _second = _neighbours(grid, bins, position, blob.metric)
-    blob.strength = exposure * volume / wp.max(crowd, 0.5 * SITE_VOLUME)
-    blobs[i] = blob
-    want_bricks(pool, bricks, blob.centre - blob.extent, blob.centre + blob.extent)
+    if first + wp.tid() == 0:
+        spray.count[0] = 0
+    start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        spray.strengths[plain(i)] = 0.0
+        cell = plain(bins.homes[plain(i)])
+        if body.wetness[cell] > SUNKEN:
+            continue
+        position, home = bins.particles[i].position, coordinates(grid.size, cell)
+        exposure = _exposure(grid, boundary, body, home, cell, position)
+        if exposure == 0.0:
+            continue
+        volume, sees, identity = (
+            bins.particles[i].volume,
+            boundary.sees[cell] | (1 << HERE),
+            wp.identity(3, dtype=float),
+        )
+        total, moment, second = _neighbours(grid, bins, home, sees, position, identity / (REACH * REACH))
+        mean = moment / total
+        covariance = second / total - wp.outer(mean, mean)
+        support = wp.lerp(DROP, SHEET, wp.smoothstep(0.02, 0.2, wp.trace(covariance)))
+        shape = STRETCH * covariance + identity * (support * support)
+        blob = Blob()
+        blob.centre = position + CENTRING * mean
+        blob.extent = wp.vec3(wp.sqrt(shape[0, 0]), wp.sqrt(shape[1, 1]), wp.sqrt(shape[2, 2]))
+        blob.metric = wp.inverse(shape)
+        # Dividing by the volume under the kernel itself makes the sum about one along any sheet, however sparse.
+        crowd, _first, _second = _neighbours(grid, bins, home, sees, position, blob.metric)
+        spray.strengths[i] = exposure * volume / wp.max(crowd, 0.5 * SITE_VOLUME)
+        spray.blobs[i] = blob
+        mark_bricks(pool.wanted, bricks, blob.centre - blob.extent, blob.centre + blob.extent)
 
 
 @wp.kernel
-def splat_blobs(blobs: wp.array[Blob], pool: Pool, bricks: wp.vec3i, layers: int) -> None:
-    """A blob's nodes are shared by `layers` threads, each taking every so many layers."""
-    i = wp.tid() // layers
-    if blobs[i].strength == 0.0:
-        return
-    blob = blobs[i]
-    first, last = nodes_within(blob.centre - blob.extent, blob.centre + blob.extent)
-    begin, end = bricks_holding(bricks, first, last, 1)
-    span = wp.max(end - begin, wp.vec3i())
-    for n in range(span[0] * span[1] * span[2]):
-        brick = begin + wp.vec3i(n % span[0], (n // span[0]) % span[1], n // (span[0] * span[1]))
-        number = brick_number(bricks, brick)
-        slot = pool.slots[number]
-        if pool.slots[number + 1] == slot or slot >= pool.capacity:
-            continue
-        pool.sprayed[slot] = 1
-        low = wp.max(first - SIDE * brick, wp.vec3i(-1))
-        high = wp.min(last - SIDE * brick, wp.vec3i(ROW))
-        for y in range(low[1] + wp.tid() % layers, high[1] + 1, layers):
-            for z in range(low[2], high[2] + 1):
-                for x in range(low[0], high[0] + 1):
-                    r = node_position(SIDE * brick + wp.vec3i(x, y, z)) - blob.centre
-                    amount = int(SPRAY_ONE * blob.strength * _bump(wp.dot(r, blob.metric * r)))
-                    if amount > 0:
-                        wp.atomic_add(pool.spray, apron_index(slot, x, y, z), amount)
+def list_blobs(first: int, grid: Grid, tiles: Tiles, bins: Bins, spray: Spray) -> None:
+    start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        if spray.strengths[plain(i)] > 0.0:
+            spray.listed[take_number(spray.count, 0)] = i
+
+
+@wp.kernel
+def splat_blobs(first: int, spray: Spray, pool: Pool, bricks: wp.vec3i) -> None:
+    """On a GPU several threads share a blob's layers of nodes. The CPU's threads share the slots."""
+    layers, worker = wp.where(on_cuda(), 8, 1), first + wp.tid()
+    start, end, step = my_part(
+        spray.count[0] * layers, wp.where(on_cuda(), worker, 0), wp.where(on_cuda(), pool.workers, 1)
+    )
+    for item in range(start, end, step):
+        i = spray.listed[item // layers]
+        blob, strength = spray.blobs[i], SPRAY_ONE * spray.strengths[i]
+        lowest, highest = nodes_within(blob.centre - blob.extent, blob.centre + blob.extent)
+        begin, stop = bricks_holding(bricks, lowest, highest, 1)
+        span = wp.max(stop - begin, wp.vec3i())
+        for n in range(span[0] * span[1] * span[2]):
+            brick = begin + coordinates(span, n)
+            number = brick_number(bricks, brick)
+            slot = pool.slots[number]
+            if (
+                pool.slots[number + 1] == slot
+                or slot >= pool.capacity
+                or (not on_cuda() and slot % pool.workers != worker)
+            ):
+                continue
+            pool.sprayed[slot] = 1
+            low = wp.max(lowest - SIDE * brick, wp.vec3i(-1))
+            high = wp.min(highest - SIDE * brick, wp.vec3i(ROW))
+            for y in range(low[1] + item % layers, high[1] + 1, layers):
+                for z in range(low[2], high[2] + 1):
+                    for x in range(low[0], high[0] + 1):
+                        r = node_position(SIDE * brick + wp.vec3i(x, y, z)) - blob.centre
+                        amount = int(strength * _bump(wp.dot(r, blob.metric * r)))
+                        if amount > 0 or not on_cuda():
+                            wp.atomic_add(pool.spray, apron_index(slot, x, y, z), amount)
+
+
+@wp.func
+def spray_from(
+    grid: Grid, boundary: Boundary, bins: Bins, body: Body, spray: Spray, home: wp.vec3i, point: wp.vec3
+) -> float:
+    """The sum of the kernels in the cells that `home` sees."""
+    total, sees = float(0.0), boundary.sees[kept_index(grid, home)]
+    for n in range(27):
+        cell = plain(wp.dot(home + step_to(n), grid.stride))
+        if ((sees >> n) & 1) != 0 and body.wetness[cell] <= SUNKEN:
+            for p in range(first_in(bins, cell), first_in(bins, cell + 1)):
+                if spray.strengths[p] > 0.0:
+                    r = point - spray.blobs[p].centre
+                    total += spray.strengths[p] * _bump(wp.dot(r, spray.blobs[p].metric * r))
+    return total
+
+
+def make_spray(machine: Machine, capacity: int) -> Spray:
+    spray = Spray()
+    spray.blobs, spray.strengths = machine.zeros(capacity, Blob), machine.zeros(capacity, float)
+    spray.listed, spray.count = machine.zeros(capacity, int), machine.zeros(1, int)
+    return spray

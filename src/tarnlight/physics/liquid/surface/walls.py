@@ -1,0 +1,198 @@
+"""The nodes beside solids. Each takes the water of its own side, and a thin wall hides the change of side.
+
+Where a wall parts water from air, the field is scaled by the distance from the wall's middle. It then passes through
+zero there, wherever the nodes fall, and the free surface keeps its height right up to the wall.
+"""
+
+import warp as wp
+
+from tarnlight.compute.intrinsics import on_cuda
+from tarnlight.compute.kernels import kernel_module, record
+from tarnlight.compute.workers import my_part
+from tarnlight.geometry.bricks import SIDE, BrickField, node_index
+from tarnlight.geometry.solids import normal_of
+from tarnlight.physics.liquid.boundary import (
+    NOWHERE,
+    SEES_ALL,
+    Boundary,
+    corner_of,
+    distance_at,
+    home_of,
+    is_parted,
+    open_site,
+    site_index,
+    step_to,
+    within_walls,
+)
+from tarnlight.physics.liquid.grid import Grid, plain
+from tarnlight.physics.liquid.particles import Bins
+from tarnlight.physics.liquid.surface.body import Body, kept_index
+from tarnlight.physics.liquid.surface.pool import (
+    APRON,
+    BY_SOLID,
+    COLUMNS,
+    REFINE,
+    Pool,
+    apron_index,
+    corner_node,
+    depth_of,
+    node_position,
+    slots_in_use,
+)
+from tarnlight.physics.liquid.surface.sampling import SURE, wetness_from
+from tarnlight.physics.liquid.surface.spray import Spray, spray_from
+
+kernel_module(__name__)
+
+# Lengths are in cells of the grid.
+CRACK = 0.03  # a narrower gap between solids is no gap
+RAMP = 0.6  # the diagonal of a cell of the field: no node further from a wall's middle shares one with its other side
+SHADED = 0.95  # and the gradient at such a node reads nodes this far away
+THICKEST = 1.3  # a thicker wall needs no help to hide its two sides from each other
+NO_EXIT = 1.0e9
+
+
+@record
+class Sides:
+    """Open points on a node's own side of the nearest solid and on its other side."""
+
+    own: wp.vec3
+    other: wp.vec3
+    normal: wp.vec3  # towards its own side
+    offset: float  # from the wall's middle; NO_EXIT if there is no other side
+
+
+@wp.func
+def _exit(grid: Grid, boundary: Boundary, start: wp.vec3, way: wp.vec3, begin: float, end: float) -> wp.vec2:
+    """How far along a line the solids end, and how far along it a point lies that is clear of them."""
+    along = float(begin)
+    while along < end:
+        point = start + along * way
+        if wp.length_sq(point - within_walls(grid, point)) > CRACK * CRACK:
+            break
+        distance = distance_at(boundary, point)[3]
+        if distance > CRACK:
+            return wp.vec2(along - distance, along)
+        along += 0.15 - wp.min(distance, 0.0)
+    return wp.vec2(NO_EXIT)
+
+
+@wp.func
+def _find_sides(grid: Grid, boundary: Boundary, point: wp.vec3) -> Sides:
+    sample = distance_at(boundary, point)
+    distance, probe = float(sample[3]), wp.vec3(point)
+    if wp.abs(distance) > SHADED:
+        return Sides(point, point, wp.vec3(), NO_EXIT)
+    for _ in range(3):  # the normal means nothing in the middle of a wall
+        if sample[3] > CRACK:
+            break
+        probe += normal_of(sample) * wp.max(0.1 - sample[3], 0.15)
+        sample = distance_at(boundary, probe)
+    normal, front = normal_of(sample), wp.vec2(-distance, 0.0)
+    if distance <= CRACK:
+        front = _exit(grid, boundary, point, normal, 0.1 - distance, THICKEST)
+    reach = THICKEST - wp.where(front[0] == NO_EXIT, 0.0, front[0])
+    back = _exit(grid, boundary, point, -normal, wp.where(distance > 0.0, distance + 0.3, 0.1 - distance), reach)
+    if wp.min(front[0], back[0]) == NO_EXIT:
+        return Sides(point, point, normal, NO_EXIT)
+    ahead, behind = point + front[1] * normal, point - back[1] * normal
+    offset = wp.where(wp.max(front[0], back[0]) == NO_EXIT, NO_EXIT, 0.5 * wp.abs(back[0] - front[0]))
+    if back[0] < front[0]:
+        return Sides(behind, ahead, -normal, offset)
+    return Sides(ahead, behind, normal, offset)
+
+
+@wp.func
+def _home(grid: Grid, boundary: Boundary, point: wp.vec3) -> wp.vec3i:
+    """Or zeros, in a gap behind a wall that is too narrow for the solver to put water in."""
+    inside = within_walls(grid, point)
+    home = home_of(grid, boundary, inside)
+    if int(boundary.homes[site_index(grid, wp.vec3i(2.0 * inside))]) == NOWHERE and home == wp.vec3i(inside):
+        owned = boundary.owned[plain(wp.dot(home, grid.stride))]
+        if owned != 0 and distance_at(boundary, inside)[3] > CRACK:
+            if is_parted(boundary, inside, normal_of(open_site(grid, boundary, 2 * home + corner_of(owned >> 8)))):
+                return wp.vec3i()
+    return home
+
+
+@wp.func
+def _depth_from(
+    grid: Grid, boundary: Boundary, bins: Bins, body: Body, spray: Spray, sprayed: bool, home: wp.vec3i, point: wp.vec3
+) -> float:
+    if home[0] == 0:
+        return -1.0
+    drops = float(0.0)
+    if sprayed:
+        drops = spray_from(grid, boundary, bins, body, spray, home, point)
+    return depth_of(wetness_from(grid, boundary, body, home, point), drops)
+
+
+@wp.func
+def _depths(
+    grid: Grid, boundary: Boundary, bins: Bins, body: Body, spray: Spray, sprayed: bool, point: wp.vec3
+) -> wp.vec2:
+    """Under the surface: as rays find it, and as it is shaded, which is unscaled and reaches through the wall."""
+    sides = _find_sides(grid, boundary, within_walls(grid, point))
+    found = wp.vec3()  # on its own side, on the other, and at the place of a node across the wall
+    home = wp.vec3i()
+    for n in range(wp.where(sides.offset > SHADED, 1, 3)):
+        if n < 2:
+            home = _home(grid, boundary, wp.where(n == 0, sides.own, sides.other))
+        if n == 2 and (found[0] > 0.0 or found[1] < -0.99):
+            found[2] = found[1]
+        else:
+            at = point - sides.normal * wp.where(n == 2, 1.0 / float(REFINE), 0.0)
+            found[n] = _depth_from(grid, boundary, bins, body, spray, sprayed, home, at)
+    own, other = found[0], found[1]
+    if sides.offset > SHADED:
+        return wp.vec2(own)
+    contrast, depth = wp.smoothstep(0.1, 0.4, wp.max(wp.abs(own - other), found[2] - own)), float(own)
+    if own < 0.0 and other > own:
+        mirrored = -wp.max(found[2], 0.02 + 0.25 * wp.abs(sides.normal[1]))
+        depth = wp.lerp(own, mirrored, contrast * wp.smoothstep(0.35, 0.7, -own))
+    depth *= wp.lerp(1.0, wp.clamp(sides.offset / RAMP, 0.01, 1.0), contrast)
+    return wp.vec2(depth, wp.where(wp.abs(own) > 0.7 and wp.abs(other) < wp.abs(own), other, own))
+
+
+@wp.func
+def _unanimous(grid: Grid, boundary: Boundary, body: Body, at: wp.vec3i) -> float:
+    """1 if every open cell around is full, -1 if none has any water, else 0."""
+    driest, wettest = float(1.0), float(0.0)
+    for n in range(27):
+        cell = kept_index(grid, at + step_to(n))
+        driest = wp.min(driest, wp.where(boundary.sees[cell] != 0, body.wetness[cell], 1.0))
+        wettest = wp.max(wettest, body.wetness[cell])
+    return wp.where(wettest < SURE, -1.0, wp.where(driest > 1.0 - SURE, 1.0, 0.0))
+
+
+@wp.kernel
+def part_sides(
+    first: int, grid: Grid, boundary: Boundary, bins: Bins, body: Body, spray: Spray, pool: Pool, field: BrickField
+) -> None:
+    """Corrects what `evaluate_columns` wrote. A GPU gives each node a thread, and the CPU keeps a column on one."""
+    layers = wp.where(on_cuda(), APRON, 1)
+    start, end, step = my_part(slots_in_use(pool) * COLUMNS * layers, first + wp.tid(), pool.workers)
+    for item in range(start, end, step):
+        slot = item // (COLUMNS * layers)
+        if pool.corners[slot][3] != BY_SOLID:
+            continue
+        x, z = item % APRON - 1, (item // APRON) % APRON - 1
+        layer, agreed = int(-1), float(0.0)
+        for y in range((item // COLUMNS) % layers - 1, APRON - 1, layers):
+            node, point = apron_index(slot, x, y, z), node_position(corner_node(pool, slot) + wp.vec3i(x, y, z))
+            sprayed = pool.spray[node] != 0
+            pool.spray[node] = 0
+            if boundary.sees[kept_index(grid, wp.vec3i(point))] == SEES_ALL:
+                continue
+            if layer != int(point[1]):
+                layer = int(point[1])
+                agreed = _unanimous(grid, boundary, body, wp.vec3i(point))
+            depths = wp.vec2(agreed)
+            if agreed == 0.0 or (sprayed and agreed < 0.0):
+                depths = _depths(grid, boundary, bins, body, spray, sprayed, point)
+            values = -depths * (float(REFINE) * field.spacing)
+            if wp.min(wp.vec3i(x, y, z)) >= 0 and wp.max(wp.vec3i(x, y, z)) <= SIDE:
+                field.values[node_index(slot, x, y, z)] = values[0]
+                if (values[0] < 0.0) != (pool.apron[node] < 0.0):
+                    wp.atomic_xor(pool.signs, slot * COLUMNS + item % COLUMNS, 1 << y)
+            pool.apron[node] = values[1]
