@@ -82,6 +82,8 @@ def _cut_box(
         middle = _corner(low + half, high - half, n)
         sample = distance_at(boundary, middle)
         depth = wp.max(wp.length(wp.cw_mul(normal_of(sample), half)), 1.0e-6)
+        if sample[3] < 0.0 and sample[3] > -2.0 * depth:  # a distance is rounded off in the middle of a thin wall
+            sample[3] = wp.min(distance_at(boundary, middle + depth * normal_of(sample))[3] - depth, sample[3])
         share = wp.clamp(0.5 + 0.5 * sample[3] / depth, 0.0, 1.0)
         if share > 0.0:
             middle += normal_of(sample) * (depth * (1.0 - share))

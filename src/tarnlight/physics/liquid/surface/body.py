@@ -102,7 +102,7 @@ def copy_levels(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields
             limits[1] = DEEP
             if boundary.room[i] >= TRUSTED:
                 level = wp.vec2(_own_level(boundary, fields, i), 1.0)
-                # A dry cell on a ledge knows only that the surface is below that, and a full one under a roof the reverse.
+                # A dry cell on a ledge knows only that the surface is lower, and a full one under a roof the reverse.
                 if is_marked(boundary, i, CUT):
                     filled, layers = fields.readings[i][0], boundary.layers[i]
                     if filled < 3.0 * TRACE and is_floored(layers):

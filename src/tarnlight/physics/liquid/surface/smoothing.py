@@ -93,7 +93,9 @@ def measure_bends(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, body
         bend = wp.trace(hessian) - wp.dot(normal, hessian * normal)
         if _beside(around, unit(1)) == i or _beside(around, -unit(1)) == i:
             bend = hessian[0, 0] + hessian[2, 2]
-        body.spare[i] = wp.vec2(bend, 1.0) * (here * (1.0 - here))
+        body.spare[i] = wp.vec2(bend, 1.0) * (
+            here * (1.0 - here) * wp.max(body.levels[i][1] * body.levels[i][1], 1.0e-6)
+        )
 
 
 @wp.kernel

@@ -19,12 +19,13 @@ from tarnlight.physics.liquid.boundary import (
     distance_at,
     home_of,
     is_parted,
+    is_seen,
     open_site,
     site_index,
     step_to,
     within_walls,
 )
-from tarnlight.physics.liquid.grid import Grid, plain
+from tarnlight.physics.liquid.grid import Grid, centre_of, plain
 from tarnlight.physics.liquid.particles import Bins
 from tarnlight.physics.liquid.surface.body import Body, kept_index
 from tarnlight.physics.liquid.surface.pool import (
@@ -78,6 +79,31 @@ def _exit(grid: Grid, boundary: Boundary, start: wp.vec3, way: wp.vec3, begin: f
 
 
 @wp.func
+def _home(grid: Grid, boundary: Boundary, point: wp.vec3) -> wp.vec3i:
+    """Or zeros, in a gap behind a wall that is too narrow for the solver to put water in."""
+    inside = within_walls(grid, point)
+    home = home_of(grid, boundary, inside)
+    if int(boundary.homes[site_index(grid, wp.vec3i(2.0 * inside))]) == NOWHERE and home == wp.vec3i(inside):
+        owned = boundary.owned[plain(wp.dot(home, grid.stride))]
+        stand = normal_of(open_site(grid, boundary, 2 * home + corner_of(owned >> 8)))
+        if owned != 0 and distance_at(boundary, inside)[3] > CRACK and is_parted(boundary, inside, stand):
+            return wp.vec3i()
+    return home
+
+
+@wp.func
+def _towards_unseen(grid: Grid, boundary: Boundary, home: wp.vec3i, point: wp.vec3) -> wp.vec3:
+    """The way to the nearest of the open cells around a point that `home` does not see, or zeros."""
+    sees, way = boundary.sees[kept_index(grid, home)], wp.vec3()
+    for n in range(27):
+        at = wp.vec3i(point) + step_to(n)
+        if wp.max(wp.abs(at - home)) < 2 and not is_seen(sees, at - home) and boundary.sees[kept_index(grid, at)] != 0:
+            offset = centre_of(at) - point
+            way += offset / (wp.length_sq(offset) * wp.length_sq(offset) + 0.1)
+    return wp.normalize(way)
+
+
+@wp.func
 def _find_sides(grid: Grid, boundary: Boundary, point: wp.vec3) -> Sides:
     sample = distance_at(boundary, point)
     distance, probe = float(sample[3]), wp.vec3(point)
@@ -88,31 +114,37 @@ def _find_sides(grid: Grid, boundary: Boundary, point: wp.vec3) -> Sides:
             break
         probe += normal_of(sample) * wp.max(0.1 - sample[3], 0.15)
         sample = distance_at(boundary, probe)
-    normal, front = normal_of(sample), wp.vec2(-distance, 0.0)
-    if distance <= CRACK:
+    normal, ahead = normal_of(sample), wp.vec3(probe)
+    front = wp.vec2(wp.max(wp.dot(probe - point, normal) - sample[3], -distance), 0.0)
+    if sample[3] <= CRACK:
         front = _exit(grid, boundary, point, normal, 0.1 - distance, THICKEST)
+        ahead = point + front[1] * normal
+    elif wp.length(probe - within_walls(grid, probe)) > CRACK:
+        front[0] = NO_EXIT
     reach = THICKEST - wp.where(front[0] == NO_EXIT, 0.0, front[0])
     back = _exit(grid, boundary, point, -normal, wp.where(distance > 0.0, distance + 0.3, 0.1 - distance), reach)
     if wp.min(front[0], back[0]) == NO_EXIT:
         return Sides(point, point, normal, NO_EXIT)
-    ahead, behind = point + front[1] * normal, point - back[1] * normal
+    behind = point - back[1] * normal
+    if back[0] == NO_EXIT and distance < RAMP:  # at a corner the other side lies askew
+        way = _towards_unseen(grid, boundary, _home(grid, boundary, ahead), point)
+        if wp.dot(way, normal) < -0.1:
+            back = _exit(
+                grid,
+                boundary,
+                point,
+                way,
+                0.1 + wp.abs(distance) / wp.where(distance > 0.0, -wp.dot(way, normal), 1.0),
+                THICKEST,
+            )
+            behind = point + back[1] * way
+            if back[0] != NO_EXIT:
+                sample = distance_at(boundary, behind)
+                back[0] = wp.length(behind - normal_of(sample) * sample[3] - point)
     offset = wp.where(wp.max(front[0], back[0]) == NO_EXIT, NO_EXIT, 0.5 * wp.abs(back[0] - front[0]))
     if back[0] < front[0]:
         return Sides(behind, ahead, -normal, offset)
     return Sides(ahead, behind, normal, offset)
-
-
-@wp.func
-def _home(grid: Grid, boundary: Boundary, point: wp.vec3) -> wp.vec3i:
-    """Or zeros, in a gap behind a wall that is too narrow for the solver to put water in."""
-    inside = within_walls(grid, point)
-    home = home_of(grid, boundary, inside)
-    if int(boundary.homes[site_index(grid, wp.vec3i(2.0 * inside))]) == NOWHERE and home == wp.vec3i(inside):
-        owned = boundary.owned[plain(wp.dot(home, grid.stride))]
-        if owned != 0 and distance_at(boundary, inside)[3] > CRACK:
-            if is_parted(boundary, inside, normal_of(open_site(grid, boundary, 2 * home + corner_of(owned >> 8)))):
-                return wp.vec3i()
-    return home
 
 
 @wp.func
