@@ -86,7 +86,9 @@ def state(device, tmp_path):
 
 
 def test_a_new_process_carries_on_bit_for_bit(device, tmp_path):
-    world = tl.World(harbour(), device, seed=5)
+    scene = harbour()
+    scene.objects[1].shape = tl.Box(size=(0.7, 0.25, 0.4))  # a hull takes a CPU long to cut
+    world = tl.World(scene, device, seed=5)
     world["stone"].force = (3, 0, 0)
     play(world, 100)
     world["post"].drive((0.001, 0.2, 0.35))
