@@ -8,32 +8,32 @@ import warp as wp
 WARP = 32  # the threads of a CUDA warp; on the CPU a team is a single thread, so one kernel serves both
 
 
-def _either(cuda: str, cpu: str) -> str:
+def either(cuda: str, cpu: str) -> str:
     return f"#if defined(__CUDA_ARCH__)\n{cuda}\n#else\n{cpu}\n#endif\n"
 
 
-@wp.func_native(_either("return __brev(bits);", "return __builtin_bitreverse32(bits);"))
+@wp.func_native(either("return __brev(bits);", "return __builtin_bitreverse32(bits);"))
 def reverse_bits(bits: wp.uint32) -> wp.uint32: ...
 
 
-@wp.func_native(_either("return fminf(a, b);", "return a < b ? a : b;"))
+@wp.func_native(either("return fminf(a, b);", "return a < b ? a : b;"))
 def least(a: float, b: float) -> float: ...
 
 
-@wp.func_native(_either("return fmaxf(a, b);", "return a > b ? a : b;"))
+@wp.func_native(either("return fmaxf(a, b);", "return a > b ? a : b;"))
 def most(a: float, b: float) -> float: ...
 
 
-@wp.func_native(_either("return __ldg(array.data + i);", "return array.data[i];"))
+@wp.func_native(either("return __ldg(array.data + i);", "return array.data[i];"))
 def fetch(array: wp.array[float], i: int) -> float:
     """For an element of a contiguous array that this kernel does not write; so are those below."""
 
 
-@wp.func_native(_either("float4 v = __ldg((float4*)array.data + i); return *(wp::vec4*)&v;", "return array.data[i];"))
+@wp.func_native(either("float4 v = __ldg((float4*)array.data + i); return *(wp::vec4*)&v;", "return array.data[i];"))
 def fetch4(array: wp.array[wp.vec4], i: int) -> wp.vec4: ...
 
 
-@wp.func_native(_either("int2 v = __ldg((int2*)array.data + i); return *(wp::vec4h*)&v;", "return array.data[i];"))
+@wp.func_native(either("int2 v = __ldg((int2*)array.data + i); return *(wp::vec4h*)&v;", "return array.data[i];"))
 def _fetch_halves(array: wp.array[wp.vec4h], i: int) -> wp.vec4h: ...
 
 
@@ -43,7 +43,7 @@ def fetch_halves(array: wp.array[wp.vec4h], i: int) -> wp.vec4:
 
 
 @wp.func_native(
-    _either(
+    either(
         "unsigned all = __activemask(), lane = threadIdx.x & 31, lead = __ffs(all) - 1;"
         " return __shfl_sync(all, lane == lead ? atomicAdd(counts.data + i, __popc(all)) : 0, lead)"
         " + __popc(all & ((1u << lane) - 1));",
@@ -54,12 +54,12 @@ def take_number(counts: wp.array[int], i: int) -> int:
     """Adds one to a counter and returns what it was, with one atomic for a warp; all its threads name the same `i`."""
 
 
-@wp.func_native(_either("__syncthreads();", ""))
+@wp.func_native(either("__syncthreads();", ""))
 def wait_for_block() -> None: ...
 
 
 @wp.func_native(
-    _either(
+    either(
         "for (int step = 16; step > 0; step /= 2) value += __shfl_xor_sync(0xffffffffu, value, step); return value;",
         "return value;",
     )
@@ -69,7 +69,7 @@ def warp_sum(value: float) -> float:
 
 
 @wp.func_native(
-    _either(
+    either(
         "for (int step = 16; step > 0; step /= 2) value += __shfl_xor_sync(0xffffffffu, (long long)value, step);"
         " return value;",
         "return value;",
@@ -80,7 +80,7 @@ def warp_total(value: wp.int64) -> wp.int64:
 
 
 @wp.func_native(
-    _either(
+    either(
         "for (int step = 16; step > 0; step /= 2) value = max(value, __shfl_xor_sync(0xffffffffu, value, step));"
         " return value;",
         "return value;",
@@ -89,9 +89,9 @@ def warp_total(value: wp.int64) -> wp.int64:
 def warp_most(value: int) -> int: ...
 
 
-@wp.func_native(_either("return (threadIdx.x & 31) == 0;", "return true;"))
+@wp.func_native(either("return (threadIdx.x & 31) == 0;", "return true;"))
 def leads_warp() -> bool: ...
 
 
-@wp.func_native(_either("return true;", "return false;"))
+@wp.func_native(either("return true;", "return false;"))
 def on_cuda() -> bool: ...

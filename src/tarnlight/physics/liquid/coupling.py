@@ -6,14 +6,14 @@ point, where the order of threads cannot matter.
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import leads_warp, warp_total
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.intrinsics import leads_warp, warp_most, warp_sum, warp_total
+from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.solids import pose_of
 from tarnlight.physics.liquid.boundary import PUSHED, TOUCHED, WALLED, Boundary, is_marked
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, centre_of, unit
+from tarnlight.physics.liquid.grid import Grid, centre_of, plain, unit
 from tarnlight.physics.liquid.particles import Bins
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
@@ -33,6 +33,14 @@ class Motion:
     mobility: wp.spatial_matrix
 
 
+@record
+class Push:
+    """An impulse on its way to six sums, or to none if `start` is -1."""
+
+    start: int
+    impulse: wp.spatial_vector
+
+
 @wp.struct
 class Coupling:
     motions: wp.array[Motion]  # by mover
@@ -49,9 +57,10 @@ def _along(boundary: Boundary, solid: int, point: wp.vec3, direction: wp.vec3) -
 
 @wp.func
 def _add(sums: wp.array[wp.int64], start: int, value: wp.spatial_vector) -> None:
-    for k in range(6):
-        if value[k] != 0.0:
-            wp.atomic_add(sums, start + k, wp.int64(wp.rint(value[k] * ONE)))
+    for half in range(2):
+        for k in range(3):
+            if value[3 * half + k] != 0.0:
+                wp.atomic_add(sums, plain(start + 3 * half + k), wp.int64(wp.rint(value[3 * half + k] * ONE)))
 
 
 @wp.func
@@ -62,7 +71,7 @@ def _row_of(solid: int, cell: int) -> int:
 @wp.func
 def _face_of(grid: Grid, cell: int, side: int) -> int:
     """Sides 2a and 2a + 1 are a cell's lower and upper face on axis a."""
-    return 3 * (cell + (side & 1) * grid.stride[side >> 1]) + (side >> 1)
+    return plain(3 * (cell + (side & 1) * grid.stride[side >> 1]) + (side >> 1))
 
 
 @wp.func
@@ -79,13 +88,14 @@ def _exposure(grid: Grid, boundary: Boundary, cell: int, solid: int) -> wp.spati
 
 
 @wp.func
-def _new_owner(grid: Grid, boundary: Boundary, cell: int, side: int) -> int:
-    """The owner of a side (-1 for the walls), or -2 if an earlier side has the same."""
-    owner = boundary.owners[_face_of(grid, cell, side)]
-    for earlier in range(side):
-        if boundary.owners[_face_of(grid, cell, earlier)] == owner:
-            return -2
-    return owner
+def _next_owner(grid: Grid, boundary: Boundary, cell: int, below: int) -> int:
+    """The greatest owner of a cell's faces that is less than `below`: -1 for the walls, and then -2."""
+    found = int(-2)
+    for axis in range(3):
+        for side in range(2):
+            owner = boundary.owners[_face_of(grid, cell, 2 * axis + side)]
+            found = wp.where(owner < below, wp.max(found, owner), found)
+    return found
 
 
 @wp.func
@@ -106,36 +116,47 @@ def solid_outflow(grid: Grid, boundary: Boundary, coupling: Coupling, cell: int,
     that the TRIAL impulse makes, or at the FINAL ones."""
     total = float(0.0)
     if is_marked(boundary, cell, PUSHED):
-        for side in range(6):
-            solid = _new_owner(grid, boundary, cell, side)
-            if solid >= 0 and solid < boundary.solids.movers:
-                velocity = coupling.motions[solid].velocity
-                if which == TRIAL:
-                    velocity = coupling.motions[solid].mobility * _sum_at(coupling.trial, 6 * solid)
-                elif which == FINAL:
-                    velocity += coupling.motions[solid].mobility * _sum_at(coupling.tally, _row_of(solid, 0))
-                total += wp.dot(_exposure(grid, boundary, cell, solid), velocity)
+        solid = _next_owner(grid, boundary, cell, boundary.solids.movers)
+        while solid >= 0:
+            velocity = coupling.motions[solid].velocity
+            if which == TRIAL:
+                velocity = coupling.motions[solid].mobility * _sum_at(coupling.trial, 6 * solid)
+            elif which == FINAL:
+                velocity += coupling.motions[solid].mobility * _sum_at(coupling.tally, _row_of(solid, 0))
+            total += wp.dot(_exposure(grid, boundary, cell, solid), velocity)
+            solid = _next_owner(grid, boundary, cell, solid)
     return total
 
 
-@wp.kernel
-def try_pressure(
-    grid: Grid,
-    boundary: Boundary,
-    coupling: Coupling,
-    cells: wp.array[int],
-    pressure: wp.array[wp.vec2],
-    workers: int,
-    status: wp.array[Status],
-) -> None:
-    start, end, step = my_part(status[0].liquid_cells, wp.tid(), workers)
-    for n in range(start, end, step):
-        cell = cells[n]
-        if is_marked(boundary, cell, PUSHED):
-            for side in range(6):
-                solid = _new_owner(grid, boundary, cell, side)
-                if solid >= 0 and solid < boundary.solids.movers:
-                    _add(coupling.trial, 6 * solid, pressure[cell][0] * _exposure(grid, boundary, cell, solid))
+@wp.func
+def gather_push(grid: Grid, boundary: Boundary, coupling: Coupling, push: Push, cell: int, pressure: float) -> Push:
+    """Adds a cell's trial impulse on one mover to `push`, and those on any others to the sums."""
+    result = Push(push.start, push.impulse)
+    if is_marked(boundary, cell, PUSHED):
+        solid = _next_owner(grid, boundary, cell, boundary.solids.movers)
+        while solid >= 0:
+            impulse = pressure * _exposure(grid, boundary, cell, solid)
+            if result.start < 0 or result.start == 6 * solid:
+                result = Push(6 * solid, result.impulse + impulse)
+            else:
+                _add(coupling.trial, 6 * solid, impulse)
+            solid = _next_owner(grid, boundary, cell, solid)
+    return result
+
+
+@wp.func
+def add_push(sums: wp.array[wp.int64], push: Push) -> None:
+    """A whole warp calls it together, and mostly makes one addition."""
+    start = warp_most(push.start)
+    if start >= 0:
+        total = wp.spatial_vector()
+        for half in range(2):
+            for k in range(3):
+                total[3 * half + k] = warp_sum(wp.where(push.start == start, push.impulse[3 * half + k], 0.0))
+        if leads_warp():
+            _add(sums, start, total)
+        if push.start >= 0 and push.start != start:
+            _add(sums, push.start, push.impulse)
 
 
 @wp.kernel
@@ -146,14 +167,14 @@ def tally_pressure(
     for n in range(start, end, step):
         cell = cell_at(grid, tiles, n)
         if pressure[cell][0] != 0.0 and is_marked(boundary, cell, TOUCHED | WALLED):
-            for side in range(6):
-                solid = _new_owner(grid, boundary, cell, side)
-                if solid >= -1:
-                    impulse = pressure[cell][0] * _exposure(grid, boundary, cell, solid)
-                    _add(coupling.tally, _row_of(solid, cell) + PRESSURE, impulse)
-                    load = wp.int64(wp.length(wp.spatial_top(impulse)) * ONE)
-                    if load != wp.int64(0):
-                        wp.atomic_add(coupling.tally, _row_of(solid, cell) + LOAD, load)
+            solid = _next_owner(grid, boundary, cell, 1 << 30)
+            while solid >= -1:
+                impulse = pressure[cell][0] * _exposure(grid, boundary, cell, solid)
+                _add(coupling.tally, _row_of(solid, cell) + PRESSURE, impulse)
+                load = wp.int64(wp.length(wp.spatial_top(impulse)) * ONE)
+                if load != wp.int64(0):
+                    wp.atomic_add(coupling.tally, _row_of(solid, cell) + LOAD, load)
+                solid = _next_owner(grid, boundary, cell, solid)
 
 
 @wp.kernel

@@ -1,19 +1,24 @@
 """A multigrid V-cycle for the pressure equation, as a preconditioner.
 
 Eight cells merge into one with Galerkin's rule, so solids and surfaces need no coarse geometry. Each level takes one
-damped Jacobi sweep on the way down and one on the way up, folded into the transfers: two launches a level. Vectors hold
+damped Jacobi sweep on the way down and one on the way up, folded into the transfers: two phases a level. Vectors hold
 two right-hand sides, which share the matrix.
 """
 
+import math
+
 import warp as wp
 
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.intrinsics import on_cuda
+from tarnlight.compute.teams import my_eighths, octet_sum
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.boundary import corner_of
+from tarnlight.physics.liquid.grid import Layout, plain
 from tarnlight.physics.liquid.tiles import Tiles, tile_count
 
-kernel_module(__name__)
-
+APRON = 2
 DAMPING = 0.9
 BOOST = 1.6  # piecewise-constant transfers make a coarse level too stiff (Braess 1995)
 
@@ -38,23 +43,23 @@ class Level:
 
 @wp.struct
 class Hierarchy:
-    levels: wp.array[Level]
     rows: wp.array[Row]
     relax: wp.array[float]  # the damping over the diagonal; zero for a cell with no unknown
     share: wp.array[float]  # of its parent's correction; a cell that air holds near zero takes little
     right: wp.array[wp.vec2]
     smoothed: wp.array[wp.vec2]  # after the sweep on the way down
     result: wp.array[wp.vec2]
-    live: wp.array[int]  # by small level: its unknowns
 
 
 @wp.func
-def set_row(h: Hierarchy, i: int, row: Row) -> None:
+def set_row(h: Hierarchy, i: int, row: Row) -> bool:
+    """Says whether the cell has an unknown."""
     links = wp.dot(row.low + row.high, wp.vec3(1.0))
     inverse = wp.where(links + row.air > 1.0e-9, 1.0 / wp.max(links + row.air, 1.0e-9), 0.0)
     h.rows[i] = row
     h.relax[i] = DAMPING * inverse
     h.share[i] = links * inverse
+    return inverse != 0.0
 
 
 @wp.func
@@ -68,13 +73,14 @@ def multiply(row: Row, stride: wp.vec3i, x: wp.array[wp.vec2], i: int) -> wp.vec
     here = x[i]
     total = row.air * here
     for axis in range(3):
-        total += row.low[axis] * (here - x[i - stride[axis]]) + row.high[axis] * (here - x[i + stride[axis]])
+        total += row.low[axis] * (here - x[plain(i - stride[axis])])
+        total += row.high[axis] * (here - x[plain(i + stride[axis])])
     return total
 
 
 @wp.func
 def index_in(level: Level, at: wp.vec3i) -> int:
-    return level.offset + wp.dot(at, level.stride)
+    return plain(level.offset + wp.dot(at, level.stride))
 
 
 @wp.func
@@ -93,50 +99,51 @@ def _merge(merged: Row, h: Hierarchy, fine: Level, i: int, corner: wp.vec3i) -> 
 
 
 @wp.func
-def coarsen(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i) -> None:
-    shares = float(0.0)
-    for x in range(2):
-        for y in range(2):
-            i = index_in(fine, 2 * at + wp.vec3i(x, y, 0))
-            shares += h.share[i] + h.share[i + 1]
+def _coarsen(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i, thread: int) -> float:
+    """Gives one if the coarse cell has an unknown and this thread wrote it."""
     merged = Row()
-    if shares > 0.0:
-        for x in range(2):
-            for y in range(2):
-                for z in range(2):
-                    merged = _merge(merged, h, fine, index_in(fine, 2 * at + wp.vec3i(x, y, z)), wp.vec3i(x, y, z))
-        merged.air = wp.max(merged.air, 0.0)
-    set_row(h, index_in(coarse, at), merged)
+    start, step = my_eighths(thread)
+    for child in range(start, 8, step):
+        i = index_in(fine, 2 * at + corner_of(child))
+        if h.share[i] > 0.0:
+            merged = _merge(merged, h, fine, i, corner_of(child))
+    for axis in range(3):
+        merged.low[axis] = octet_sum(merged.low[axis])
+        merged.high[axis] = octet_sum(merged.high[axis])
+    merged.air = wp.max(octet_sum(merged.air), 0.0)
+    if start != 0:
+        return 0.0
+    return wp.where(set_row(h, index_in(coarse, at), merged), 1.0, 0.0)
 
 
 @wp.func
-def descend(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i) -> None:
+def _descend(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i, thread: int) -> None:
     """Gathers the residual of a coarse cell's children."""
     parent = index_in(coarse, at)
     if h.relax[parent] == 0.0:
         return
     total = wp.vec2()
-    for x in range(2):
-        for y in range(2):
-            for z in range(2):
-                i = index_in(fine, 2 * at + wp.vec3i(x, y, z))
-                total += h.share[i] * (h.right[i] - multiply(h.rows[i], fine.stride, h.smoothed, i))
-    set_right(h, parent, total)
+    start, step = my_eighths(thread)
+    for child in range(start, 8, step):
+        i = index_in(fine, 2 * at + corner_of(child))
+        total += h.share[i] * (h.right[i] - multiply(h.rows[i], fine.stride, h.smoothed, i))
+    total = wp.vec2(octet_sum(total[0]), octet_sum(total[1]))
+    if start == 0:
+        set_right(h, parent, total)
 
 
 @wp.func
 def _corrected(h: Hierarchy, i: int, parent: int, boost: float) -> wp.vec2:
-    return h.smoothed[i] + (boost * h.share[i]) * h.result[parent]
+    return h.smoothed[plain(i)] + (boost * h.share[plain(i)]) * h.result[plain(parent)]
 
 
 @wp.func
-def ascend(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i) -> None:
-    """Adds the coarse correction to a cell and its neighbours, and sweeps. The last level is its own `coarse`."""
+def ascend(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i, boost: float) -> None:
+    """Adds the coarse correction to a cell and its neighbours, and sweeps."""
     i = index_in(fine, at)
     if h.relax[i] == 0.0:
         h.result[i] = wp.vec2()
         return
-    boost = wp.where(fine.offset == coarse.offset, 0.0, BOOST)
     parent = index_in(coarse, at / 2)
     row = h.rows[i]
     here = _corrected(h, i, parent, boost)
@@ -150,11 +157,13 @@ def ascend(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i) -> None:
 
 
 @wp.func
-def box_on(tiles: Tiles, level: Level) -> tuple[wp.vec3i, wp.vec3i]:
+def _box_on(tiles: Tiles, level: Level) -> tuple[wp.vec3i, wp.vec3i]:
     """The first of a level's cells that the listed tiles reach, and the size of the box of them."""
-    side = 1 << level.number
-    first = tiles.box[0] / side
-    return first, wp.max((tiles.box[1] + wp.vec3i(side - 1)) / side - first, wp.vec3i())
+    first, size = wp.vec3i(), wp.vec3i()
+    for axis in range(3):
+        first[axis] = tiles.box[0][axis] >> level.number
+        size[axis] = wp.max(((tiles.box[1][axis] - 1) >> level.number) + 1 - first[axis], 0)
+    return first, size
 
 
 @wp.func
@@ -162,7 +171,7 @@ def _count_on(tiles: Tiles, level: Level) -> int:
     """The cells to visit: those in the listed tiles, or in their box once a cell is larger than a tile."""
     if level.number <= 2:
         return tile_count(tiles) << (7 - 3 * level.number)
-    _first, size = box_on(tiles, level)
+    _first, size = _box_on(tiles, level)
     return size[0] * size[1] * size[2]
 
 
@@ -170,30 +179,59 @@ def _count_on(tiles: Tiles, level: Level) -> int:
 def _place_on(tiles: Tiles, level: Level, n: int) -> wp.vec3i:
     if level.number == 1:
         corner = tiles.corners[n >> 4]
-        return wp.vec3i(corner[0], corner[1], corner[2]) / 2 + wp.vec3i((n >> 3) & 1, (n >> 2) & 1, n & 3)
+        return wp.vec3i(corner[0] >> 1, corner[1] >> 1, corner[2] >> 1) + wp.vec3i((n >> 3) & 1, (n >> 2) & 1, n & 3)
     if level.number == 2:
         corner = tiles.corners[n >> 1]
-        return wp.vec3i(corner[0], corner[1], corner[2]) / 4 + wp.vec3i(0, 0, n & 1)
-    first, size = box_on(tiles, level)
+        return wp.vec3i(corner[0] >> 2, corner[1] >> 2, (corner[2] >> 2) + (n & 1))
+    first, size = _box_on(tiles, level)
     return first + coordinates(size, n)
 
 
-@wp.kernel
-def coarsen_level(first: int, workers: int, tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level) -> None:
-    start, end, step = my_part(_count_on(tiles, coarse), first + wp.tid(), workers)
+@wp.func
+def _my_octets(count: int, thread: int, threads: int) -> tuple[int, int, int]:
+    shift = wp.where(on_cuda(), 3, 0)
+    start, end, step = my_part(count, thread >> shift, threads >> shift)
+    return start, end, step
+
+
+@wp.func
+def coarsen_level(tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level, thread: int, threads: int) -> float:
+    """Gives this thread's count of unknowns."""
+    unknowns = float(0.0)
+    start, end, step = _my_octets(_count_on(tiles, coarse), thread, threads)
     for n in range(start, end, step):
-        coarsen(h, fine, coarse, _place_on(tiles, coarse, n))
+        unknowns += _coarsen(h, fine, coarse, _place_on(tiles, coarse, n), thread)
+    return unknowns
 
 
-@wp.kernel
-def descend_level(first: int, workers: int, tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level) -> None:
-    start, end, step = my_part(_count_on(tiles, coarse), first + wp.tid(), workers)
+@wp.func
+def descend_level(tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level, thread: int, threads: int) -> None:
+    start, end, step = _my_octets(_count_on(tiles, coarse), thread, threads)
     for n in range(start, end, step):
-        descend(h, fine, coarse, _place_on(tiles, coarse, n))
+        _descend(h, fine, coarse, _place_on(tiles, coarse, n), thread)
 
 
-@wp.kernel
-def ascend_level(first: int, workers: int, tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level) -> None:
-    start, end, step = my_part(_count_on(tiles, fine), first + wp.tid(), workers)
+@wp.func
+def ascend_level(tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level, boost: float, thread: int, threads: int) -> None:
+    start, end, step = my_part(_count_on(tiles, fine), thread, threads)
     for n in range(start, end, step):
-        ascend(h, fine, coarse, _place_on(tiles, fine, n))
+        ascend(h, fine, coarse, _place_on(tiles, fine, n), boost)
+
+
+def make_hierarchy(machine: Machine, layout: Layout) -> tuple[Hierarchy, list[Level], list[int]]:
+    """With its levels, down to a single cell, and the number of cells on each."""
+    levels, counts, total = list[Level](), list[int](), 0
+    while len(levels) < 2 or counts[-1] > 1:
+        level = Level()
+        level.number, apron = len(levels), APRON if levels else 0
+        size = [-(-count // 2**level.number) for count in layout.size]
+        x, y, z = (count + 2 * apron for count in size)
+        level.stride, level.offset = wp.vec3i(y * z, z, 1), total + apron * (y * z + z + 1)
+        total += x * y * z
+        levels.append(level)
+        counts.append(math.prod(size))
+    total += layout.grid.stride[0]  # the finest level has no apron, and its last cells look past it
+    h = Hierarchy()
+    h.rows, h.relax, h.share = (machine.zeros(total, kind) for kind in (Row, float, float))
+    h.right, h.smoothed, h.result = (machine.zeros(total, wp.vec2) for _ in range(3))
+    return h, levels, counts

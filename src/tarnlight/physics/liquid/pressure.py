@@ -15,7 +15,8 @@ from tarnlight.compute.program import Program
 from tarnlight.physics.liquid import coarse
 from tarnlight.physics.liquid.blocks import link_between
 from tarnlight.physics.liquid.boundary import PUSHED, Boundary, is_marked
-from tarnlight.physics.liquid.conjugate import ConjugateGradients, Search
+from tarnlight.physics.liquid.conjugate import Search
+from tarnlight.physics.liquid.schedule import ConjugateGradients
 from tarnlight.physics.liquid.coupling import FINAL, GIVEN, Coupling, solid_outflow, tally_pressure
 from tarnlight.physics.liquid.fields import PROJECTED, Fields
 from tarnlight.physics.liquid.grid import Grid
@@ -163,9 +164,9 @@ class Divergence:
 
 class Pressure:
     def __init__(self, water: Water) -> None:
-        machine, layout, status = water.machine, water.layout, water.status.array
+        machine, layout = water.machine, water.layout
         self._water, self._places, self._unknowns = water, make_sums(machine, layout.cells), water.fields.liquid
-        self.solver = ConjugateGradients(machine, layout, water.tiles, water.boundary, status)
+        self.solver = ConjugateGradients(water)
         self._is_coarse = False
 
     def choose_grid(self, is_coarse: bool) -> bool:
@@ -185,7 +186,7 @@ class Pressure:
         sum_cells(program, water.layout.grid, water.tiles, self._unknowns, self._places)
 
     def assemble(self, program: Program, coupling: Coupling) -> None:
-        water, system = self._water, (self.solver.search, self.solver.cycle.hierarchy, self._water.status.array)
+        water, system = self._water, (self.solver.search, self.solver.hierarchy, self._water.status.array)
         water.spread(program, assemble, water.boundary, water.fields, coupling, self._places, *system)
         if self._is_coarse:
             water.spread(program, coarse.merge_rows, *system)

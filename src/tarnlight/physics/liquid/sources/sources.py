@@ -15,7 +15,7 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.tables import Tables, records
 from tarnlight.compute.workers import count_workers
 from tarnlight.physics.liquid.boundary import SITE_VOLUME
-from tarnlight.physics.liquid.conjugate import ConjugateGradients
+from tarnlight.physics.liquid.schedule import ConjugateGradients
 from tarnlight.physics.liquid.grid import TILE_Z, Layout
 from tarnlight.physics.liquid.particles import GRAINS
 from tarnlight.physics.liquid.sources.drains import Outlet, Outlets, empty_drains
@@ -94,7 +94,7 @@ class Sources:
             self._mouths.send(program)
             arguments = water.layout.grid, water.boundary, water.fields, self._jets, workers, water.status.array
             program.launch(spread_gifts, workers, *arguments)
-            solver.over_cells(program, take_gifts, self._jets, solver.search, solver.cycle.hierarchy)
+            solver.over_cells(program, take_gifts, self._jets, solver.search, solver.hierarchy)
 
     def exchange(self, program: Program) -> None:
         """Once the particles have moved, and before they are sorted."""
