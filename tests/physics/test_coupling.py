@@ -66,3 +66,17 @@ def test_a_thin_closed_cup_loses_nothing_at_speed(device):
         world.step(1 / 120)
     x, y, z = (positions(world.liquid) - world[0].position).T
     assert np.hypot(x, z).max() < 0.056 and np.abs(y).max() < 0.066
+
+
+def test_cutting_around_movers_gives_the_boundary_that_cutting_everywhere_does(device):
+    cup = tl.Object(
+        shape=tl.Cup(radius=0.3, height=0.5, wall=0.03), position=(0.5, 0.3, 0.4), velocity=(3, 1, 0), spin=(90, 0, 400)
+    )
+    ledge = tl.Object(shape=tl.Box(size=(0.3, 0.4, 0.5)), position=(1.6, 0.2, 0.8), rotation=(0, 20, 0))
+    world = world_of(device, (2.13, 1.2, 1), 0.1, cup, ledge)
+    world.step(0.3)
+    fresh = tl.World(world.scene, device)
+    fresh.restore(world.snapshot())
+    for name in "clearance", "sees", "marks", "layers", "sites", "homes", "openings", "owners", "covers":
+        moved, whole = (getattr(it.liquid.boundary, name).numpy() for it in (world, fresh))
+        np.testing.assert_array_equal(moved, whole, name)

@@ -41,6 +41,7 @@ def test_the_grid_holds_the_particles_affine_momentum_and_density(machine):
     splash = tank(machine, (1.43, 1.0, 0.65), depth=0.22, fill=[block((0, 0, 0), (0.45, 0.8, 0.5))])
     splash.step(0.3)
     state, count = particles(splash), splash.layout.cells
+    state["position"] = np.minimum(state["position"], np.floor(state["position"]) + 0.9995)  # as `at_home` does
     for axis in range(3):
         cells, weights, offsets = stencil(splash, state["position"], axis)
         weights *= state["volume"][:, None]

@@ -8,9 +8,18 @@ On the CPU each is a single thread, so one function serves both devices.
 import warp as wp
 
 from tarnlight.compute.intrinsics import WARP, either, on_cuda, wait_for_block, warp_sum
+from tarnlight.compute.workers import my_part
 
 TEAM = 512
 PATIENCE = 1 << 25  # looks at a barrier, which take a GPU some ten seconds
+
+
+@wp.func
+def my_octets(count: int, thread: int, threads: int) -> tuple[int, int, int]:
+    """As `my_part`, for items that each take an octet."""
+    shift = wp.where(on_cuda(), 3, 0)
+    start, end, step = my_part(count, thread >> shift, threads >> shift)
+    return start, end, step
 
 
 @wp.func

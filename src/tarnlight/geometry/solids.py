@@ -117,6 +117,11 @@ def to_frame(pose: Pose, point: wp.vec3) -> wp.vec3:
 
 
 @wp.func
+def has_moved(move: Move) -> bool:
+    return not (move.now.origin == move.before.origin and move.now.to_frame == move.before.to_frame)
+
+
+@wp.func
 def pose_of(solids: Solids, k: int) -> Pose:
     if k < solids.movers:
         return solids.moves[k].now

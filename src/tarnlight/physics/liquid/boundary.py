@@ -34,6 +34,7 @@ class Boundary:
     solids: Solids
     # By cell.
     clearance: wp.array[float]  # from its centre to the nearest solid, but not to walls
+    is_stale: wp.array[bool]  # a solid within reach has moved, so the cut in hand redoes it
     owned: wp.array[int]  # a bit for each site that is its own; above them, the most open one
     sees: wp.array[int]  # a bit for each `neighbour`; zero in a solid
     marks: wp.array[int]
@@ -54,6 +55,7 @@ def make_boundary(machine: Machine, cells: int) -> Boundary:
     b = Boundary()
     b.clearance, b.room = (machine.zeros(cells, float) for _ in range(2))
     b.owned, b.sees, b.marks = (machine.zeros(cells, int) for _ in range(3))
+    b.is_stale = machine.zeros(cells, bool)
     b.layers, b.halves = machine.zeros(cells, Layers), machine.zeros(cells, wp.vec2)
     b.sites, b.links, b.homes = (machine.zeros(8 * cells, kind) for kind in (wp.vec4h, wp.vec3ub, wp.uint8))
     b.openings, b.owners, b.covers = (machine.zeros(3 * cells, kind) for kind in (float, int, float))

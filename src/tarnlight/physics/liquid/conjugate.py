@@ -91,7 +91,9 @@ def last_sweep(grid: Grid, search: Search, h: Hierarchy, fine: Level, coarse: Le
 
 
 @wp.func
-def try_pressure(grid: Grid, boundary: Boundary, coupling: Coupling, search: Search, h: Hierarchy, places: wp.vec2i) -> None:
+def try_pressure(
+    grid: Grid, boundary: Boundary, coupling: Coupling, search: Search, h: Hierarchy, places: wp.vec2i
+) -> None:
     """Sums the impulses that the V-cycle's result would give the movers."""
     push = Push(-1, wp.spatial_vector())
     for n in range(places[0], places[1], search.lanes):

@@ -3,8 +3,18 @@
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.geometry.solids import nearest_solid, normal_of
+from tarnlight.geometry.solids import (
+    Solids,
+    bin_of,
+    count_near,
+    has_moved,
+    nearest_solid,
+    normal_of,
+    sample_solid,
+    solid_near,
+)
 from tarnlight.physics.liquid.boundary import (
+    FAR,
     HERE,
     LEAST_OPEN,
     NOWHERE,
@@ -21,7 +31,7 @@ from tarnlight.physics.liquid.boundary import (
     site_within_walls,
     within_walls,
 )
-from tarnlight.physics.liquid.grid import Grid, centre_of, unit
+from tarnlight.physics.liquid.grid import Grid, centre_of, unit, within_grid
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 
 kernel_module(__name__)
@@ -30,11 +40,28 @@ CLOSE = 1.2  # a cell with more clearance has no site or link that a solid chang
 WIDE = 254.0
 
 
+@wp.func
+def _is_disturbed(solids: Solids, point: wp.vec3) -> bool:
+    place = bin_of(solids, point)
+    for n in range(count_near(solids, place)):
+        k = solid_near(solids, place, n)
+        if k < solids.movers and has_moved(solids.moves[k]):
+            for ago in range(2):
+                if sample_solid(solids, k, point, float(ago), FAR)[3] < FAR:
+                    return True
+    return False
+
+
 @wp.kernel
-def measure_clearance(first: int, grid: Grid, tiles: Tiles, boundary: Boundary) -> None:
-    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+def measure_clearance(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, everywhere: bool) -> None:
+    start, end, step = my_cells(tiles, first + wp.tid(), 2)
     for n in range(start, end, step):
-        boundary.clearance[cell_at(grid, tiles, n)] = distance_at(boundary, centre_of(place_at(tiles, n)))[3]
+        item = ((n >> 8) << 7) | (n & 127)
+        cell, at = cell_at(grid, tiles, item), place_at(tiles, item)
+        if (n & 128) == 0:
+            boundary.clearance[cell] = distance_at(boundary, centre_of(at))[3]
+        else:
+            boundary.is_stale[cell] = everywhere or _is_disturbed(boundary.solids, centre_of(within_grid(grid, at)))
 
 
 @wp.func
@@ -74,7 +101,8 @@ def cut_sites(first: int, grid: Grid, tiles: Tiles, boundary: Boundary) -> None:
     start, end, step = my_cells(tiles, first + wp.tid(), 8)
     for n in range(start, end, step):
         cell, site = cell_at(grid, tiles, n >> 3), 2 * place_at(tiles, n >> 3) + corner_of(n & 7)
-        boundary.sites[8 * cell + (n & 7)] = wp.vec4h(_cut_site(grid, boundary, site, boundary.clearance[cell]))
+        if boundary.is_stale[cell]:
+            boundary.sites[8 * cell + (n & 7)] = wp.vec4h(_cut_site(grid, boundary, site, boundary.clearance[cell]))
 
 
 @wp.func
@@ -97,6 +125,8 @@ def link_sites(first: int, grid: Grid, tiles: Tiles, boundary: Boundary) -> None
     start, end, step = my_cells(tiles, first + wp.tid(), 8)
     for n in range(start, end, step):
         cell, site = cell_at(grid, tiles, n >> 3), 2 * place_at(tiles, n >> 3) + corner_of(n & 7)
+        if not boundary.is_stale[cell]:
+            continue
         links = wp.vec3()
         if float(boundary.sites[8 * cell + (n & 7)][3]) > 0.0:
             for axis in range(3):
@@ -110,6 +140,8 @@ def choose_sides(first: int, grid: Grid, tiles: Tiles, boundary: Boundary) -> No
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
         cell = cell_at(grid, tiles, n)
+        if not boundary.is_stale[cell]:
+            continue
         best, most, joined = int(0), float(0.0), wp.vec3i()  # by axis, a bit for each site that is linked to the next
         for k in range(8):
             share = float(boundary.sites[8 * cell + k][3])
@@ -220,6 +252,8 @@ def cut_faces(first: int, grid: Grid, tiles: Tiles, boundary: Boundary) -> None:
     start, end, step = my_cells(tiles, first + wp.tid(), 4)
     for n in range(start, end, step):
         cell, at = cell_at(grid, tiles, n >> 2), place_at(tiles, n >> 2)
+        if not boundary.is_stale[cell]:
+            continue
         if (n & 3) < 3:
             _cut_face(grid, boundary, at, n & 3, 3 * cell + (n & 3))
         else:

@@ -10,8 +10,7 @@ import math
 import warp as wp
 
 from tarnlight.compute.machine import Machine
-from tarnlight.compute.intrinsics import on_cuda
-from tarnlight.compute.teams import my_eighths, octet_sum
+from tarnlight.compute.teams import my_eighths, my_octets, octet_sum
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.physics.liquid.boundary import corner_of
@@ -188,17 +187,10 @@ def _place_on(tiles: Tiles, level: Level, n: int) -> wp.vec3i:
 
 
 @wp.func
-def _my_octets(count: int, thread: int, threads: int) -> tuple[int, int, int]:
-    shift = wp.where(on_cuda(), 3, 0)
-    start, end, step = my_part(count, thread >> shift, threads >> shift)
-    return start, end, step
-
-
-@wp.func
 def coarsen_level(tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level, thread: int, threads: int) -> float:
     """Gives this thread's count of unknowns."""
     unknowns = float(0.0)
-    start, end, step = _my_octets(_count_on(tiles, coarse), thread, threads)
+    start, end, step = my_octets(_count_on(tiles, coarse), thread, threads)
     for n in range(start, end, step):
         unknowns += _coarsen(h, fine, coarse, _place_on(tiles, coarse, n), thread)
     return unknowns
@@ -206,13 +198,15 @@ def coarsen_level(tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level, thread
 
 @wp.func
 def descend_level(tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level, thread: int, threads: int) -> None:
-    start, end, step = _my_octets(_count_on(tiles, coarse), thread, threads)
+    start, end, step = my_octets(_count_on(tiles, coarse), thread, threads)
     for n in range(start, end, step):
         _descend(h, fine, coarse, _place_on(tiles, coarse, n), thread)
 
 
 @wp.func
-def ascend_level(tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level, boost: float, thread: int, threads: int) -> None:
+def ascend_level(
+    tiles: Tiles, h: Hierarchy, fine: Level, coarse: Level, boost: float, thread: int, threads: int
+) -> None:
     start, end, step = my_part(_count_on(tiles, fine), thread, threads)
     for n in range(start, end, step):
         ascend(h, fine, coarse, _place_on(tiles, fine, n), boost)

@@ -15,7 +15,7 @@ from tarnlight.compute.workers import count_workers
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.solid_packer import REACH, SolidPacker, Space
-from tarnlight.geometry.solids import CROWD, Move, Pose, Solid, Solids, to_frame
+from tarnlight.geometry.solids import CROWD, Move, Pose, Solid, Solids, has_moved, to_frame
 from tarnlight.physics.liquid import cutting, room
 from tarnlight.physics.liquid.boundary import make_boundary
 from tarnlight.physics.liquid.grid import TILE, Grid, Layout
@@ -24,15 +24,8 @@ from tarnlight.physics.liquid.tiles import SIDES, Tiles, over_tiles
 kernel_module(__name__)
 
 SMALL = 1.5  # cells; a free body that is narrower than this both ways is left to probes
-PASSES = (
-    cutting.measure_clearance,
-    cutting.cut_sites,
-    cutting.link_sites,
-    cutting.choose_sides,
-    cutting.cut_faces,
-    room.look_around,
-    room.measure_room,
-)
+CUTS = cutting.cut_sites, cutting.link_sites, cutting.choose_sides, cutting.cut_faces
+SURVEYS = room.look_around, room.measure_room
 
 
 @wp.func
@@ -59,9 +52,7 @@ def find_visitors(grid: Grid, tiles: Tiles, solids: Solids, everywhere: bool) ->
             count += 1
             if count <= CROWD:
                 solids.visitors[tile * (CROWD + 1) + count] = k
-            changed = changed or not (
-                move.now.origin == move.before.origin and move.now.to_frame == move.before.to_frame
-            )
+            changed = changed or has_moved(move)
     solids.visitors[tile * (CROWD + 1)] = count
     if changed or everywhere:
         entry = wp.vec4i(corner[0], corner[1], corner[2], wp.dot(corner, grid.stride))
@@ -76,7 +67,7 @@ class Obstacles:
         self._packer = SolidPacker(machine, Space(layout.origin, layout.cell, layout.bounds, layout.tiles, TILE))
         self.boundary = make_boundary(machine, layout.cells)
         self._tiles = tiles = Tiles()
-        tiles.size, tiles.workers = wp.vec3i(*layout.tiles), count_workers(machine, min(layout.cells, 1 << 17))
+        tiles.size, tiles.workers = wp.vec3i(*layout.tiles), count_workers(machine, 8 * layout.cells)
         tiles.ranks, tiles.corners = machine.zeros(1, int), machine.zeros(math.prod(layout.tiles), wp.vec4i)
         self.objects: Sequence[Placed] = []
         self.moving: dict[int, bool] = {}
@@ -86,7 +77,7 @@ class Obstacles:
         self._rotations, self._offsets = np.zeros((0, 3, 3)), np.zeros((0, 3))
 
     def kernels(self, objects: Sequence[Placed]) -> list[wp.Kernel]:
-        return [find_visitors, *PASSES, *self._packer.kernels(objects)]
+        return [find_visitors, cutting.measure_clearance, *CUTS, *SURVEYS, *self._packer.kernels(objects)]
 
     def moved_among(self, objects: Sequence[Placed]) -> list[int] | None:
         """The numbers of those that stand elsewhere now; None unless they are the same shapes as before."""
@@ -128,7 +119,8 @@ class Obstacles:
         self._recut = Program(self._machine, "solids")
         for program, everywhere in (self._recut, False), (first := Program(self._machine, "solids"), True):
             self.locate(program, everywhere)
-            self.cut(program)
+            self.cut(program, everywhere)
+            self.survey(program)
         first.run()
         wp.synchronize_device(self._machine.device)
 
@@ -156,8 +148,15 @@ class Obstacles:
         arguments = self._layout.grid, self._tiles, self.boundary.solids, everywhere
         program.launch(find_visitors, len(self._tiles.corners), *arguments)
 
-    def cut(self, program: Program) -> None:
-        for kernel in PASSES:
+    def cut(self, program: Program, everywhere: bool = False) -> None:
+        """Writes nothing that particles in flight read."""
+        over_tiles(program, cutting.measure_clearance, self._layout.grid, self._tiles, self.boundary, everywhere)
+        for kernel in CUTS:
+            over_tiles(program, kernel, self._layout.grid, self._tiles, self.boundary)
+
+    def survey(self, program: Program) -> None:
+        """Completes a cut, and writes nothing that a sort reads."""
+        for kernel in SURVEYS:
             over_tiles(program, kernel, self._layout.grid, self._tiles, self.boundary)
 
 

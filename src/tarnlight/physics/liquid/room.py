@@ -2,7 +2,9 @@
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import fetch_halves
 from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.teams import my_eighths, my_octets, octet_sum
 from tarnlight.geometry.solids import normal_of
 from tarnlight.physics.liquid.boundary import (
     CUT,
@@ -20,12 +22,12 @@ from tarnlight.physics.liquid.boundary import (
     at_home,
     corner_of,
     is_seen,
+    middle_of,
     neighbour,
-    open_site,
     step_to,
 )
-from tarnlight.physics.liquid.grid import Grid, centre_of, spline, spline_weights, unit, within_grid
-from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
+from tarnlight.physics.liquid.grid import Grid, centre_of, plain, spline, spline_weights, unit, within_grid
+from tarnlight.physics.liquid.tiles import TILE_CELLS, Tiles, cell_at, my_cells, place_at, tile_count
 
 kernel_module(__name__)
 
@@ -47,7 +49,9 @@ def look_around(first: int, grid: Grid, tiles: Tiles, boundary: Boundary) -> Non
     """Paths never turn back, so that two cells see each other or neither does."""
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
-        at = place_at(tiles, n)
+        cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
+        if not boundary.is_stale[cell]:
+            continue
         inner = wp.dot(within_grid(grid, at), grid.stride)
         sees = int(SEES_ALL)
         if boundary.clearance[inner] < REACH:
@@ -64,7 +68,7 @@ def look_around(first: int, grid: Grid, tiles: Tiles, boundary: Boundary) -> Non
                     stride = wp.vec3i(9, 3, 1)[axis]
                     middle = sees & wp.vec3i(0x3FE00, 0xE07038, 0x2492492)[axis]
                     sees |= ((middle << stride) & faces[axis]) | ((middle & faces[axis]) >> stride)
-        boundary.sees[cell_at(grid, tiles, n)] = sees
+        boundary.sees[cell] = sees
 
 
 @wp.func
@@ -96,11 +100,32 @@ def _marks(grid: Grid, boundary: Boundary, at: wp.vec3i, cell: int) -> int:
     return marks
 
 
+@wp.func
+def _site_weight(grid: Grid, boundary: Boundary, at: wp.vec3i, sees: int, step: wp.vec3i, k: int) -> wp.vec2:
+    """What a cell reads from site `k` of a neighbour; then that site's volume, if the cell is its home."""
+    index = plain(8 * wp.dot(at + step, grid.stride) + k)
+    home, towards = int(boundary.homes[index]), wp.vec3i(step)
+    if home != HERE:
+        towards += step_to(home)
+    if home == NOWHERE or wp.max(wp.abs(towards)) > 1 or not is_seen(sees, towards):
+        return wp.vec2()
+    site = fetch_halves(boundary.sites, index)
+    x = at_home(normal_of(site) + middle_of(2 * step + corner_of(k)), towards) - wp.vec3(0.5)
+    weight, is_own = spline(x[0]) * spline(x[1]) * spline(x[2]), neighbour(towards) == HERE
+    if is_own and sees != SEES_ALL:
+        weight += unseen_weight(sees, x)
+    return SITE_VOLUME * site[3] * wp.vec2(weight, wp.where(is_own, 1.0, 0.0))
+
+
 @wp.kernel
 def measure_room(first: int, grid: Grid, tiles: Tiles, boundary: Boundary) -> None:
-    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    """An octet takes a cell, and each of its threads one site of every neighbour."""
+    start, end, step = my_octets(tile_count(tiles) * TILE_CELLS, first + wp.tid(), tiles.workers)
+    eighth, eighths = my_eighths(wp.tid())
     for n in range(start, end, step):
         cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
+        if not boundary.is_stale[cell]:
+            continue
         centre, sees = centre_of(at), boundary.sees[cell]
         to_walls = wp.min(wp.min(centre - grid.lower, grid.upper - centre))
         marks = wp.where(boundary.clearance[cell] < REACH, NEAR_SOLID, 0)
@@ -109,28 +134,26 @@ def measure_room(first: int, grid: Grid, tiles: Tiles, boundary: Boundary) -> No
             layers = OPEN_LAYERS
             halves = wp.vec2(0.5)
         elif sees != 0 and wp.max(wp.abs(at - within_grid(grid, at))) < 2:
-            for number in range(27):
-                other = at + step_to(number)
-                for k in range(8):
-                    home = int(boundary.homes[8 * wp.dot(other, grid.stride) + k])
-                    if home == NOWHERE:
-                        continue
-                    towards = step_to(number) + step_to(home)
-                    if wp.max(wp.abs(towards)) < 2 and is_seen(sees, towards):
-                        site = open_site(grid, boundary, 2 * other + corner_of(k))
-                        x = at_home(normal_of(site), at + towards) - centre
-                        weight = spline(x[0]) * spline(x[1]) * spline(x[2])
-                        layer = 2 * (other[1] - at[1] + 1) + corner_of(k)[1]
-                        if neighbour(towards) == HERE:
-                            halves[layer // 3] += SITE_VOLUME * site[3]
-                            if sees != SEES_ALL:
-                                weight += unseen_weight(sees, x)
-                        layers[layer] += SITE_VOLUME * site[3] * weight
+            for y in range(3):
+                lower, upper = wp.vec2(), wp.vec2()
+                for k in range(eighth, 8, eighths):
+                    total = wp.vec2()
+                    for column in range(9):
+                        total += _site_weight(
+                            grid, boundary, at, sees, wp.vec3i(column // 3 - 1, y - 1, column % 3 - 1), k
+                        )
+                    lower += wp.where((k & 2) == 0, total, wp.vec2())
+                    upper += wp.where((k & 2) == 0, wp.vec2(), total)
+                layers[2 * y] = octet_sum(lower[0])
+                layers[2 * y + 1] = octet_sum(upper[0])
+                halves[2 * y // 3] += octet_sum(lower[1])
+                halves[(2 * y + 1) // 3] += octet_sum(upper[1])
             marks |= _marks(grid, boundary, at, cell)
             if sees != SEES_ALL or wp.max(wp.abs(layers - OPEN_LAYERS)) > 1.0e-6:
                 marks |= CUT
-        room = wp.dot(layers, Layers(1.0))
-        boundary.layers[cell] = layers
-        boundary.room[cell] = wp.where(room < LEAST_ROOM, 0.0, room)
-        boundary.halves[cell] = halves
-        boundary.marks[cell] = marks
+        if eighth == 0:
+            room = wp.dot(layers, Layers(1.0))
+            boundary.layers[cell] = layers
+            boundary.room[cell] = wp.where(room < LEAST_ROOM, 0.0, room)
+            boundary.halves[cell] = halves
+            boundary.marks[cell] = marks

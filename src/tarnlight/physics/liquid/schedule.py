@@ -118,7 +118,7 @@ class ConjugateGradients:
         machine, inner = water.machine, math.prod(water.layout.inner)
         self._water, self._gate = water, machine.zeros(1, int)
         self.hierarchy, self._levels, self._counts = make_hierarchy(machine, water.layout)
-        self._unknowns = machine.array([math.inf] * len(self._levels), float)
+        self._unknowns = machine.array([1.0e9] * len(self._levels), float)
         self.expected = 0
         """About how many cells are liquid. It sets the number of the CPU's threads, and changes no result."""
         self.search = search = Search()
@@ -169,10 +169,17 @@ class ConjugateGradients:
 
     def _phase(self, task: int, fine: int) -> Phase:
         machine, phase, coarse = self._water.machine, Phase(), min(fine + 1, len(self._levels) - 1)
-        phase.task, phase.fine, phase.coarse, phase.threads = task, self._levels[fine], self._levels[coarse], self._threads
+        phase.task, phase.fine, phase.coarse, phase.threads = (
+            task,
+            self._levels[fine],
+            self._levels[coarse],
+            self._threads,
+        )
         if task < SWEEP:
             level = fine if task == ASCEND else coarse
             phase.is_small = self._counts[level] <= SMALL
             if phase.is_small or not machine.is_cuda:
-                phase.threads = self.search.lanes if phase.is_small else count_workers(machine, self.expected << 2 >> 3 * level)
+                phase.threads = (
+                    self.search.lanes if phase.is_small else count_workers(machine, self.expected << 2 >> 3 * level)
+                )
         return phase

@@ -78,44 +78,47 @@ class Substep:
                 solids.call(wp.record_event, self._pushed, external=True)
             self.pressure.push_water(liquid)
             extrapolate(liquid, water.layout.grid, water.tiles, water.boundary, water.fields)
+        with program.stage("whitewater"):  # while the host moves the bodies
+            self._whitewater.add_to(program)
 
     def _write_advance(self, program: Program, probes: Probes) -> None:
         water, obstacles, status = self._water, self._obstacles, self._water.status.array
         with program.stage("to particles"):
             if obstacles.movers:
                 obstacles.locate(program)
-            water.spread(program, carry_particles, water.boundary, water.fields, water.bins, status)
-            self.sources.exchange(program)
-        with program.stage("solids"):
-            cutting, rest = program.branches(2)
+            carrying, cutting, ageing = program.branches(3)
+            water.spread(carrying, carry_particles, water.boundary, water.fields, water.bins, status)
+            self.sources.exchange(carrying)
+            if self._has_solids:
+                workers, coupling = water.tiles.workers, self._exchange.coupling
+                carrying.launch(tally_blows, workers, water.boundary, coupling, water.bins, workers, status)
             if obstacles.movers:
                 obstacles.cut(cutting)
-            age_tiles(rest, water.tiles)
-            if self._has_solids:
-                workers = water.tiles.workers
-                rest.launch(tally_blows, workers, water.boundary, self._exchange.coupling, water.bins, workers, status)
+            self.sources.bear(cutting)
+            age_tiles(ageing, water.tiles)
         self.band.add_to(program, self._exchange.coupling)
-        self._read_particles(program)
-        with program.stage("whitewater"):
-            froth, sampling, rest = program.branches(3)
-            self._whitewater.add_to(froth)
-            probes.add_to(sampling, water.boundary, water.fields)
-            self._report(rest)
-            self.sources.report(sampling)
+        self._read_particles(program, has_moved=obstacles.movers > 0)
+        sampling, rest = program.branches(2)
+        probes.add_to(sampling, water.boundary, water.fields)
+        self.sources.report(sampling)
+        self._report(rest)
 
-    def _read_particles(self, program: Program) -> None:
+    def _read_particles(self, program: Program, has_moved: bool = False) -> None:
         water = self._water
         with program.stage("bin"):
-            sort_into_cells(program, water.layout.grid, water.tiles, water.boundary, water.bins, water.status.array)
+            sorting, surveying = program.branches(2)
+            sort_into_cells(sorting, water.layout.grid, water.tiles, water.boundary, water.bins, water.status.array)
+            if has_moved:
+                self._obstacles.survey(surveying)
         with program.stage("to grid"):
             self._transfer.to_grid(program, water.tiles, water.boundary, water.bins, water.stores, water.fields)
             water.spread(program, settle_levels, water.boundary, water.fields)
 
     def _report(self, program: Program) -> None:
         water = self._water
-        numbering, weighing = program.branches(2)
+        weighing, numbering = program.branches(2)
+        water.status.receive(numbering)
         self.pressure.number_cells(numbering)
-        water.status.receive(weighing)
         if self._has_solids:
             water.launch(weighing, tally_weight, water.boundary, water.fields, self._exchange.coupling)
             self._exchange.tally.receive(weighing)

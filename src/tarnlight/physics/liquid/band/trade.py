@@ -88,11 +88,6 @@ def _outflow(grid: Grid, boundary: Boundary, fields: Fields, cell: int, axis: in
 
 
 @wp.func
-def _full(boundary: Boundary, cell: int) -> float:
-    return boundary.halves[cell][0] + boundary.halves[cell][1]
-
-
-@wp.func
 def _share(grid: Grid, at: wp.vec3i, site: int, side: int) -> float:
     """The volume of a site, if it lies on that side; every site does for -1."""
     if side >= 0 and corner_of(site)[side >> 1] != (side & 1):
@@ -108,6 +103,13 @@ def _layer(grid: Grid, at: wp.vec3i, side: int) -> wp.vec2:
         share = _share(grid, at, site, side)
         total += wp.vec2(share, wp.where(share > 0.0, 1.0, 0.0))
     return total
+
+
+@wp.func
+def _full(grid: Grid, at: wp.vec3i) -> float:
+    if wp.min(grid.upper - wp.vec3(at)) >= 1.0:
+        return 1.0
+    return _layer(grid, at, -1)[0]
 
 
 @wp.func
@@ -195,24 +197,20 @@ def carry_stores(
         if store.rest == 1.0:
             gain += _take_in(bins, at, cell)
         store.volume += gain[3]
-        store.velocity += (normal_of(gain) - gain[3] * store.velocity) / wp.max(
-            store.volume, 0.25 * _full(boundary, cell)
-        )
+        store.velocity += (normal_of(gain) - gain[3] * store.velocity) / wp.max(store.volume, 0.25 * _full(grid, at))
         store.stretch = faces[1] - faces[0]
         stores.cells[cell] = store
         if was and store.rest < 1.0 and store.volume >= LEAST:
             bins.counts[cell] = int(_layer(grid, at, -1)[1])
-        elif shore > RETIRED and store.volume > _full(boundary, cell):
+        elif shore > RETIRED and store.volume > _full(grid, at):
             layer = _layer(grid, at, _outlet(grid, boundary, fields, shore, cell, dt))
-            bins.counts[cell] = wp.where(store.volume - _full(boundary, cell) >= SPILL * layer[0], int(layer[1]), 0)
+            bins.counts[cell] = wp.where(store.volume - _full(grid, at) >= SPILL * layer[0], int(layer[1]), 0)
     if boundary.solids.items.shape[0] > 0:
         add_gain(coupling, wp.tid(), gained)
 
 
 @wp.func
-def _give_back(
-    grid: Grid, boundary: Boundary, fields: Fields, bins: Bins, store: Store, at: wp.vec3i, side: int, place: int
-) -> float:
+def _give_back(grid: Grid, fields: Fields, bins: Bins, store: Store, at: wp.vec3i, side: int, place: int) -> float:
     """Writes a layer of particles just beyond a side, or all the cell's water for -1. Gives the volume left."""
     cell, layer = wp.dot(at, grid.stride), _layer(grid, at, side)
     slopes = wp.mat33()  # a row for each direction
@@ -227,7 +225,7 @@ def _give_back(
         if volume > 0.0:
             position = normal_of(site_within_walls(grid, 2 * at + corner_of(site)))
             if side >= 0:
-                beyond = wp.clamp(0.5 * (store.volume - _full(boundary, cell)) / layer[0] - 0.25, 0.02, 0.25)
+                beyond = wp.clamp(0.5 * (store.volume - _full(grid, at)) / layer[0] - 0.25, 0.02, 0.25)
                 position[side >> 1] = float(at[side >> 1]) + wp.where((side & 1) == 0, -beyond, 1.0 + beyond)
             else:
                 is_last = slot == place + int(layer[1]) - 1
@@ -252,7 +250,7 @@ def _announce(grid: Grid, tiles: Tiles, boundary: Boundary, stores: Stores, at: 
             if is_open and stores.cells[plain(cell + (2 * upper - 1) * grid.stride[axis])].rest < 1.0:
                 shore |= 1 << (2 * axis + upper)
     stores.shores[cell] = shore
-    stores.surplus[cell] = stores.cells[cell].volume - _full(boundary, cell)
+    stores.surplus[cell] = stores.cells[cell].volume - _full(grid, at)
     wake_around(tiles, at)
     return wp.length(stores.cells[cell].velocity)
 
@@ -288,7 +286,7 @@ def return_water(
             if stores.cells[cell].rest == 1.0:
                 side = _outlet(grid, boundary, fields, stores.shores[cell], cell, status[0].dt)
             place = status[0].particles + status[0].born + sum_before(bins.starts, cell)
-            stores.cells[cell].volume = _give_back(grid, boundary, fields, bins, stores.cells[cell], at, side, place)
+            stores.cells[cell].volume = _give_back(grid, fields, bins, stores.cells[cell], at, side, place)
         speed = _announce(grid, tiles, boundary, stores, at, cell)
         retired += wp.where(speed >= 0.0, 1, 0)
         top = wp.max(top, speed)

@@ -15,9 +15,9 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.tables import Tables, records
 from tarnlight.compute.workers import count_workers
 from tarnlight.physics.liquid.boundary import SITE_VOLUME
-from tarnlight.physics.liquid.schedule import ConjugateGradients
 from tarnlight.physics.liquid.grid import TILE_Z, Layout
 from tarnlight.physics.liquid.particles import GRAINS
+from tarnlight.physics.liquid.schedule import ConjugateGradients
 from tarnlight.physics.liquid.sources.drains import Outlet, Outlets, empty_drains
 from tarnlight.physics.liquid.sources.inlets import (
     NOZZLE,
@@ -96,19 +96,23 @@ class Sources:
             program.launch(spread_gifts, workers, *arguments)
             solver.over_cells(program, take_gifts, self._jets, solver.search, solver.hierarchy)
 
+    def bear(self, program: Program) -> None:
+        """Once the solids have moved, and before the particles are sorted."""
+        if self._inlets:
+            water, few = self._water, count_workers(self._water.machine, 0)
+            self._jets.added = self._books.array[1:]
+            state = water.layout.grid, water.boundary, water.fields, water.bins
+            program.launch(give_birth, few, *state, self._jets, few, water.status.array)
+
     def exchange(self, program: Program) -> None:
         """Once the particles have moved, and before they are sorted."""
-        water, workers, few = self._water, self._water.tiles.workers, count_workers(self._water.machine, 0)
+        water, workers = self._water, self._water.tiles.workers
         grid, boundary, bins, status = water.layout.grid, water.boundary, water.bins, water.status.array
-        if not (self._inlets or self._drains):
-            return
-        self._outlets.drained, self._jets.added = self._books.array[:1], self._books.array[1:]
-        moving, bearing = program.branches(2)
         if self._inlets:
-            moving.spread(drive_nozzles, workers, grid, boundary, bins, self._jets, workers, status, grain=1)
-            bearing.launch(give_birth, few, grid, boundary, water.fields, bins, self._jets, few, status)
+            program.spread(drive_nozzles, workers, grid, boundary, bins, self._jets, workers, status, grain=1)
         if self._drains:
-            moving.launch(empty_drains, workers, boundary, bins, self._outlets, workers, status)
+            self._outlets.drained = self._books.array[:1]
+            program.launch(empty_drains, workers, boundary, bins, self._outlets, workers, status)
 
     def report(self, program: Program) -> None:
         if self._inlets or self._drains:
