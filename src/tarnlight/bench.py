@@ -1,11 +1,14 @@
 """The workloads of `tarnlight bench`, each with its targets. Targets for speed are for an H100 or H200."""
 
+import math
 import os
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -16,10 +19,13 @@ from tarnlight.compute.machine import Machine, Progress
 from tarnlight.frame import Frame
 from tarnlight.scene import load, with_value
 from tarnlight.scene.errors import InputError
+from tarnlight.scene.types import Fill, Liquid, Scene
 from tarnlight.world import World
 
 FRAME = 1 / 60
 WARM_UP, TIMED = 32, 240
+PRESETS = {"pool": (100_000, 1.5, 6.6), "basin": (600_000, 3.0, 10), "deep": (900_000, 3.3, 10)}
+"""The least number of particles, and the milliseconds of a frame's simulation and of the whole frame."""
 Result = dict[str, dict[str, Any]]
 
 
@@ -45,34 +51,77 @@ def time_frames(world: World, size: tuple[int, int], count: int) -> tuple[Any, F
     return times * 1000, frame
 
 
-def pool(machine: Machine, seed: int, size: tuple[int, int] = (1280, 720), frames: int = TIMED) -> Result:
-    world = _world(machine, load("pool"), seed)
+def water(name: str, machine: Machine, seed: int, size: tuple[int, int] = (1280, 720), frames: int = TIMED) -> Result:
+    """The frames of a preset."""
+    world, gpu = _world(machine, load(name), seed), machine.is_cuda
+    particles, simulation_target, frame_target = PRESETS[name]
     liquid = world.liquid
     assert liquid
-    volume = liquid.measure().volume
+    seeded = liquid.particle_count
     time_frames(world, size, WARM_UP * frames // TIMED + 1)
     divergence = liquid.watch_divergence(lambda: time_frames(world, size, 1))
     times, frame = time_frames(world, size, frames)
     simulation, whole = np.median(times, axis=0)
-    gpu = machine.is_cuda
+    ledger = liquid.ledger()
     figures = {
-        "particles": _figure(liquid.particle_count, "", 100_000),
-        "simulation, median": _figure(simulation, "ms", 1.5 if gpu else None),
-        "frame, median": _figure(whole, "ms", 6.6 if gpu else None),
+        "particles at the start": _figure(seeded, "", particles),
+        "water retired": _figure(100 * ledger["grid"] / (ledger["grid"] + ledger["particles"]), "%", None),
+        "simulation, median": _figure(simulation, "ms", simulation_target if gpu else None),
+        "frame, median": _figure(whole, "ms", frame_target if gpu else None),
         "frame, 99th percentile": _figure(np.percentile(times[:, 1], 99), "ms", 1.5 * whole),
         "divergence left": _figure(100 * divergence.after / divergence.before, "%", 0.1),
         "divergence": _figure(divergence.after, "1/s", 0.01),
-        "volume drift": _figure(100 * abs(liquid.measure().volume / volume - 1), "%", 1),
+        "volume drift": _figure(
+            100 * abs(liquid.measure().volume / (ledger["grid"] + ledger["particles"]) - 1), "%", 1
+        ),
     }
-    if gpu:
+    if gpu and name == "pool":
         figures["memory"] = _figure(wp.get_mempool_used_mem_high(machine.device) / 1e6, "MB", 1000)
-        if find_spec("flip_evaluator"):  # the reference would take a CPU an hour
-            figures["FLIP error"] = _figure(flip_error(frame, world.render(size, samples=1024)), "", 0.08)
+    if gpu and find_spec("flip_evaluator"):  # the reference would take a CPU an hour
+        figures["FLIP error"] = _figure(flip_error(frame, world.render(size, samples=1024)), "", 0.08)
     # Reading the timers costs time, so the stages come from a second run of the same frames.
-    world = _world(machine, load("pool"), seed)
+    world.reset()
     time_frames(world, size, WARM_UP * frames // TIMED + 1)
     count = frames if gpu else min(frames, 8)
     return {"stages_ms": _stages(world, lambda: time_frames(world, size, count), count), "figures": figures}
+
+
+def time_steps(world: World) -> float:
+    """The median milliseconds of a frame's simulation alone."""
+    warm_up, timed = (WARM_UP, TIMED) if world.machine.is_cuda else (12, 8)
+    world.step(warm_up * FRAME)
+    return 1000 * float(np.median(timeit.repeat(lambda: world.step(FRAME), number=1, repeat=timed)))
+
+
+def band(machine: Machine, seed: int) -> Result:
+    """The step of `deep`, with each way of saving work in calm water."""
+    scene = load("deep")
+    scenes = scene, with_value(scene, "liquid.narrow_band", False), with_value(scene, "liquid.coarse_pressure", True)
+    narrow, plain, coarse = (time_steps(_world(machine, each, seed)) for each in scenes)
+    figures = {
+        "particles everywhere": _figure(plain, "ms", None),
+        "narrow band": _figure(narrow, "ms", plain / 2),
+        "and coarse pressure": _figure(coarse, "ms", None),
+    }
+    return {"stages_ms": {}, "figures": figures}
+
+
+def scaling(machine: Machine, seed: int) -> Result:
+    """A wave in a tank, on particles alone: with more air, and with more water. The CPU takes a tenth of the sizes."""
+
+    def step(millions: float, air: float) -> float:
+        side = 7.9 * math.sqrt(millions * (1 if machine.is_cuda else 0.1))
+        mound = Fill(bounds=((0, 2, 0), (side / 3, 2.2, side / 2)))
+        liquid = Liquid(bounds=((0, 0, 0), (side, 2 + air, side)), cell=0.1, depth=2, fill=[mound], narrow_band=False)
+        return time_steps(_world(machine, Scene(liquid=liquid), seed))
+
+    small = step(1, 2)
+    figures = {
+        "step": _figure(small, "ms", None),
+        "with ten times the air": _figure(step(1, 20), "ms", 1.1 * small),
+        "with ten times the water": _figure(step(10, 2), "ms", 10 * small),
+    }
+    return {"stages_ms": {}, "figures": figures}
 
 
 def cornell_world(machine: Machine, seed: int) -> World:
@@ -134,4 +183,10 @@ def _figure(value: float, unit: str, target: float | None) -> dict[str, Any]:
     return {"value": float(value), "unit": unit, "target": target and float(target)}
 
 
-WORKLOADS: dict[str, Callable[[Machine, int], Result]] = {"pool": pool, "cornell": cornell, "start-up": start_up}
+WORKLOADS: dict[str, Callable[[Machine, int], Result]] = {
+    **{name: partial(water, name) for name in PRESETS},
+    "band": band,
+    "scaling": scaling,
+    "cornell": cornell,
+    "start-up": start_up,
+}
