@@ -50,7 +50,7 @@ def test_a_mesh_holds_its_volume(machine, shared):
 def test_a_cup_takes_a_volume_level_and_still(machine, tilt):
     solver = among(machine, cup(0.7, tilt), fill=[types.Fill(inside="cup", volume=0.13)])
     assert solver.ledger()["initial"] == pytest.approx(0.13, rel=1e-4)
-    assert solver.measure().volume == pytest.approx(0.13, rel=0.01)
+    assert solver.contents(0)[0] == pytest.approx(0.13, rel=0.01)
     assert top_speed(solver) < 0.005
 
 
@@ -59,7 +59,10 @@ def test_a_cup_fills_to_its_brim_and_keeps_it(machine, y, tilt):
     solver = among(machine, cup(y, tilt), fill=[types.Fill(inside="cup")])
     held = np.pi * BORE**2 * (HOLLOW - BORE * np.tan(np.radians(tilt)))
     assert solver.ledger()["initial"] == pytest.approx(held, rel=0.01)
-    assert top_speed(solver) < 0.005
+    solver.step(0.3)
+    start = Placer().place(cup(y, tilt))
+    x, _, z = ((positions(solver) - start.offset) @ start.rotation).T
+    assert np.hypot(x, z).max() < CUP.radius
 
 
 def test_a_sealed_cup_fills_wholly(machine):

@@ -103,7 +103,7 @@ def standing_in(layout: Layout, boundary: Boundary, vessel: Placed, volume: floa
     brims = np.zeros(spills.shape)
     for spill in np.unique(spills[is_held]):
         brims[is_held & (spills == spill)] = _true_brim(layout, vessel, spill)
-    for y in range(1, brims.shape[1]):
+    for y in range(1, heights.shape[1]):
         brims[:, y] = np.maximum(brims[:, y], brims[:, y - 1] * sites.links[1, :, y - 1])
 
     wet = np.nonzero(brims)

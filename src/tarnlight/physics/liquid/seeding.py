@@ -76,7 +76,7 @@ def _volume(lower: wp.vec3, upper: wp.vec3) -> float:
 
 @wp.func
 def _particle_at(grid: Grid, boundary: Boundary, fills: Fills, site: wp.vec3i, key: wp.uint32) -> Particle:
-    particle = Particle()
+    particle = Particle(wp.vec3(), 0.0, wp.vec3(), wp.mat33())
     corner = 0.5 * wp.vec3(site)
     filled = float(0.0)
     hull_low = wp.vec3(1.0)  # holds the parts of the site, taken as a unit cube, that are filled so far
