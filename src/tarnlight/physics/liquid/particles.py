@@ -45,6 +45,7 @@ class Bins:
     particles: wp.array[Particle]
     homes: wp.array[int]  # by particle: its cell
     moved: wp.array[Particle]
+    residuals: wp.array[wp.vec3]  # by particle: the velocity that FLIP keeps from the grid; empty under APIC
     blows: wp.array[Blow]  # by moved particle; empty in a scene with no solids
     places: wp.array[wp.vec2i]  # by moved particle: its cell, and its turn in reaching that cell
     arrivals: wp.array[int]  # moved particles by cell, in those turns

@@ -16,7 +16,7 @@ from tarnlight.physics.liquid import coarse
 from tarnlight.physics.liquid.blocks import link_between
 from tarnlight.physics.liquid.boundary import PUSHED, Boundary, is_marked
 from tarnlight.physics.liquid.conjugate import Search
-from tarnlight.physics.liquid.coupling import FINAL, GIVEN, Coupling, solid_outflow, tally_pressure
+from tarnlight.physics.liquid.coupling import FINAL, Coupling, solid_outflow, tally_pressure
 from tarnlight.physics.liquid.fields import PROJECTED, Fields
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.level import repair_of
@@ -33,7 +33,7 @@ GIVE = 3.0e-4  # the compliance of water that a mover squeezes, which bounds the
 
 
 @wp.func
-def _reach_to_air(fields: Fields, liquid: int, air: int) -> float:
+def reach_to_air(fields: Fields, liquid: int, air: int) -> float:
     """One over the distance from a liquid cell's centre to the surface, towards a neighbour in the air."""
     return wp.max(1.0 - fields.level[air] / fields.level[liquid], 0.0)
 
@@ -68,14 +68,14 @@ def _assemble(
         if fields.liquid[below] != 0:
             row.low[axis] = low
         else:
-            row.air += low * _reach_to_air(fields, i, below)
+            row.air += low * reach_to_air(fields, i, below)
         if fields.liquid[above] != 0:
             row.high[axis] = high
         else:
-            row.air += high * _reach_to_air(fields, i, above)
+            row.air += high * reach_to_air(fields, i, above)
     outflow = _outflow(grid, boundary, fields.faces, i, s.gravity * s.dt)
     if is_marked(boundary, i, PUSHED):
-        taken = solid_outflow(grid, boundary, coupling, i, GIVEN)
+        taken = solid_outflow(grid, boundary, coupling, i, FINAL)
         squeeze = wp.min(wp.abs(taken), wp.abs(taken + _outflow(grid, boundary, fields.faces, i, 0.0)))
         row.air += GIVE * squeeze / (squeeze + 0.1 * s.gravity * s.dt * grid.upper[1] + 1.0e-6)
         outflow += taken
@@ -127,7 +127,7 @@ def subtract_gradient(
                 if boundary.openings[face] > 0.0 and (side == 0 or fields.liquid[j] == 0):
                     push = here - search.solution[j]
                     if fields.liquid[j] == 0:
-                        push = here * _reach_to_air(fields, i, j)
+                        push = here * reach_to_air(fields, i, j)
                     fields.faces[face] = fields.faces[face] + link_between(search.heads, i, j) * (
                         float(2 * side - 1) * push - fall
                     )

@@ -85,6 +85,9 @@ class LiquidSolver:
         self._watch.retune(scene.liquid, scene.gravity)
         self._is_written &= not self.whitewater.retune(scene) | self._substep.band.retune(scene.liquid)
         self._is_written &= not self._substep.sources.retune(scene.liquid)
+        if self._substep.forces.retune(scene.liquid, scene.gravity):
+            self._is_written = False
+            self._unsort()
 
     def set_solids(self, placed: Sequence[Placed], moving: Mapping[int, bool] | None = None) -> None:
         """Replaces the objects. Water that they now cover creeps out of them over the next steps."""
@@ -123,6 +126,7 @@ class LiquidSolver:
         status["returned"] = 0
         self._exchange.send(movers, self._liquid.density, gravity * dt)
         self.whitewater.before_substep(dt)
+        self._substep.forces.before_substep()
         self._substep.project.run()
         if self._divergences is not None:
             self._divergences.append(self._substep.pressure.divergence(self._exchange.coupling))

@@ -10,6 +10,9 @@ class Status:
     # From the host.
     dt: float
     gravity: float
+    viscosity: float
+    tension: float  # over the density
+    flip: float
     particles: int  # at the start of the substep
     born: int  # further particles, which sources write after those in `Bins.moved`
     retires: int  # whether cells may hold water in place of particles

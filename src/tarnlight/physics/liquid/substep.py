@@ -7,6 +7,7 @@ from tarnlight.physics.liquid.band.band import Band
 from tarnlight.physics.liquid.coupling import tally_blows, tally_weight
 from tarnlight.physics.liquid.exchange import Exchange
 from tarnlight.physics.liquid.extrapolation import extrapolate
+from tarnlight.physics.liquid.forces.forces import Forces
 from tarnlight.physics.liquid.level import settle_levels
 from tarnlight.physics.liquid.obstacles import Obstacles
 from tarnlight.physics.liquid.particles import sort_into_cells
@@ -34,6 +35,7 @@ class Substep:
         self.band, self.sources = Band(water), Sources(water)
         self._transfer = GridTransfer(machine, layout)
         self.pressure = Pressure(water)
+        self.forces = Forces(water, self.pressure)
         self._pushed = wp.Event(machine.device) if machine.is_cuda else None
 
     def write(self, exchange: Exchange, probes: Probes) -> None:
@@ -65,10 +67,15 @@ class Substep:
             exchange.motions.send(program)
         if self._has_solids:
             program.call(exchange.tally.array.zero_)
-        with program.stage("pressure"):
+
+        def solve(program: Program) -> None:
             self.pressure.assemble(program, exchange.coupling)
             self.sources.feed(program, self.pressure.solver)
             self.pressure.solve(program, exchange.coupling, has_bodies)
+
+        self.forces.add_to(program, exchange.coupling, has_bodies, solve)
+        with program.stage("pressure"):
+            solve(program)
             solids, liquid = program.branches(2)
             if self._has_solids:
                 self.pressure.push_solids(solids, exchange.coupling)

@@ -66,7 +66,7 @@ def _spread_cell(grid: Grid, boundary: Boundary, bins: Bins, sums: wp.array[wp.i
     for p in range(first_in(bins, cell), first_in(bins, cell + 1)):
         particle = bins.particles[p]
         x = _rotated(at_home(particle.position, home), a) - origin
-        slope = _rotated(_pick(particle.affine, a), a)
+        slope = wp.where(bins.residuals.shape[0] > 0, wp.vec3(), _rotated(_pick(particle.affine, a), a))
         along = wp.vec4(spline(x[0] + 1.0), spline(x[0]), spline(x[0] - 1.0), spline(x[0] - 2.0))
         along *= FIXED_ONE * particle.volume
         velocity = wp.vec4(_pick(particle.velocity, a) - wp.dot(slope, x)) + slope[0] * steps

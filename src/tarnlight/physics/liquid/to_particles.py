@@ -24,6 +24,7 @@ CARRIED, FLYING = 0.4, 0.75
 RESTING = 0.01  # cells a second
 # Stress on a wall over density times squared speed: of a turbulent boundary layer, and under a loose drop or film.
 SKIN_FRICTION, FILM_FRICTION = 0.003, 0.01
+THICK = 0.3  # squared cells a second: the grid solves for a greater viscosity, and a lesser one acts only on walls
 
 Sample: Any = wp.types.vector(5, float)  # one component's affine row, velocity and shift
 Samples: Any = wp.types.matrix((3, 5), float)
@@ -57,7 +58,7 @@ def interpolate(grid: Grid, flow: wp.array[wp.vec2], position: wp.vec3, axis: in
 
 
 @wp.func
-def _interpolate_open(
+def interpolate_open(
     grid: Grid, fields: Fields, sees: int, home: wp.vec3i, position: wp.vec3, axis: int
 ) -> tuple[Sample, wp.vec4]:
     """Over the open faces of the cells that are seen; then what a velocity of one on those faces would give."""
@@ -90,7 +91,7 @@ def _interpolate_by_solid(
     """Free slip: the other faces hold the mean of the open ones, but move with the solid along its `normal`."""
     samples, ones, mean, shift = Samples(), Ones(), wp.vec3(), wp.vec3()
     for axis in range(3):
-        sample, unit = _interpolate_open(grid, fields, sees, home, at_home(particle.position, home), axis)
+        sample, unit = interpolate_open(grid, fields, sees, home, at_home(particle.position, home), axis)
         samples[axis] = sample
         ones[axis] = unit
         mean[axis] = (sample[3] + 1.0e-4 * particle.velocity[axis]) / (unit[3] + 1.0e-4)
@@ -110,6 +111,12 @@ def _rests_in_film(boundary: Boundary, fields: Fields, particle: Particle, home:
         return False
     height = particle.position[1] - (float(home[1]) + 0.5 + fields.readings[cell][1])
     return height < 0.5 and is_floored(boundary.layers[cell])  # seeding keeps within a site of the surface
+
+
+@wp.func
+def _laminar_drag(viscosity: float, loose: float, clearance: float) -> float:
+    """In 1/s: of a film half a cell deep, and of the first layer of cells."""
+    return viscosity * wp.lerp(wp.where(viscosity < THICK, 2.0, 0.0), 12.0, loose) * 2.0 * wp.clamp(1.0 - clearance, 0.0, 1.0)
 
 
 @wp.kernel
@@ -150,6 +157,14 @@ def carry_particles(
         # The midpoint rule, in the frame of the nearest solid: there the flow is steadier than in the grid's.
         drift = affine * (velocity - carried * (1.0 - wp.smoothstep(1.0, 2.0, contact[3]))) * (0.5 * dt)
         flight = Flight(position, velocity, (velocity + drift) * dt + shift, -1)
+        if bins.residuals.shape[0] > 0:
+            velocity += (1.0 - loose) * bins.residuals[i]
+            flight.velocity = velocity
+        gap = wp.min(wp.min(position - grid.lower, grid.upper - position))
+        if wp.min(gap, contact[3]) < 1.0:
+            drag = _laminar_drag(status[0].viscosity, loose, wp.min(gap, contact[3])) * dt
+            lag = (velocity - wp.where(contact[3] < gap, carried, wp.vec3())) * (drag / (1.0 + drag))
+            flight = Flight(position, velocity - lag, flight.step - lag * dt, -1)
         if is_near and is_trapped(grid, boundary, position, contact):
             way = escape(grid, boundary, position, contact, pose_of(boundary.solids, solid).origin, dt)
             flight = stop_at_walls(grid, Flight(position + way + carried * dt, carried, wp.vec3(), solid))

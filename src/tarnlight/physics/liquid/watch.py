@@ -11,19 +11,31 @@ LONGEST_SUBSTEP = 1 / 120
 MOST_TRAVEL = 1.0  # cells that the fastest particle or solid may cross in a substep
 RUNAWAY = 50.0  # times the speed that the sources, the movers and a fall through the bounds can give
 SPEED_OF_SOUND = 1480.0  # m/s; no incompressible model holds beyond it
+# Tension is left out where it is less than this share of gravity on the shortest wave, or than this rate squared.
+LEAST_TENSION, SLOWEST_RIPPLE = 0.05, 1.0e-3
+
+
+def tension_of(liquid: types.Liquid, gravity: float, cell: float) -> float:
+    """Over the density, or zero if cells of this size would not show it."""
+    tension = liquid.tension / liquid.density
+    return tension if tension / cell**3 > max(LEAST_TENSION * gravity / cell, SLOWEST_RIPPLE) else 0.0
 
 
 class Watch:
     def __init__(self, status: Mailbox, cell: float) -> None:
         self._status, self._cell = status, cell
         self._given = self._fastest = self._gravity = self._source = 0.0
+        self._longest = LONGEST_SUBSTEP
 
     def retune(self, liquid: types.Liquid, gravity: float) -> None:
         self._gravity = gravity
         self._source = max((inlet.speed * inlet.valve for inlet in liquid.inlets), default=0.0)
         thrown = max((math.hypot(*fill.velocity) for fill in liquid.fill), default=0.0)
         fallen = math.sqrt(2 * max(gravity, 1.0) * (liquid.bounds[1][1] - liquid.bounds[0][1]))
-        self._given = max(self._given, thrown + self._source + fallen)
+        tension = tension_of(liquid, gravity, self._cell)
+        self._given = max(self._given, thrown + self._source + fallen + math.sqrt(2 * tension / self._cell))
+        # The shortest capillary wave bounds an explicit step (Brackbill, Kothe and Zemach 1992).
+        self._longest = min(LONGEST_SUBSTEP, math.sqrt(self._cell**3 / (4 * math.pi * tension)) if tension else 1.0)
 
     @property
     def top_speed(self) -> float:
@@ -33,7 +45,7 @@ class Watch:
         """The time in which the fastest thing, falling, travels as far as it may."""
         self._fastest = max(self._fastest, fastest_solid)
         speed, reach = max(self.top_speed, fastest_solid, self._source, 1e-9), MOST_TRAVEL * self._cell
-        return min(LONGEST_SUBSTEP, 2 * reach / (speed + math.sqrt(speed * speed + 4 * self._gravity * reach)))
+        return min(self._longest, 2 * reach / (speed + math.sqrt(speed * speed + 4 * self._gravity * reach)))
 
     def check(self, time: float) -> None:
         status, limit = self._status, min(RUNAWAY * (self._given + self._fastest), SPEED_OF_SOUND)

@@ -13,13 +13,13 @@ from tarnlight.compute.workers import my_part
 from tarnlight.geometry.solids import normal_of
 from tarnlight.physics.liquid.boundary import SKIN, Boundary, at_home, distance_at, home_of, is_seen, within_walls
 from tarnlight.physics.liquid.collisions import Flight, fly_among_solids
-from tarnlight.physics.liquid.conjugate import Search, stretch
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, centre_of, spline, within_grid
 from tarnlight.physics.liquid.level import TRUSTED
 from tarnlight.physics.liquid.multigrid import Hierarchy, set_right, set_row
 from tarnlight.physics.liquid.particles import GRAINS, Bins, Particle
 from tarnlight.physics.liquid.status import Status
+from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
 
 kernel_module(__name__)
 
@@ -142,10 +142,10 @@ def spread_gifts(
 
 
 @wp.kernel
-def take_gifts(first: int, jets: Jets, search: Search, h: Hierarchy, status: wp.array[Status]) -> None:
-    places = stretch(search, status[0].liquid_cells, first + wp.tid())
-    for n in range(places[0], places[1], search.lanes):
-        cell = search.cells[n]
+def take_gifts(first: int, grid: Grid, tiles: Tiles, jets: Jets, h: Hierarchy) -> None:
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        cell = cell_at(grid, tiles, n)
         if jets.gifts[2 * cell] != wp.int64(0):
             row = h.rows[cell]
             row.air += float(jets.gifts[2 * cell + 1]) / FIXED_ONE

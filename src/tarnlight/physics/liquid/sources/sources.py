@@ -94,7 +94,7 @@ class Sources:
             self._mouths.send(program)
             arguments = water.layout.grid, water.boundary, water.fields, self._jets, workers, water.status.array
             program.launch(spread_gifts, workers, *arguments)
-            solver.over_cells(program, take_gifts, self._jets, solver.search, solver.hierarchy)
+            water.spread(program, take_gifts, self._jets, solver.hierarchy)
 
     def bear(self, program: Program) -> None:
         """Once the solids have moved, and before the particles are sorted."""

@@ -1,0 +1,1 @@
+"""Viscosity, surface tension and FLIP."""

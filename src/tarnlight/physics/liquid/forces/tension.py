@@ -1,0 +1,93 @@
+"""Surface tension as a jump in pressure where the level crosses zero (Kang, Fedkiw and Liu 2000).
+
+The ghost fluid's pressure there is no longer zero. That is the same as a kick to the face between liquid and air before
+the projection, so a drop of even curvature is balanced exactly.
+"""
+
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.physics.liquid.boundary import CUT, Boundary, is_marked, is_seen, step_to
+from tarnlight.physics.liquid.fields import Fields
+from tarnlight.physics.liquid.grid import Grid, unit, within_grid
+from tarnlight.physics.liquid.level import TRUSTED
+from tarnlight.physics.liquid.pressure import reach_to_air
+from tarnlight.physics.liquid.status import Status
+from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
+
+kernel_module(__name__)
+
+SHARPEST = 2.0  # the curvature of a ball one cell in radius
+
+
+@wp.func
+def _is_readable(grid: Grid, boundary: Boundary, at: wp.vec3i, cell: int, step: wp.vec3i) -> bool:
+    is_inside = at + step == within_grid(grid, at + step)
+    return is_inside and is_seen(boundary.sees[cell], step) and boundary.room[cell + wp.dot(step, grid.stride)] >= TRUSTED
+
+
+@wp.func
+def _level_beside(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, cell: int, way: wp.vec3i) -> float:
+    """A solid mirrors the surface, and does so sideways if it can, so that level water stays level in any vessel."""
+    step = wp.vec3i(way)
+    if is_marked(boundary, cell, CUT) and not _is_readable(grid, boundary, at, cell, step):
+        step = wp.vec3i()
+        for n in range(3):
+            axis = (n + 1) % 3
+            if _is_readable(grid, boundary, at, cell, step + way[axis] * unit(axis)):
+                step += way[axis] * unit(axis)
+    return fields.level[cell + wp.dot(step, grid.stride)]
+
+
+@wp.func
+def _shape_at(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> tuple[wp.vec3, wp.mat33]:
+    """The first and second derivatives of the level."""
+    cell, slope, bend = wp.dot(at, grid.stride), wp.vec3(), wp.mat33()
+    for number in range(27):
+        level, x = _level_beside(grid, boundary, fields, at, cell, step_to(number)), wp.vec3(step_to(number))
+        mean = wp.vec3(1.0 - 2.0 * SIDE) + (3.0 * SIDE - 1.0) * wp.abs(x)
+        others = wp.vec3(mean[1] * mean[2], mean[0] * mean[2], mean[0] * mean[1])
+        slope += 0.5 * level * wp.cw_mul(x, others)
+        xy, xz, yz = x[0] * x[1] * mean[2], x[0] * x[2] * mean[1], x[1] * x[2] * mean[0]
+        bend += 0.25 * level * wp.mat33(0.0, xy, xz, xy, 0.0, yz, xz, yz, 0.0)
+        bend += level * wp.diag(wp.cw_mul(3.0 * wp.abs(x) - wp.vec3(2.0), others))
+    return slope, bend
+
+
+import os
+SIDE = float(os.environ.get("SIDE", 1 / 6))
+
+
+@wp.func
+def _curvature(slope: wp.vec3, bend: wp.mat33) -> float:
+    normal = wp.normalize(slope)
+    curvature = (wp.dot(normal, bend * normal) - wp.trace(bend)) / wp.max(wp.length(slope), 0.1)
+    return wp.clamp(curvature, -SHARPEST, SHARPEST)
+
+
+@wp.kernel
+def pull_surface(
+    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, status: wp.array[Status]
+) -> None:
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
+        if fields.liquid[cell] == 0:
+            continue
+        slope, bend, is_known = wp.vec3(), wp.mat33(), bool(False)
+        for side in range(6):
+            axis, sign = side >> 1, 2 * (side & 1) - 1
+            air = cell + sign * grid.stride[axis]
+            face = 3 * wp.max(cell, air) + axis
+            if fields.liquid[air] == 0 and boundary.openings[face] > 0.0:
+                if not is_known:
+                    own_slope, own_bend = _shape_at(grid, boundary, fields, at)
+                    slope = own_slope
+                    bend = own_bend
+                    is_known = True
+                far_slope, far_bend = _shape_at(grid, boundary, fields, at + sign * unit(axis))
+                reach = reach_to_air(fields, cell, air)
+                along = 1.0 / wp.max(reach, 1.0)
+                curvature = _curvature(wp.lerp(slope, far_slope, along), wp.lerp(bend, far_bend, along))
+                kick = status[0].tension * status[0].dt * curvature * reach
+                fields.faces[face] = fields.faces[face] - wp.vec2(float(sign) * kick, 0.0)
