@@ -53,7 +53,7 @@ class Forces:
                 water.spread(program, pull_surface, water.boundary, water.fields, status)
         if self._viscosity:
             with program.stage("viscosity"):
-                self._viscosity.prepare(program, coupling)
+                self._viscosity.prepare(program)
                 solve(program)
                 if has_bodies:
                     self._pressure.push_solids(program, coupling)

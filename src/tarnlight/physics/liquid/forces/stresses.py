@@ -3,20 +3,27 @@
 Stretching is measured in cells and shear on edges, each weighted by the liquid that is there; an edge with a face in
 the air bears no stress. A face beside a solid is dragged towards that solid's own velocity. Weights are for a unit of
 viscosity.
+
+A stiff resistance to any change in volume stands in for the pressure, which is solved apart. Without it a ball would
+sink through honey as through a sponge, at up to twice its speed.
 """
 
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
 from tarnlight.physics.liquid.boundary import Boundary
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, plain
 from tarnlight.physics.liquid.pressure import reach_to_air
+from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
 
 kernel_module(__name__)
 
 THINNEST = 0.1  # cells: of the liquid at a face, and between a face and a solid
+BULK = 16.0  # that resistance
+STIFFEST = 3.0e3  # squared cells that momentum may spread over in a substep; single precision holds no more
 
 
 @wp.struct
@@ -24,12 +31,26 @@ class Stresses:
     # By cell.
     extents: wp.array[wp.vec3]  # of the liquid that it stands for, up to the surface; zero in the air
     counts: wp.array[int]  # of its faces that have a mass
+    squeezes: wp.array[wp.vec2]  # the pressure that resists a change in its volume; then BULK, or zero in the air
     # By face, or else by the cell and the axis.
     stretches: wp.array[float]
     shears: wp.array[float]  # on the cell's lowest edge along that axis
     masses: wp.array[float]
     drags: wp.array[float]
     draggers: wp.array[int]  # the solid, or -1 for the walls
+
+
+def make_stresses(machine: Machine, cells: int) -> Stresses:
+    s = Stresses()
+    s.extents, s.counts, s.squeezes = (machine.zeros(cells, kind) for kind in (wp.vec3, int, wp.vec2))
+    s.stretches, s.shears, s.masses, s.drags = (machine.zeros(3 * cells, float) for _ in range(4))
+    s.draggers = machine.zeros(3 * cells, int)
+    return s
+
+
+@wp.func
+def spread_of(status: Status) -> float:
+    return wp.min(status.viscosity * status.dt, STIFFEST)
 
 
 @wp.func
@@ -52,6 +73,7 @@ def measure_extents(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fi
                     half = _depth_towards(fields, cell, other)
                 extent[side >> 1] += half
         s.extents[cell] = extent
+        s.squeezes[cell] = wp.vec2(0.0, BULK * float(fields.liquid[cell]))
 
 
 @wp.func
@@ -118,6 +140,18 @@ def weigh_stresses(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fie
             s.stretches[face] = stretch
             s.shears[face] = shear
         s.counts[cell] = count
+
+
+@wp.kernel
+def squeeze_cells(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, s: Stresses, u: wp.array[float]) -> None:
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        cell, inflow = cell_at(grid, tiles, n), float(0.0)
+        if s.squeezes[cell][1] > 0.0:
+            for axis in range(3):
+                low, high = plain(3 * cell + axis), plain(3 * (cell + grid.stride[axis]) + axis)
+                inflow += boundary.openings[low] * u[low] - boundary.openings[high] * u[high]
+            s.squeezes[cell] = BULK * wp.vec2(inflow, 1.0)
 
 
 @wp.func

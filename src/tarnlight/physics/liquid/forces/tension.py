@@ -18,6 +18,7 @@ from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 kernel_module(__name__)
 
 SHARPEST = 2.0  # the curvature of a ball one cell in radius
+SIDE = 1 / 6  # the weight of each side in the mean across a difference, which makes its error the same in all directions
 
 
 @wp.func
@@ -52,10 +53,6 @@ def _shape_at(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> t
         bend += 0.25 * level * wp.mat33(0.0, xy, xz, xy, 0.0, yz, xz, yz, 0.0)
         bend += level * wp.diag(wp.cw_mul(3.0 * wp.abs(x) - wp.vec3(2.0), others))
     return slope, bend
-
-
-import os
-SIDE = float(os.environ.get("SIDE", 1 / 6))
 
 
 @wp.func
