@@ -116,7 +116,12 @@ def _rests_in_film(boundary: Boundary, fields: Fields, particle: Particle, home:
 @wp.func
 def _laminar_drag(viscosity: float, loose: float, clearance: float) -> float:
     """In 1/s: of a film half a cell deep, and of the first layer of cells."""
-    return viscosity * wp.lerp(wp.where(viscosity < THICK, 2.0, 0.0), 12.0, loose) * 2.0 * wp.clamp(1.0 - clearance, 0.0, 1.0)
+    return (
+        viscosity
+        * wp.lerp(wp.where(viscosity < THICK, 2.0, 0.0), 12.0, loose)
+        * 2.0
+        * wp.clamp(1.0 - clearance, 0.0, 1.0)
+    )
 
 
 @wp.kernel

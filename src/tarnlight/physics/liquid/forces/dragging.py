@@ -9,7 +9,7 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.physics.liquid.boundary import NEAR_SOLID, PUSHED, Boundary, is_marked
-from tarnlight.physics.liquid.coupling import ONE, Coupling, _add, _along, _exposure, _new_owner, _sum_at
+from tarnlight.physics.liquid.coupling import ONE, Coupling, _add, _along, _exposure, _next_owner, _sum_at
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.forces.stresses import BULK, Stresses, spread_of
 from tarnlight.physics.liquid.grid import Grid, centre_of, unit
@@ -60,10 +60,10 @@ def sum_grips(
             if solid >= 0:
                 _add_outer(grips, solid, s.drags[face], lever_of(grid, boundary, solid, face))
         if fields.liquid[cell] != 0 and is_marked(boundary, cell, PUSHED):
-            for side in range(6):
-                solid = _new_owner(grid, boundary, cell, side)
-                if solid >= 0 and solid < boundary.solids.movers:
-                    _add_outer(grips, solid, BULK, _exposure(grid, boundary, cell, solid))
+            solid = _next_owner(grid, boundary, cell, boundary.solids.movers)
+            while solid >= 0:
+                _add_outer(grips, solid, BULK, _exposure(grid, boundary, cell, solid))
+                solid = _next_owner(grid, boundary, cell, solid)
 
 
 @wp.func
@@ -114,7 +114,7 @@ def press_bodies(
             if solid >= 0:
                 _add(yielding.trial, 6 * solid, s.drags[face] * speeds[face] * lever_of(grid, boundary, solid, face))
         if s.squeezes[cell][0] != 0.0 and is_marked(boundary, cell, PUSHED):
-            for side in range(6):
-                solid = _new_owner(grid, boundary, cell, side)
-                if solid >= 0 and solid < boundary.solids.movers:
-                    _add(yielding.trial, 6 * solid, s.squeezes[cell][0] * _exposure(grid, boundary, cell, solid))
+            solid = _next_owner(grid, boundary, cell, boundary.solids.movers)
+            while solid >= 0:
+                _add(yielding.trial, 6 * solid, s.squeezes[cell][0] * _exposure(grid, boundary, cell, solid))
+                solid = _next_owner(grid, boundary, cell, solid)

@@ -1,4 +1,4 @@
-"""The viscous forces on faces, from the whole rate of strain, so that no rigid motion feels any (Batty and Bridson 2008).
+"""The viscous forces on faces, from the whole rate of strain, which rigid motion lacks (Batty and Bridson 2008).
 
 Stretching is measured in cells and shear on edges, each weighted by the liquid that is there; an edge with a face in
 the air bears no stress. A face beside a solid is dragged towards that solid's own velocity. Weights are for a unit of
@@ -78,7 +78,9 @@ def measure_extents(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fi
 
 @wp.func
 def _has_mass(grid: Grid, boundary: Boundary, fields: Fields, cell: int, axis: int) -> bool:
-    return boundary.openings[3 * cell + axis] > 0.0 and fields.liquid[cell] + fields.liquid[cell - grid.stride[axis]] > 0
+    return (
+        boundary.openings[3 * cell + axis] > 0.0 and fields.liquid[cell] + fields.liquid[cell - grid.stride[axis]] > 0
+    )
 
 
 @wp.func

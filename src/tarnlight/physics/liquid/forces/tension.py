@@ -18,13 +18,17 @@ from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 kernel_module(__name__)
 
 SHARPEST = 2.0  # the curvature of a ball one cell in radius
-SIDE = 1 / 6  # the weight of each side in the mean across a difference, which makes its error the same in all directions
+SIDE = (
+    1 / 6
+)  # the weight of each side in the mean across a difference, which makes its error the same in all directions
 
 
 @wp.func
 def _is_readable(grid: Grid, boundary: Boundary, at: wp.vec3i, cell: int, step: wp.vec3i) -> bool:
     is_inside = at + step == within_grid(grid, at + step)
-    return is_inside and is_seen(boundary.sees[cell], step) and boundary.room[cell + wp.dot(step, grid.stride)] >= TRUSTED
+    return (
+        is_inside and is_seen(boundary.sees[cell], step) and boundary.room[cell + wp.dot(step, grid.stride)] >= TRUSTED
+    )
 
 
 @wp.func

@@ -202,7 +202,9 @@ def hand_over(
                 if s.drags[face] > 0.0 and boundary.solids.items.shape[0] > 0:
                     impulse = spread * s.drags[face] * (flow.slips[face] - yielded(grid, boundary, yielding, s, face))
                     solid = s.draggers[face]
-                    _add(yielding.tally, _row_of(solid, cell) + PRESSURE, impulse * lever_of(grid, boundary, solid, face))
+                    _add(
+                        yielding.tally, _row_of(solid, cell) + PRESSURE, impulse * lever_of(grid, boundary, solid, face)
+                    )
 
 
 class Viscosity:
