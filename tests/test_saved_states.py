@@ -182,7 +182,7 @@ def test_a_state_does_without_what_the_solver_can_find_again_but_not_without_its
     world = tl.World(scene, device)
     world.step(0.05)
     world.save(path)
-    for name in "pressure", "owed", "probes":
+    for name in "pressure", "owed":
         rewritten(path, f"liquid/{name}.npy", None)
     loaded = tl.World.load(path, device)
     play(world, 5), play(loaded, 5)

@@ -125,7 +125,7 @@ def test_bad_arguments_are_refused_by_name(device, call, key):
 def test_the_pool_benchmark_times_every_stage(device):
     result = bench.water("pool", Machine(device), 0, (64, 36), frames=2)
     assert all(result["stages_ms"][stage] > 0 for stage in ("pressure", "surface", "photons", "camera", "denoise"))
-    assert result["figures"]["particles"]["value"] >= 100_000
+    assert result["figures"]["particles at the start"]["value"] >= 100_000
     assert result["figures"]["divergence left"]["value"] <= 0.1
 
 

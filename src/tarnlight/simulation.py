@@ -66,16 +66,16 @@ class Simulation:
             return
         movers = bodies.predict(self.time, dt)
         if liquid:
-            bodies.advance(dt, liquid.project(dt, movers, meanwhile=bodies.collide))
+            impulses, wetness = liquid.project(dt, movers, bodies.collide, bodies.feelers)
+            bodies.advance(dt, impulses)
         else:
             bodies.collide(dt)
             bodies.advance(dt, None)
         if is_last:
             bodies.end_step()
-        if liquid and bodies.motors.rows:
-            bodies.soak(liquid.advance(dt, bodies.movers, bodies.feelers))
-        elif liquid:
+        if liquid:
             liquid.advance(dt, bodies.movers)
+            bodies.soak(wetness)
 
     def edit(self, scene: Scene, paths: Sequence[str], approve: Approval, may_pour: bool = True) -> None:
         """Whatever can refuse the scene, `approve` included, comes first, so that a refusal changes nothing."""

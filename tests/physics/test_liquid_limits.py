@@ -54,11 +54,14 @@ def test_a_grid_past_32_bit_indices_is_refused_whatever_the_memory(device, monke
 def test_a_blow_up_says_when_and_why(machine, speed, reason):
     solver = tank(machine, SIZE, fill=[COLUMN, types.Fill(position=(0.8, 0.6, 0.25), radius=0.05)])
     solver.step(0.05)
-    faces = solver.fields.faces.numpy().copy()
+    state, faces = solver.state(), solver.fields.faces.numpy().copy()
     faces[1::3, 0] = speed
     solver.fields.faces.assign(faces)
     with pytest.raises(SimulationError, match=rf"at 0\.058\d s: .*{reason}"):
         solver.step(0.05)
+    solver.load_state(state, [])
+    solver.step(0.05)
+    assert solver.measure().max_speed < 3
 
 
 def test_a_pressure_that_cannot_converge_is_reported(machine):

@@ -34,3 +34,18 @@ class Mailbox:
         """The fields hold the device's values once the device has been synchronised."""
         if self._pinned is not self.array:
             program.call(wp.copy, self._pinned, self.array)
+
+
+class Signal:
+    """Lets the host go on when a GPU has come to some point in a program."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._event = wp.Event(machine.device) if machine.is_cuda else None
+
+    def give(self, program: Program) -> None:
+        if self._event is not None:
+            program.call(wp.record_event, self._event, external=True)
+
+    def wait(self) -> None:
+        if self._event is not None:
+            wp.synchronize_event(self._event)

@@ -24,7 +24,7 @@ class Motors:
     def feelers(self, centres: Floats, rotations: Floats) -> Floats:
         """[motors * FEELERS, 3]: a motor is as wet as the wettest of its points."""
         pairs = zip(self.rows, self._feelers, strict=True)
-        return np.concatenate([arms.dot(rotations[row].T) + centres[row] for row, arms in pairs])
+        return np.reshape([arms.dot(rotations[row].T) + centres[row] for row, arms in pairs], (-1, 3))
 
     def push(self, forces: Floats, rotations: Floats, bites: Floats) -> None:
         """Adds to the bodies' `forces` [n, 6]."""

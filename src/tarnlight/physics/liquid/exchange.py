@@ -30,54 +30,60 @@ class Exchange:
         self.tally = Mailbox(machine, wp.int64, (WALL_ROWS + count) * ROW)
         self._motions = self.motions.rows.view(np.float32).reshape(-1, 7, 6)
         self._tally = self.tally.rows.reshape(-1, ROW)
+        self._sums = np.array([np.arange(len(self._tally)) < WALL_ROWS, np.ones(len(self._tally))])  # walls, and all
+        self._pressures = self._tally[WALL_ROWS:, PRESSURE : PRESSURE + 6]
         self.coupling = coupling = Coupling()
         coupling.motions, coupling.tally = self.motions.array, self.tally.array
         coupling.trial = machine.zeros(6 * len(self._motions), wp.int64)
         self.owed = np.zeros((count, 6))
         """Impulses of the last substep that solids have yet to feel."""
-        self._weights, self._resting = np.zeros((count, 6)), np.zeros(3)
+        self._weights, self._resting = np.zeros((count, 6)), [0.0] * 3
         self._scale = np.repeat([1 / cell, 1.0], 3)
         self._known: tuple[bytes, NDArray[np.intp], NDArray[np.intp]] = b"", self.solid_of[:0], self.solid_of[:0]
 
-    def send(self, movers: Movers, density: float, fall: float) -> None:
-        """`fall` is the speed, in cells a second, that gravity adds in this substep."""
+    def aim(self, movers: Movers, density: float) -> None:
+        """Needs nothing of the last substep, so a GPU may still be at work on that."""
         if movers.objects.tobytes() != self._known[0]:
             solids = self.solid_of[movers.objects]
             self._known = movers.objects.tobytes(), np.flatnonzero(solids >= 0), solids[solids >= 0]
             self._motions[:] = 0
         _, rows, solids = self._known
-        self._unit, self._fall = density * self._cell**5, fall
+        unit = density * self._cell**5
+        # From a velocity about the centre of mass, in SI, to one about the origin, in cells.
+        maps = np.zeros((len(rows), 6, 6))
+        maps.reshape(-1, 36)[:, ::7] = self._scale
+        maps[:, :3, 3:] = ((movers.centres - movers.offsets)[rows] @ CROSS).reshape(-1, 3, 3) / self._cell
+        self._to_si, self._next_unit = maps * unit, unit
+        self._mobilities = self._to_si @ movers.mobilities[rows] @ maps.mT
+        self._velocities, self._motions[solids, 1:] = np.matvec(maps, movers.velocities[rows]), self._mobilities
+
+    def send(self, fall: float) -> None:
+        """`fall` is the speed, in cells a second, that gravity adds in this substep."""
+        solids, self._fall, self._units = self._known[2], fall, self._next_unit * self._scale
         self._beside = self.owed - fall * self._weights
-        if len(rows):
-            # From a velocity about the centre of mass, in SI, to one about the origin, in cells.
-            self._maps = maps = np.zeros((len(rows), 6, 6))
-            maps.reshape(-1, 36)[:, ::7] = self._scale
-            maps[:, :3, 3:] = ((movers.centres - movers.offsets)[rows] @ CROSS).reshape(-1, 3, 3) / self._cell
-            mobilities = maps @ movers.mobilities[rows] @ maps.transpose(0, 2, 1) * self._unit
-            velocities = maps @ movers.velocities[rows, :, None] + mobilities @ self._beside[solids, :, None]
-            self._motions[solids, 0], self._motions[solids, 1:] = velocities[..., 0], mobilities
+        self._moving_beside = self._beside[solids]
+        self._motions[solids, 0] = self._velocities + np.matvec(self._mobilities, self._moving_beside)
 
     def impulses(self, count: int) -> Floats:
         """On the `count` movers that were sent, in SI and about their centres, once the pressure's tally is in."""
         _, rows, solids = self._known
         result = np.zeros((count, 6))
-        if len(rows):
-            impulses = self._tally[WALL_ROWS + solids, None, PRESSURE : PRESSURE + 6] / ONE + self._beside[solids, None]
-            result[rows] = (impulses @ self._maps)[:, 0] * self._unit
+        result[rows] = np.vecmat(self._pressures[solids] / ONE + self._moving_beside, self._to_si)
         return result
 
     def settle(self, totals: Floats) -> None:
         """At the end of a substep. Adds its impulses, in SI and about their offsets, to the objects' `totals`."""
         tally = self._tally / ONE
-        solids, whole = tally[WALL_ROWS:], tally.sum(axis=0)
-        totals[self._numbers] += (solids[:, PRESSURE : PRESSURE + 6] + self._beside) * (self._unit * self._scale)
-        gained = tally[:WALL_ROWS, BLOWS : BLOWS + 3].sum(axis=0)
-        lost = self._fall * self._resting - gained - whole[PRESSURE : PRESSURE + 3]
+        solids, walls, whole = tally[WALL_ROWS:], *(self._sums @ tally).tolist()
+        totals[self._numbers] += (solids[:, PRESSURE : PRESSURE + 6] + self._beside) * self._units
+        lost = [self._fall * self._resting[k] - walls[BLOWS + k] - whole[PRESSURE + k] for k in range(3)]
+        load = max(whole[LOAD], max(map(abs, lost)) / MOST_BALANCE, 1e-30)
         self.owed = solids[:, BLOWS : BLOWS + 6]
-        self.owed[:, :3] += solids[:, LOAD, None] * (lost / max(whole[LOAD], np.abs(lost).max() / MOST_BALANCE, 1e-30))
+        self.owed[:, :3] += solids[:, LOAD, None] * np.divide(lost, load)
         self._weights, self._resting = solids[:, WEIGHT : WEIGHT + 6], whole[WEIGHT : WEIGHT + 3]
 
     def weigh(self) -> None:
         """After a tally of the weights alone."""
-        weights = (self._tally / ONE)[:, WEIGHT : WEIGHT + 6]
-        self._weights, self._resting = weights[WALL_ROWS:], weights.sum(axis=0)[:3]
+        tally = self._tally / ONE
+        self._weights = tally[WALL_ROWS:, WEIGHT : WEIGHT + 6]
+        self._resting = (self._sums @ tally)[1, WEIGHT : WEIGHT + 3].tolist()

@@ -74,11 +74,6 @@ class Probes:
         self._drags = np.where(is_round, ROUND_DRAG, BLUFF_DRAG)
         # An eighth of what the body turns to each of its axes.
         self._areas = np.where(is_round, np.pi / 4, 1) * halves.prod(axis=1, keepdims=True) / (2 * halves)
-        self.forget()
-
-    def forget(self) -> None:
-        # At the small bodies' lumps: velocity and depth, in SI; NaN until they have been read.
-        self.readings = np.full((len(self._numbers), 8, 4), np.nan)
 
     def make_room(self, others: int) -> None:
         """For that many points besides the small bodies'."""
@@ -86,12 +81,10 @@ class Probes:
         self._box = Mailbox(self._machine, wp.vec4, count) if count else None
 
     def add_to(self, program: Program, boundary: Boundary, fields: Fields) -> None:
-        self._alone = Program(self._machine, "probes")
-        for each in program, self._alone:
-            if self._box:
-                self._box.send(each)
-                each.launch(read_probes, len(self._box.rows), self._layout.grid, boundary, fields, self._box.array)
-                self._box.receive(each)
+        if self._box:
+            self._box.send(program)
+            program.launch(read_probes, len(self._box.rows), self._layout.grid, boundary, fields, self._box.array)
+            self._box.receive(program)
 
     def aim(self, movers: Movers, points: Floats) -> None:
         if len(self._numbers):
@@ -104,26 +97,20 @@ class Probes:
             self._box.rows[: len(points), :3] = self._layout.to_cells(points)
             self._box.rows[: len(self._reaches), 3] = self._reaches
 
-    def read(self, count: int) -> Floats:
+    def wetness(self, count: int) -> Floats:
         """How wet each of the `count` other points is, from 0 to 1."""
         if not self._box:
             return np.zeros(0)
         lumps = 8 * len(self._numbers)
-        if lumps:
-            self.readings = self._box.rows[:lumps].reshape(-1, 8, 4).astype(float) * self._layout.cell
         return np.array([min(max(2 * depth + 2, 0), 1) for depth in self._box.rows[lumps : lumps + count, 3].tolist()])
 
     def push(self, impulses: Floats, totals: Floats, movers: Movers, liquid: types.Liquid, g: float, dt: float) -> None:
         """Adds the small bodies' impulses to those of the movers, and to the objects' `totals`."""
-        if not len(self._numbers):
+        if not (len(self._numbers) and self._box):
             return
-        if np.isnan(self.readings[0, 0, 0]):
-            self.aim(movers, np.zeros((0, 3)))
-            self._alone.run()
-            wp.synchronize_device(self._machine.device)
-            self.read(0)
         own, rows = self._among(movers)
-        turns, flow, depth = movers.rotations[rows], self.readings[own, :, :3], self.readings[own, :, 3]
+        readings = self._box.rows[: 8 * len(self._numbers)].reshape(-1, 8, 4)[own].astype(float) * self._layout.cell
+        turns, flow, depth = movers.rotations[rows], readings[..., :3], readings[..., 3]
         arms = self._lumps[own] @ turns.transpose(0, 2, 1) + (movers.offsets - movers.centres)[rows, None]
         axes = turns.transpose(0, 2, 1) * self._halves[own, :, None]
         height = np.linalg.norm(axes[..., 1], axis=1, keepdims=True)  # of a lump

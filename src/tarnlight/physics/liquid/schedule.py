@@ -36,6 +36,7 @@ kernel_module(__name__, block=TEAM)
 
 COARSEN, DESCEND, ASCEND, SWEEP, TRY, APPLY, STEP, BEGIN, DECIDE = range(9)
 CPU_TEAMS = 64
+SPARE = 2  # of a GPU's processors, for whatever runs beside the solve
 SMALL = 128  # cells on a level that one team takes by itself
 FEWEST = 9.0  # unknowns on such a level that needs none below it
 
@@ -123,7 +124,7 @@ class ConjugateGradients:
         """About how many cells are liquid. It sets the number of the CPU's threads, and changes no result."""
         self.search = search = Search()
         search.lanes = TEAM if machine.is_cuda else 1
-        search.teams = min(inner // 1024 + 1, machine.device.sm_count if machine.is_cuda else CPU_TEAMS)
+        search.teams = min(inner // 1024 + 1, max(machine.device.sm_count - SPARE, 1) if machine.is_cuda else CPU_TEAMS)
         search.cells, search.solution = machine.zeros(inner, int), machine.zeros(water.layout.cells, wp.vec2)
         search.product, search.direction, search.response = (machine.zeros(inner, wp.vec2) for _ in range(3))
         search.dots, search.norms = (machine.zeros(search.teams, wp.vec4) for _ in range(2))
@@ -154,6 +155,12 @@ class ConjugateGradients:
         add(program, range(len(opening)))
         with program.repeat(self.search.running) as body:
             add(body, range(len(opening), len(phases)))
+
+    def clear(self) -> None:
+        """Of the last solution, and of whatever a blow-up has left."""
+        search, h = self.search, self.hierarchy
+        for array in search.solution, search.direction, search.response, search.progress, h.right, h.smoothed, h.result:
+            array.zero_()
 
     def over_cells(self, program: Program, kernel: wp.Kernel, *arguments: object) -> None:
         """Launch a kernel that walks the list with `stretch`. Its last argument is the status."""

@@ -70,7 +70,7 @@ class LiquidSolver:
         self._meter, self._watch = Meter(water), Watch(self._status, layout.cell)
         self._arrangement: tuple[Sequence[Placed], dict[int, bool]] | None = None
         self._totals = np.zeros((len(placed), 6))
-        self._is_written = self._is_fresh = False
+        self._is_written = self._is_fresh = self._is_running = False
         self._other_probes = self._initial = 0
         self._divergences: list[Divergence] | None = None
         self.retune(scene)
@@ -91,6 +91,7 @@ class LiquidSolver:
 
     def set_solids(self, placed: Sequence[Placed], moving: Mapping[int, bool] | None = None) -> None:
         """Replaces the objects. Water that they now cover creeps out of them over the next steps."""
+        self._finish()
         obstacles = self._obstacles
         moved = None if self._arrangement else obstacles.moved_among(placed)
         if moving is None:
@@ -109,10 +110,17 @@ class LiquidSolver:
         return self._watch.longest_substep(fastest_solid)
 
     def project(
-        self, dt: float, movers: Movers = NO_MOVERS, meanwhile: Callable[[float], None] = lambda _: None
-    ) -> Floats:
-        """The pressure of the next `dt`. Gives its impulses on free movers; `meanwhile(dt)` fills the wait for them."""
+        self,
+        dt: float,
+        movers: Movers = NO_MOVERS,
+        meanwhile: Callable[[float], None] = lambda _: None,
+        points: Floats = NO_POINTS,
+    ) -> tuple[Floats, Floats]:
+        """The pressure of the next `dt`. Gives its impulses on free movers, and how wet each of `points` is, from 0
+        to 1. `meanwhile(dt)` fills the wait for them."""
         frees = movers.mobilities.any(axis=(1, 2))
+        if len(points) > self._other_probes:
+            self._other_probes, self._is_written = len(points), False
         self._admit(dict(zip(movers.objects.tolist(), frees.tolist(), strict=True)))
         self._prepare()
         self._watch.check(self.time)
@@ -124,35 +132,30 @@ class LiquidSolver:
         status, gravity = self._status, self._scene.gravity / self.cell
         status["dt"], status["gravity"], status["particles"], status["born"] = dt, gravity, status["kept"], born
         status["returned"] = 0
-        self._exchange.send(movers, self._liquid.density, gravity * dt)
+        self._exchange.aim(movers, self._liquid.density)
+        self._probes.aim(movers, points)
         self.whitewater.before_substep(dt)
         self._substep.forces.before_substep()
+        self._finish()
+        self._exchange.send(gravity * dt)
         self._substep.project.run()
         if self._divergences is not None:
             self._divergences.append(self._substep.pressure.divergence(self._exchange.coupling))
         if not frees.any():
-            return np.zeros((len(frees), 6))
+            return np.zeros((len(frees), 6)), np.zeros(len(points))
         meanwhile(dt)
-        self._substep.wait_for_impulses()
+        self._substep.pushed.wait()
         impulses = self._exchange.impulses(len(frees))
         self._probes.push(impulses, self._totals, movers, self._liquid, self._scene.gravity, dt)
-        return impulses
+        return impulses, self._probes.wetness(len(points))
 
-    def advance(self, dt: float, movers: Movers = NO_MOVERS, points: Floats = NO_POINTS) -> Floats:
-        """Moves the water while the movers go to their poses. Gives how wet each of `points` is, from 0 to 1."""
-        if len(points) > self._other_probes:
-            self._wait()
-            self._other_probes = len(points)
-            self._write()
+    def advance(self, dt: float, movers: Movers = NO_MOVERS) -> None:
+        """Moves the water while the movers go to their poses. A GPU is left to finish once it has sorted the water."""
         self._obstacles.move(movers.objects, movers.rotations, movers.offsets)
-        self._probes.aim(movers, points)
         self._substep.advance.run()
-        self._wait()
-        if len(self._obstacles.numbers):
-            self._exchange.settle(self._totals)
-        self.time, self.substeps, self.surface.stale = self.time + dt, self.substeps + 1, True
+        self.time, self.substeps, self.surface.stale, self._is_running = self.time + dt, self.substeps + 1, True, True
+        self._substep.sorted.wait()
         self._watch.check(self.time)
-        return self._probes.read(len(points))
 
     def step(self, seconds: float) -> None:
         """Advances exactly `seconds` among objects that stand still."""
@@ -162,10 +165,12 @@ class LiquidSolver:
             self.project(dt)
             self.advance(dt)
             left -= dt
+        self._finish()
         self.time = end
 
     def take_impulses(self) -> Floats:
         """On each object since the last call, with the angular part about its offset."""
+        self._finish()
         totals, self._totals = self._totals, np.zeros_like(self._totals)
         return totals
 
@@ -181,7 +186,6 @@ class LiquidSolver:
             **self._substep.band.state(),
             **self._substep.sources.state(),
             "owed": self._exchange.owed.copy(),
-            "probes": self._probes.readings.copy(),
             **{f"whitewater.{name}": values for name, values in self.whitewater.state().items()},
         }
 
@@ -191,26 +195,25 @@ class LiquidSolver:
         self._status["kept"] = 0
         self._reserve(count)
         load_into(view_as_floats(self.bins.moved, count), state["particles"], "particles")
+        self._substep.pressure.solver.clear()
         load_into(view_as_floats(self._substep.pressure.solver.search.solution), state.get("pressure"), "pressure")
         self._is_written &= not self._substep.band.load_state(state)
         self._substep.sources.load_state(state)
         self._restart(float(state["clock"][0]), int(state["clock"][1]), count)
         self._prepare()
         load_into(self._exchange.owed, state.get("owed"), "owed")
-        load_into(self._probes.readings, state.get("probes"), "probes", absent=math.nan)
         prefix = "whitewater."
         self.whitewater.load_state({k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)})
 
     def reset(self, seed: int, placed: Sequence[Placed]) -> None:
         self._seeding.pending = seed
         self.set_solids(placed, self._movers_of_scene())
-        self._substep.pressure.solver.search.solution.zero_()
+        self._substep.pressure.solver.clear()
         self._substep.band.load_state({})
         self._substep.sources.reset()
         self._restart(0.0, 0, 0)
         if self._is_written:
             self._exchange.owed[:] = 0
-            self._probes.forget()
         self.whitewater.reset(seed)
 
     @property
@@ -288,6 +291,8 @@ class LiquidSolver:
 
     def _prepare(self) -> None:
         machine, obstacles = self._machine, self._obstacles
+        if not (self._is_written and self._is_fresh):
+            self._finish()
         if self._arrangement:
             (placed, moving), self._arrangement = self._arrangement, None
             machine.compile([*obstacles.kernels(placed), *self._meter.kernels(), count_holdings])
@@ -304,7 +309,7 @@ class LiquidSolver:
         if not self._is_fresh:
             self._status["particles"], self._status["born"], self._status["returned"] = self._status["kept"], 0, 0
             self._substep.refresh.run()
-            self._wait()
+            machine.wait()
             self._exchange.weigh()
             self._is_fresh = self.surface.stale = True
         if pours:
@@ -324,9 +329,13 @@ class LiquidSolver:
         self._machine.compile([*self._substep.kernels(), *self.surface.kernels(), *self._seeding.kernels()])
         self._is_written = True
 
-    def _wait(self) -> None:
-        if self._machine.is_cuda:
-            wp.synchronize_stream(self._machine.device.stream)
+    def _finish(self) -> None:
+        """Waits for the rest of the last `advance`."""
+        if self._is_running:
+            self._machine.wait()
+            self._is_running = False
+            if len(self._obstacles.numbers):
+                self._exchange.settle(self._totals)
 
 
 def _require_room(machine: Machine, layout: Layout, count: int) -> None:

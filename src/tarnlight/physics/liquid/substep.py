@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from tarnlight.compute.mailbox import Signal
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.band.band import Band
 from tarnlight.physics.liquid.coupling import tally_blows, tally_weight
@@ -36,30 +37,25 @@ class Substep:
         self._transfer = GridTransfer(machine, layout)
         self.pressure = Pressure(water)
         self.forces = Forces(water, self.pressure)
-        self._pushed = wp.Event(machine.device) if machine.is_cuda else None
+        self.pushed, self.sorted = Signal(machine), Signal(machine)
+        """The solids' impulses, in `project`, and the status, in `advance`, have reached the host."""
 
     def write(self, exchange: Exchange, probes: Probes) -> None:
         machine = self._water.machine
         self._exchange, self._has_solids = exchange, len(self._obstacles.numbers) > 0
         self.project, self.advance, self.refresh = (Program(machine, n) for n in ("project", "advance", "refresh"))
-        self._write_project(self.project)
-        self._write_advance(self.advance, probes)
+        self._write_project(self.project, probes)
+        self._write_advance(self.advance)
         self._water.status.send(self.refresh)
         self.refresh.call(exchange.tally.array.zero_)
         self.band.refresh(self.refresh)
         self._read_particles(self.refresh)
-        self._report(self.refresh)
 
     def kernels(self) -> list[wp.Kernel]:
         """With those that a later edit may need."""
         return [*self.project.kernels(), *self.advance.kernels(), *Band.kernels, tally_blows, read_probes]
 
-    def wait_for_impulses(self) -> None:
-        """Of `project`, which a GPU is left to finish."""
-        if self._pushed is not None:
-            wp.synchronize_event(self._pushed)
-
-    def _write_project(self, program: Program) -> None:
+    def _write_project(self, program: Program, probes: Probes) -> None:
         water, exchange, obstacles = self._water, self._exchange, self._obstacles
         has_bodies = any(obstacles.moving[n] for n in obstacles.numbers[: obstacles.movers])
         water.status.send(program)
@@ -75,20 +71,21 @@ class Substep:
 
         self.forces.add_to(program, exchange.coupling, has_bodies, solve)
         with program.stage("pressure"):
-            solve(program)
+            solving, sampling = program.branches(2)
+            solve(solving)
+            probes.add_to(sampling, water.boundary, water.fields)
             solids, liquid = program.branches(2)
             if self._has_solids:
                 self.pressure.push_solids(solids, exchange.coupling)
             if has_bodies:
                 exchange.tally.receive(solids)
-            if self._pushed is not None:
-                solids.call(wp.record_event, self._pushed, external=True)
+            self.pushed.give(solids)
             self.pressure.push_water(liquid)
             extrapolate(liquid, water.layout.grid, water.tiles, water.boundary, water.fields)
         with program.stage("whitewater"):  # while the host moves the bodies
             self._whitewater.add_to(program)
 
-    def _write_advance(self, program: Program, probes: Probes) -> None:
+    def _write_advance(self, program: Program) -> None:
         water, obstacles, status = self._water, self._obstacles, self._water.status.array
         with program.stage("to particles"):
             if obstacles.movers:
@@ -105,10 +102,6 @@ class Substep:
             age_tiles(ageing, water.tiles)
         self.band.add_to(program, self._exchange.coupling)
         self._read_particles(program, has_moved=obstacles.movers > 0)
-        sampling, rest = program.branches(2)
-        probes.add_to(sampling, water.boundary, water.fields)
-        self.sources.report(sampling)
-        self._report(rest)
 
     def _read_particles(self, program: Program, has_moved: bool = False) -> None:
         water = self._water
@@ -118,14 +111,14 @@ class Substep:
             if has_moved:
                 self._obstacles.survey(surveying)
         with program.stage("to grid"):
-            self._transfer.to_grid(program, water.tiles, water.boundary, water.bins, water.stores, water.fields)
+            spreading, telling = program.branches(2)
+            self._transfer.to_grid(spreading, water.tiles, water.boundary, water.bins, water.stores, water.fields)
+            water.status.receive(telling)
+            self.sources.report(telling)
+            self.sorted.give(telling)
             water.spread(program, settle_levels, water.boundary, water.fields)
-
-    def _report(self, program: Program) -> None:
-        water = self._water
-        weighing, numbering = program.branches(2)
-        water.status.receive(numbering)
-        self.pressure.number_cells(numbering)
-        if self._has_solids:
-            water.launch(weighing, tally_weight, water.boundary, water.fields, self._exchange.coupling)
-            self._exchange.tally.receive(weighing)
+            weighing, numbering = program.branches(2)
+            self.pressure.number_cells(numbering)
+            if self._has_solids:
+                water.launch(weighing, tally_weight, water.boundary, water.fields, self._exchange.coupling)
+                self._exchange.tally.receive(weighing)
