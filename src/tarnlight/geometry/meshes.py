@@ -48,8 +48,23 @@ def _touch_mesh(meshes: Meshes, i: int, tag: int, ray: Ray, span: wp.vec2) -> wp
     return walk_tree(wp.array(ptr=meshes.trees[i], shape=(0,), dtype=wp.vec4), o, d, ray.reach, True)
 
 
+@wp.func
+def _touch_box(meshes: Meshes, i: int, tag: int, ray: Ray, span: wp.vec2) -> wp.vec4:
+    return wp.vec4()
+
+
+_search_boxes = nearest_instance(Meshes, _touch_box)
 _search = nearest_instance(Meshes, _intersect_mesh)
 _search_any = nearest_instance(Meshes, _touch_mesh)
+
+
+@wp.func
+def is_near(meshes: Meshes, ray: Ray) -> bool:
+    """Whether the ray enters the bounds of any."""
+    if meshes.instances.all.shape[0] == 0 or ray.reach <= 0.0:
+        return False
+    i, _hit = _search_boxes(meshes, ray, True)
+    return i >= 0
 
 
 @wp.func

@@ -14,6 +14,7 @@ LOOKS = [
     ((1.0, 1.0, 1.0), 0.7, (0.0, 0.0, 0.0), 1.0, 0.75),
     ((1.0, 1.0, 1.0), 0.6, (0.0, 0.0, 0.0), 1.333, 0.5),
 ]
+SPECK = 1.75  # pixels: the largest radius of a mote that is not seen as a ball
 GLINT = 40.0  # the sharpness of a light as a clear ball shows it: a spherical Gaussian some 25 degrees across
 FORWARD = 0.6  # the mean cosine of what a clear ball scatters
 STRAIGHT = 0.3  # radians: what is turned by less shows the very background
@@ -95,7 +96,7 @@ def appearance(look: Look, light: Lighting, ior: float, direction: wp.vec3, offs
 
     The ray passes `offset` radii from the centre, and a radius spans `pixels`.
     """
-    resolved, seen = wp.smoothstep(1.0, 3.0, pixels), wp.vec4()
+    resolved, seen = wp.smoothstep(SPECK, 2.0 * SPECK, pixels), wp.vec4()
     if resolved > 0.0:
         seen = resolved * _as_ball(look, light, look.ior / ior, direction, offset, pixels)
     if resolved < 1.0:

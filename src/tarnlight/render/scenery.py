@@ -166,9 +166,10 @@ class Scenery:
 
     @property
     def geometry(self) -> tracer.Geometry:
-        water = self._liquid.surface if self._liquid else None
-        kinds = (tracer.trace_shapes, self._shapes), (tracer.trace_meshes, self._models), (tracer.trace_liquid, water)
-        return [(kernel, data) for kernel, data in kinds if data is not None]
+        kinds = [(tracer.trace_shapes, self._shapes)] if self.placed else []
+        kinds += [(tracer.trace_meshes, self._models)] if len(self._models.trees) else []
+        kinds += [(tracer.trace_liquid, self._liquid.surface)] if self._liquid else []
+        return [(kernel, data, self._models) for kernel, data in kinds]
 
     @property
     def layout(self) -> tuple[object, ...]:
@@ -179,8 +180,6 @@ class Scenery:
             self._liquid,
             self._foam,
             len(self.placed),
-            self._shapes is None,
-            self._models is None,
         )
 
     @property
@@ -209,12 +208,11 @@ class Scenery:
             tree, order = make_instances(tables, name, [placed[n] for n in members])
             links[members[order], 1] = np.arange(len(members))
             setattr(posed, name, tree)
-        analytic = shapes.Shapes()
-        analytic.instances = posed.shapes
-        models = self._meshes.make_meshes(
+        self._shapes = shapes.Shapes()
+        self._shapes.instances = posed.shapes
+        self._models = self._meshes.make_meshes(
             posed.meshes, [t for n in members[order].tolist() if (t := placed[n].triangles)]
         )
-        self._shapes, self._models = (kind if len(kind.instances.all) else None for kind in (analytic, models))
         boxes = np.concatenate([self.boxes.reshape(-1, 3), [[MISS] * 3, [-MISS] * 3]])[: 2 * len(placed) + 2]
         posed.links, posed.boxes = tables.put("links", links, wp.vec3i), tables.put("boxes", boxes, wp.vec3)
         posed.bounds = tables.put("scene bounds", self.bounds, wp.vec3)

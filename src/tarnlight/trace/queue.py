@@ -28,8 +28,9 @@ SLOT_BYTES = 76
 # A GPU takes some 2.5 ns for each atomic on one address, so the list is cut into stripes with a counter each.
 RUN, GPU_STRIPES = 32, 64  # slots are dealt to the stripes in runs, and a warp stays within one stripe
 GPU_WORKERS = 3 << 16
-# A stripe has two lists that take turns, and a third of slots set aside. Its counts fill a line of the cache.
-LIVE, WAITING, ASIDE, HALF, COUNTS = 0, 1, 2, 3, 32
+# A stripe has two lists that take turns, and a third for a later kernel of the round: first of slots PICKED by a pass,
+# then of those that a shading sets ASIDE. Its counts fill a line of the cache.
+LIVE, WAITING, ASIDE, PICKED, HALF, COUNTS = 0, 1, 2, 3, 4, 32
 
 
 @wp.struct
@@ -38,7 +39,7 @@ class Queue:
     stripes: int
     length: int  # of a stripe
     alive: wp.array[int]  # slots in this round
-    counts: wp.array[int]  # by stripe: LIVE in this round, WAITING for the next, set ASIDE, and the HALF that is live
+    counts: wp.array[int]  # by stripe: LIVE in this round, WAITING for the next, ASIDE, PICKED, the HALF that is live
     slots: wp.array[int]
     origins: wp.array[wp.vec4]  # with the reach, which shrinks to the nearest hit; zero for no ray
     directions: wp.array[wp.vec4]  # with the flags
@@ -94,10 +95,15 @@ def my_share_aside(queue: Queue, worker: int) -> tuple[int, int, int]:
 
 
 @wp.func
-def set_aside(queue: Queue, slot: int) -> None:
+def my_share_picked(queue: Queue, worker: int) -> tuple[int, int, int]:
+    return _share(queue, worker, ASIDE, PICKED)
+
+
+@wp.func
+def set_aside(queue: Queue, slot: int, count: int = ASIDE) -> None:
     """Leaves the slot to a later kernel of this round."""
     stripe = _stripe_of(queue, slot)
-    queue.slots[_list_of(queue, stripe, ASIDE) + take_number(queue.counts, stripe * COUNTS + ASIDE)] = slot
+    queue.slots[_list_of(queue, stripe, ASIDE) + take_number(queue.counts, stripe * COUNTS + count)] = slot
 
 
 @wp.func
@@ -120,6 +126,7 @@ def next_round(queue: Queue) -> None:
     queue.counts[at + LIVE] = waiting
     queue.counts[at + WAITING] = 0
     queue.counts[at + ASIDE] = 0
+    queue.counts[at + PICKED] = 0
     queue.counts[at + HALF] = 1 - queue.counts[at + HALF]
 
 

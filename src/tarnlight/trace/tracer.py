@@ -11,36 +11,46 @@ from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
 from tarnlight.geometry import liquid, meshes, motes, shapes
 from tarnlight.geometry.surface import Ray
-from tarnlight.trace.queue import Queue, load_ray, my_share, next_round, store_surface
+from tarnlight.trace.queue import PICKED, Queue, load_ray, my_share, my_share_picked, next_round, set_aside, store_surface
 
 
-def _make_pass(kind: ModuleType, data_type: Any) -> wp.Kernel:
+def _make_pass(
+    kind: ModuleType, data_type: Any, share: wp.Function = my_share, registers: int | None = None, tag: str = "", block: int = 128
+) -> wp.Kernel:
     """Each pass has a Warp module to itself, so that a scene compiles only the kinds it holds."""
-    closest, blocks = kind.closest, kind.blocks
-    name = kind.__name__.rpartition(".")[2]
-    kernel_module(f"{__name__}.{name}")
+    closest, blocks, picks = kind.closest, kind.blocks, kind is shapes
+    name = kind.__name__.rpartition(".")[2] + tag
+    kernel_module(f"{__name__}.{name}", block=block)
 
-    @wp.kernel(name=f"trace_{name}", module=f"{__name__}.{name}")
-    def trace(queue: Queue, data: data_type) -> None:
-        start, end, step = my_share(queue, wp.tid())
+    @wp.kernel(name=f"trace_{name}", module=f"{__name__}.{name}", cuda_max_registers=registers)
+    def trace(queue: Queue, data: data_type, later: meshes.Meshes) -> None:
+        start, end, step = share(queue, wp.tid())
         for i in range(start, end, step):
             slot = queue.slots[i]
-            ray, shadow = load_ray(queue, slot), queue.shadows[slot]
+            ray, towards = load_ray(queue, slot), queue.shadows[slot]
+            shadow = Ray(ray.origin, xyz(towards), towards[3], ray.flags)
             if ray.reach > 0.0:
-                store_surface(queue, slot, ray, closest(data, ray))
-            if shadow[3] > 0.0 and blocks(data, Ray(ray.origin, xyz(shadow), shadow[3], ray.flags)):
+                surface = closest(data, ray)
+                store_surface(queue, slot, ray, surface)
+                ray.reach = wp.where(surface.object >= 0, surface.distance, ray.reach)
+            if shadow.reach > 0.0 and blocks(data, shadow):
                 queue.shadows[slot] = wp.vec4()
+                shadow.reach = 0.0
+            if wp.static(picks):  # noqa: SIM102
+                if meshes.is_near(later, ray) or meshes.is_near(later, shadow):
+                    set_aside(queue, slot, PICKED)
 
     return trace
 
 
 trace_shapes = _make_pass(shapes, shapes.Shapes)
-trace_meshes = _make_pass(meshes, meshes.Meshes)
+trace_meshes = _make_pass(meshes, meshes.Meshes, my_share_picked, 96)
 trace_liquid = _make_pass(liquid, liquid.LiquidSurface)
 trace_motes = _make_pass(motes, motes.Motes)
 
-Geometry = Sequence[tuple[wp.Kernel, Any]]
-"""A pass and its data for each kind in a scene. The liquid comes last, since solids displace it."""
+Geometry = Sequence[tuple[wp.Kernel, Any, meshes.Meshes]]
+"""A pass and its data for each kind in a scene. The liquid comes last, since solids displace it. The shapes' pass picks
+the rays that come near the meshes, so that the warps of their costly pass are full."""
 Shading = tuple[Any, ...]
 """A kernel, and the arguments that follow the queue."""
 

@@ -14,7 +14,7 @@ from tarnlight.render.view import View, real_time
 
 kernel_module(__name__)
 
-CELLS = 8  # for each entry of the pool; and a mote is never wider than a cell, so it has as many listings at most
+CELLS, LISTINGS = 1, 8  # for each entry of the pool; a mote is never wider than a cell
 GROUP_CELLS = GROUP**3
 GPU_STRIPES = 32  # running extremes; a single pair would make every thread queue for it
 BLUR = 1.0  # pixels by which a mote is spread in real time, so that it cannot fall between rays
@@ -22,13 +22,13 @@ BLUR = 1.0  # pixels by which a mote is spread in real time, so that it cannot f
 
 class Lister:
     def __init__(self, machine: Machine, pool: wp.array) -> None:
-        cells = -(-CELLS * len(pool) // GROUP_CELLS) * GROUP_CELLS
+        cells, listings = -(-int(CELLS * len(pool)) // GROUP_CELLS) * GROUP_CELLS, LISTINGS * len(pool)
         self.motes = motes = Motes()
         motes.all, motes.lattice = pool, machine.zeros(1, Lattice)
         motes.occupied, motes.starts = machine.zeros(cells // GROUP_CELLS, int), machine.zeros(cells + 1, int)
-        motes.spheres, motes.listed = machine.zeros(cells, wp.vec4), machine.zeros(cells, int)
+        motes.spheres, motes.listed = machine.zeros(listings, wp.vec4), machine.zeros(listings, int)
         self._counts = machine.zeros(cells + 1, int)  # zero between passes
-        self._cells = machine.zeros(cells, int)  # by corner of each mote's box
+        self._cells = machine.zeros(listings, int)  # by corner of each mote's box
         # Maxima of minus the position, then of the position and the radius.
         self._extremes = machine.array([[-FAR] * 4] * 2 * (GPU_STRIPES if machine.is_cuda else 1), wp.vec4)
 
@@ -104,7 +104,7 @@ def count_listings(
         motes.lattice[0] = lattice
     for corner in range(wp.where(motes.all[i].look > 0, 8, 0)):
         cell = _touched(lattice, _sphere_of(motes.all[i], view), corner)
-        cells[CELLS * i + corner] = cell
+        cells[LISTINGS * i + corner] = cell
         if cell >= 0:
             wp.atomic_add(counts, cell, 1)
             motes.occupied[cell // GROUP_CELLS] = 1
@@ -119,7 +119,7 @@ def write_listings(
         for stripe in range(extremes.shape[0]):
             extremes[stripe] = wp.vec4(-FAR)
     for corner in range(wp.where(motes.all[i].look > 0, 8, 0)):
-        cell = cells[CELLS * i + corner]
+        cell = cells[LISTINGS * i + corner]
         if cell >= 0:
             listing = motes.starts[cell] + wp.atomic_sub(counts, cell, 1) - 1
             motes.spheres[listing] = join(motes.all[i].position, motes.all[i].radius)

@@ -4,6 +4,7 @@ import warp as wp
 
 from tarnlight.compute.program import Program
 from tarnlight.compute.tables import records
+from tarnlight.geometry.meshes import Meshes
 from tarnlight.optics.looks import LOOKS, Lighting, Look
 from tarnlight.render.motes.listing import Lister, find_extremes
 from tarnlight.render.motes.probes import add_probes, start_probes
@@ -35,7 +36,7 @@ class MoteStage:
     @property
     def geometry(self) -> Geometry:
         """For rays that want the true spheres."""
-        return [(trace_motes, self._lister.motes)]
+        return [(trace_motes, self._lister.motes, Meshes())]
 
     def veil(self, view: View) -> Shading:
         """For the camera's paths, which come before these arguments."""

@@ -9,7 +9,7 @@ from tarnlight.geometry.motes import Motes, next_cell, passing, span_within
 from tarnlight.geometry.surface import Ray
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import footprint
-from tarnlight.optics.looks import Lighting, Look, appearance
+from tarnlight.optics.looks import SPECK, Lighting, Look, appearance
 from tarnlight.render.camera_paths import add_light
 from tarnlight.render.motes.listing import blur_at
 from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
@@ -20,7 +20,6 @@ from tarnlight.trace.queue import Queue, load_ray, my_share
 
 kernel_module(__name__)
 
-SPECK = 1.0  # pixels: the largest radius of a mote that is not seen as a ball
 SPECK_HIDES = 0.95
 DEPTH_STEPS = 65536.0  # optical depths are summed as integers, so that their order does not show
 OPAQUE = 0.02  # a ray that has less than this left looks no further
