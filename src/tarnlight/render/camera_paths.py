@@ -53,7 +53,7 @@ def path_key(view: View, owner: wp.vec2i) -> wp.uint32:
 def start_paths(queue: Queue, paths: Paths, view: View) -> None:
     slot = wp.tid()
     for branch in range(paths.branches):
-        shed = branch_slot(queue, paths, view, slot, branch)
+        shed = branch_slot(paths, view, slot, branch)
         if shed >= 0:
             paths.radiance[shed] = wp.vec4()
     owner = owner_of(paths, slot)
@@ -149,7 +149,7 @@ def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, sta
             if real_time(view) and slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches:
                 path.splits += 1
                 path.weight *= 1.0 - cover
-                shed = branch_slot(queue, paths, view, slot, path.splits)
+                shed = branch_slot(paths, view, slot, path.splits)
                 share = cover
             if shed >= 0 and path.rough <= view.bounces:
                 _stop_on_foam(queue, paths, shed, path, share * weight, surface, c)

@@ -11,7 +11,7 @@ from tarnlight.compute.packing import bits_of, join_bits, pack_halves, unpack_ha
 from tarnlight.compute.program import Program
 from tarnlight.render.view import BLOCK_HEIGHT, BLOCK_WIDTH, View
 from tarnlight.trace import queue as queues
-from tarnlight.trace.queue import RUN, Queue
+from tarnlight.trace.queue import RUN, Queue, stripe_count
 
 SLOT_BYTES = queues.SLOT_BYTES + 32
 CPU_TILE = 4096  # paths that a thread starts together: their slots stay in its cache
@@ -109,14 +109,14 @@ def owner_of(paths: Paths, slot: int) -> wp.vec2i:
 
 
 @wp.func
-def branch_slot(queue: Queue, paths: Paths, view: View, slot: int, branch: int) -> int:
+def branch_slot(paths: Paths, view: View, slot: int, branch: int) -> int:
     """Of a path's branch, or -1 if that is not traced in this pass. It lies in the path's own stripe of the queue."""
     if branch < 2 or paths.thinned == 0:
         return slot + branch * paths.starts
     x, y = slot % BLOCK_WIDTH, (slot // BLOCK_WIDTH) % BLOCK_HEIGHT
     if (x & 1) + 2 * (y & 1) != (view.now[0].sample & 3):
         return -1
-    granule = RUN * queue.stripes
+    granule = RUN * stripe_count()
     row, run = slot // granule, slot % granule - slot % RUN
     return 2 * paths.starts + (row >> 2) * granule + run + (row & 3) * (RUN // 4) + (y >> 1) * 4 + (x >> 1)
 

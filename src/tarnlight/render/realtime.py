@@ -122,7 +122,7 @@ def collect(queue: Queue, paths: Paths, guides: Layers, view: View) -> None:
     last = wp.vec4()
     if paths.branches > LAYERS and load_path(paths, slot).splits == LAYERS:
         last[3] = UNTRACED
-        shed = branch_slot(queue, paths, view, slot, LAYERS)
+        shed = branch_slot(paths, view, slot, LAYERS)
         if shed >= 0:
             light = xyz(paths.radiance[shed])
             last = join(light / wp.max(luminance(light) / (GLARE * view.now[0].level), 1.0), 1.0)

@@ -224,7 +224,7 @@ def follow_specular(
             path.splits += 1
             path.weight *= 1.0 - share
             reflected.weight *= share
-            reflected_slot = branch_slot(queue, paths, view, slot, path.splits)
+            reflected_slot = branch_slot(paths, view, slot, path.splits)
         elif real_time(view) and share < FAINT:
             path.weight *= 1.0 - share
             reflected_slot = -1

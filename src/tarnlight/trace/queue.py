@@ -7,7 +7,7 @@ The queue lists the live slots; their order is arbitrary, and nothing may depend
 import warp as wp
 
 from tarnlight.compute.arena import Arena
-from tarnlight.compute.intrinsics import take_number
+from tarnlight.compute.intrinsics import on_cuda, take_number
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import (
@@ -66,8 +66,14 @@ def make_queue(arena: Arena, capacity: int) -> Queue:
 
 
 @wp.func
-def _stripe_of(queue: Queue, index: int) -> int:
-    return (index // RUN) & (queue.stripes - 1)
+def stripe_count() -> int:
+    """`Queue.stripes` as a constant, since a sparse round would spend most of its time dividing by it."""
+    return wp.where(on_cuda(), GPU_STRIPES, 1)
+
+
+@wp.func
+def _stripe_of(index: int) -> int:
+    return (index // RUN) & (stripe_count() - 1)
 
 
 @wp.func
@@ -77,16 +83,16 @@ def _list_of(queue: Queue, stripe: int, which: int) -> int:
 
 @wp.func
 def _share(queue: Queue, worker: int, which: int, count: int) -> tuple[int, int, int]:
-    stripe = _stripe_of(queue, worker)
+    stripe = _stripe_of(worker)
     start = _list_of(queue, stripe, which)
-    rank = worker // (RUN * queue.stripes) * RUN + worker % RUN
-    return start + rank, start + queue.counts[stripe * COUNTS + count], queue.workers // queue.stripes
+    rank = worker // (RUN * stripe_count()) * RUN + worker % RUN
+    return start + rank, start + queue.counts[stripe * COUNTS + count], wp.max(queue.workers // stripe_count(), 1)
 
 
 @wp.func
 def my_share(queue: Queue, worker: int) -> tuple[int, int, int]:
     """The start, end and step of the entries of `slots` that a thread is to handle."""
-    return _share(queue, worker, queue.counts[_stripe_of(queue, worker) * COUNTS + HALF], LIVE)
+    return _share(queue, worker, queue.counts[_stripe_of(worker) * COUNTS + HALF], LIVE)
 
 
 @wp.func
@@ -102,7 +108,7 @@ def my_share_picked(queue: Queue, worker: int) -> tuple[int, int, int]:
 @wp.func
 def set_aside(queue: Queue, slot: int, count: int = ASIDE) -> None:
     """Leaves the slot to a later kernel of this round."""
-    stripe = _stripe_of(queue, slot)
+    stripe = _stripe_of(slot)
     queue.slots[_list_of(queue, stripe, ASIDE) + take_number(queue.counts, stripe * COUNTS + count)] = slot
 
 
@@ -112,7 +118,7 @@ def enqueue(queue: Queue, slot: int, ray: Ray, shadow: wp.vec4) -> None:
     queue.origins[slot] = join(ray.origin, ray.reach)
     queue.directions[slot] = join_bits(ray.direction, ray.flags)
     queue.shadows[slot] = shadow
-    stripe = _stripe_of(queue, slot)
+    stripe = _stripe_of(slot)
     start = _list_of(queue, stripe, 1 - queue.counts[stripe * COUNTS + HALF])
     queue.slots[start + take_number(queue.counts, stripe * COUNTS + WAITING)] = slot
 
@@ -134,6 +140,12 @@ def next_round(queue: Queue) -> None:
 def load_ray(queue: Queue, slot: int) -> Ray:
     origin, direction = queue.origins[slot], queue.directions[slot]
     return Ray(xyz(origin), xyz(direction), origin[3], bits_of(direction))
+
+
+@wp.func
+def load_shadow(queue: Queue, slot: int) -> Ray:
+    shadow = queue.shadows[slot]
+    return Ray(xyz(queue.origins[slot]), xyz(shadow), shadow[3], bits_of(queue.directions[slot]))
 
 
 @wp.func

@@ -11,7 +11,13 @@ from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
 from tarnlight.geometry import liquid, meshes, motes, shapes
 from tarnlight.geometry.surface import Ray
-from tarnlight.trace.queue import PICKED, Queue, load_ray, my_share, my_share_picked, next_round, set_aside, store_surface
+from tarnlight.trace.queue import PICKED, Queue, load_ray, load_shadow, my_share, my_share_picked, next_round, set_aside, store_surface
+
+
+@wp.func
+def _pick(queue: Queue, later: meshes.Meshes, slot: int, has_shadow: bool) -> None:
+    if meshes.is_near(later, load_ray(queue, slot)) or (has_shadow and meshes.is_near(later, load_shadow(queue, slot))):
+        set_aside(queue, slot, PICKED)
 
 
 def _make_pass(
@@ -22,23 +28,28 @@ def _make_pass(
     name = kind.__name__.rpartition(".")[2] + tag
     kernel_module(f"{__name__}.{name}", block=block)
 
+    @wp.func(name=f"trace_slot_{name}", module=f"{__name__}.{name}")
+    def trace_slot(queue: Queue, data: data_type, slot: int) -> None:
+        ray = load_ray(queue, slot)
+        if ray.reach > 0.0:
+            store_surface(queue, slot, ray, closest(data, ray))
+
+    @wp.func(name=f"shadow_slot_{name}", module=f"{__name__}.{name}")
+    def shadow_slot(queue: Queue, data: data_type, slot: int) -> None:
+        if blocks(data, load_shadow(queue, slot)):
+            queue.shadows[slot] = wp.vec4()
+
     @wp.kernel(name=f"trace_{name}", module=f"{__name__}.{name}", cuda_max_registers=registers)
     def trace(queue: Queue, data: data_type, later: meshes.Meshes) -> None:
         start, end, step = share(queue, wp.tid())
         for i in range(start, end, step):
             slot = queue.slots[i]
-            ray, towards = load_ray(queue, slot), queue.shadows[slot]
-            shadow = Ray(ray.origin, xyz(towards), towards[3], ray.flags)
-            if ray.reach > 0.0:
-                surface = closest(data, ray)
-                store_surface(queue, slot, ray, surface)
-                ray.reach = wp.where(surface.object >= 0, surface.distance, ray.reach)
-            if shadow.reach > 0.0 and blocks(data, shadow):
-                queue.shadows[slot] = wp.vec4()
-                shadow.reach = 0.0
-            if wp.static(picks):  # noqa: SIM102
-                if meshes.is_near(later, ray) or meshes.is_near(later, shadow):
-                    set_aside(queue, slot, PICKED)
+            has_shadow = queue.shadows[slot][3] > 0.0
+            trace_slot(queue, data, slot)
+            if has_shadow:
+                shadow_slot(queue, data, slot)
+            if wp.static(picks):
+                _pick(queue, later, slot, has_shadow)
 
     return trace
 
