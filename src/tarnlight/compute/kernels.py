@@ -4,6 +4,8 @@ from typing import TypeVar, dataclass_transform
 
 import warp as wp
 
+from tarnlight.compute import liveness
+
 T = TypeVar("T")
 
 BLOCK = 128  # threads in a CUDA block; Warp compiles a module again for each size, so a module has one
@@ -18,6 +20,7 @@ def kernel_module(name: str, *, fast_math: bool = True, block: int = BLOCK) -> N
         "fast_math": fast_math,
         "block_dim": block,
         "max_unroll": 4,
+        liveness.OPTION: True,
     }
     wp.get_module(name).options.update(options)
     _blocks[name] = block

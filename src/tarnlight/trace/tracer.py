@@ -55,7 +55,7 @@ def _make_pass(
 
 
 trace_shapes = _make_pass(shapes, shapes.Shapes)
-trace_meshes = _make_pass(meshes, meshes.Meshes, my_share_picked, 96)
+trace_meshes = _make_pass(meshes, meshes.Meshes, my_share_picked)
 trace_liquid = _make_pass(liquid, liquid.LiquidSurface)
 trace_motes = _make_pass(motes, motes.Motes)
 
