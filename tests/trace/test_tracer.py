@@ -74,6 +74,26 @@ def test_instances_of_a_mesh_match_the_same_boxes(device, cube):
     assert meshes["normal"] == pytest.approx(boxes["normal"], abs=1e-3)
 
 
+def test_a_tangle_of_triangles_is_hit_where_trying_them_all_says(device, tmp_path):
+    random = np.random.default_rng(5)
+    corners = random.uniform(-2, 2, (700, 1, 3)) + random.normal(size=(700, 3, 3)) * random.uniform(0, 0.3, (700, 1, 1))
+    trimesh.Trimesh(corners.reshape(-1, 3), np.arange(2100).reshape(-1, 3)).export(tmp_path / "tangle.ply")
+    p, q, r = (corners - EYE).transpose(1, 0, 2)
+    sides = np.stack([directions() @ np.cross(a, b).T for a, b in ((q, r), (r, p), (p, q))])
+    depths = (p * np.cross(q, r)).sum(axis=1) / sides.sum(axis=0)
+    nearest = np.where((sides > 0).all(axis=0) | (sides < 0).all(axis=0), depths, np.inf).min(axis=-1)
+    depth = labels(device, [tl.Object(shape=tl.Model(path=tmp_path / "tangle.ply"))])["depth"]
+    assert depth == pytest.approx(nearest, rel=1e-4)
+
+
+def test_no_ray_slips_through_an_edge_or_a_corner(device, tmp_path):
+    points = (EYE + np.pad(directions(), ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd") * 5.3).reshape(-1, 3)
+    first = np.arange(len(points)).reshape(SIZE + 2, -1)[:-1, :-1].reshape(-1, 1)
+    faces = (first + np.array([0, 1, SIZE + 2, 1, SIZE + 3, SIZE + 2])).reshape(-1, 3)
+    trimesh.Trimesh(points, faces).export(tmp_path / "net.ply")
+    assert labels(device, [tl.Object(shape=tl.Model(path=tmp_path / "net.ply"))])["depth"] == pytest.approx(5.3)
+
+
 @pytest.mark.parametrize(
     "material", [matte(0.5), GLASS, matte(0.2, emission=(2, 2, 2))], ids=["matte", "glass", "lamp"]
 )

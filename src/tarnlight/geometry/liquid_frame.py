@@ -9,6 +9,7 @@ from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.packing import join
 from tarnlight.compute.program import Program
 from tarnlight.compute.tables import Tables
+from tarnlight.compute.workers import count_workers, my_part
 from tarnlight.geometry.bricks import (
     NODES,
     ROW,
@@ -30,7 +31,7 @@ MARGIN = 0.01  # cells above and below the surface, so that a ray enters a box c
 
 class LiquidFrame:
     def __init__(self, tables: Tables, field: BrickField) -> None:
-        self._tables = tables
+        self._tables, self._workers = tables, count_workers(tables.machine, len(field.table) * ROW)
         self.clock = Mailbox(tables.machine, Clock)
         self.surface = surface = LiquidSurface()
         groups = [-(-side // GROUP) for side in field.bricks]
@@ -50,7 +51,7 @@ class LiquidFrame:
         self.clock.send(program)
         program.call(self._boxes.zero_)
         program.launch(move_ripples, len(self.surface.waves) // WAVE_ROWS, self.surface)
-        program.launch(bound_surface, len(self.surface.field.table) * ROW, self.surface)
+        program.launch(bound_surface, self._workers, self.surface, self._workers)
 
 
 @wp.kernel
@@ -80,12 +81,12 @@ def _enclose(boxes: wp.array[wp.vec4], i: int, side: int, lower: wp.vec3, upper:
     wp.atomic_max(boxes, 2 * i + 1, join(upper + wp.vec3(OVERLAP), mark))
 
 
-@wp.kernel
-def bound_surface(liquid: LiquidSurface) -> None:
-    """A thread for each row of columns. The heights are exact, not whole cells: most water is nearly level, and a ray
-    that skims it would otherwise step through every cell on its way."""
-    field, number, z = liquid.field, wp.tid() // ROW, wp.tid() % ROW
-    entry = field.table[number]
+@wp.func
+def _bound_row(liquid: LiquidSurface, brick: wp.vec3i, z: int) -> None:
+    """The heights are exact, not whole cells: most water is nearly level, and a ray that skims it would otherwise step
+    through every cell on its way."""
+    field = liquid.field
+    entry = field.table[brick_number(field.bricks, brick)]
     if entry[0] < 0:
         return
     first, end = unpack_corner(entry[1]), unpack_corner(entry[1] >> 12)
@@ -100,10 +101,19 @@ def bound_surface(liquid: LiquidSurface) -> None:
     upper[1] -= drop - MARGIN
     lower[1] = wp.max(lower[1], 0.0)
     upper[1] = wp.min(upper[1], float(SIDE))
-    brick = brick_of_number(field.bricks, number)
     corner = wp.vec3(SIDE * (brick - GROUP * (brick / GROUP)))
     level = field.values[node_index(entry[0], 0, first[1], 0)] * field.values[node_index(entry[0], 0, end[1], 0)] < 0.0
     mark = wp.where(level and rise > 0.0 and drop > 0.0, 0.0, UNEVEN)
     _enclose(liquid.brick_boxes, entry[0], SIDE, lower, upper, mark)
     group = brick_number(liquid.groups, brick / GROUP)
     _enclose(liquid.group_boxes, group, GROUP * SIDE, corner + lower, corner + upper, UNEVEN)
+
+
+@wp.kernel
+def bound_surface(liquid: LiquidSurface, workers: int) -> None:
+    """Over each row of columns of the bricks around the crossed cells."""
+    first = liquid.field.crossed[0] / SIDE
+    size = wp.max((liquid.field.crossed[1] + wp.vec3i(SIDE - 1)) / SIDE - first, wp.vec3i())
+    start, end, step = my_part(size[0] * size[1] * size[2] * ROW, wp.tid(), workers)
+    for n in range(start, end, step):
+        _bound_row(liquid, first + brick_of_number(size, n // ROW), n % ROW)

@@ -61,7 +61,7 @@ _search_any = nearest_instance(Meshes, _touch_mesh)
 @wp.func
 def is_near(meshes: Meshes, ray: Ray) -> bool:
     """Whether the ray enters the bounds of any."""
-    if meshes.instances.all.shape[0] == 0 or ray.reach <= 0.0:
+    if ray.reach <= 0.0:
         return False
     i, _hit = _search_boxes(meshes, ray, True)
     return i >= 0

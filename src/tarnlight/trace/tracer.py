@@ -15,41 +15,31 @@ from tarnlight.trace.queue import PICKED, Queue, load_ray, load_shadow, my_share
 
 
 @wp.func
-def _pick(queue: Queue, later: meshes.Meshes, slot: int, has_shadow: bool) -> None:
-    if meshes.is_near(later, load_ray(queue, slot)) or (has_shadow and meshes.is_near(later, load_shadow(queue, slot))):
+def _pick(queue: Queue, later: meshes.Meshes, slot: int) -> None:
+    if later.trees.shape[0] == 0:
+        return
+    if meshes.is_near(later, load_ray(queue, slot)) or meshes.is_near(later, load_shadow(queue, slot)):
         set_aside(queue, slot, PICKED)
 
 
-def _make_pass(
-    kind: ModuleType, data_type: Any, share: wp.Function = my_share, registers: int | None = None, tag: str = "", block: int = 128
-) -> wp.Kernel:
+def _make_pass(kind: ModuleType, data_type: Any, share: wp.Function = my_share) -> wp.Kernel:
     """Each pass has a Warp module to itself, so that a scene compiles only the kinds it holds."""
     closest, blocks, picks = kind.closest, kind.blocks, kind is shapes
-    name = kind.__name__.rpartition(".")[2] + tag
-    kernel_module(f"{__name__}.{name}", block=block)
+    name = kind.__name__.rpartition(".")[2]
+    kernel_module(f"{__name__}.{name}")
 
-    @wp.func(name=f"trace_slot_{name}", module=f"{__name__}.{name}")
-    def trace_slot(queue: Queue, data: data_type, slot: int) -> None:
-        ray = load_ray(queue, slot)
-        if ray.reach > 0.0:
-            store_surface(queue, slot, ray, closest(data, ray))
-
-    @wp.func(name=f"shadow_slot_{name}", module=f"{__name__}.{name}")
-    def shadow_slot(queue: Queue, data: data_type, slot: int) -> None:
-        if blocks(data, load_shadow(queue, slot)):
-            queue.shadows[slot] = wp.vec4()
-
-    @wp.kernel(name=f"trace_{name}", module=f"{__name__}.{name}", cuda_max_registers=registers)
+    @wp.kernel(name=f"trace_{name}", module=f"{__name__}.{name}")
     def trace(queue: Queue, data: data_type, later: meshes.Meshes) -> None:
         start, end, step = share(queue, wp.tid())
         for i in range(start, end, step):
             slot = queue.slots[i]
-            has_shadow = queue.shadows[slot][3] > 0.0
-            trace_slot(queue, data, slot)
-            if has_shadow:
-                shadow_slot(queue, data, slot)
+            ray, has_shadow = load_ray(queue, slot), queue.shadows[slot][3] > 0.0
+            if ray.reach > 0.0:
+                store_surface(queue, slot, ray, closest(data, ray))
+            if has_shadow and blocks(data, load_shadow(queue, slot)):
+                queue.shadows[slot] = wp.vec4()
             if wp.static(picks):
-                _pick(queue, later, slot, has_shadow)
+                _pick(queue, later, slot)
 
     return trace
 
