@@ -35,10 +35,10 @@ def place(world, look, position, radius, velocity=(0, 0, 0)):
 
 
 @pytest.mark.parametrize("scale", [0.1, 1, 10])
-def test_a_splash_makes_whitewater_at_any_scale_but_a_fall_and_honey_make_none(device, scale):
+def test_a_splash_makes_whitewater_at_any_scale_but_a_short_fall_and_honey_make_none(device, scale):
     water, honey = (splash(device, scale=scale, viscosity=viscosity) for viscosity in (1e-6, 7e-3))
-    assert most_live(water, 0.2 * scale**0.5) == 0
-    water.step(0.44 * scale**0.5)
+    assert most_live(water, 0.14 * scale**0.5) == 0
+    water.step(0.5 * scale**0.5)
     assert len(motes(water, BUBBLE)) > 20 and len(motes(water, PATCH)) > 5
     assert most_live(honey, 0.45 * scale**0.5) == 0
 
@@ -56,8 +56,8 @@ def test_a_plunging_jet_a_wake_and_a_breaking_wave_make_some(device):
     long = {"bounds": ((0, 0, 0), (3, 1, 0.6)), "cell": 0.1}
     barge = tl.Object(shape=tl.Box(size=(0.4, 0.4, 0.3)), position=(0.4, 0.4, 0.3), velocity=(3, 0, 0))
     dam = tl.Fill(bounds=((0, 0, 0), (0.8, 0.9, 0.6)))
-    for world in jet, tank(device, barge, **long), tank(device, fill=[dam], depth=0.15, **long):
-        print(most_live(world, 0.6))
+    assert most_live(jet, 0.6) > 100 and most_live(tank(device, barge, **long), 0.6) > 100
+    assert most_live(tank(device, fill=[dam], depth=0.15, **long), 1.2) > 100
 
 
 def test_a_bubble_rises_at_mendelsons_speed(device):

@@ -7,11 +7,19 @@ from typing import Any
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
 from tarnlight.geometry import liquid, meshes, motes, shapes
-from tarnlight.geometry.surface import Ray
-from tarnlight.trace.queue import PICKED, Queue, load_ray, load_shadow, my_share, my_share_picked, next_round, set_aside, store_surface
+from tarnlight.trace.queue import (
+    PICKED,
+    Queue,
+    load_ray,
+    load_shadow,
+    my_share,
+    my_share_picked,
+    next_round,
+    set_aside,
+    store_surface,
+)
 
 
 @wp.func
