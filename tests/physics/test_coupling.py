@@ -36,6 +36,34 @@ def test_a_stone_sinks_and_rests_on_the_bottom(device):
     assert world[0].wrench[1] == pytest.approx(998 * 9.81 * 4 / 3 * np.pi * 0.2**3, rel=0.05)
 
 
+@pytest.mark.parametrize("floor", [0, 0.13])
+def test_a_light_box_on_the_bottom_rises(device, floor):
+    cork = tl.Object(
+        shape=tl.Box(size=(0.5, 0.25, 0.4)), position=(0.41, floor + 0.125, 0.4), body=tl.Body(density=300)
+    )
+    slab = tl.Object(shape=tl.Box(size=(3, 1, 3)), position=(0, floor - 0.5, 0))
+    world = world_of(device, (0.9, 0.8, 0.8), 0.1, cork, slab, depth=0.6)
+    world.step(0.7)
+    assert world[0].position[1] > floor + 0.16
+
+
+def test_a_raft_is_not_sucked_against_a_wall(device):
+    raft = tl.Object(shape=tl.Box(size=(0.5, 0.25, 0.4)), position=(0.25, 0.3, 0.4), body=tl.Body(density=500))
+    world = world_of(device, (0.9, 0.6, 0.8), 0.1, raft, depth=0.3)
+    world.step(0.2)
+    world.step(0.1)
+    assert abs(world[0].wrench[0]) < 0.05 * 998 * 9.81 * 0.4 * 0.125**2 / 2
+
+
+def test_a_cup_on_a_table_bears_its_own_water(device):
+    cup = tl.Object(name="cup", shape=tl.Cup(radius=0.25, height=0.5, wall=0.025), position=(0.4, 0.38, 0.4))
+    table = tl.Object(shape=tl.Box(size=(3, 0.26, 3)))
+    world = world_of(device, (0.8, 0.8, 0.8), 0.1, cup, table, fill=[tl.Fill(inside="cup", volume=0.05)])
+    world["cup"].drive()
+    world.step(0.1)
+    assert world["cup"].wrench[1] == pytest.approx(-998 * 9.81 * 0.05, rel=0.01)
+
+
 def test_a_tall_box_overturns(device):
     body = tl.Body(density=500)
     post = tl.Object(shape=tl.Box(size=(0.25, 0.7, 0.4)), position=(0.8, 0.5, 0.3), rotation=(0, 0, 5), body=body)

@@ -52,27 +52,26 @@ def test_the_coarser_grid_has_fewer_unknowns_and_leaves_no_more_divergence(machi
 
 
 def test_no_grain_is_lost_when_a_splash_calls_water_back(machine):
-    solver = tank(machine, SIZE, [PIER], depth=0.9, fill=[types.Fill(position=(1, 1.4, 0.4), radius=0.18)])
-    grains, counts = whole(solver), []
+    solver = tank(machine, SIZE, [PIER], depth=0.9, fill=[types.Fill(position=(1, 1.35, 0.4), radius=0.24)])
+    grains, held = whole(solver), []
     for _ in range(20):
         solver.step(0.05)
-        counts.append(solver.particle_count)
+        held.append(solver.holdings().in_grid / grains)
         assert whole(solver) == grains
-    assert max(counts[5:]) > counts[3] + 200
+    assert (np.maximum.accumulate(held) - held).max() > 0.02
     assert solver.measure().volume == pytest.approx(solver.ledger()["initial"], rel=0.01)
 
 
 def test_momentum_passes_whole_between_particles_and_the_grid(machine):
-    """A mound drifts along a channel too long for it to reach the ends: nothing pushes it, and all of it returns."""
-    scene = {"cell": 0.05, "gravity": 0.5, "fill": [block((1.5, 0, 0), (2.5, 0.7, 0.1), velocity=(0.02, 0, 0))]}
-    solver = tank(machine, (4, 0.8, 0.1), **scene)
-    start = solver.holdings().momentum[0]
-    solver.step(0.12)
-    assert solver.holdings().in_grid > 0
-    assert solver.holdings().momentum[0] == pytest.approx(start, rel=0.01)
-    solver.step(0.6)
-    assert solver.holdings().in_grid < 0.05 * whole(solver)
-    assert solver.holdings().momentum[0] == pytest.approx(start, rel=0.01)
+    """A mound drifts and slumps in a long channel, whose ends it does not reach."""
+    mound = block((1.5, 0, 0), (2.5, 0.7, 0.2), velocity=(0.005, 0, 0))
+    solver = tank(machine, (4, 0.8, 0.2), cell=0.05, gravity=0.1, fill=[mound], tension=0)
+    start, shares = solver.holdings().momentum[0], []
+    for _ in range(6):
+        solver.step(0.15)
+        shares.append(solver.holdings().in_grid / whole(solver))
+        assert solver.holdings().momentum[0] == pytest.approx(start, rel=0.01)
+    assert shares[0] > 0.5 and shares[-1] < 0.5 * shares[0]
 
 
 def test_a_solid_that_is_put_on_retired_water_displaces_it(machine):

@@ -177,6 +177,12 @@ def count_near(solids: Solids, place: int) -> int:
 
 
 @wp.func
+def has_visitors(solids: Solids, point: wp.vec3) -> bool:
+    """Whether a mover is within reach."""
+    return solids.visitors[bin_of(solids, point) * (CROWD + 1)] > 0
+
+
+@wp.func
 def solid_near(solids: Solids, place: int, n: int) -> int:
     start = solids.starts[place]
     visitor = n - (solids.starts[place + 1] - start)

@@ -139,16 +139,21 @@ def rough_distance(grid: Grid, boundary: Boundary, point: wp.vec3) -> float:
 
 
 @wp.func
-def is_parted(boundary: Boundary, a: wp.vec3, b: wp.vec3) -> bool:
-    """Whether a solid lies between two points. No wall is thinner than the steps."""
+def first_solid(boundary: Boundary, a: wp.vec3, b: wp.vec3) -> int:
+    """On the way from one point to another, or -1. No wall is thinner than the steps."""
     length = wp.length(b - a)
     along = float(0.11)
     while along < length:
-        _solid, sample = nearest_solid(boundary.solids, wp.lerp(a, b, along / length), 0.0, 1.0)
+        solid, sample = nearest_solid(boundary.solids, wp.lerp(a, b, along / length), 0.0, 1.0)
         if sample[3] < -0.02:
-            return True
+            return solid
         along += wp.max(sample[3], 0.0) + 0.15
-    return False
+    return -1
+
+
+@wp.func
+def is_parted(boundary: Boundary, a: wp.vec3, b: wp.vec3) -> bool:
+    return first_solid(boundary, a, b) >= 0
 
 
 @wp.func

@@ -22,8 +22,8 @@ kernel_module(__name__)
 
 ONE = float(1 << 30)
 # A row of the tally: the pressure's impulse; the mass that rests on the solid unseen by the faces, with its moment
-# about y; the particles' own blows; and the pressure's impulse without regard to direction.
-PRESSURE, WEIGHT, BLOWS, LOAD, ROW = 0, 6, 12, 18, 19
+# about y; the particles' own blows; the pressure's impulse without regard to direction; and see `films`.
+PRESSURE, WEIGHT, BLOWS, LOAD, RIM, HEAD, ROW = 0, 6, 12, 18, 19, 20, 21
 WALL_ROWS = 16  # come first, and share the walls' sums. Their BLOWS hold all that the water gained from the grid
 
 
@@ -49,14 +49,14 @@ class Coupling:
 
 
 @wp.func
-def _along(boundary: Boundary, solid: int, point: wp.vec3, direction: wp.vec3) -> wp.spatial_vector:
+def line_of(boundary: Boundary, solid: int, point: wp.vec3, direction: wp.vec3) -> wp.spatial_vector:
     if solid < 0:
         return wp.spatial_vector(direction, wp.vec3())
     return wp.spatial_vector(direction, wp.cross(point - pose_of(boundary.solids, solid).origin, direction))
 
 
 @wp.func
-def _add(sums: wp.array[wp.int64], start: int, value: wp.spatial_vector) -> None:
+def add_impulse(sums: wp.array[wp.int64], start: int, value: wp.spatial_vector) -> None:
     for half in range(2):
         for k in range(3):
             if value[3 * half + k] != 0.0:
@@ -64,42 +64,42 @@ def _add(sums: wp.array[wp.int64], start: int, value: wp.spatial_vector) -> None
 
 
 @wp.func
-def _row_of(solid: int, cell: int) -> int:
+def row_of(solid: int, cell: int) -> int:
     return ROW * wp.where(solid < 0, (cell >> 3) % WALL_ROWS, WALL_ROWS + solid)
 
 
 @wp.func
-def _face_of(grid: Grid, cell: int, side: int) -> int:
+def face_of(grid: Grid, cell: int, side: int) -> int:
     """Sides 2a and 2a + 1 are a cell's lower and upper face on axis a."""
     return plain(3 * (cell + (side & 1) * grid.stride[side >> 1]) + (side >> 1))
 
 
 @wp.func
-def _exposure(grid: Grid, boundary: Boundary, cell: int, solid: int) -> wp.spatial_vector:
+def exposure_of(grid: Grid, boundary: Boundary, cell: int, solid: int) -> wp.spatial_vector:
     """The impulse on a solid of a unit pressure in a cell; also the cell's outflow for each unit of its velocity."""
     area = wp.vec3()
     for axis in range(3):
         for side in range(2):
-            face = _face_of(grid, cell, 2 * axis + side)
+            face = face_of(grid, cell, 2 * axis + side)
             if boundary.owners[face] == solid:
                 cover = wp.where(solid < 0, 1.0 - boundary.openings[face], boundary.covers[face])
                 area[axis] += float(2 * side - 1) * cover
-    return _along(boundary, solid, centre_of(coordinates(grid.size, cell)), area)
+    return line_of(boundary, solid, centre_of(coordinates(grid.size, cell)), area)
 
 
 @wp.func
-def _next_owner(grid: Grid, boundary: Boundary, cell: int, below: int) -> int:
+def next_owner(grid: Grid, boundary: Boundary, cell: int, below: int) -> int:
     """The greatest owner of a cell's faces that is less than `below`: -1 for the walls, and then -2."""
     found = int(-2)
     for axis in range(3):
         for side in range(2):
-            owner = boundary.owners[_face_of(grid, cell, 2 * axis + side)]
+            owner = boundary.owners[face_of(grid, cell, 2 * axis + side)]
             found = wp.where(owner < below, wp.max(found, owner), found)
     return found
 
 
 @wp.func
-def _sum_at(sums: wp.array[wp.int64], start: int) -> wp.spatial_vector:
+def sum_at(sums: wp.array[wp.int64], start: int) -> wp.spatial_vector:
     total = wp.spatial_vector()
     for half in range(2):
         for k in range(3):
@@ -107,24 +107,24 @@ def _sum_at(sums: wp.array[wp.int64], start: int) -> wp.spatial_vector:
     return total
 
 
-GIVEN, TRIAL, FINAL = 0, 1, 2
+TRIAL, FINAL = 0, 1
 
 
 @wp.func
 def solid_outflow(grid: Grid, boundary: Boundary, coupling: Coupling, cell: int, which: int) -> float:
-    """The room that movers take from a cell in a second, negated: at the velocities GIVEN, at the change in those
-    that the TRIAL impulse makes, or at the FINAL ones."""
+    """The room that movers take from a cell in a second, negated: at the change in their velocities that the TRIAL
+    impulse makes, or at the FINAL velocities, after the impulses tallied so far."""
     total = float(0.0)
     if is_marked(boundary, cell, PUSHED):
-        solid = _next_owner(grid, boundary, cell, boundary.solids.movers)
+        solid = next_owner(grid, boundary, cell, boundary.solids.movers)
         while solid >= 0:
             velocity = coupling.motions[solid].velocity
             if which == TRIAL:
-                velocity = coupling.motions[solid].mobility * _sum_at(coupling.trial, 6 * solid)
-            elif which == FINAL:
-                velocity += coupling.motions[solid].mobility * _sum_at(coupling.tally, _row_of(solid, 0))
-            total += wp.dot(_exposure(grid, boundary, cell, solid), velocity)
-            solid = _next_owner(grid, boundary, cell, solid)
+                velocity = coupling.motions[solid].mobility * sum_at(coupling.trial, 6 * solid)
+            else:
+                velocity += coupling.motions[solid].mobility * sum_at(coupling.tally, row_of(solid, 0))
+            total += wp.dot(exposure_of(grid, boundary, cell, solid), velocity)
+            solid = next_owner(grid, boundary, cell, solid)
     return total
 
 
@@ -133,14 +133,14 @@ def gather_push(grid: Grid, boundary: Boundary, coupling: Coupling, push: Push, 
     """Adds a cell's trial impulse on one mover to `push`, and those on any others to the sums."""
     result = Push(push.start, push.impulse)
     if is_marked(boundary, cell, PUSHED):
-        solid = _next_owner(grid, boundary, cell, boundary.solids.movers)
+        solid = next_owner(grid, boundary, cell, boundary.solids.movers)
         while solid >= 0:
-            impulse = pressure * _exposure(grid, boundary, cell, solid)
+            impulse = pressure * exposure_of(grid, boundary, cell, solid)
             if result.start < 0 or result.start == 6 * solid:
                 result = Push(6 * solid, result.impulse + impulse)
             else:
-                _add(coupling.trial, 6 * solid, impulse)
-            solid = _next_owner(grid, boundary, cell, solid)
+                add_impulse(coupling.trial, 6 * solid, impulse)
+            solid = next_owner(grid, boundary, cell, solid)
     return result
 
 
@@ -154,9 +154,9 @@ def add_push(sums: wp.array[wp.int64], push: Push) -> None:
             for k in range(3):
                 total[3 * half + k] = warp_sum(wp.where(push.start == start, push.impulse[3 * half + k], 0.0))
         if leads_warp():
-            _add(sums, start, total)
+            add_impulse(sums, start, total)
         if push.start >= 0 and push.start != start:
-            _add(sums, push.start, push.impulse)
+            add_impulse(sums, push.start, push.impulse)
 
 
 @wp.kernel
@@ -167,14 +167,14 @@ def tally_pressure(
     for n in range(start, end, step):
         cell = cell_at(grid, tiles, n)
         if pressure[cell][0] != 0.0 and is_marked(boundary, cell, TOUCHED | WALLED):
-            solid = _next_owner(grid, boundary, cell, 1 << 30)
+            solid = next_owner(grid, boundary, cell, 1 << 30)
             while solid >= -1:
-                impulse = pressure[cell][0] * _exposure(grid, boundary, cell, solid)
-                _add(coupling.tally, _row_of(solid, cell) + PRESSURE, impulse)
+                impulse = pressure[cell][0] * exposure_of(grid, boundary, cell, solid)
+                add_impulse(coupling.tally, row_of(solid, cell) + PRESSURE, impulse)
                 load = wp.int64(wp.length(wp.spatial_top(impulse)) * ONE)
                 if load != wp.int64(0):
-                    wp.atomic_add(coupling.tally, _row_of(solid, cell) + LOAD, load)
-                solid = _next_owner(grid, boundary, cell, solid)
+                    wp.atomic_add(coupling.tally, row_of(solid, cell) + LOAD, load)
+                solid = next_owner(grid, boundary, cell, solid)
 
 
 @wp.kernel
@@ -187,14 +187,14 @@ def tally_weight(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, field
         if fields.level[cell] > -0.5 and is_marked(boundary, cell, TOUCHED | WALLED):
             centre, up = centre_of(place_at(tiles, n)), wp.vec3(unit(1))
             for half in range(2):
-                face = _face_of(grid, cell, 2 + half)
+                face = face_of(grid, cell, 2 + half)
                 solid = boundary.owners[face]
                 mass = boundary.halves[cell][half] - 0.5 * boundary.openings[face]
                 if solid >= 0 and solid < boundary.solids.movers and boundary.solids.items[solid].padding > 0.0:
-                    area = wp.length(wp.spatial_top(_exposure(grid, boundary, cell, solid)))
+                    area = wp.length(wp.spatial_top(exposure_of(grid, boundary, cell, solid)))
                     mass += 0.5 * area * boundary.solids.items[solid].padding  # which displaces no real water
                 mass *= wp.clamp(2.0 * fields.level[cell] + float(1 - half), 0.0, 1.0)
-                _add(coupling.tally, _row_of(solid, cell) + WEIGHT, mass * _along(boundary, solid, centre, up))
+                add_impulse(coupling.tally, row_of(solid, cell) + WEIGHT, mass * line_of(boundary, solid, centre, up))
 
 
 @wp.func
@@ -203,7 +203,7 @@ def add_gain(coupling: Coupling, worker: int, gain: wp.vec3l) -> None:
     for axis in range(3):
         total = warp_total(gain[axis])
         if leads_warp() and total != wp.int64(0):
-            wp.atomic_add(coupling.tally, _row_of(-1, worker >> 2) + BLOWS + axis, total)
+            wp.atomic_add(coupling.tally, row_of(-1, worker >> 2) + BLOWS + axis, total)
 
 
 @wp.kernel
@@ -214,6 +214,6 @@ def tally_blows(boundary: Boundary, coupling: Coupling, bins: Bins, workers: int
         blow = bins.blows[i]
         gain += wp.vec3l(blow.gain * ONE)
         if blow.solid >= 0:
-            impulse = _along(boundary, blow.solid, bins.moved[i].position, blow.impulse)
-            _add(coupling.tally, _row_of(blow.solid, 0) + BLOWS, impulse)
+            impulse = line_of(boundary, blow.solid, bins.moved[i].position, blow.impulse)
+            add_impulse(coupling.tally, row_of(blow.solid, 0) + BLOWS, impulse)
     add_gain(coupling, wp.tid(), gain)

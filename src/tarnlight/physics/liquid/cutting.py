@@ -8,6 +8,7 @@ from tarnlight.geometry.solids import (
     bin_of,
     count_near,
     has_moved,
+    has_visitors,
     nearest_solid,
     normal_of,
     sample_solid,
@@ -22,6 +23,7 @@ from tarnlight.physics.liquid.boundary import (
     Boundary,
     corner_of,
     distance_at,
+    first_solid,
     is_parted,
     middle_of,
     neighbour,
@@ -203,10 +205,25 @@ def _cut_wall_face(grid: Grid, boundary: Boundary, at: wp.vec3i, axis: int) -> t
     point = normal_of(open_site(grid, boundary, 2 * inside + corner_of(owned >> 8)))
     wall = point
     wall[axis] = wp.min(float(at[axis]), grid.upper[axis])
-    if not is_parted(boundary, point, wall):
-        return -1, 0.0
-    solid, _sample = nearest_solid(boundary.solids, wp.lerp(point, wall, 0.5), 0.0, 1.0)
-    return solid, 1.0
+    solid = first_solid(boundary, point, wall)
+    return solid, wp.where(solid < 0, 0.0, 1.0)
+
+
+@wp.func
+def _mover_before(grid: Grid, boundary: Boundary, site: wp.vec3i, along: wp.vec3i, point: wp.vec3, solid: int) -> int:
+    """The mover that stands between the water on either side of a face and `solid`, which is at a `point` of it; else
+    that solid. So a cup on a table bears its own water."""
+    found, side = int(solid), int(0)
+    while side < 2:
+        near = site - side * along
+        owned = boundary.owned[site_index(grid, near) >> 3]
+        if owned != 0:
+            start = wp.where(_is_owned(grid, boundary, near), near, near + (1 - 2 * side) * along)
+            start = wp.where(_is_owned(grid, boundary, start), start, 2 * (near / 2) + corner_of(owned >> 8))
+            first = first_solid(boundary, normal_of(open_site(grid, boundary, start)), point)
+            found = wp.where(first >= 0 and first < boundary.solids.movers, first, found)
+        side += 1
+    return found
 
 
 @wp.func
@@ -229,7 +246,10 @@ def _cut_face(grid: Grid, boundary: Boundary, at: wp.vec3i, axis: int, face: int
                 clear = float(wp.max(_link_between(grid, boundary, site - along, site, axis) - 1, 0)) / WIDE
             opening += area * clear
             if is_near and area > 0.0:
-                solid, sample = nearest_solid(boundary.solids, middle_of(site) - 0.25 * wp.vec3(along), 0.0, 1.2)
+                point = middle_of(site) - 0.25 * wp.vec3(along)
+                solid, sample = nearest_solid(boundary.solids, point, 0.0, 1.2)
+                if solid >= boundary.solids.movers and clear < 1.0 and has_visitors(boundary.solids, point):
+                    solid = _mover_before(grid, boundary, site, along, point, solid)
                 if solid >= 0:
                     moves = solid < boundary.solids.movers
                     covers[int(moves)] += area * (1.0 - clear)

@@ -15,7 +15,7 @@ from tarnlight.compute.workers import count_workers
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.solid_packer import REACH, SolidPacker, Space
-from tarnlight.geometry.solids import CROWD, Move, Pose, Solid, Solids, has_moved, to_frame
+from tarnlight.geometry.solids import CROWD, Move, Pose, Solid, Solids, to_frame
 from tarnlight.physics.liquid import cutting, room
 from tarnlight.physics.liquid.boundary import make_boundary
 from tarnlight.physics.liquid.grid import TILE, Grid, Layout
@@ -42,19 +42,18 @@ def _reaches(solid: Solid, pose: Pose, corner: wp.vec3i) -> bool:
 
 @wp.kernel
 def find_visitors(grid: Grid, tiles: Tiles, solids: Solids, everywhere: bool) -> None:
-    """Lists the movers near each tile, and the tiles to cut."""
+    """Lists the movers near each tile, and the tiles that have any."""
     tile = wp.tid()
     corner = wp.cw_mul(coordinates(tiles.size, tile), SIDES)
-    count, changed = int(0), bool(False)
+    count = int(0)
     for k in range(solids.movers):
         move = solids.moves[k]
         if _reaches(solids.items[k], move.now, corner) or _reaches(solids.items[k], move.before, corner):
             count += 1
             if count <= CROWD:
                 solids.visitors[tile * (CROWD + 1) + count] = k
-            changed = changed or has_moved(move)
     solids.visitors[tile * (CROWD + 1)] = count
-    if changed or everywhere:
+    if count > 0 or everywhere:
         entry = wp.vec4i(corner[0], corner[1], corner[2], wp.dot(corner, grid.stride))
         tiles.corners[wp.atomic_add(tiles.ranks, 0, 1)] = entry
 
@@ -66,7 +65,7 @@ class Obstacles:
         self._machine, self._layout = machine, layout
         self._packer = SolidPacker(machine, Space(layout.origin, layout.cell, layout.bounds, layout.tiles, TILE))
         self.boundary = make_boundary(machine, layout.cells)
-        self._tiles = tiles = Tiles()
+        self.tiles = tiles = Tiles()
         tiles.size, tiles.workers = wp.vec3i(*layout.tiles), count_workers(machine, 8 * layout.cells)
         tiles.ranks, tiles.corners = machine.zeros(1, int), machine.zeros(math.prod(layout.tiles), wp.vec4i)
         self.objects: Sequence[Placed] = []
@@ -144,20 +143,20 @@ class Obstacles:
     def locate(self, program: Program, everywhere: bool = False) -> None:
         """Brings the solids to their new poses. The grid knows nothing of that until `cut`."""
         self._moves.send(program)
-        program.call(self._tiles.ranks.zero_)
-        arguments = self._layout.grid, self._tiles, self.boundary.solids, everywhere
-        program.launch(find_visitors, len(self._tiles.corners), *arguments)
+        program.call(self.tiles.ranks.zero_)
+        arguments = self._layout.grid, self.tiles, self.boundary.solids, everywhere
+        program.launch(find_visitors, len(self.tiles.corners), *arguments)
 
     def cut(self, program: Program, everywhere: bool = False) -> None:
         """Writes nothing that particles in flight read."""
-        over_tiles(program, cutting.measure_clearance, self._layout.grid, self._tiles, self.boundary, everywhere)
+        over_tiles(program, cutting.measure_clearance, self._layout.grid, self.tiles, self.boundary, everywhere)
         for kernel in CUTS:
-            over_tiles(program, kernel, self._layout.grid, self._tiles, self.boundary)
+            over_tiles(program, kernel, self._layout.grid, self.tiles, self.boundary)
 
     def survey(self, program: Program) -> None:
         """Completes a cut, and writes nothing that a sort reads."""
         for kernel in SURVEYS:
-            over_tiles(program, kernel, self._layout.grid, self._tiles, self.boundary)
+            over_tiles(program, kernel, self._layout.grid, self.tiles, self.boundary)
 
 
 def _width(item: Placed) -> float:

@@ -8,6 +8,7 @@ from tarnlight.physics.liquid.band.band import Band
 from tarnlight.physics.liquid.coupling import tally_blows, tally_weight
 from tarnlight.physics.liquid.exchange import Exchange
 from tarnlight.physics.liquid.extrapolation import extrapolate
+from tarnlight.physics.liquid.films import press_films
 from tarnlight.physics.liquid.forces.forces import Forces
 from tarnlight.physics.liquid.level import settle_levels
 from tarnlight.physics.liquid.obstacles import Obstacles
@@ -15,7 +16,7 @@ from tarnlight.physics.liquid.particles import sort_into_cells
 from tarnlight.physics.liquid.pressure import Pressure
 from tarnlight.physics.liquid.probes import Probes, read_probes
 from tarnlight.physics.liquid.sources import Sources
-from tarnlight.physics.liquid.tiles import age_tiles
+from tarnlight.physics.liquid.tiles import adding_over_tiles, age_tiles
 from tarnlight.physics.liquid.to_grid import GridTransfer
 from tarnlight.physics.liquid.to_particles import carry_particles
 from tarnlight.physics.liquid.water import Water
@@ -53,7 +54,7 @@ class Substep:
 
     def kernels(self) -> list[wp.Kernel]:
         """With those that a later edit may need."""
-        return [*self.project.kernels(), *self.advance.kernels(), *Band.kernels, tally_blows, read_probes]
+        return [*self.project.kernels(), *self.advance.kernels(), *Band.kernels, tally_blows, press_films, read_probes]
 
     def _write_project(self, program: Program, probes: Probes) -> None:
         water, exchange, obstacles = self._water, self._exchange, self._obstacles
@@ -80,6 +81,10 @@ class Substep:
             if has_bodies:
                 exchange.tally.receive(solids)
             self.pushed.give(solids)
+            for knows_heads in (False, True) if obstacles.movers else ():
+                state = water.boundary, water.fields, exchange.coupling, self.pressure.solver.search.solution
+                grid, status = water.layout.grid, water.status.array
+                adding_over_tiles(solids, press_films, grid, obstacles.tiles, *state, status, knows_heads)
             self.pressure.push_water(liquid)
             extrapolate(liquid, water.layout.grid, water.tiles, water.boundary, water.fields)
         with program.stage("whitewater"):  # while the host moves the bodies

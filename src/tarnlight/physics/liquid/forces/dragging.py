@@ -9,7 +9,7 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.physics.liquid.boundary import NEAR_SOLID, PUSHED, Boundary, is_marked
-from tarnlight.physics.liquid.coupling import ONE, Coupling, _add, _along, _exposure, _next_owner, _sum_at
+from tarnlight.physics.liquid.coupling import ONE, Coupling, add_impulse, exposure_of, line_of, next_owner, sum_at
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.forces.stresses import BULK, Stresses, spread_of
 from tarnlight.physics.liquid.grid import Grid, centre_of, unit
@@ -23,7 +23,7 @@ kernel_module(__name__)
 def lever_of(grid: Grid, boundary: Boundary, solid: int, face: int) -> wp.spatial_vector:
     """The impulse on a solid of a unit push at a face; also that face's speed for each unit of the solid's velocity."""
     along = wp.vec3(unit(face % 3))
-    return _along(boundary, solid, centre_of(coordinates(grid.size, face // 3)) - 0.5 * along, along)
+    return line_of(boundary, solid, centre_of(coordinates(grid.size, face // 3)) - 0.5 * along, along)
 
 
 @wp.func
@@ -37,14 +37,14 @@ def yielded(grid: Grid, boundary: Boundary, yielding: Coupling, s: Stresses, fac
     solid = mover_at(boundary, s, face)
     if solid < 0:
         return 0.0
-    velocity = yielding.motions[solid].mobility * _sum_at(yielding.trial, 6 * solid)
+    velocity = yielding.motions[solid].mobility * sum_at(yielding.trial, 6 * solid)
     return wp.dot(lever_of(grid, boundary, solid, face), velocity)
 
 
 @wp.func
 def _add_outer(grips: wp.array[wp.int64], solid: int, weight: float, lever: wp.spatial_vector) -> None:
     for k in range(6):
-        _add(grips, 36 * solid + 6 * k, weight * lever[k] * lever)
+        add_impulse(grips, 36 * solid + 6 * k, weight * lever[k] * lever)
 
 
 @wp.kernel
@@ -60,10 +60,10 @@ def sum_grips(
             if solid >= 0:
                 _add_outer(grips, solid, s.drags[face], lever_of(grid, boundary, solid, face))
         if fields.liquid[cell] != 0 and is_marked(boundary, cell, PUSHED):
-            solid = _next_owner(grid, boundary, cell, boundary.solids.movers)
+            solid = next_owner(grid, boundary, cell, boundary.solids.movers)
             while solid >= 0:
-                _add_outer(grips, solid, BULK, _exposure(grid, boundary, cell, solid))
-                solid = _next_owner(grid, boundary, cell, solid)
+                _add_outer(grips, solid, BULK, exposure_of(grid, boundary, cell, solid))
+                solid = next_owner(grid, boundary, cell, solid)
 
 
 @wp.func
@@ -112,9 +112,11 @@ def press_bodies(
         for face in range(3 * cell, 3 * cell + 3):
             solid = mover_at(boundary, s, face)
             if solid >= 0:
-                _add(yielding.trial, 6 * solid, s.drags[face] * speeds[face] * lever_of(grid, boundary, solid, face))
+                add_impulse(
+                    yielding.trial, 6 * solid, s.drags[face] * speeds[face] * lever_of(grid, boundary, solid, face)
+                )
         if s.squeezes[cell][0] != 0.0 and is_marked(boundary, cell, PUSHED):
-            solid = _next_owner(grid, boundary, cell, boundary.solids.movers)
+            solid = next_owner(grid, boundary, cell, boundary.solids.movers)
             while solid >= 0:
-                _add(yielding.trial, 6 * solid, s.squeezes[cell][0] * _exposure(grid, boundary, cell, solid))
-                solid = _next_owner(grid, boundary, cell, solid)
+                add_impulse(yielding.trial, 6 * solid, s.squeezes[cell][0] * exposure_of(grid, boundary, cell, solid))
+                solid = next_owner(grid, boundary, cell, solid)

@@ -14,10 +14,10 @@ from tarnlight.physics.liquid.coupling import (
     TRIAL,
     Coupling,
     Motion,
-    _add,
-    _row_of,
-    _sum_at,
+    add_impulse,
+    row_of,
     solid_outflow,
+    sum_at,
     tally_pressure,
 )
 from tarnlight.physics.liquid.fields import Fields
@@ -88,7 +88,7 @@ def read_faces(first: int, grid: Grid, boundary: Boundary, fields: Fields, coupl
         face = flow.unknowns[n].face
         solid, carried = mover_at(boundary, flow.stresses, face), float(0.0)
         if solid >= 0:
-            motion, pressure = coupling.motions[solid], _sum_at(coupling.tally, _row_of(solid, 0) + PRESSURE)
+            motion, pressure = coupling.motions[solid], sum_at(coupling.tally, row_of(solid, 0) + PRESSURE)
             carried = wp.dot(lever_of(grid, boundary, solid, face), motion.velocity + motion.mobility * pressure)
         flow.trial[face] = fields.faces[face][0]
         flow.slips[face] = fields.faces[face][0] - carried
@@ -202,8 +202,8 @@ def hand_over(
                 if s.drags[face] > 0.0 and boundary.solids.items.shape[0] > 0:
                     impulse = spread * s.drags[face] * (flow.slips[face] - yielded(grid, boundary, yielding, s, face))
                     solid = s.draggers[face]
-                    _add(
-                        yielding.tally, _row_of(solid, cell) + PRESSURE, impulse * lever_of(grid, boundary, solid, face)
+                    add_impulse(
+                        yielding.tally, row_of(solid, cell) + PRESSURE, impulse * lever_of(grid, boundary, solid, face)
                     )
 
 
