@@ -194,7 +194,21 @@ def _densities_along(grid: Grid, boundary: Boundary, body: Body, at: wp.vec3i, y
 
 
 @wp.func
-def _weigh_column(grid: Grid, boundary: Boundary, body: Body, at: wp.vec3i, i: int) -> float:
+def _crowding(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> float:
+    """The water in the top of a column that its levels do not show: crowded particles, less small gaps."""
+    i, total = plain(wp.dot(at, grid.stride)), float(0.0)
+    for n in range(4):
+        if boundary.room[i] >= TRUSTED and fields.level[i] > 0.5:
+            unread = fields.density[i] - density_at_level(boundary.layers[i], fields.level[i])
+            total += unread / boundary.room[i] * (boundary.halves[i][0] + boundary.halves[i][1])
+        if at[1] - n <= PAD or not is_seen(boundary.sees[i], wp.vec3i(0, -1, 0)):
+            break
+        i -= grid.stride[1]
+    return total
+
+
+@wp.func
+def _weigh_column(grid: Grid, boundary: Boundary, fields: Fields, body: Body, at: wp.vec3i, i: int) -> float:
     level, sees = body.levels[i][0], boundary.sees[i]
     below, above = _densities_along(grid, boundary, body, at, -1), _densities_along(grid, boundary, body, at, 1)
     here = density_at_level(OPEN_LAYERS, level)
@@ -206,18 +220,18 @@ def _weigh_column(grid: Grid, boundary: Boundary, body: Body, at: wp.vec3i, i: i
         step = wp.vec3i(side & 1, 0, 1 - (side & 1)) * ((side & 2) - 1)
         if is_seen(sees, step):
             doubt = wp.max(doubt, wp.abs(body.levels[kept_index(grid, at + step)][0] - level))
-    return wp.lerp(weighed, level, wp.smoothstep(0.3, 0.7, doubt))
+    return wp.lerp(weighed, level, wp.smoothstep(0.3, 0.7, doubt)) + _crowding(grid, boundary, fields, at)
 
 
 @wp.kernel
-def weigh_columns(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, body: Body) -> None:
+def weigh_columns(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, body: Body) -> None:
     """Takes the height of a level surface from the volume in its column, which no disorder of particles biases."""
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
         i = cell_at(grid, tiles, n)
         wetness = wp.where(body.levels[i][0] > 0.0, 1.0, 0.0)
         if wp.abs(body.levels[i][0]) < DEEP:
-            wetness = wetness_of(_weigh_column(grid, boundary, body, place_at(tiles, n), i))
+            wetness = wetness_of(_weigh_column(grid, boundary, fields, body, place_at(tiles, n), i))
         body.raw[i] = wetness
 
 
@@ -235,4 +249,4 @@ def shape_body(program: Program, water: Water, body: Body) -> None:
     water.spread(program, copy_levels, water.boundary, water.fields, body)
     for source, target in (body.levels, body.spare), (body.spare, body.levels):
         water.spread(program, infer_levels, water.boundary, water.fields, body, source, target)
-    water.spread(program, weigh_columns, water.boundary, body)
+    water.spread(program, weigh_columns, water.boundary, water.fields, body)
