@@ -9,13 +9,14 @@ from typing import Any
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.lanes import Lanes, add_row, scaled, scaled_plus, splat, tent, times, times_plus
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.physics.liquid.band.stores import Stores, stored_density, stored_on_face
 from tarnlight.physics.liquid.boundary import SEES_ALL, Boundary, at_home
 from tarnlight.physics.liquid.fields import UNUSED, WAITING, Fields
-from tarnlight.physics.liquid.grid import TILE_Z, Grid, Layout, plain, spline, spline_weights
+from tarnlight.physics.liquid.grid import TILE_Z, Grid, Layout, plain
 from tarnlight.physics.liquid.level import read_level
 from tarnlight.physics.liquid.particles import Bins, first_in
 from tarnlight.physics.liquid.tiles import TILE_CELLS, Tiles, cell_at, my_cells, over_tiles, place_at, tile_count
@@ -27,73 +28,97 @@ SUMS = 7  # planes of sums, by cell: volume and momentum on each axis's faces, t
 SLAB = 3  # layers of cells; slabs this far apart write to no common face
 
 Sums: Any = wp.types.vector(SUMS, float)
-Stencil: Any = wp.types.matrix((9, 4), float)  # three by three rows of four faces along the axis
+# Lanes are a sheet of four rows along y, of four nodes along z.
+STEPS_Y = wp.constant(Lanes(*(float(lane // 4 - 1) for lane in range(16))))
+STEPS_Z = wp.constant(Lanes(*(float(lane % 4 - 1) for lane in range(16))))
 
 
 @wp.func
-def _add(sums: wp.array[wp.int64], corner: int, stride: wp.vec3i, stencil: Stencil) -> None:
-    for j in range(3):
-        for k in range(3):
-            for i in range(4):
-                wp.atomic_add(sums, plain(corner + wp.dot(stride, wp.vec3i(i, j, k))), wp.int64(stencil[3 * j + k, i]))
+def _splines(steps: Lanes, offset: float) -> Lanes:
+    """Twice `spline(offset - steps)`."""
+    outer, inner = tent(steps, offset, 1.5), tent(steps, offset, 0.5)
+    return times_plus(outer, outer, times(inner, scaled(-3.0, inner)))
 
 
 @wp.func
-def _pick(v: Any, axis: int) -> Any:
-    """`v[axis]`. Indexing by a variable would move `v` out of a GPU's registers."""
-    return wp.where(axis == 0, v[0], wp.where(axis == 1, v[1], v[2]))
+def _seen(sees: int, i: int) -> Lanes:
+    """Ones where a cell sees the nodes of sheet `i`. A face is seen with the cell above it, or the last with that below."""
+    seen = Lanes()
+    for j in range(4):
+        for k in range(4):
+            seen[4 * j + k] = float((sees >> (9 * wp.min(i, 2) + 3 * wp.min(j, 2) + wp.min(k, 2))) & 1)
+    return seen
+
+
+def _spreader(part: int) -> Any:
+    """Parts 0 to 2 are the faces of each axis, and part 3 is the centres. Each is compiled for its own stencil."""
+    axis, has_momentum = part % 3, part < 3
+    sheets, rows, nodes = (3 + (part == a) for a in range(3))
+    shift = wp.vec3(*(0.5 * (part != a) for a in range(3)))
+
+    @wp.func
+    def add_sheet(grid: Grid, sums: wp.array[wp.int64], corner: int, volume: Lanes, momentum: Lanes) -> None:
+        for j in range(rows):
+            add_row(sums, corner + j * grid.stride[1], volume, j, nodes)
+            if has_momentum:
+                add_row(sums, corner + j * grid.stride[1] + grid.size[0] * grid.stride[0], momentum, j, nodes)
+
+    @wp.func
+    def spread(grid: Grid, boundary: Boundary, bins: Bins, sums: wp.array[wp.int64], cell: int, home: wp.vec3i) -> None:
+        v0, v1, v2, v3 = splat(0.0), splat(0.0), splat(0.0), splat(0.0)  # volumes, by sheet
+        m0, m1, m2, m3 = splat(0.0), splat(0.0), splat(0.0), splat(0.0)  # and momenta
+        is_affine = wp.where(bins.residuals.shape[0] > 0, 0.0, 1.0)
+        for p in range(first_in(bins, cell), first_in(bins, cell + 1)):
+            particle = bins.particles[plain(p)]
+            x = at_home(particle.position, home) - wp.vec3(home) - shift
+            slope = is_affine * particle.affine[axis]
+            along = scaled(0.125 * FIXED_ONE * particle.volume, _splines(STEPS_Z, x[0]))
+            weight = times(_splines(STEPS_Y, x[1]), _splines(STEPS_Z, x[2]))
+            velocity = splat(particle.velocity[axis] - wp.dot(slope, x))
+            carried = times(weight, scaled_plus(slope[1], STEPS_Y, scaled_plus(slope[2], STEPS_Z, velocity)))
+            v0 = scaled_plus(along[0], weight, v0)
+            v1 = scaled_plus(along[1], weight, v1)
+            v2 = scaled_plus(along[2], weight, v2)
+            v3 = scaled_plus(along[3], weight, v3)
+            m0 = scaled_plus(along[0], scaled_plus(-slope[0], weight, carried), m0)
+            m1 = scaled_plus(along[1], carried, m1)
+            m2 = scaled_plus(along[2], scaled_plus(slope[0], weight, carried), m2)
+            m3 = scaled_plus(along[3], scaled_plus(2.0 * slope[0], weight, carried), m3)
+        sees = boundary.sees[plain(cell)]
+        if sees != SEES_ALL:
+            s0, s1, s2, whole = _seen(sees, 0), _seen(sees, 1), _seen(sees, 2), v0 + v1 + v2
+            v0, v1, v2, v3 = times(v0, s0), times(v1, s1), times(v2, s2), times(v3, s2)
+            m0, m1, m2, m3 = times(m0, s0), times(m1, s1), times(m2, s2), times(m3, s2)
+            if not has_momentum:  # see `unseen_weight`
+                unseen = whole - v0 - v1 - v2
+                for j in range(3):
+                    v1[5] += unseen[4 * j] + unseen[4 * j + 1] + unseen[4 * j + 2]
+        corner = 2 * part * grid.size[0] * grid.stride[0] + cell - grid.stride[1] - 1
+        add_sheet(grid, sums, corner - grid.stride[0], v0, m0)
+        add_sheet(grid, sums, corner, v1, m1)
+        add_sheet(grid, sums, corner + grid.stride[0], v2, m2)
+        if sheets == 4:
+            add_sheet(grid, sums, corner + 2 * grid.stride[0], v3, m3)
+
+    return spread
+
+
+_spread_x, _spread_y, _spread_z, _spread_centres = map(_spreader, range(4))
 
 
 @wp.func
-def _rotated(v: Any, axis: int) -> Any:
-    """`v` starting from `axis`."""
-    if axis == 1:
-        return type(v)(v[1], v[2], v[0])
-    if axis == 2:
-        return type(v)(v[2], v[0], v[1])
-    return v
-
-
-@wp.func
-def _spread_cell(grid: Grid, boundary: Boundary, bins: Bins, sums: wp.array[wp.int64], cell: int, part: int) -> None:
-    """Parts 0 to 2 are the faces of each axis, and part 3 is the centres."""
-    a = part % 3
-    home = coordinates(grid.size, cell)
-    origin = wp.vec3(_rotated(home, a)) + wp.vec3(wp.where(part == 3, 0.5, 0.0), 0.5, 0.5)
-    steps = wp.vec4(-1.0, 0.0, 1.0, 2.0)
-    volume = Stencil()
-    momentum = Stencil()
-    for p in range(first_in(bins, cell), first_in(bins, cell + 1)):
-        particle = bins.particles[p]
-        x = _rotated(at_home(particle.position, home), a) - origin
-        slope = wp.where(bins.residuals.shape[0] > 0, wp.vec3(), _rotated(_pick(particle.affine, a), a))
-        along = wp.vec4(spline(x[0] + 1.0), spline(x[0]), spline(x[0] - 1.0), spline(x[0] - 2.0))
-        along *= FIXED_ONE * particle.volume
-        velocity = wp.vec4(_pick(particle.velocity, a) - wp.dot(slope, x)) + slope[0] * steps
-        wb = spline_weights(x[1])
-        wc = spline_weights(x[2])
-        for j in range(3):
-            for k in range(3):
-                weight = (wb[j] * wc[k]) * along
-                volume[3 * j + k] += weight
-                momentum[3 * j + k] += wp.cw_mul(weight, velocity + wp.vec4(steps[j] * slope[1] + steps[k] * slope[2]))
-    sees = boundary.sees[cell]
-    if sees != SEES_ALL:
-        bits = _rotated(wp.vec3i(9, 3, 1), a)
-        for j in range(3):
-            for k in range(3):
-                for i in range(4):
-                    if ((sees >> wp.dot(bits, wp.vec3i(wp.min(i, 2), j, k))) & 1) == 0:
-                        if part == 3 and (i != 1 or j != 1 or k != 1):  # see `unseen_weight`
-                            volume[4, 1] += volume[3 * j + k, i]
-                        volume[3 * j + k, i] = 0.0
-                        momentum[3 * j + k, i] = 0.0
-    stride = _rotated(grid.stride, a)
-    cells = grid.size[0] * grid.stride[0]
-    corner = 2 * part * cells + cell - stride[0] - stride[1] - stride[2]
-    _add(sums, corner, stride, volume)
-    if part < 3:
-        _add(sums, corner + cells, stride, momentum)
+def _spread_cell(
+    grid: Grid, boundary: Boundary, bins: Bins, sums: wp.array[wp.int64], cell: int, home: wp.vec3i, parts: int
+) -> None:
+    """`parts` has a bit for each."""
+    if parts & 1:
+        _spread_x(grid, boundary, bins, sums, cell, home)
+    if parts & 2:
+        _spread_y(grid, boundary, bins, sums, cell, home)
+    if parts & 4:
+        _spread_z(grid, boundary, bins, sums, cell, home)
+    if parts & 8:
+        _spread_centres(grid, boundary, bins, sums, cell, home)
 
 
 @wp.kernel
@@ -106,7 +131,7 @@ def spread_cells(
     for n in range(start, end, step):
         cell = cell_at(grid, tiles, n % count)
         if first_in(bins, cell + 1) > first_in(bins, cell):
-            _spread_cell(grid, boundary, bins, sums, cell, n // count)
+            _spread_cell(grid, boundary, bins, sums, cell, place_at(tiles, n % count), 1 << (n // count))
 
 
 @wp.kernel
@@ -116,10 +141,11 @@ def spread_slabs(first: int, grid: Grid, boundary: Boundary, bins: Bins, sums: w
     begin = (2 * (first + wp.tid()) + phase) * rows
     for row in range(begin, wp.min(begin + rows, bins.starts.rows.shape[0] - 1)):
         if bins.starts.rows[row] > 0:
-            for cell in range(TILE_Z * row, TILE_Z * row + TILE_Z):
+            start = coordinates(grid.size, TILE_Z * row)
+            for z in range(TILE_Z):
+                cell = TILE_Z * row + z
                 if first_in(bins, cell + 1) > first_in(bins, cell):
-                    for part in range(4):
-                        _spread_cell(grid, boundary, bins, sums, cell, part)
+                    _spread_cell(grid, boundary, bins, sums, cell, start + wp.vec3i(0, 0, z), 15)
 
 
 @wp.kernel

@@ -5,6 +5,7 @@ from typing import Any
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.lanes import Lanes, fetch_pairs, scaled, scaled_plus, splat
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.solids import nearest_solid, normal_of, pose_of, shift_of
@@ -32,6 +33,11 @@ Ones: Any = wp.types.matrix((3, 4), float)
 
 
 @wp.func
+def _along_z(weights: wp.vec3, row: Lanes, part: int) -> float:
+    return weights[0] * row[part] + weights[1] * row[6 + part] + weights[2] * row[12 + part]
+
+
+@wp.func
 def interpolate(grid: Grid, flow: wp.array[wp.vec2], position: wp.vec3, axis: int) -> Sample:
     point = wp.vec3(position)
     point[axis] += 0.5
@@ -41,20 +47,19 @@ def interpolate(grid: Grid, flow: wp.array[wp.vec2], position: wp.vec3, axis: in
     wy = spline_weights(x[1])
     wz = spline_weights(x[2])
     corner = 3 * wp.dot(nearest - wp.vec3i(1), grid.stride) + axis
-    total = wp.vec4()  # the velocity, the shift, and the velocity's moments along y and z
-    moment_x = float(0.0)
+    total, moment_x, moment_y = splat(0.0), splat(0.0), splat(0.0)  # a row of faces along z is lanes 0, 6 and 12
     for i in range(3):
-        sheet = wp.vec4()
-        for j in range(3):
-            face = plain(corner + 3 * (i * grid.stride[0] + j * grid.stride[1]))
-            low = wz[0] * flow[face]
-            high = wz[2] * flow[face + 6]
-            line = low + wz[1] * flow[face + 3] + high
-            sheet += wy[j] * wp.vec4(line[0], line[1], float(j - 1) * line[0], high[0] - low[0])
-        total += wx[i] * sheet
-        moment_x += float(i - 1) * wx[i] * sheet[0]
-    row = 4.0 * (wp.vec3(moment_x, total[2], total[3]) - total[0] * x)  # the B-spline's variance is a quarter
-    return Sample(row[0], row[1], row[2], total[0], total[1])
+        face = corner + 3 * i * grid.stride[0]
+        low, high = scaled(wy[0], fetch_pairs(flow, face)), fetch_pairs(flow, face + 6 * grid.stride[1])
+        sheet = scaled_plus(wy[2], high, scaled_plus(wy[1], fetch_pairs(flow, face + 3 * grid.stride[1]), low))
+        total = scaled_plus(wx[i], sheet, total)
+        moment_y = scaled_plus(wx[i], scaled_plus(-wy[2], high, low), moment_y)
+        if i != 1:
+            moment_x = scaled_plus(float(i - 1) * wx[i], sheet, moment_x)
+    velocity = _along_z(wz, total, 0)
+    moments = wp.vec3(_along_z(wz, moment_x, 0), -_along_z(wz, moment_y, 0), wz[2] * total[12] - wz[0] * total[0])
+    row = 4.0 * (moments - velocity * x)  # the B-spline's variance is a quarter
+    return Sample(row[0], row[1], row[2], velocity, _along_z(wz, total, 1))
 
 
 @wp.func
