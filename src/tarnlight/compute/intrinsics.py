@@ -24,6 +24,24 @@ def least(a: float, b: float) -> float: ...
 def most(a: float, b: float) -> float: ...
 
 
+@wp.func
+def lowest(v: wp.vec3) -> float:
+    return least(least(v[0], v[1]), v[2])
+
+
+@wp.func
+def between(v: wp.vec3, low: wp.vec3, high: wp.vec3) -> wp.vec3:
+    """The nearest point of a box; its lower corner for NaN."""
+    return wp.vec3(
+        least(most(v[0], low[0]), high[0]), least(most(v[1], low[1]), high[1]), least(most(v[2], low[2]), high[2])
+    )
+
+
+@wp.func
+def saturate(x: float) -> float:
+    return least(most(x, 0.0), 1.0)
+
+
 @wp.func_native(either("return __ldg(array.data + i);", "return array.data[i];"))
 def fetch(array: wp.array[float], i: int) -> float:
     """For an element of a contiguous array that this kernel does not write; so are those below."""

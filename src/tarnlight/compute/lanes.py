@@ -18,8 +18,10 @@ _VECTOR = "typedef float V __attribute__((ext_vector_type(16)));"
 def _each(formula: str, cpu: str | None = None) -> str:
     """`L(a)` in the formula is a lane of the argument `a`."""
     cuda = f"#define L(x) x[i]\nwp::vec_t<16, float> r; for (int i = 0; i < 16; i++) r[i] = {formula};"
-    host = f"#define L(x) __builtin_bit_cast(V, x)\n{_VECTOR} V r = {cpu or formula};"
-    return either(f"{cuda} return r;", f"{host} return __builtin_bit_cast(wp::vec_t<16, float>, r);") + "#undef L\n"
+    host = (
+        f"#define L(x) __builtin_bit_cast(V, x)\n{{\n#pragma clang fp contract(fast)\n{_VECTOR} V r = {cpu or formula};"
+    )
+    return either(f"{cuda} return r;", f"{host} return __builtin_bit_cast(wp::vec_t<16, float>, r); }}") + "#undef L\n"
 
 
 @wp.func_native(_each("a"))
@@ -43,7 +45,10 @@ def scaled_plus(a: float, b: Lanes, c: Lanes) -> Lanes: ...
 
 
 @wp.func_native(
-    _each("fmaxf(reach - fabsf(L(a) - b), 0.0f)", "__builtin_elementwise_max(reach - __builtin_elementwise_abs(L(a) - b), (V)0.0f)")
+    _each(
+        "fmaxf(reach - fabsf(L(a) - b), 0.0f)",
+        "__builtin_elementwise_max(reach - __builtin_elementwise_abs(L(a) - b), (V)0.0f)",
+    )
 )
 def tent(a: Lanes, b: float, reach: float) -> Lanes:
     """How much nearer than `reach` each lane is to `b`, or zero."""
@@ -57,7 +62,8 @@ def fetch_pairs(pairs: wp.array[wp.vec2], start: int) -> Lanes:
 @wp.func_native(
     either(
         "for (int i = 0; i < count; i++) wp::atomic_add(sums.data + start + i, (wp::int64)a[4 * row + i]);",
-        _VECTOR + " typedef long long W __attribute__((ext_vector_type(4), aligned(8))); V v = __builtin_bit_cast(V, a);"
+        _VECTOR
+        + " typedef long long W __attribute__((ext_vector_type(4), aligned(8))); V v = __builtin_bit_cast(V, a);"
         " *(W*)(sums.data + start) += __builtin_convertvector("
         "row == 0 ? v.s0123 : row == 1 ? v.s4567 : row == 2 ? v.s89ab : v.scdef, W);",
     )

@@ -11,6 +11,7 @@ from typing import Any
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import between
 from tarnlight.compute.machine import Machine
 from tarnlight.geometry.solids import Solids, nearest_solid, normal_of
 from tarnlight.physics.liquid.grid import Grid, plain
@@ -181,7 +182,7 @@ def home_of(grid: Grid, boundary: Boundary, point: wp.vec3) -> wp.vec3i:
 @wp.func
 def at_home(point: wp.vec3, home: wp.vec3i) -> wp.vec3:
     """Where the grid takes a point to be."""
-    return wp.min(wp.max(point, wp.vec3(home)), wp.vec3(home) + wp.vec3(0.9995))
+    return between(point, wp.vec3(home), wp.vec3(home) + wp.vec3(0.9995))
 
 
 @wp.func
@@ -197,4 +198,4 @@ def is_roofed(layers: Layers) -> bool:
 
 @wp.func
 def within_walls(grid: Grid, point: wp.vec3) -> wp.vec3:
-    return wp.min(wp.max(point, grid.lower + wp.vec3(SKIN)), grid.upper - wp.vec3(SKIN))
+    return between(point, grid.lower + wp.vec3(SKIN), grid.upper - wp.vec3(SKIN))

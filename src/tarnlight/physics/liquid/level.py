@@ -6,6 +6,8 @@ and the picture both use it, so gravity flattens the very surface that is drawn,
 
 import warp as wp
 
+from tarnlight.compute import intrinsics
+from tarnlight.compute.intrinsics import fetch, most, saturate
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.physics.liquid.boundary import (
     CUT,
@@ -35,7 +37,7 @@ TRUSTED = 0.2  # a cell with less room reads too few particles to speak for its 
 def density_at_level(layers: Layers, level: float) -> float:
     density = float(0.0)
     for k in range(LAYERS):
-        density += layers[k] * wp.clamp(2.0 * (level + DEEP) - float(k), 0.0, 1.0)
+        density += layers[k] * saturate(2.0 * (level + DEEP) - float(k))
     return density
 
 
@@ -44,7 +46,7 @@ def level_at_density(layers: Layers, density: float) -> float:
     level = float(-DEEP)
     left = density
     for k in range(LAYERS):
-        level += 0.5 * wp.clamp(left / wp.max(layers[k], 1.0e-9), 0.0, 1.0)
+        level += 0.5 * saturate(left / most(layers[k], 1.0e-9))
         left -= layers[k]
     return level
 
@@ -125,10 +127,10 @@ def _settle(grid: Grid, boundary: Boundary, fields: Fields, i: int) -> None:
                 for z in range(-1, 2):
                     j = plain(i + x * grid.stride[0] + y * grid.stride[1] + z)
                     reading = fields.readings[j]
-                    if boundary.room[j] >= TRUSTED and is_seen(sees, wp.vec3i(x, y, z)):
-                        least = wp.min(least, reading)
-                        deepest = wp.max(deepest, wp.where(reading[0] > TRACE, reading[1], -DEEP))
-                        if y == 0 and is_cut:
+                    if fetch(boundary.room, j) >= TRUSTED and is_seen(sees, wp.vec3i(x, y, z)):
+                        least = wp.vec2(intrinsics.least(least[0], reading[0]), intrinsics.least(least[1], reading[1]))
+                        deepest = most(deepest, wp.where(reading[0] > TRACE, reading[1], -DEEP))
+                        if y == 0 and is_cut and own[1] < DEEP:
                             if_flat = density_at_level(boundary.layers[j], own[1]) / boundary.room[j]
                             steepness = wp.max(steepness, wp.abs(wp.min(reading[0], 1.0) - if_flat))
         if least[1] > DEEP:

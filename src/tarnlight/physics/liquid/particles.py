@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import leads_warp, warp_most
+from tarnlight.compute.intrinsics import leads_warp, on_cuda, warp_most
 from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
@@ -83,7 +83,7 @@ def find_homes(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins: B
         position = bins.moved[i].position
         home = int(-1)
         speed = wp.length(bins.moved[i].velocity)
-        if not wp.isfinite(speed + wp.length(position)):
+        if not wp.isfinite(speed + wp.length_sq(position)):
             speed = NOT_FINITE
             position = grid.lower
         if bins.moved[i].volume > 0.0:
@@ -124,20 +124,24 @@ def list_arrivals(first: int, grid: Grid, tiles: Tiles, bins: Bins, status: wp.a
     for i in range(start, end, step):
         place = bins.places[i]
         if place[0] >= 0:
-            bins.arrivals[plain(first_in(bins, place[0]) + place[1])] = i
+            if on_cuda():
+                bins.arrivals[plain(first_in(bins, place[0]) + place[1])] = i
             bins.counts[plain(place[0])] = 0
 
 
 @wp.kernel
 def move_into_order(first: int, grid: Grid, tiles: Tiles, bins: Bins, status: wp.array[Status]) -> None:
-    """Turns depend on the order of threads, so a particle takes the rank of its old index instead."""
+    """A GPU's turns depend on the order of threads, so there a particle takes the rank of its old index instead."""
     start, end, step = my_part(moved_count(status), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
         cell = bins.places[i][0]
         if cell >= 0:
             rank = first_in(bins, cell)
-            for other in range(first_in(bins, cell), first_in(bins, cell + 1)):
-                rank += wp.where(bins.arrivals[plain(other)] < i, 1, 0)
+            if on_cuda():
+                for other in range(first_in(bins, cell), first_in(bins, cell + 1)):
+                    rank += wp.where(bins.arrivals[plain(other)] < i, 1, 0)
+            else:
+                rank += bins.places[i][1]
             bins.particles[plain(rank)] = bins.moved[i]
             bins.homes[plain(rank)] = cell
 

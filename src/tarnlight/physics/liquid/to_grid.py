@@ -42,7 +42,7 @@ def _splines(steps: Lanes, offset: float) -> Lanes:
 
 @wp.func
 def _seen(sees: int, i: int) -> Lanes:
-    """Ones where a cell sees the nodes of sheet `i`. A face is seen with the cell above it, or the last with that below."""
+    """Ones where a cell sees the nodes of sheet `i`. A face counts as the cell above it, but for the last."""
     seen = Lanes()
     for j in range(4):
         for k in range(4):

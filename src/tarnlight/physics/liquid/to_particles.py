@@ -4,12 +4,13 @@ from typing import Any
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import least, lowest
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.lanes import Lanes, fetch_pairs, scaled, scaled_plus, splat
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.solids import nearest_solid, normal_of, pose_of, shift_of
-from tarnlight.physics.liquid.boundary import FAR, NEAR_SOLID, Boundary, at_home, is_floored, is_marked, is_seen
+from tarnlight.physics.liquid.boundary import FAR, NEAR_SOLID, SKIN, Boundary, at_home, is_floored, is_marked, is_seen
 from tarnlight.physics.liquid.collisions import Flight, escape, fly_among_solids, is_trapped, stop_at_walls
 from tarnlight.physics.liquid.fields import CLOSED, Fields
 from tarnlight.physics.liquid.grid import Grid, plain, spline_weights
@@ -22,6 +23,7 @@ kernel_module(__name__)
 
 # Heights above the surface, in cells, between which the grid lets go of a particle.
 CARRIED, FLYING = 0.4, 0.75
+SUNKEN = 0.5  # a cell whose centre is this deep lies wholly under the surface
 RESTING = 0.01  # cells a second
 # Stress on a wall over density times squared speed: of a turbulent boundary layer, and under a loose drop or film.
 SKIN_FRICTION, FILM_FRICTION = 0.003, 0.01
@@ -119,6 +121,12 @@ def _rests_in_film(boundary: Boundary, fields: Fields, particle: Particle, home:
 
 
 @wp.func
+def _gap(grid: Grid, point: wp.vec3) -> float:
+    """To the nearest wall."""
+    return least(lowest(point - grid.lower), lowest(grid.upper - point))
+
+
+@wp.func
 def _laminar_drag(viscosity: float, loose: float, clearance: float) -> float:
     """In 1/s: of a film half a cell deep, and of the first layer of cells."""
     return (
@@ -145,7 +153,9 @@ def carry_particles(
             solid, contact = nearest_solid(boundary.solids, position, 1.0, FAR)
             carried = shift_of(boundary.solids, solid, position) / dt
 
-        loose = wp.smoothstep(CARRIED, FLYING, -depth_at(grid, boundary, fields, home, at_home(position, home)))
+        loose = float(0.0)
+        if fields.grip[cell] < SUNKEN:
+            loose = wp.smoothstep(CARRIED, FLYING, -depth_at(grid, boundary, fields, home, at_home(position, home)))
         velocity, affine, shift = loose * particle.velocity, wp.mat33(), wp.vec3()
         if loose > 0.0 and not _rests_in_film(boundary, fields, particle, home, cell):
             velocity[1] -= loose * fall
@@ -163,16 +173,20 @@ def carry_particles(
                 velocity[axis] += sample[3]
                 shift[axis] = sample[4]
 
-        shift /= wp.max(wp.length(shift) * 4.0, 1.0)  # at most a quarter of a cell
+        if wp.length_sq(shift) > 0.0625:
+            shift = 0.25 * wp.normalize(shift)
         # The midpoint rule, in the frame of the nearest solid: there the flow is steadier than in the grid's.
-        drift = affine * (velocity - carried * (1.0 - wp.smoothstep(1.0, 2.0, contact[3]))) * (0.5 * dt)
+        frame = wp.vec3()
+        if is_near:
+            frame = carried * (1.0 - wp.smoothstep(1.0, 2.0, contact[3]))
+        drift = affine * (velocity - frame) * (0.5 * dt)
         flight = Flight(position, velocity, (velocity + drift) * dt + shift, -1)
         if bins.residuals.shape[0] > 0:
             velocity += (1.0 - loose) * bins.residuals[i]
             flight.velocity = velocity
-        gap = wp.min(wp.min(position - grid.lower, grid.upper - position))
-        if wp.min(gap, contact[3]) < 1.0:
-            drag = _laminar_drag(status[0].viscosity, loose, wp.min(gap, contact[3])) * dt
+        gap = _gap(grid, position)
+        if least(gap, contact[3]) < 1.0:
+            drag = _laminar_drag(status[0].viscosity, loose, least(gap, contact[3])) * dt
             lag = (velocity - wp.where(contact[3] < gap, carried, wp.vec3())) * (drag / (1.0 + drag))
             flight = Flight(position, velocity - lag, flight.step - lag * dt, -1)
         if is_near and is_trapped(grid, boundary, position, contact):
@@ -182,10 +196,11 @@ def carry_particles(
             flight = fly_among_solids(grid, boundary, flight, dt)
         else:
             flight.position = position + flight.step
-            flight = stop_at_walls(grid, flight)
+            if _gap(grid, flight.position) < SKIN:
+                flight = stop_at_walls(grid, flight)
 
-        clearance = wp.min(wp.min(flight.position - grid.lower, grid.upper - flight.position))
-        if contact[3] < wp.min(clearance, 1.0):
+        clearance = _gap(grid, flight.position)
+        if contact[3] < least(clearance, 1.0):
             clearance = contact[3]
             flight.solid = wp.where(flight.solid < 0, solid, flight.solid)
         else:

@@ -4,9 +4,9 @@ from typing import Any
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import leads_warp, on_cuda, warp_total
+from tarnlight.compute.intrinsics import fetch, leads_warp, least, lowest, on_cuda, warp_total
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.geometry.bricks import AIR, SIDE, WATER, BrickField, brick_number
+from tarnlight.geometry.bricks import SIDE, WATER, BrickField, brick_number, node_index, unpack_corner
 from tarnlight.geometry.solids import normal_of
 from tarnlight.physics.liquid.boundary import Boundary, corner_of, distance_at
 from tarnlight.physics.liquid.grid import PAD, Grid
@@ -41,12 +41,22 @@ def _corner(low: wp.vec3, high: wp.vec3, n: int) -> wp.vec3:
 
 
 @wp.func
-def _corners(field: BrickField, low: wp.vec3, high: wp.vec3) -> Corners:
-    """A point on a cell's face must not read the uncrossed brick beyond it, which holds only a sign."""
-    inner_low, inner_high = wp.lerp(low, high, 1.0e-3), wp.lerp(high, low, 1.0e-3)
-    values = Corners()
-    for n in range(8):
-        values[n] = value_at(field, _corner(inner_low, inner_high, n))
+def _corners(field: BrickField, cell: wp.vec3i, low: wp.vec3, high: wp.vec3) -> Corners:
+    """Of a cell of the field, or of the part of it that a wall leaves."""
+    slot, values = field.table[brick_number(field.bricks, cell / SIDE)][0], Corners()
+    if slot < 0:
+        return Corners(wp.where(slot == WATER, -1.0, 1.0))
+    for x in range(2):
+        for y in range(2):
+            for z in range(2):
+                node = node_index(slot, cell[0] % SIDE + x, cell[1] % SIDE + y, cell[2] % SIDE + z)
+                values[4 * x + 2 * y + z] = fetch(field.values, node)
+    shares = (high - low) * float(REFINE)
+    if lowest(shares) < 0.999:
+        for n in range(24):
+            bit = 4 >> (n >> 3)
+            if (n & bit) != 0:
+                values[n & 7] = wp.lerp(values[(n & 7) ^ bit], values[n & 7], least(shares[n >> 3], 1.0))
     return values
 
 
@@ -101,14 +111,15 @@ def _cut_box(
 
 
 @wp.func
-def _kind(field: BrickField, at: wp.vec3i) -> int:
-    """AIR or WATER if that is all that a cell of the grid holds."""
-    node = REFINE * (at - wp.vec3i(PAD)) + wp.vec3i(1)
-    kind = field.table[brick_number(field.bricks, node / SIDE)][0]
-    for n in range(1, 8):
-        if field.table[brick_number(field.bricks, (node + (REFINE - 1) * corner_of(n)) / SIDE)][0] != kind:
-            return 0
-    return kind
+def _is_crossed(field: BrickField, first: wp.vec3i) -> bool:
+    """Whether the surface may cross a cell of the grid, which is given as its first cell of the field."""
+    kinds = int(0)
+    for n in range(8):
+        brick = (first + (REFINE - 1) * corner_of(n)) / SIDE
+        entry, local = field.table[brick_number(field.bricks, brick)], first - SIDE * brick
+        apart = wp.max(unpack_corner(entry[1]) - local - wp.vec3i(REFINE), local - unpack_corner(entry[1] >> 12))
+        kinds |= wp.where(entry[0] >= 0, wp.where(wp.max(apart) < 0, 3, 0), -entry[0])
+    return kinds == 3
 
 
 @wp.func
@@ -135,16 +146,15 @@ def tally_volume(
         at, clearance = place_at(tiles, item), boundary.clearance[cell_at(grid, tiles, item)]
         if wp.min(wp.min(at - wp.vec3i(PAD), grid.last - at)) < 0 or clearance < -0.9:
             continue
-        kind = _kind(field, at)
-        if kind == AIR:
-            continue
-        parts = wp.where(kind == WATER and clearance > 0.9, 1, REFINE)
+        cell = REFINE * (at - wp.vec3i(PAD)) + wp.vec3i(1)
+        parts = wp.where(clearance < 0.9 or _is_crossed(field, cell), REFINE, 1)
         for n in range(parts * parts * parts):
-            low = wp.vec3(at) + wp.vec3(wp.vec3i(n // 9, (n // 3) % 3, n % 3)) / float(parts)
+            part = wp.vec3i(n // 9, (n // 3) % 3, n % 3)
+            low = wp.vec3(at) + wp.vec3(part) / float(REFINE)
             high = wp.min(low + wp.vec3(1.0 / float(parts)), grid.upper)
             if wp.min(high - low) < 1.0e-4:
                 continue
-            values, share = _corners(field, low, high), float(0.0)
+            values, share = _corners(field, cell + part, low, high), float(0.0)
             if wp.min(values) < 0.0:
                 distance = float(1.0)
                 if clearance < 0.9:

@@ -34,7 +34,7 @@ SUNKEN = 0.8  # a cell that is wetter holds only particles of the body
 # Lengths are in cells of the grid.
 PROBE = 0.9  # a particle is part of the body if that lies within this distance
 REACH = 1.5  # of the neighbourhood
-DROP = 0.75  # the support of a lone particle's kernel, which draws it at about its true volume
+DROP = 0.78  # the support of a lone particle's kernel, which draws it at about its true volume
 SHEET = 0.45  # the least support across a sheet, which keeps it from falling between nodes
 STRETCH = 4.5  # squared support for each unit of the neighbours' variance
 CENTRING = 0.6  # how far a kernel moves towards its neighbours' mean
