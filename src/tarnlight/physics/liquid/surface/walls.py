@@ -63,7 +63,7 @@ class Sides:
     offset: float  # from the wall's middle; NO_EXIT if there is no other side
 
 
-@wp.func
+@wp.func(inline=False)
 def _exit(grid: Grid, boundary: Boundary, start: wp.vec3, way: wp.vec3, begin: float, end: float) -> wp.vec2:
     """How far along a line the solids end, and how far along it a point lies that is clear of them."""
     along = float(begin)
@@ -78,7 +78,7 @@ def _exit(grid: Grid, boundary: Boundary, start: wp.vec3, way: wp.vec3, begin: f
     return wp.vec2(NO_EXIT)
 
 
-@wp.func
+@wp.func(inline=False)
 def _home(grid: Grid, boundary: Boundary, point: wp.vec3) -> wp.vec3i:
     """Or zeros, in a gap behind a wall that is too narrow for the solver to put water in."""
     inside = within_walls(grid, point)
@@ -103,7 +103,7 @@ def _towards_unseen(grid: Grid, boundary: Boundary, home: wp.vec3i, point: wp.ve
     return wp.normalize(way)
 
 
-@wp.func
+@wp.func(inline=False)
 def _find_sides(grid: Grid, boundary: Boundary, point: wp.vec3) -> Sides:
     sample = distance_at(boundary, point)
     distance, probe = float(sample[3]), wp.vec3(point)
@@ -147,7 +147,7 @@ def _find_sides(grid: Grid, boundary: Boundary, point: wp.vec3) -> Sides:
     return Sides(ahead, behind, normal, offset)
 
 
-@wp.func
+@wp.func(inline=False)
 def _depth_from(
     grid: Grid, boundary: Boundary, bins: Bins, body: Body, spray: Spray, sprayed: bool, home: wp.vec3i, point: wp.vec3
 ) -> float:
