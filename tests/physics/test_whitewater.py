@@ -27,10 +27,10 @@ def most_live(world, seconds, steps=12):
 
 
 def place(world, look, position, radius, velocity=(0, 0, 0)):
-    """Puts one in the entry that would be dealt last."""
     pool = world.liquid.whitewater._pool
+    pool.free.ledger.assign(np.array([(len(pool.motes) - 1, 0, 0, 1, 1)], pool.free.ledger.numpy().dtype))
     records, places = pool.motes.numpy(), pool.places.numpy()
-    records[-1], places[-1] = (position, radius, velocity, look, 1), world.liquid.layout.to_cells(np.array(position))
+    records[0], places[0] = (position, radius, velocity, look, 1), world.liquid.layout.to_cells(np.array(position))
     pool.motes.assign(records), pool.places.assign(places)
 
 

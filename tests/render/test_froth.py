@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from support import color, floor, looking_down, matte
 
 import tarnlight as tl
 from tarnlight.geometry.froth import PATCH
 from tarnlight.optics.looks import DROP
+from tarnlight.physics.liquid.whitewater import whitewater
 
 WHITE = tl.UniformSky(radiance=(1, 1, 1))
 POOL = tl.Liquid(bounds=((-1, 0, -1), (1, 1.5, 1)), cell=0.125, depth=0.25, absorption=(0, 0, 0))
@@ -14,12 +16,12 @@ POOL = tl.Liquid(bounds=((-1, 0, -1), (1, 1.5, 1)), cell=0.125, depth=0.25, abso
 
 def strewn(device, look, positions, radius, **scene):
     world = tl.World(tl.Scene(**{"liquid": POOL, "sky": WHITE} | scene), device)
-    whitewater, count = world.liquid.whitewater, len(positions)
-    records = whitewater.froth.motes.numpy()
+    pool, count = world.liquid.whitewater, len(positions)
+    records = pool.froth.motes.numpy()
     records["position"][:count], records["radius"][:count], records["look"][:count] = positions, radius, look
     records["identity"][:count] = 1 + np.arange(count)
-    whitewater.froth.motes.assign(records)
-    whitewater._ledger["free"] -= count
+    pool.froth.motes.assign(records)
+    pool._ledger["free"] -= count
     return world
 
 
@@ -80,3 +82,16 @@ def test_a_simplified_surface_keeps_within_its_error_and_opens_no_crack(device):
     moved = np.abs(simple["depth"] - exact["depth"]) / exact["depth"] * 3.75 / np.hypot(3.75, 5)
     assert (simple["id"] == exact["id"]).all() and water == same_water
     assert 0.1 < moved.max() / (2 * np.tan(np.radians(9)) / 48) < 1.2
+
+
+def test_the_picture_follows_a_pool_that_grows(device, monkeypatch):
+    monkeypatch.setattr(whitewater, "FEWEST_SHOWN", 64)
+    liquid = replace(POOL, fill=[tl.Fill(position=(0, 0.6, 0), radius=0.3, velocity=(0, -4, 0))], whitewater=10)
+    scene = tl.Scene(liquid=liquid, sky=WHITE, camera=looking_down(4, 1.8))
+    watched, sizes = tl.World(scene, device), set()
+    for _ in range(2):
+        watched.step(0.05)
+        ids = watched.render((24, 24), 1)["id"]
+        sizes.add(len(watched.liquid.whitewater.froth.motes))
+    watched._drawing = None
+    assert len(sizes) == 2 and (ids == 2).any() and (ids == watched.render((24, 24), 1)["id"]).all()

@@ -23,6 +23,7 @@ class Ledger:
     asked: int  # in the last round
     granted: int
     earlier: int  # grants before that round; it may wrap
+    reached: int  # low entries go first, and none from this one on has ever been dealt
 
 
 @wp.struct
@@ -43,15 +44,15 @@ def make_free_list(machine: Machine, capacity: int, askers: int, ledger: wp.arra
     free.released = wp.array(ptr=free.words.ptr, dtype=wp.uint8, shape=capacity, device=machine.device)
     free.asked, free.firsts = machine.zeros(askers, int), machine.zeros(askers, int)
     free.sums, free.ledger = machine.zeros(TEAM if machine.is_cuda else 1, wp.vec2i), ledger
-    free_all(free)
+    free_all(free, capacity)
     return free
 
 
-def free_all(free: FreeList) -> None:
+def free_all(free: FreeList, reached: int) -> None:
     capacity = len(free.stack)
-    free.stack.assign(np.arange(capacity, dtype=np.int32)[::-1].copy())
+    free.stack[capacity - reached :].assign(np.arange(reached, dtype=np.int32)[::-1].copy())
     ledger: Any = Ledger
-    free.ledger.assign(np.array([(capacity, 0, 0, 0)], ledger.numpy_dtype()))
+    free.ledger.assign(np.array([(capacity, 0, 0, 0, 0)], ledger.numpy_dtype()))
 
 
 def settle(program: Program, free: FreeList) -> None:
@@ -81,20 +82,21 @@ def granted(free: FreeList, asker: int, request: int) -> wp.vec2i:
 @wp.kernel
 def settle_round(free: FreeList) -> None:
     me, team, ledger, own = wp.tid(), free.sums.shape[0], free.ledger[0], wp.vec2i()
-    for word in range(me, free.words.shape[0], team):
+    words = (ledger.reached + 7) >> 3
+    for word in range(me, words, team):
         own[0] += int((free.words[word] * wp.int64(0x0101010101010101)) >> wp.int64(56))  # the sum of its bytes
     for asker in range(me, free.asked.shape[0], team):
         own[1] += free.asked[asker]
-    reached, step = wp.vec2i(own), int(1)
+    running, step = wp.vec2i(own), int(1)
     while step < team:
-        free.sums[me] = reached
+        free.sums[me] = running
         wait_for_block()
         if me >= step:
-            reached += free.sums[me - step]
+            running += free.sums[me - step]
         wait_for_block()
         step *= 2
-    top, rank = ledger.free + reached[0] - own[0], reached[1] - own[1]
-    for word in range(me, wp.where(own[0] > 0, free.words.shape[0], 0), team):
+    top, rank = ledger.free + running[0] - own[0], running[1] - own[1]
+    for word in range(me, wp.where(own[0] > 0, words, 0), team):
         flags = wp.int64(free.words[word])
         if flags != wp.int64(0):
             free.words[word] = wp.int64(0)
@@ -108,7 +110,8 @@ def settle_round(free: FreeList) -> None:
         free.asked[asker] = 0
     if me == team - 1:
         ledger.earlier += ledger.granted
-        ledger.asked = reached[1]
-        ledger.granted = wp.min(reached[1], top)
+        ledger.asked = running[1]
+        ledger.granted = wp.min(running[1], top)
         ledger.free = top - ledger.granted
+        ledger.reached = wp.max(ledger.reached, free.stack.shape[0] - ledger.free)
         free.ledger[0] = ledger

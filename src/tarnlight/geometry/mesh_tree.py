@@ -57,9 +57,9 @@ def tree_rows(triangles: Triangles) -> NDArray[np.float32]:
     while len(parents):
         children = np.pad(parents[:, None], ((0, 0), (0, 3)), constant_values=-1)
         for place in range(1, 4):
-            rows = np.flatnonzero(area[children].max(axis=1) >= 0)
-            largest = area[children[rows]].argmax(axis=1)
-            children[rows, largest], children[rows, place] = links[children[rows, largest]].T
+            wider = np.flatnonzero(area[children].max(axis=1) >= 0)
+            largest = area[children[wider]].argmax(axis=1)
+            children[wider, largest], children[wider, place] = links[children[wider, largest]].T
         levels.append(children.ravel())
         parents = children[area[children] >= 0]
     children = np.concatenate(levels)

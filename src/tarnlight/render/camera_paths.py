@@ -30,7 +30,7 @@ from tarnlight.render.transport import (
     ray_flags,
     travel,
 )
-from tarnlight.render.view import RAINBOW, SCOUT_STEP, View, centre_of, inside, pixel_at, real_time
+from tarnlight.render.view import RAINBOW, SCOUT_STEP, View, centre_of, flat, inside, pixel_at, real_time
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share, plant_hit, set_aside
 from tarnlight.trace.tracer import Shading, trace_paths
 
@@ -40,7 +40,7 @@ BRANCHES = 3  # a path and the reflections that it sheds at its first two bounda
 SLOT_BYTES = path_store.SLOT_BYTES + 28
 SCRAMBLED_GLINT = 3.0  # times the typical radiance
 VEILED_ROUNDS = 4  # in real time, the rounds whose rays see motes
-THINNEST_FOAM = 0.025  # in real time, less cover is not worth a branch
+THINNEST_FOAM, VEILING_FOAM = 0.025, 0.2  # in real time, less cover is not worth a branch; and more veils its pixel
 HAZY = 2.5  # the parting that has the denoiser recombine paths which chance has sent different ways
 
 
@@ -151,6 +151,8 @@ def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, sta
                 path.weight *= 1.0 - cover
                 shed = branch_slot(paths, view, slot, path.splits)
                 share = cover
+                if cover > VEILING_FOAM:
+                    mark_veiled(paths, view, slot)
             if shed >= 0 and path.rough <= view.bounces:
                 _stop_on_foam(queue, paths, shed, path, share * weight, surface, c)
             if shed == slot:
@@ -177,6 +179,18 @@ def add_light(paths: Paths, slot: int, light: wp.vec3) -> None:
         paths.radiance[slot] = paths.radiance[slot] + join(light, 0.0)
 
 
+@wp.func
+def mark_veiled(paths: Paths, view: View, slot: int) -> None:
+    view.veiled[flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0]))] = wp.uint8(1)
+
+
+@wp.func
+def _is_veiled(paths: Paths, optics: Optics, view: View, slot: int) -> bool:
+    if optics.foam.object == 0:
+        return False
+    return view.veiled[flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0]))] != wp.uint8(0)
+
+
 @wp.kernel(cuda_max_registers=104)
 def meet_surfaces(queue: Queue, paths: Paths, optics: Optics, view: View) -> None:
     """Collects what each slot's two rays found. Rough surfaces are left to a second kernel: as one, the two overflow a
@@ -190,7 +204,8 @@ def meet_surfaces(queue: Queue, paths: Paths, optics: Optics, view: View) -> Non
         ray = load_ray(queue, slot)
         if ray.reach > 0.0:
             path = load_path(paths, slot)
-            if real_time(view) and slot >= paths.starts:  # nothing would recombine a reflection's colours
+            # Nothing would recombine a reflection's colours, and to do so behind whitewater would blur that.
+            if real_time(view) and path.fan > 0.0 and (slot >= paths.starts or _is_veiled(paths, optics, view, slot)):
                 path.fan = 0.0
                 path.stray = 0.0
             if ray.reach >= FAR:

@@ -97,7 +97,7 @@ class Pipeline:
         if layout != self._layout:
             self._layout, self._programs = layout, {}
         pool = self._scenery.motes
-        if pool is not None and (self._motes is None or self._motes.layout != (pool.ptr, len(self._scenery.placed))):
+        if pool is not None and (self._motes is None or not self._motes.suits(pool)):
             self._motes = MoteStage(self._scenery, pool)
         key = key, pool is None
         if key not in self._programs:

@@ -150,10 +150,10 @@ class Scenery:
 
     def _show(self, field: "BrickField | None", froth: Froth | None) -> None:
         if field and froth:
-            if self._foam is None or self._pool is not froth.motes:
+            if self._foam is None or self._pool is None or _span(self._pool) != _span(froth.motes):
                 self._foam, self._pool = FoamFrame(self.machine, field, froth), froth.motes
             self._foam.coat["cycles"], self._foam.coat["cell"] = froth.cycles, froth.cell
-        self.motes = froth.motes if froth else None
+        self.motes = self._pool if froth else None
         wanted = (self._foam, len(self.placed) + 1) if froth else (None, 0)
         if wanted != self._coated:
             self._coated, foam = wanted, wanted[0].foam if wanted[0] else Foam()
@@ -166,7 +166,7 @@ class Scenery:
 
     @property
     def geometry(self) -> tracer.Geometry:
-        kinds = [(tracer.trace_shapes, self._shapes)] if self.placed else []
+        kinds: list[tuple[wp.Kernel, object]] = [(tracer.trace_shapes, self._shapes)] if self.placed else []
         kinds += [(tracer.trace_meshes, self._models)] if len(self._models.trees) else []
         kinds += [(tracer.trace_liquid, self._liquid.surface)] if self._liquid else []
         return [(kernel, data, self._models) for kernel, data in kinds]
@@ -211,7 +211,7 @@ class Scenery:
         self._shapes = shapes.Shapes()
         self._shapes.instances = posed.shapes
         self._models = self._meshes.make_meshes(
-            posed.meshes, [t for n in members[order].tolist() if (t := placed[n].triangles)]
+            posed.meshes, [t for n in members[order] if (t := placed[int(n)].triangles)]
         )
         boxes = np.concatenate([self.boxes.reshape(-1, 3), [[MISS] * 3, [-MISS] * 3]])[: 2 * len(placed) + 2]
         posed.links, posed.boxes = tables.put("links", links, wp.vec3i), tables.put("boxes", boxes, wp.vec3)
@@ -219,6 +219,10 @@ class Scenery:
         posed.materials, posed.lights = self.optics.materials, self.optics.lights
         self.posed, self._filled, self._refits = posed, False, 0
         self._posers: dict[int, Poser] = {}
+
+
+def _span(array: wp.array) -> tuple[int, int]:
+    return array.ptr, len(array)
 
 
 def _glow(number: int, radiance: types.Spectrum, placed: Placed) -> Glow:

@@ -88,7 +88,7 @@ def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], view: View
             passes = wp.clamp(past[3], 0.0, wp.where(rippling, RIPPLING, STEADY) - 1.0)
             past = join(wp.min(wp.max(xyz(past), low), high), passes)
     kept = past[3] + 1.0
-    if view.veiled[i] != wp.uint8(0):  # motes move on their own, so they neither take history nor leave it
+    if view.veiled[i] != wp.uint8(0):  # whitewater moves on its own, so it neither takes history nor leaves it
         view.veiled[i] = wp.uint8(0)
         kept = wp.where(view.now[0].stillness == 0, 0.0, kept)
     color = wp.lerp(xyz(past), color, 1.0 / wp.max(kept, 1.0))

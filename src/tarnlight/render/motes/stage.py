@@ -21,11 +21,14 @@ class MoteStage:
     def __init__(self, scenery: Scenery, pool: wp.array) -> None:
         machine, self._scenery = scenery.machine, scenery
         self.pool, self._lister = pool, Lister(machine, pool)
-        self.layout = pool.ptr, len(scenery.placed)
         self._lister.motes.object = len(scenery.placed) + 1
         self._shown = shown = Shown()
         shown.motes, shown.looks = self._lister.motes, machine.array(records(Look, LOOKS), Look)
         shown.lit = machine.zeros(len(pool), Lighting)
+
+    def suits(self, pool: wp.array) -> bool:
+        same = pool.ptr == self.pool.ptr and len(pool) == len(self.pool)
+        return same and self._lister.motes.object == len(self._scenery.placed) + 1
 
     def add_listing(self, program: Program, view: View) -> None:
         self._lister.add_to(program, view)

@@ -10,12 +10,12 @@ from tarnlight.geometry.surface import Ray
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import footprint
 from tarnlight.optics.looks import SPECK, Lighting, Look, appearance
-from tarnlight.render.camera_paths import add_light
+from tarnlight.render.camera_paths import add_light, mark_veiled
 from tarnlight.render.motes.listing import blur_at
-from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
+from tarnlight.render.paths import Path, Paths, load_path, store_path
 from tarnlight.render.scenery import Optics
 from tarnlight.render.transport import delivered, medium_of, travel
-from tarnlight.render.view import View, flat, pixel_at
+from tarnlight.render.view import View
 from tarnlight.trace.queue import Queue, load_ray, my_share
 
 kernel_module(__name__)
@@ -139,4 +139,4 @@ def pass_motes(queue: Queue, paths: Paths, optics: Optics, shown: Shown, view: V
                     path.weight *= veil[3]
                     store_path(paths, slot, path)
                 if veil[3] < 1.0 - SHOWING and slot < paths.starts:
-                    view.veiled[flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0]))] = wp.uint8(1)
+                    mark_veiled(paths, view, slot)

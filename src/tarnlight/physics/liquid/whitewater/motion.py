@@ -6,6 +6,7 @@ from tarnlight.compute.free_list import release
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import xyz
 from tarnlight.compute.random import combine, uniform
+from tarnlight.compute.workers import my_part
 from tarnlight.geometry.froth import PATCH
 from tarnlight.geometry.motes import Mote
 from tarnlight.optics.looks import BUBBLE, DROP
@@ -13,6 +14,7 @@ from tarnlight.physics.liquid.boundary import NEAR_SOLID, Boundary, distance_at,
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, plain
 from tarnlight.physics.liquid.status import Status
+from tarnlight.physics.liquid.tiles import Tiles
 from tarnlight.physics.liquid.whitewater.pool import (
     PATCH_RADIUS,
     Laws,
@@ -29,7 +31,7 @@ kernel_module(__name__)
 
 DRAG = 0.47  # of a drop
 FOAMING = 0.3  # the share of bubbles that leave a patch
-FOAM_LIFE = 2.5  # seconds: the mean over foam's area, as for a whitecap on fresh water
+FOAM_PACES, FOAM_LIFE = 20.0, 3.5  # the mean life of foam's area grows with the scale, up to so many seconds
 BUBBLE_LIFE = 15.0  # seconds in which one that is trapped dissolves
 STRANDED, SUNK = -0.9, 1.4  # the depths, in cells, at which a patch has lost the surface
 GONE = 0
@@ -64,13 +66,8 @@ def _drifted(before: wp.vec4, step: wp.vec3, ages: wp.vec2, dt: float) -> wp.vec
     return drift
 
 
-@wp.kernel
-def move_whitewater(
-    first: int, grid: Grid, boundary: Boundary, fields: Fields, pool: Pool, status: wp.array[Status]
-) -> None:
-    i = first + wp.tid()
-    if pool.motes[i].look == GONE:
-        return
+@wp.func
+def _move(grid: Grid, boundary: Boundary, fields: Fields, pool: Pool, status: wp.array[Status], i: int) -> None:
     laws, mote, place, dt, ages = pool.laws[0], pool.motes[i], wp.vec3(pool.places[i]), status[0].dt, pool.tick[0].ages
     mote.velocity /= laws.cell
     mote.radius /= laws.cell
@@ -98,7 +95,8 @@ def move_whitewater(
         before = wp.vec3(flow)
         correction = xyz(surface) * wp.clamp(-0.5 * surface[3], -0.25, 0.25)
         # An area that shrinks as a square lasts a third of its life on average.
-        mote.radius -= PATCH_RADIUS * dt / (3.0 * FOAM_LIFE * (0.3 + 1.4 * uniform(wp.uint32(mote.identity), 0)))
+        life = wp.min(FOAM_PACES * laws.pace, FOAM_LIFE) * (0.3 + 1.4 * uniform(wp.uint32(mote.identity), 0))
+        mote.radius -= PATCH_RADIUS * dt / (3.0 * life)
     flight = fly(grid, boundary, place, mote.velocity, 0.5 * (before + mote.velocity) * dt + correction, dt)
     if (
         look == DROP and surface[3] < 0.0 and wp.length_sq(flight.velocity - mote.velocity) > 0.0
@@ -118,3 +116,13 @@ def move_whitewater(
     mote.radius *= laws.cell
     pool.motes[i] = mote
     pool.places[i] = flight.position
+
+
+@wp.kernel
+def move_whitewater(
+    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, pool: Pool, status: wp.array[Status]
+) -> None:
+    start, end, step = my_part(pool.free.ledger[0].reached, first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        if pool.motes[i].look != GONE:
+            _move(grid, boundary, fields, pool, status, i)

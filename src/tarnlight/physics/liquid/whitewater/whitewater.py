@@ -23,7 +23,8 @@ from tarnlight.scene import types
 
 log = logging.getLogger("tarnlight")
 
-FEWEST, MOST, BY_COLUMN = 1 << 15, 1 << 20, 4  # entries in the pool
+FEWEST, MOST, BY_COLUMN = 1 << 17, 1 << 21, 16  # entries in the pool
+FEWEST_SHOWN = 1 << 15  # the renderer is given a power of two of them, and builds new graphs when that grows
 
 
 def capacity_of(layout: Layout) -> int:
@@ -32,8 +33,8 @@ def capacity_of(layout: Layout) -> int:
 
 class Whitewater:
     def __init__(self, water: Water, scene: types.Scene, seed: int) -> None:
-        self._water, self._pool, self._has_warned = water, None, False
-        self._pool: Pool | None
+        self._water, self._has_warned, self._time, self._key = water, False, 0.0, 0
+        self._pool: Pool | None = None
         self._ledger, self._tick = Mailbox(water.machine, Ledger), Mailbox(water.machine, Tick)
         self._period = CYCLE * pace_of(water.layout)
         self.reset(seed)
@@ -49,16 +50,17 @@ class Whitewater:
         if self._pool is None:
             return None
         cycles = self._time / self._period % 1024
-        return Froth(self._pool.motes, self._pool.drifts, cycles, self._water.layout.cell, self.live)
+        shown = min(max(1 << int(self._ledger["reached"] - 1).bit_length(), FEWEST_SHOWN), len(self._pool.motes))
+        return Froth(self._pool.motes[:shown], self._pool.drifts[:shown], cycles, self._water.layout.cell, self.live)
 
     def add_to(self, program: Program) -> None:
-        """Ends a substep: the particles are sorted, and the fields are true to them."""
+        """Follows the projection: the particles are sorted, and the flow is that which will carry them."""
         if (pool := self._pool) is None:
             return
         water, status = self._water, self._water.status.array
         self._tick.send(program)
         moving, counting = program.branches(2)
-        moving.spread(move_whitewater, len(pool.motes), water.layout.grid, water.boundary, water.fields, pool, status)
+        water.spread(moving, move_whitewater, water.boundary, water.fields, pool, status)
         water.launch(counting, count_births, water.fields, water.bins, pool, status, self._counts)
         settle(program, pool.free)
         bearing, telling = program.branches(2)
@@ -92,42 +94,46 @@ class Whitewater:
             pool.motes, pool.places, pool.drifts = (machine.zeros(capacity, kind) for kind in (Mote, wp.vec3, wp.vec4))
             pool.free = make_free_list(machine, capacity, math.prod(layout.tiles), self._ledger.array)
             pool.laws, pool.tick = machine.zeros(1, Laws), self._tick.array
-            self._ledger.rows[:] = capacity, 0, 0, 0
+            self._ledger.rows[:] = capacity, 0, 0, 0, 0
         if self._pool:
             self._pool.laws.assign(records(Laws, [laws_of(layout, scene.liquid, scene.gravity)]))
         return switched
 
     def state(self) -> State:
-        """The pool is left out until something has been born."""
+        """Of the pool, only the entries that have been used."""
         state: State = {"clock": np.array([self._time, self._key])}
-        if self._pool and (self._ledger["earlier"] or self._ledger["granted"]):
+        if self._pool and self._ledger["reached"]:
             state |= {name: wp.clone(words) for name, words in self._words(self._pool).items()}
             state["ledger"] = self._ledger.rows.view(np.int32).copy()
         return state
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         self._time, self._key = float(state["clock"][0]), int(state["clock"][1])
+        self._empty()
         if self._pool and "ledger" in state:
+            load_into(self._ledger.rows.view(np.int32), state["ledger"], "whitewater's ledger")
+            self._ledger["reached"] = np.clip(self._ledger["reached"], 0, len(self._pool.motes))
+            self._ledger.array.assign(self._ledger.rows.copy())
             for name, words in self._words(self._pool).items():
                 load_into(words, state[name], f"whitewater's {name}")
-            load_into(self._ledger.rows.view(np.int32), state["ledger"], "whitewater's ledger")
-            self._ledger.array.assign(self._ledger.rows.copy())
-        else:
-            self._empty()
 
     def reset(self, seed: int) -> None:
         self._time, self._key = 0.0, int(np.random.SeedSequence([seed, 1]).generate_state(1)[0])
         self._empty()
 
     def _empty(self) -> None:
-        if self._pool:
-            for array in self._pool.motes, self._pool.places, self._pool.drifts:
-                array.zero_()
-            free_all(self._pool.free)
-            self._ledger.rows[:] = len(self._pool.motes), 0, 0, 0
+        if self._pool and self._ledger["reached"]:
+            for words in self._words(self._pool).values():
+                words.zero_()
+            free_all(self._pool.free, int(self._ledger["reached"]))
+            self._ledger.rows[:] = len(self._pool.motes), 0, 0, 0, 0
 
-    @staticmethod
-    def _words(pool: Pool) -> dict[str, wp.array]:
-        """Its arrays as plain integers, which share their memory."""
-        arrays = {"motes": pool.motes, "places": pool.places, "drifts": pool.drifts, "stack": pool.free.stack}
-        return {n: wp.array(ptr=a.ptr, dtype=int, shape=a.capacity // 4, device=a.device) for n, a in arrays.items()}
+    def _words(self, pool: Pool) -> dict[str, wp.array]:
+        """The used part of its arrays as plain integers, which share their memory."""
+        count = int(self._ledger["reached"])
+        arrays = {name: getattr(pool, name)[:count] for name in ("motes", "places", "drifts")}
+        arrays["stack"] = pool.free.stack[len(pool.motes) - count :]
+        return {
+            name: wp.array(ptr=array.ptr, dtype=int, shape=count * array.strides[0] // 4, device=array.device)
+            for name, array in arrays.items()
+        }
