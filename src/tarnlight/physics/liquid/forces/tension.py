@@ -6,7 +6,7 @@ the projection, so a drop of even curvature is balanced exactly.
 
 import warp as wp
 
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.physics.liquid.boundary import CUT, Boundary, is_marked, is_seen, step_to
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, unit, within_grid
@@ -18,9 +18,17 @@ from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 kernel_module(__name__)
 
 SHARPEST = 2.0  # the curvature of a ball one cell in radius
-SIDE = (
-    1 / 6
-)  # the weight of each side in the mean across a difference, which makes its error the same in all directions
+SIDE = 1 / 6  # the weight of each side in the mean across a difference, for the same error in all directions
+THIN = wp.constant(wp.vec2(0.3, 0.8))  # levels between which tension fades in: a thinner film has no curvature to read
+
+
+@record
+class Shape:
+    """The first and second derivatives of the level, and its greatest value in the cells around."""
+
+    slope: wp.vec3
+    bend: wp.mat33
+    deepest: float
 
 
 @wp.func
@@ -45,9 +53,8 @@ def _level_beside(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, 
 
 
 @wp.func
-def _shape_at(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> tuple[wp.vec3, wp.mat33]:
-    """The first and second derivatives of the level."""
-    cell, slope, bend = wp.dot(at, grid.stride), wp.vec3(), wp.mat33()
+def _shape_at(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> Shape:
+    cell, slope, bend, deepest = wp.dot(at, grid.stride), wp.vec3(), wp.mat33(), float(0.0)
     for number in range(27):
         level, x = _level_beside(grid, boundary, fields, at, cell, step_to(number)), wp.vec3(step_to(number))
         mean = wp.vec3(1.0 - 2.0 * SIDE) + (3.0 * SIDE - 1.0) * wp.abs(x)
@@ -56,7 +63,8 @@ def _shape_at(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> t
         xy, xz, yz = x[0] * x[1] * mean[2], x[0] * x[2] * mean[1], x[1] * x[2] * mean[0]
         bend += 0.25 * level * wp.mat33(0.0, xy, xz, xy, 0.0, yz, xz, yz, 0.0)
         bend += level * wp.diag(wp.cw_mul(3.0 * wp.abs(x) - wp.vec3(2.0), others))
-    return slope, bend
+        deepest = wp.max(deepest, level)
+    return Shape(slope, bend, deepest)
 
 
 @wp.func
@@ -66,29 +74,44 @@ def _curvature(slope: wp.vec3, bend: wp.mat33) -> float:
     return wp.clamp(curvature, -SHARPEST, SHARPEST)
 
 
+@wp.func
+def face_to_air(grid: Grid, boundary: Boundary, fields: Fields, cell: int, side: int) -> int:
+    """The face on one of a liquid cell's six sides if it is open to the air, or else -1."""
+    other = cell + (2 * (side & 1) - 1) * grid.stride[side >> 1]
+    face = 3 * wp.max(cell, other) + (side >> 1)
+    return wp.where(fields.liquid[other] == 0 and boundary.openings[face] > 0.0, face, -1)
+
+
 @wp.kernel
 def pull_surface(
-    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, status: wp.array[Status]
+    first: int,
+    grid: Grid,
+    tiles: Tiles,
+    boundary: Boundary,
+    fields: Fields,
+    jumps: wp.array[float],
+    status: wp.array[Status],
 ) -> None:
+    """Notes the `jumps` by face, unless they are empty."""
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
         cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
         if fields.liquid[cell] == 0:
             continue
-        slope, bend, is_known = wp.vec3(), wp.mat33(), bool(False)
+        own, is_known = Shape(wp.vec3(), wp.mat33(), 0.0), bool(False)
         for side in range(6):
-            axis, sign = side >> 1, 2 * (side & 1) - 1
-            air = cell + sign * grid.stride[axis]
-            face = 3 * wp.max(cell, air) + axis
-            if fields.liquid[air] == 0 and boundary.openings[face] > 0.0:
+            face = face_to_air(grid, boundary, fields, cell, side)
+            if face >= 0:
                 if not is_known:
-                    own_slope, own_bend = _shape_at(grid, boundary, fields, at)
-                    slope = own_slope
-                    bend = own_bend
+                    own = _shape_at(grid, boundary, fields, at)
                     is_known = True
-                far_slope, far_bend = _shape_at(grid, boundary, fields, at + sign * unit(axis))
-                reach = reach_to_air(fields, cell, air)
+                sign = 2 * (side & 1) - 1
+                air = at + sign * unit(side >> 1)
+                far = _shape_at(grid, boundary, fields, air)
+                reach = reach_to_air(fields, cell, wp.dot(air, grid.stride))
                 along = 1.0 / wp.max(reach, 1.0)
-                curvature = _curvature(wp.lerp(slope, far_slope, along), wp.lerp(bend, far_bend, along))
-                kick = status[0].tension * status[0].dt * curvature * reach
-                fields.faces[face] = fields.faces[face] - wp.vec2(float(sign) * kick, 0.0)
+                curvature = _curvature(wp.lerp(own.slope, far.slope, along), wp.lerp(own.bend, far.bend, along))
+                jump = status[0].tension * status[0].dt * curvature * wp.smoothstep(THIN[0], THIN[1], own.deepest)
+                fields.faces[face] = fields.faces[face] - wp.vec2(float(sign) * jump * reach, 0.0)
+                if jumps.shape[0] > 0:
+                    jumps[face] = jump

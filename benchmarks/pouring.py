@@ -1,0 +1,163 @@
+"""Sources, pours and the liquid's forces, in scenes too large or too long for the tests.
+
+    python benchmarks/pouring.py [NAME ...]
+
+Each check prints what it measures, as those of trust.py do.
+"""
+
+import sys
+
+import numpy as np
+from trust import tank, volume
+
+import tarnlight as tl
+
+
+def masses(world):
+    """The volumes, positions and velocities of the particles, and of the cells that hold water in their place."""
+    liquid = world.liquid
+    count = liquid.particle_count
+    held = liquid.bins.particles.numpy()[:count]
+    volumes, points, velocities = held["volume"], held["position"], held["velocity"]
+    if stores := liquid._water.stores.cells:
+        held = stores.numpy()
+        cells = np.flatnonzero(held["volume"])
+        volumes, velocities = np.r_[volumes, held["volume"][cells]], np.r_[velocities, held["velocity"][cells]]
+        points = np.r_[points, np.transpose(np.unravel_index(cells, liquid.layout.size)) + 0.5]
+    return volumes.astype(float) * liquid.cell**3, liquid.layout.origin + points * liquid.cell, velocities * liquid.cell
+
+
+def inlet():
+    """Jets of several widths run for 2 s into a tank, which then settles for 4 s."""
+    for name, y, direction, radius in (
+        ("falling", 1.2, (0, -1, 0), 0.15),
+        ("sunk", 0.15, (1, 0.3, 0), 0.1),
+        ("a fifth of a cell across", 1.2, (0, -1, 0), 0.004),
+    ):
+        jet = tl.Inlet(position=(0, y, 0), direction=direction, radius=radius, speed=2)
+        world = tank((2, 1.5, 1.5), 0.04, depth=0.3, inlets=[jet])
+        before, stated = volume(world), 2 * np.pi * radius**2 * 2
+        world.step(2)
+        world.set("liquid.inlets.0.valve", 0)
+        world.step(4)
+        added, drawn = world.liquid.ledger()["added"], volume(world)
+        print(f"{name}: ledger {added / stated - 1:+.3%}; drawn {(drawn - before) / stated - 1:+.2%} of the flow")
+
+
+def perforated(hole, cell=0.02):
+    """Bars cross under 0.25 m of water, and leave square holes 0.1 m apart."""
+    places = np.arange(-0.3, 0.31, 0.1)
+    bars = [tl.Object(shape=tl.Box(size=(0.1 - hole, 0.01, 0.7)), position=(x + 0.003, 0.453, 0)) for x in places]
+    bars += [tl.Object(shape=tl.Box(size=(0.7, 0.01, 0.1 - hole)), position=(0, 0.453, z + 0.007)) for z in places]
+    return tank((0.6, 0.8, 0.6), cell, *bars, fill=[tl.Fill(bounds=((-0.3, 0.458, -0.3), (0.3, 0.708, 0.3)))])
+
+
+def plate():
+    """A tank drains through a perforated plate into the space below."""
+    for hole in 0.06, 0.03:
+        world = perforated(hole)
+        true, errors = world.liquid.ledger()["initial"], []
+        for _ in range(40):
+            world.step(0.2)
+            errors.append(volume(world) / true - 1)
+        volumes, points, _ = masses(world)
+        print(
+            f"holes {hole / 0.02:g} cells wide: drawn volume {errors[-1]:+.2%} after 8 s, and from {min(errors):+.2%} to "
+            f"{max(errors):+.2%} on the way; {volumes[points[:, 1] > 0.45].sum() / true:.2%} is left on the plate"
+        )
+
+
+def jug_and_glass(size, **liquid):
+    """A jug `size` high tips into a glass, in times that grow with the root of the size. Gives the world and the time."""
+    s, t = size / 0.15, np.sqrt(size / 0.15)
+    path = (0.9, -0.052, 0.145, -32), (1.5, -0.05, 0.165, -53), (3, -0.05, 0.172, -64), (4, -0.06, 0.14, -20)
+    keyframes = [tl.Keyframe(time=t * at, position=(s * x, s * y, 0), rotation=(0, 0, turn)) for at, x, y, turn in path]
+    shape = tl.Cup(radius=0.05, top_radius=0.045, height=0.15, wall=0.004, base=0.008, spout=0.016)
+    clear = tl.Material(transmission=1)
+    jug = tl.Object(name="jug", shape=shape, scale=s, position=(-0.07 * s, 0.075 * s, 0), keyframes=keyframes, material=clear)
+    shape = tl.Cup(radius=0.034, top_radius=0.042, height=0.11, wall=0.003, base=0.012)
+    glass = tl.Object(name="glass", shape=shape, scale=s, position=(0.072 * s, 0.055 * s, 0), material=clear)
+    fill = [tl.Fill(inside="jug", volume=0.00058 * s**3)]
+    return tank((0.32 * s, 0.256 * s, 0.16 * s), liquid.pop("cell", None), jug, glass, fill=fill, **liquid), 5 * t
+
+
+def pours():
+    """The same pour from jugs 0.1, 1 and 10 m high, on default settings."""
+    for size in 0.1, 1, 10:
+        world, seconds = jug_and_glass(size)
+        true, errors, fastest = world.liquid.ledger()["initial"], [], 0
+        for _ in range(25):
+            world.step(seconds / 25)
+            errors.append(volume(world) / true - 1)
+            fastest = max(fastest, world.measure()["liquid"]["max_speed"])
+        jug, glass = (world[name].contents.volume / true for name in ("jug", "glass"))
+        print(
+            f"{size} m: {jug:.1%} is in the jug and {glass:.1%} in the glass; drawn volume {errors[-1]:+.2%}, and from "
+            f"{min(errors):+.2%} to {max(errors):+.2%}; top speed {fastest / np.sqrt(2 * 9.81 * size):.2f} of a fall by the jug"
+        )
+
+
+def energies(size, solver, cells=40, steps=100):
+    """Kinetic and potential energy above that at rest, for a column that falls on a ball."""
+    ball = tl.Object(shape=tl.Sphere(radius=0.12 * size), position=(0.1 * size, 0.1 * size, 0))
+    column = tl.Fill(bounds=size * np.array([(-0.5, 0, -0.25), (-0.2, 0.6, 0.15)]))
+    world = tank((size, 0.8 * size, 0.5 * size), size / cells, ball, depth=0.1 * size, fill=[column], solver=solver)
+    result = []
+    for _ in range(steps):
+        volumes, points, velocities = masses(world)
+        result.append(volumes @ (9.81 * points[:, 1] + np.square(velocities).sum(axis=1) / 2))
+        world.step(0.05 * np.sqrt(size))
+    return np.array(result)
+
+
+def energy():
+    """A column collapses on a ball in tanks 0.1, 1 and 10 m long."""
+    for solver in "apic", "flip":
+        for size in 0.1, 1, 10:
+            shares = (found := energies(size, solver)) / found[0]
+            rise = (shares - np.minimum.accumulate(shares)).max()
+            print(f"{solver}, {size} m: the greatest rise is {rise:.3%} of the start; it ends at {shares[-1]:.1%}")
+
+
+def wobble(radius, viscosity, periods=2):
+    """The period, over Rayleigh's, and the rate of decay of a stretched drop `radius` cells of 2 mm in radius."""
+    side, r = 0.002 * (2.4 * radius + 6), 0.002 * radius
+    drop = tl.Fill(shape=tl.Sphere(radius=r), position=(3e-4, side / 2, 0), scale=(1.08, 1.08**-0.5, 1.08**-0.5))
+    world = tank((side,) * 3, 0.002, gravity=0, viscosity=viscosity, fill=[drop])
+    period, stretches = 2 * np.pi * np.sqrt(998 * r**3 / (8 * 0.0728)), []
+    for _ in range(20 * periods):
+        volumes, points, _ = masses(world)
+        stretches.append(np.cov(points.T, aweights=volumes).diagonal() @ (2, -1, -1))
+        world.step(period / 20)
+    # Prony's method: a damped cosine and a constant obey a recurrence.
+    q = np.array(stretches)
+    (a, b, _), *_ = np.linalg.lstsq(np.c_[q[4:-4], q[:-8], np.ones(len(q) - 8)], q[8:])
+    root = np.roots([1, -a, -b])[0]
+    return 2 * np.pi / abs(np.angle(root)) / 5, -np.log(abs(root)) * 5 / period
+
+
+def drop():
+    """A drop of water 20 mm in radius wobbles without gravity, and then more viscous ones."""
+    ratio, own = wobble(10, 1e-6)
+    print(f"water: period {ratio:.3f} of Rayleigh's; decay {own:.3f} /s against Lamb's {5e-6 / 0.02**2:.3f}")
+    for viscosity in 2e-5, 5e-5:
+        ratio, decay = wobble(10, viscosity)
+        print(f"viscosity {viscosity}: period {ratio:.3f}; decay {decay:.3f} /s against {5 * viscosity / 0.02**2:.3f}")
+
+
+def stokes():
+    """A ball 5 cells in radius settles in honey along a square duct ten times as wide."""
+    for density in 3000, 50:
+        ball = tl.Object(shape=tl.Sphere(radius=0.02), position=(0.001, 0.15, 0), body=tl.Body(density=density))
+        world = tank((0.2, 0.32, 0.2), 0.004, ball, depth=0.3, viscosity=0.03)
+        world.step(0.3)
+        walls = 1 - 1.903 * 0.2  # Happel and Bart (1974), to first order
+        true = 2 / 9 * (1 - density / 998) * 9.81 * 0.02**2 / 0.03 * walls
+        print(f"density {density}: {world[0].velocity[1] / true:.3f} of Stokes's speed")
+
+
+if __name__ == "__main__":
+    checks = {check.__name__: check for check in (inlet, plate, pours, energy, drop, stokes)}
+    for name in sys.argv[1:] or checks:
+        print(f"{name}: {checks[name].__doc__}")
+        checks[name]()
