@@ -74,7 +74,9 @@ def jug_and_glass(size, **liquid):
     keyframes = [tl.Keyframe(time=t * at, position=(s * x, s * y, 0), rotation=(0, 0, turn)) for at, x, y, turn in path]
     shape = tl.Cup(radius=0.05, top_radius=0.045, height=0.15, wall=0.004, base=0.008, spout=0.016)
     clear = tl.Material(transmission=1)
-    jug = tl.Object(name="jug", shape=shape, scale=s, position=(-0.07 * s, 0.075 * s, 0), keyframes=keyframes, material=clear)
+    jug = tl.Object(
+        name="jug", shape=shape, scale=s, position=(-0.07 * s, 0.075 * s, 0), keyframes=keyframes, material=clear
+    )
     shape = tl.Cup(radius=0.034, top_radius=0.042, height=0.11, wall=0.003, base=0.012)
     glass = tl.Object(name="glass", shape=shape, scale=s, position=(0.072 * s, 0.055 * s, 0), material=clear)
     fill = [tl.Fill(inside="jug", volume=0.00058 * s**3)]

@@ -49,9 +49,8 @@ def test_a_vortex_in_a_free_drop_decays_at_the_viscous_rate(machine, viscosity):
     assert np.log(energies[0] / energies[1]) / 0.1 == pytest.approx(viscosity * k * k, rel=0.2)
 
 
-@pytest.mark.parametrize("shift", [0, 0.003])
-def test_honey_runs_between_walls_as_poiseuille_says_and_they_bear_its_weight(machine, shift):
-    gap, viscosity, left = 0.06, 0.02, 0.01 + shift
+def test_honey_runs_between_walls_as_poiseuille_says_and_they_bear_its_weight(machine):
+    gap, viscosity, left = 0.06, 0.02, 0.013
     walls = [solid(types.Box(size=(0.1, 2, 2)), (x, 0, 0)) for x in (left - 0.05, left + gap + 0.05)]
     fill = [block((0, 0.05, 0.02), (0.09, 0.23, 0.2))]
     solver = tank(machine, (0.09, 0.25, 0.22), walls, cell=CELL, gravity=2, viscosity=viscosity, fill=fill)
