@@ -62,13 +62,13 @@ def plate():
             errors.append(volume(world) / true - 1)
         volumes, points, _ = masses(world)
         print(
-            f"holes {hole / 0.02:g} cells wide: drawn volume {errors[-1]:+.2%} after 8 s, and from {min(errors):+.2%} to "
+            f"holes {hole / 0.02:g} cells wide: drawn {errors[-1]:+.2%} after 8 s, and from {min(errors):+.2%} to "
             f"{max(errors):+.2%} on the way; {volumes[points[:, 1] > 0.45].sum() / true:.2%} is left on the plate"
         )
 
 
 def jug_and_glass(size, **liquid):
-    """A jug `size` high tips into a glass, in times that grow with the root of the size. Gives the world and the time."""
+    """A jug `size` high tips into a glass. Gives the world, and a time that grows with the root of the size."""
     s, t = size / 0.15, np.sqrt(size / 0.15)
     path = (0.9, -0.052, 0.145, -32), (1.5, -0.05, 0.165, -53), (3, -0.05, 0.172, -64), (4, -0.06, 0.14, -20)
     keyframes = [tl.Keyframe(time=t * at, position=(s * x, s * y, 0), rotation=(0, 0, turn)) for at, x, y, turn in path]
@@ -91,11 +91,11 @@ def pours():
         for _ in range(25):
             world.step(seconds / 25)
             errors.append(volume(world) / true - 1)
-            fastest = max(fastest, world.measure()["liquid"]["max_speed"])
+            fastest = max(fastest, world.measure()["liquid"]["max_speed"] / np.sqrt(2 * 9.81 * 1.5 * size))
         jug, glass = (world[name].contents.volume / true for name in ("jug", "glass"))
         print(
             f"{size} m: {jug:.1%} is in the jug and {glass:.1%} in the glass; drawn volume {errors[-1]:+.2%}, and from "
-            f"{min(errors):+.2%} to {max(errors):+.2%}; top speed {fastest / np.sqrt(2 * 9.81 * size):.2f} of a fall by the jug"
+            f"{min(errors):+.2%} to {max(errors):+.2%}; top speed {fastest:.2f} of a fall from the jug's top"
         )
 
 

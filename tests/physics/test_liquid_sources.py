@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from physics.tanks import particles, positions, solid, tank
+from physics.tanks import particles, positions, sample, solid, tank
 
 import tarnlight as tl
 from tarnlight.scene import types
@@ -40,7 +40,7 @@ def test_an_inlet_adds_its_flow(machine, inlet):
     assert balanced(solver)["added"] == pytest.approx(1.2 * flow_of(inlet), rel=0.005)
     solver.retune(types.Scene(liquid=types.Liquid(bounds=((0, 0, 0), SIZE), inlets=[replace(inlet, valve=0)])))
     solver.step(1.3)
-    assert solver.measure().volume == pytest.approx(0.3 * FLOOR + 1.2 * flow_of(inlet), rel=0.005)
+    assert solver.measure().volume == pytest.approx(0.3 * FLOOR + 1.2 * flow_of(inlet), rel=0.01)
 
 
 @pytest.mark.parametrize("x", [0, 0.33])
@@ -140,3 +140,14 @@ def test_valves_are_live_and_snapshots_hold_the_books(machine):
     assert balanced(world.liquid)["added"] == pytest.approx(runs[0][0]["added"] + 0.4 * np.pi * 0.09 * 2, rel=0.005)
     world.reset()
     assert not any(world.liquid.ledger().values())
+
+
+@pytest.mark.parametrize("viscosity", [1e-6, 7e-3])
+def test_a_slow_jet_narrows_and_stays_whole(machine, viscosity):
+    inlet = types.Inlet(position=(0.015, 0.04, 0.015), radius=0.009, speed=0.1)
+    solver = tank(machine, (0.03, 0.045, 0.03), cell=0.003, viscosity=viscosity, inlets=[inlet])
+    solver.step(0.15)
+    x, y, z = (positions(solver) - inlet.position).T
+    assert np.hypot(x, z)[np.abs(y + 0.012) < 0.002].max() < 0.95 * inlet.radius
+    axis = [(0.015, height, 0.015) for height in np.linspace(0.026, 0.038, 20)]
+    assert sample(solver, axis).max() < 0

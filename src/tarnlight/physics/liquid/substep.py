@@ -37,7 +37,7 @@ class Substep:
         self.band, self.sources = Band(water), Sources(water)
         self._transfer = GridTransfer(machine, layout)
         self.pressure = Pressure(water)
-        self.forces = Forces(water, self.pressure)
+        self.forces = Forces(water, self.pressure, self.sources)
         self.pushed, self.sorted = Signal(machine), Signal(machine)
         """The solids' impulses, in `project`, and the status, in `advance`, have reached the host."""
 

@@ -12,6 +12,7 @@ from tarnlight.physics.liquid.forces.flip import keep_residuals
 from tarnlight.physics.liquid.forces.tension import pull_surface
 from tarnlight.physics.liquid.forces.viscosity import Viscosity
 from tarnlight.physics.liquid.pressure import Pressure
+from tarnlight.physics.liquid.sources import Sources
 from tarnlight.physics.liquid.to_particles import THICK
 from tarnlight.physics.liquid.watch import tension_of
 from tarnlight.physics.liquid.water import Water
@@ -21,8 +22,8 @@ LIGHT = 1.0  # the weight of a cell over its tension: in lighter ones, the error
 
 
 class Forces:
-    def __init__(self, water: Water, pressure: Pressure) -> None:
-        self._water, self._pressure = water, pressure
+    def __init__(self, water: Water, pressure: Pressure, sources: Sources) -> None:
+        self._water, self._pressure, self._sources = water, pressure, sources
         self._viscosity: Viscosity | None = None
         self._laws = {"viscosity": 0.0, "tension": 0.0, "flip": 0.0}
         self._needs = False, False, False, False
@@ -66,4 +67,4 @@ class Forces:
                 if has_bodies:
                     self._pressure.push_solids(program, coupling)
                 self._pressure.push_water(program)
-                self._viscosity.solve(program, coupling, has_bodies)
+                self._viscosity.solve(program, coupling, has_bodies, self._sources)

@@ -25,6 +25,7 @@ from tarnlight.physics.liquid.forces import dragging, stresses
 from tarnlight.physics.liquid.forces.dragging import lever_of, mover_at, yielded
 from tarnlight.physics.liquid.forces.stresses import BULK, Stresses, resistance, spread_of
 from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.sources import Sources
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.sums import Sums, make_sums, sum_before, sum_cells, total_of
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
@@ -227,7 +228,7 @@ class Viscosity:
         sum_cells(program, water.layout.grid, water.tiles, flow.stresses.counts, flow.places)
         water.spread(program, list_faces, water.fields, flow)
 
-    def solve(self, program: Program, coupling: Coupling, has_bodies: bool) -> None:
+    def solve(self, program: Program, coupling: Coupling, has_bodies: bool, sources: Sources) -> None:
         """From the projected faces, and the bodies' velocities with the pressure in the tally, which is replaced."""
         water, flow, s, status = self._water, self._flow, self._flow.stresses, self._water.status.array
         machine, grid, boundary, movers = water.machine, water.layout.grid, water.boundary, len(coupling.motions)
@@ -247,6 +248,7 @@ class Viscosity:
             water.spread(part, stresses.squeeze_cells, boundary, s, flow.trial)
 
         program.spread(read_faces, flow.workers, grid, boundary, water.fields, coupling, flow, grain=1)
+        sources.hold(program, s, flow.slips)
         if has_bodies:
             water.launch(program, dragging.sum_grips, boundary, water.fields, s, grips)
             program.launch(dragging.find_yields, movers, coupling, yielding, grips, status)

@@ -15,19 +15,15 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.tables import Tables, records
 from tarnlight.compute.workers import count_workers
 from tarnlight.physics.liquid.boundary import SITE_VOLUME
+from tarnlight.physics.liquid.forces.stresses import Stresses
 from tarnlight.physics.liquid.grid import TILE_Z, Layout
 from tarnlight.physics.liquid.particles import GRAINS
 from tarnlight.physics.liquid.schedule import ConjugateGradients
+from tarnlight.physics.liquid.sources.births import give_birth
 from tarnlight.physics.liquid.sources.drains import Outlet, Outlets, empty_drains
-from tarnlight.physics.liquid.sources.inlets import (
-    NOZZLE,
-    Jets,
-    Mouth,
-    drive_nozzles,
-    give_birth,
-    spread_gifts,
-    take_gifts,
-)
+from tarnlight.physics.liquid.sources.gifts import spread_gifts, take_gifts
+from tarnlight.physics.liquid.sources.inlets import NOZZLE, Jets, Mouth
+from tarnlight.physics.liquid.sources.nozzles import drive_nozzles, hold_jets
 from tarnlight.physics.liquid.water import State, Water, load_into
 from tarnlight.scene import types
 from tarnlight.scene.errors import label
@@ -95,6 +91,12 @@ class Sources:
             arguments = water.layout.grid, water.boundary, water.fields, self._jets, workers, water.status.array
             program.launch(spread_gifts, workers, *arguments)
             water.spread(program, take_gifts, self._jets, solver.hierarchy)
+
+    def hold(self, program: Program, stresses: Stresses, slips: wp.array) -> None:
+        """Adds to the viscous solve, once the faces are read."""
+        if self._inlets:
+            water = self._water
+            water.spread(program, hold_jets, water.boundary, self._jets, stresses, slips, water.status.array)
 
     def bear(self, program: Program) -> None:
         """Once the solids have moved, and before the particles are sorted."""
