@@ -12,8 +12,11 @@ BLOCK = 128  # threads in a CUDA block; Warp compiles a module again for each si
 _blocks: dict[str, int] = {}
 
 
-def kernel_module(name: str, *, fast_math: bool = True, block: int = BLOCK) -> None:
-    """Call with `__name__` at the top of a file that holds kernels. It leaves users' own Warp settings alone."""
+def kernel_module(name: str, *, fast_math: bool = True, block: int = BLOCK, hasty: bool = False) -> None:
+    """Call with `__name__` at the top of a file that holds kernels. It leaves users' own Warp settings alone.
+
+    `hasty` skips those of CUDA's optimisations that take minutes on deeply nested loops. The CPU's code is the same.
+    """
     options = {
         "enable_backward": False,
         "default_grid_stride": False,
@@ -22,7 +25,7 @@ def kernel_module(name: str, *, fast_math: bool = True, block: int = BLOCK) -> N
         "max_unroll": 4,
         liveness.OPTION: True,
     }
-    wp.get_module(name).options.update(options)
+    wp.get_module(name).options.update(options, **({"optimization_level": 2} if hasty else {}))
     _blocks[name] = block
 
 

@@ -57,11 +57,17 @@ def _spreader(part: int) -> Any:
     shift = wp.vec3(*(0.5 * (part != a) for a in range(3)))
 
     @wp.func
-    def add_sheet(grid: Grid, sums: wp.array[wp.int64], corner: int, volume: Lanes, momentum: Lanes) -> None:
+    def add_sheet(
+        grid: Grid, sums: wp.array[wp.int64], cell: int, sees: int, i: int, volume: Lanes, momentum: Lanes
+    ) -> None:
+        seen, plane = splat(1.0), grid.size[0] * grid.stride[0]
+        if sees != SEES_ALL:
+            seen = _seen(sees, i)
         for j in range(rows):
-            add_row(sums, corner + j * grid.stride[1], volume, j, nodes)
+            start = 2 * part * plane + cell + (i - 1) * grid.stride[0] + (j - 1) * grid.stride[1] - 1
+            add_row(sums, start, times(volume, seen), j, nodes)
             if has_momentum:
-                add_row(sums, corner + j * grid.stride[1] + grid.size[0] * grid.stride[0], momentum, j, nodes)
+                add_row(sums, start + plane, times(momentum, seen), j, nodes)
 
     @wp.func
     def spread(grid: Grid, boundary: Boundary, bins: Bins, sums: wp.array[wp.int64], cell: int, home: wp.vec3i) -> None:
@@ -85,20 +91,15 @@ def _spreader(part: int) -> Any:
             m2 = scaled_plus(along[2], scaled_plus(slope[0], weight, carried), m2)
             m3 = scaled_plus(along[3], scaled_plus(2.0 * slope[0], weight, carried), m3)
         sees = boundary.sees[plain(cell)]
-        if sees != SEES_ALL:
-            s0, s1, s2, whole = _seen(sees, 0), _seen(sees, 1), _seen(sees, 2), v0 + v1 + v2
-            v0, v1, v2, v3 = times(v0, s0), times(v1, s1), times(v2, s2), times(v3, s2)
-            m0, m1, m2, m3 = times(m0, s0), times(m1, s1), times(m2, s2), times(m3, s2)
-            if not has_momentum:  # see `unseen_weight`
-                unseen = whole - v0 - v1 - v2
-                for j in range(3):
-                    v1[5] += unseen[4 * j] + unseen[4 * j + 1] + unseen[4 * j + 2]
-        corner = 2 * part * grid.size[0] * grid.stride[0] + cell - grid.stride[1] - 1
-        add_sheet(grid, sums, corner - grid.stride[0], v0, m0)
-        add_sheet(grid, sums, corner, v1, m1)
-        add_sheet(grid, sums, corner + grid.stride[0], v2, m2)
+        if wp.static(not has_momentum) and sees != SEES_ALL:  # see `unseen_weight`
+            unseen = v0 + v1 + v2 - times(v0, _seen(sees, 0)) - times(v1, _seen(sees, 1)) - times(v2, _seen(sees, 2))
+            for j in range(3):
+                v1[5] += unseen[4 * j] + unseen[4 * j + 1] + unseen[4 * j + 2]
+        add_sheet(grid, sums, cell, sees, 0, v0, m0)
+        add_sheet(grid, sums, cell, sees, 1, v1, m1)
+        add_sheet(grid, sums, cell, sees, 2, v2, m2)
         if sheets == 4:
-            add_sheet(grid, sums, corner + 2 * grid.stride[0], v3, m3)
+            add_sheet(grid, sums, cell, sees, 3, v3, m3)
 
     return spread
 

@@ -14,7 +14,7 @@ from tarnlight.physics.liquid.particles import GRAINS
 from tarnlight.physics.liquid.surface.pool import REFINE, value_at
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 
-kernel_module(__name__)
+kernel_module(__name__, hasty=True)
 
 NOWHERE = 1.0e30
 GPU_TALLIES = 64

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import warp as wp
 
+from tarnlight.compute.mailbox import Signal
 from tarnlight.compute.program import Program
 from tarnlight.compute.scan import exclusive_scan
 from tarnlight.compute.workers import count_workers
@@ -38,7 +39,7 @@ class SurfaceBuilder:
         self._machine, self._layout = machine, layout = water.machine, water.layout
         self._body, self._shown = body.make_body(machine, layout.cells), machine.zeros(math.prod(layout.tiles), int)
         self._demand = wp.zeros(1, dtype=int, device="cpu", pinned=machine.is_cuda)
-        self._counted = wp.Event(machine.device) if machine.is_cuda else None
+        self._counted = Signal(machine)
         self._spray = spray.make_spray(machine, 0)
         self._allocate(1)
 
@@ -55,8 +56,7 @@ class SurfaceBuilder:
         self._prepare()
         while self.stale:
             self.program.run()
-            if self._counted is not None:
-                wp.synchronize_event(self._counted)
+            self._counted.wait()
             demand = int(self._demand.numpy()[0])
             self.stale = demand > self._pool.capacity
             if self.stale:
@@ -115,8 +115,7 @@ class SurfaceBuilder:
         exclusive_scan(counting, pool.wanted, pool.slots)
         water.launch(listing, spray.list_blobs, bins, drops)
         program.call(wp.copy, self._demand, pool.slots, src_offset=count, count=1)
-        if self._counted is not None:
-            program.call(wp.record_event, self._counted, external=True)
+        self._counted.give(program)
         program.spread(survey.assign_slots, count, pool, field, grain=SPARSE)
         over_slots(spray.splat_blobs, drops, pool, field.bricks)
         over_slots(nodes.evaluate_columns, grid, wetness, pool, field)

@@ -43,7 +43,7 @@ from tarnlight.physics.liquid.surface.pool import (
 from tarnlight.physics.liquid.surface.sampling import SURE, wetness_from
 from tarnlight.physics.liquid.surface.spray import Spray, spray_from
 
-kernel_module(__name__)
+kernel_module(__name__, hasty=True)
 
 # Lengths are in cells of the grid.
 CRACK = 0.03  # a narrower gap between solids is no gap
@@ -55,30 +55,56 @@ NO_EXIT = 1.0e9
 
 @record
 class Sides:
-    """Open points on a node's own side of the nearest solid and on its other side."""
+    """The homes of the water on a node's own side of the nearest solid, and on its other side."""
 
-    own: wp.vec3
-    other: wp.vec3
+    own: wp.vec3i
+    other: wp.vec3i
     normal: wp.vec3  # towards its own side
     offset: float  # from the wall's middle; NO_EXIT if there is no other side
 
 
-@wp.func(inline=False)
-def _exit(grid: Grid, boundary: Boundary, start: wp.vec3, way: wp.vec3, begin: float, end: float) -> wp.vec2:
-    """How far along a line the solids end, and how far along it a point lies that is clear of them."""
+@record
+class Exit:
+    """A way out of the solids, for a node that is in or near them."""
+
+    point: wp.vec3  # clear of them
+    normal: wp.vec3
+    distance: float  # from the node to that face: negative if it is outside already, or NO_EXIT
+
+
+@wp.func
+def _is_beyond_walls(grid: Grid, point: wp.vec3) -> bool:
+    return wp.length_sq(point - within_walls(grid, point)) > CRACK * CRACK
+
+
+@wp.func
+def _nearest_exit(grid: Grid, boundary: Boundary, node: wp.vec3) -> tuple[Exit, float]:
+    """And the node's own distance. The normal means nothing in the middle of a wall, so it is taken outside."""
+    probe, sample, distance, steps = wp.vec3(node), wp.vec4(), float(0.0), int(0)
+    while steps < 4 and sample[3] <= CRACK and distance > -SHADED:
+        probe += normal_of(sample) * wp.max(0.1 - sample[3], 0.15)
+        sample = distance_at(boundary, probe)
+        distance = wp.where(steps == 0, sample[3], distance)
+        steps += 1
+    found = Exit(probe, normal_of(sample), wp.max(wp.dot(probe - node, normal_of(sample)) - sample[3], -distance))
+    if sample[3] <= CRACK or _is_beyond_walls(grid, probe):
+        found = Exit(node, normal_of(sample), NO_EXIT)
+    return found, distance
+
+
+@wp.func
+def _exit_along(grid: Grid, boundary: Boundary, node: wp.vec3, way: wp.vec3, begin: float, end: float) -> Exit:
     along = float(begin)
-    while along < end:
-        point = start + along * way
-        if wp.length_sq(point - within_walls(grid, point)) > CRACK * CRACK:
-            break
-        distance = distance_at(boundary, point)[3]
-        if distance > CRACK:
-            return wp.vec2(along - distance, along)
-        along += 0.15 - wp.min(distance, 0.0)
-    return wp.vec2(NO_EXIT)
+    while along < end and not _is_beyond_walls(grid, node + along * way):
+        point = node + along * way
+        sample = distance_at(boundary, point)
+        if sample[3] > CRACK:
+            return Exit(point, way, wp.length(along * way - normal_of(sample) * sample[3]))
+        along += 0.15 - wp.min(sample[3], 0.0)
+    return Exit(node, way, NO_EXIT)
 
 
-@wp.func(inline=False)
+@wp.func
 def _home(grid: Grid, boundary: Boundary, point: wp.vec3) -> wp.vec3i:
     """Or zeros, in a gap behind a wall that is too narrow for the solver to put water in."""
     inside = within_walls(grid, point)
@@ -103,60 +129,41 @@ def _towards_unseen(grid: Grid, boundary: Boundary, home: wp.vec3i, point: wp.ve
     return wp.normalize(way)
 
 
-@wp.func(inline=False)
-def _find_sides(grid: Grid, boundary: Boundary, point: wp.vec3) -> Sides:
-    sample = distance_at(boundary, point)
-    distance, probe = float(sample[3]), wp.vec3(point)
-    if wp.abs(distance) > SHADED:
-        return Sides(point, point, wp.vec3(), NO_EXIT)
-    for _ in range(3):  # the normal means nothing in the middle of a wall
-        if sample[3] > CRACK:
-            break
-        probe += normal_of(sample) * wp.max(0.1 - sample[3], 0.15)
-        sample = distance_at(boundary, probe)
-    normal, ahead = normal_of(sample), wp.vec3(probe)
-    front = wp.vec2(wp.max(wp.dot(probe - point, normal) - sample[3], -distance), 0.0)
-    if sample[3] <= CRACK:
-        front = _exit(grid, boundary, point, normal, 0.1 - distance, THICKEST)
-        ahead = point + front[1] * normal
-    elif wp.length(probe - within_walls(grid, probe)) > CRACK:
-        front[0] = NO_EXIT
-    reach = THICKEST - wp.where(front[0] == NO_EXIT, 0.0, front[0])
-    back = _exit(grid, boundary, point, -normal, wp.where(distance > 0.0, distance + 0.3, 0.1 - distance), reach)
-    if wp.min(front[0], back[0]) == NO_EXIT:
-        return Sides(point, point, normal, NO_EXIT)
-    behind = point - back[1] * normal
-    if back[0] == NO_EXIT and distance < RAMP:  # at a corner the other side lies askew
-        way = _towards_unseen(grid, boundary, _home(grid, boundary, ahead), point)
-        if wp.dot(way, normal) < -0.1:
-            back = _exit(
-                grid,
-                boundary,
-                point,
-                way,
-                0.1 + wp.abs(distance) / wp.where(distance > 0.0, -wp.dot(way, normal), 1.0),
-                THICKEST,
-            )
-            behind = point + back[1] * way
-            if back[0] != NO_EXIT:
-                sample = distance_at(boundary, behind)
-                back[0] = wp.length(behind - normal_of(sample) * sample[3] - point)
-    offset = wp.where(wp.max(front[0], back[0]) == NO_EXIT, NO_EXIT, 0.5 * wp.abs(back[0] - front[0]))
-    if back[0] < front[0]:
-        return Sides(behind, ahead, -normal, offset)
-    return Sides(ahead, behind, normal, offset)
-
-
-@wp.func(inline=False)
-def _depth_from(
-    grid: Grid, boundary: Boundary, bins: Bins, body: Body, spray: Spray, sprayed: bool, home: wp.vec3i, point: wp.vec3
-) -> float:
-    if home[0] == 0:
-        return -1.0
-    drops = float(0.0)
-    if sprayed:
-        drops = spray_from(grid, boundary, bins, body, spray, home, point)
-    return depth_of(wetness_from(grid, boundary, body, home, point), drops)
+@wp.func
+def _find_sides(grid: Grid, boundary: Boundary, node: wp.vec3) -> Sides:
+    """One loop tries each way in turn, because every mention of a distance is compiled anew."""
+    own, distance = _nearest_exit(grid, boundary, node)
+    normal, other = wp.vec3(own.normal), Exit(node, -own.normal, NO_EXIT)
+    own_home, other_home = wp.vec3i(node), wp.vec3i(node)
+    turn = wp.where(distance > -SHADED, 0, 3)
+    while turn < 3 and other.distance == NO_EXIT:
+        way, begin, found = wp.vec3(normal), 0.1 - distance, Exit(own.point, own.normal, own.distance)
+        if turn == 1:
+            way = -normal
+            begin = wp.where(distance > 0.0, distance + 0.3, begin)
+        elif turn == 2:  # at a corner the other side lies askew
+            way = _towards_unseen(grid, boundary, own_home, node)
+            if distance > RAMP or own.distance == NO_EXIT or wp.dot(way, normal) > -0.1:
+                break
+            begin = wp.where(distance > 0.0, 0.1 - distance / wp.dot(way, normal), begin)
+        if turn > 0 or own.distance == NO_EXIT:
+            end = THICKEST - wp.where(turn == 1 and own.distance != NO_EXIT, own.distance, 0.0)
+            found = _exit_along(grid, boundary, node, way, begin, end)
+        if found.distance != NO_EXIT:
+            home = _home(grid, boundary, found.point)
+            if turn == 0:
+                own = found
+                own_home = home
+            else:
+                other = found
+                other_home = home
+        turn += wp.where(distance > SHADED, 3, 1)
+    offset = wp.where(
+        wp.max(own.distance, other.distance) == NO_EXIT, NO_EXIT, 0.5 * wp.abs(other.distance - own.distance)
+    )
+    if other.distance < own.distance:
+        return Sides(other_home, own_home, -normal, offset)
+    return Sides(own_home, other_home, normal, offset)
 
 
 @wp.func
@@ -165,22 +172,24 @@ def _depths(
 ) -> wp.vec2:
     """Under the surface: as rays find it, and as it is shaded, which is unscaled and reaches through the wall."""
     sides = _find_sides(grid, boundary, within_walls(grid, point))
-    found = wp.vec3()  # on its own side, on the other, and at the place of a node across the wall
-    home = wp.vec3i()
-    for n in range(wp.where(sides.offset > SHADED, 1, 3)):
-        if n < 2:
-            home = _home(grid, boundary, wp.where(n == 0, sides.own, sides.other))
-        if n == 2 and (found[0] > 0.0 or found[1] < -0.99):
-            found[2] = found[1]
-        else:
-            at = point - sides.normal * wp.where(n == 2, 1.0 / float(REFINE), 0.0)
-            found[n] = _depth_from(grid, boundary, bins, body, spray, sprayed, home, at)
-    own, other = found[0], found[1]
-    if sides.offset > SHADED:
-        return wp.vec2(own)
-    contrast, depth = wp.smoothstep(0.1, 0.4, wp.max(wp.abs(own - other), found[2] - own)), float(own)
+    own, other, across, turn = float(0.0), float(0.0), float(0.0), int(0)  # across: at a node on the other side
+    while turn == 0 or (turn == 1 and sides.offset <= SHADED) or (turn == 2 and own < 0.0 and other > -0.99):
+        home, at = (
+            wp.where(turn == 0, sides.own, sides.other),
+            point - sides.normal * (float(turn >> 1) / float(REFINE)),
+        )
+        across = -1.0
+        if home[0] != 0:
+            drops = float(0.0)
+            if sprayed:
+                drops = spray_from(grid, boundary, bins, body, spray, home, at)
+            across = depth_of(wetness_from(grid, boundary, body, home, at), drops)
+        own = wp.where(turn == 0, across, own)
+        other = wp.where(turn < 2, across, other)
+        turn += 1
+    contrast, depth = wp.smoothstep(0.1, 0.4, wp.max(wp.abs(own - other), across - own)), float(own)
     if own < 0.0 and other > own:
-        mirrored = -wp.max(found[2], 0.02 + 0.25 * wp.abs(sides.normal[1]))
+        mirrored = -wp.max(across, 0.02 + 0.25 * wp.abs(sides.normal[1]))
         depth = wp.lerp(own, mirrored, contrast * wp.smoothstep(0.35, 0.7, -own))
     depth *= wp.lerp(1.0, wp.clamp(sides.offset / RAMP, 0.01, 1.0), contrast)
     return wp.vec2(depth, wp.where(wp.abs(own) > 0.7 and wp.abs(other) < wp.abs(own), other, own))
