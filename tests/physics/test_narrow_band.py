@@ -52,7 +52,7 @@ def test_the_coarser_grid_has_fewer_unknowns_and_leaves_no_more_divergence(machi
 
 
 def test_no_grain_is_lost_when_a_splash_calls_water_back(machine):
-    solver = tank(machine, SIZE, [PIER], depth=0.9, fill=[types.Fill(position=(1, 1.35, 0.4), radius=0.24)])
+    solver = tank(machine, SIZE, [PIER], depth=0.9, fill=[block((0.8, 0.9, 0), (1.53, 1.5, 0.82))])
     grains, held = whole(solver), []
     for _ in range(20):
         solver.step(0.05)

@@ -113,3 +113,8 @@ def leads_warp() -> bool: ...
 
 @wp.func_native(either("return true;", "return false;"))
 def on_cuda() -> bool: ...
+
+
+@wp.func_native(either('asm("" : "+r"(count)); return count;', "return count;"))
+def rolled(count: int) -> int:
+    """The count of a loop whose body is too large to unroll: that would take seconds to compile, and gain nothing."""

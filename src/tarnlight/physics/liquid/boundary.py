@@ -11,7 +11,7 @@ from typing import Any
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import between
+from tarnlight.compute.intrinsics import between, rolled
 from tarnlight.compute.machine import Machine
 from tarnlight.geometry.solids import Solids, nearest_solid, normal_of
 from tarnlight.physics.liquid.grid import Grid, plain
@@ -167,7 +167,7 @@ def home_of(grid: Grid, boundary: Boundary, point: wp.vec3) -> wp.vec3i:
     clear = point + normal_of(sample) * wp.clamp(0.2 - sample[3], 0.0, 0.3)
     nearest = wp.vec3i(2.0 * clear)
     lean = wp.vec3i(wp.sign(clear - middle_of(nearest)))
-    for n in range(-1, 8):
+    for n in range(-1, rolled(8)):
         site = wp.vec3i(2.0 * point)
         if n >= 0:
             site = nearest + wp.cw_mul(lean, corner_of((0x76534210 >> (4 * n)) & 7))  # by the number of steps

@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import rolled
 from tarnlight.compute.kernels import record
 from tarnlight.geometry.solids import bin_of, count_near, normal_of, sample_solid, shift_of, solid_near
 from tarnlight.physics.liquid.boundary import FAR, SKIN, Boundary, distance_at, within_walls
@@ -77,7 +78,7 @@ def fly_among_solids(grid: Grid, boundary: Boundary, start: Flight, dt: float) -
         share = wp.where(number == MOST_STEPS - 1, left, _safe_share(boundary, flight, left))
         origin = wp.vec3(flight.position)
         flight.position = origin + share * flight.step
-        for _ in range(MOST_PASSES):
+        for _ in range(rolled(MOST_PASSES)):
             flight = stop_at_walls(grid, flight)
             unpushed = wp.vec3(flight.position)
             flight = _push_out(boundary, origin, flight, left, share, dt)

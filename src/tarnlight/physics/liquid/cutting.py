@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import rolled
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.solids import (
     Solids,
@@ -48,7 +49,7 @@ def _is_disturbed(solids: Solids, point: wp.vec3) -> bool:
     for n in range(count_near(solids, place)):
         k = solid_near(solids, place, n)
         if k < solids.movers and has_moved(solids.moves[k]):
-            for ago in range(2):
+            for ago in range(rolled(2)):
                 if sample_solid(solids, k, point, float(ago), FAR)[3] < FAR:
                     return True
     return False
@@ -131,7 +132,7 @@ def link_sites(first: int, grid: Grid, tiles: Tiles, boundary: Boundary) -> None
             continue
         links = wp.vec3()
         if float(boundary.sites[8 * cell + (n & 7)][3]) > 0.0:
-            for axis in range(3):
+            for axis in range(rolled(3)):
                 share = _link(grid, boundary, site, axis, boundary.clearance[cell])
                 links[axis] = wp.where(share < 0.0, 0.0, 1.5 + WIDE * share)
         boundary.links[8 * cell + (n & 7)] = wp.vec3ub(links)
@@ -180,7 +181,7 @@ def _find_home(grid: Grid, boundary: Boundary, site: wp.vec3i) -> int:
     if float(boundary.sites[site_index(grid, site)][3]) == 0.0:
         return NOWHERE
     outwards = 2 * (site - 2 * (site / 2)) - wp.vec3i(1)
-    for n in range(12):
+    for n in range(rolled(12)):
         a = n % 3
         b = (a + n // 3) % 3
         via = site + wp.cw_mul(outwards, unit(a))
@@ -213,8 +214,8 @@ def _cut_wall_face(grid: Grid, boundary: Boundary, at: wp.vec3i, axis: int) -> t
 def _mover_before(grid: Grid, boundary: Boundary, site: wp.vec3i, along: wp.vec3i, point: wp.vec3, solid: int) -> int:
     """The mover that stands between the water on either side of a face and `solid`, which is at a `point` of it; else
     that solid. So a cup on a table bears its own water."""
-    found, side = int(solid), int(0)
-    while side < 2:
+    found = int(solid)
+    for side in range(rolled(2)):
         near = site - side * along
         owned = boundary.owned[site_index(grid, near) >> 3]
         if owned != 0:
@@ -222,7 +223,6 @@ def _mover_before(grid: Grid, boundary: Boundary, site: wp.vec3i, along: wp.vec3
             start = wp.where(_is_owned(grid, boundary, start), start, 2 * (near / 2) + corner_of(owned >> 8))
             first = first_solid(boundary, normal_of(open_site(grid, boundary, start)), point)
             found = wp.where(first >= 0 and first < boundary.solids.movers, first, found)
-        side += 1
     return found
 
 
@@ -237,7 +237,7 @@ def _cut_face(grid: Grid, boundary: Boundary, at: wp.vec3i, axis: int, face: int
         covers = wp.vec2(cover)
     elif wp.min(at) > 0:
         is_near = wp.min(boundary.clearance[face // 3], boundary.clearance[face // 3 - grid.stride[axis]]) < CLOSE + 0.3
-        for quarter in range(4):
+        for quarter in range(rolled(4)):
             site = 2 * at + (quarter & 1) * b + (quarter >> 1) * c
             sides = sides_within_walls(grid, site)
             area = 0.25 * wp.dot(sides, wp.vec3(b)) * wp.dot(sides, wp.vec3(c))
@@ -278,7 +278,7 @@ def cut_faces(first: int, grid: Grid, tiles: Tiles, boundary: Boundary) -> None:
             _cut_face(grid, boundary, at, n & 3, 3 * cell + (n & 3))
         else:
             owned = boundary.owned[cell] & 255
-            for k in range(8):
+            for k in range(rolled(8)):
                 home = wp.where(owned == 0, NOWHERE, HERE)
                 if owned != 0 and owned != 255:
                     home = _find_home(grid, boundary, 2 * at + corner_of(k))
