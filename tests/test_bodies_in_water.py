@@ -114,10 +114,12 @@ def test_a_keyframed_piston_raises_the_water_that_it_sweeps(device):
     assert world.heights(np.mgrid[-0.55:1:0.1, -0.75:0.8:0.1].T).mean() == pytest.approx(0.4 * 2 / 1.6, rel=0.01)
 
 
-def test_a_removed_vessel_leaves_its_water_until_a_reset(device):
+def test_a_vessels_water_outlasts_a_refused_fill_and_the_vessel_but_not_a_reset(device):
     tub = tl.Object(name="tub", shape=tl.Cup(radius=0.3, height=0.3, wall=0.03), position=(0, 0.3, 0))
     liquid = tl.Liquid(bounds=((-0.4, 0, -0.4), (0.4, 0.6, 0.4)), cell=0.1, fill=[tl.Fill(inside="tub", volume=0.05)])
     world = tl.World(tl.Scene(objects=[tub], liquid=liquid), device)
+    with pytest.raises(tl.InputError, match=r"^liquid\.fill\.0\.volume: .* overflows"):
+        world.set("liquid.fill.0.volume", 1)
     world.remove("tub")
     world.step(0.3)
     assert world.measure()["liquid"]["ledger"]["particles"] == pytest.approx(0.05, rel=1e-4)

@@ -87,10 +87,10 @@ class Simulation:
                 motion["walls"] = 0
             bodies = Bodies(scene, rest, motion, self.time, self.machine.progress, bodies)
         liquid = self._liquid_for(scene, bodies, self.seed) if may_pour else self.liquid
+        if liquid and _pouring(scene.liquid) != _pouring(old.liquid):
+            liquid.holdings()  # pours now: new fills may overflow their vessel, and old ones may be about to lose it
         approve(scene, bodies.placed)
         if liquid and liquid is self.liquid:
-            if _pouring(scene.liquid) != _pouring(old.liquid):
-                liquid.holdings()  # pours the fills that are about to go, if it is yet to
             if scene.liquid != old.liquid or scene.gravity != old.gravity or not revision.only_tunes:
                 liquid.retune(scene)
             if revision.reshapes:
