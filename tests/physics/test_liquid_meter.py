@@ -9,7 +9,7 @@ CUP = types.Cup(radius=0.4, height=0.8, wall=0.025)
 
 
 def test_a_cup_that_stands_in_a_pool_counts_only_its_own_water(machine):
-    solver = tank(machine, (1.2, 1, 1.2), [solid(CUP, (0.61, 0.4, 0.58))], depth=0.47)
+    solver = tank(machine, (1.2, 1, 1.2), [solid(CUP, (0.61, 0.4, 0.58))], fill=[block((0, 0, 0), (1.2, 0.47, 1.2))])
     volume, level = solver.contents(0)
     assert volume == pytest.approx(np.pi * 0.375**2 * (0.47 - 0.025), rel=0.01)
     assert level == pytest.approx(0.47, abs=0.001)
@@ -17,7 +17,12 @@ def test_a_cup_that_stands_in_a_pool_counts_only_its_own_water(machine):
 
 def test_a_tilted_cup_has_a_level_and_a_dry_one_or_a_box_holds_nothing(machine):
     solids = [solid(CUP, (0.7, 0.6, 0.5), (0, 0, 30)), solid(CUP, (1.8, 1.05, 0.5))]
-    solver = tank(machine, (2.3, 1.5, 1), [*solids, solid(types.Box(size=(0.3,) * 3), (1.8, 0.2, 0.5))], depth=0.62)
+    solver = tank(
+        machine,
+        (2.3, 1.5, 1),
+        [*solids, solid(types.Box(size=(0.3,) * 3), (1.8, 0.2, 0.5))],
+        fill=[block((0, 0, 0), (2.3, 0.62, 1))],
+    )
     volume, level = solver.contents(0)
     assert volume == pytest.approx(np.pi * 0.375**2 * (0.375 + 0.02 / np.cos(np.radians(30))), rel=0.01)
     assert level == pytest.approx(0.62, abs=0.002)
@@ -60,7 +65,7 @@ def test_velocities_are_those_of_the_water_on_its_own_side_of_a_wall_and_zero_el
 
 def test_contents_include_the_water_that_has_retired_to_the_grid(machine):
     vat = solid(types.Cup(radius=0.9, height=1.5, wall=0.05), (0.9, 0.75, 0.9))
-    solver = tank(machine, (1.8, 1.5, 1.8), [vat], depth=1.3)
+    solver = tank(machine, (1.8, 1.5, 1.8), [vat], fill=[block((0, 0, 0), (1.8, 1.3, 1.8))])
     before = solver.contents(0)
     solver.step(0.12)
     assert solver.ledger()["grid"] > 0.2 * before[0]

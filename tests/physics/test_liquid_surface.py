@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from physics.tanks import block, level_points, positions, sample, solid, tank
+from physics.tanks import block, level_points, positions, sample, seeded_volume, solid, tank, tilts
 
+import tarnlight as tl
 from tarnlight.geometry.bricks import ROW, SIDE
 from tarnlight.scene import types
 
@@ -83,3 +84,68 @@ def test_a_full_pool_of_bricks_grows_and_loses_no_water(machine):
     room = len(solver.surface.field.values)
     assert solver.measure().volume == pytest.approx(len(shelves) * 1.5 * 1.5 * 0.3, rel=0.01)
     assert len(solver.surface.field.values) > room
+
+
+def faces_of(vessel, clearance):
+    """Points just off a vessel's inner faces and just off its outer ones, away from their edges."""
+    mesh, weights = vessel.triangles, np.random.default_rng(0).dirichlet((6, 6, 6), 12)
+    points, normals = ((weights @ values[mesh.faces]).reshape(-1, 3) for values in (mesh.points, mesh.normals))
+    is_inner = (normals * (points - (0, vessel.extent[1], 0))).sum(axis=1) < 0
+    points = (points + clearance * normals) @ vessel.rotation.T + vessel.offset
+    return points[is_inner], points[~is_inner]
+
+
+def assert_wet_and_dry(solver, wet, dry, level):
+    assert sample(solver, wet[wet[:, 1] < level - 0.1 * solver.cell]).max() < 0
+    assert sample(solver, wet[wet[:, 1] > level + 0.1 * solver.cell]).min() > 0
+    assert sample(solver, dry).min() > 0
+    assert np.percentile(tilts(solver, wet[np.abs(wet[:, 1] - level) < 0.1 * solver.cell]), 90) < 1
+    assert solver.measure().volume == pytest.approx(seeded_volume(solver), rel=0.005)
+
+
+def test_water_wets_the_inside_of_a_thin_tilted_cup_and_never_shows_outside(device):
+    cup = tl.Object(
+        name="cup", shape=tl.Cup(radius=0.4, height=0.8, wall=0.025), position=(0.61, 0.57, 0.52), rotation=(0, 0, 17)
+    )
+    liquid = tl.Liquid(bounds=((0, 0, 0), (1.2, 1.1, 1)), cell=0.1, fill=[tl.Fill(inside="cup", volume=0.2)])
+    world = tl.World(tl.Scene(objects=[cup], liquid=liquid), device)
+    inner, outer = faces_of(solid(cup.shape, cup.position, cup.rotation), 0.003)
+    assert_wet_and_dry(world.liquid, inner, outer, world["cup"].contents.level)
+
+
+def test_water_that_is_shaken_in_a_closed_cup_never_shows_outside(device):
+    shape = tl.Cup(radius=0.4, height=0.7, wall=0.025, lid=True)
+    cup = tl.Object(name="cup", shape=shape, position=(0.5, 0.53, 0.52))
+    liquid = tl.Liquid(bounds=((0, 0, 0), (1.3, 1.1, 1)), cell=0.1, fill=[tl.Fill(inside="cup", volume=0.17)])
+    world = tl.World(tl.Scene(objects=[cup], liquid=liquid), device)
+    for x in (0.56, 0.77, 0.71, 0.52):
+        world["cup"].drive((x, 0.53, 0.52))
+        world.step(0.07)
+        placed = solid(shape, tuple(world["cup"].position))
+        points = np.concatenate(faces_of(placed, 0.003))
+        x, y, z = (points - placed.offset).T
+        assert sample(world.liquid, points[(np.hypot(x, z) > 0.39) | (np.abs(y) > 0.35)]).min() > 0
+
+
+def test_a_thin_hull_is_wetted_outside_and_dry_inside(machine):
+    hull = solid(types.Hull(size=(1.8, 0.7, 0.9), wall=0.025), (1.1, 0.55, 0.7), (5, 10, 0))
+    inner, outer = faces_of(hull, 0.003)
+    assert_wet_and_dry(tank(machine, (2.2, 1, 1.4), [hull], depth=0.47), outer, inner, 0.47)
+
+
+def test_spray_against_a_thin_wall_stays_on_its_side(machine):
+    wall = solid(types.Box(size=(0.025, 3, 3)), (0.5625, 0.5, 0.5))
+    solver = tank(machine, (1, 1, 1), [wall], fill=[block((0.5, 0.4, 0.2), (0.55, 0.5, 0.8))])
+    along = np.linspace((0, 0.45, 0.3), (0, 0.45, 0.7), 50)
+    assert sample(solver, np.add(along, (0.549, 0, 0))).max() < 0 < sample(solver, np.add(along, (0.576, 0, 0))).min()
+
+
+def test_the_surface_forgets_where_the_water_was_and_its_memory_ignores_empty_air(machine):
+    fill = [types.Fill(position=(0.5, 2.4, 0.5), radius=0.3, velocity=(0, -9, 0))]
+    watched, unwatched, roomy = (tank(machine, size, fill=fill) for size in [(1, 3, 1), (1, 3, 1), (3, 3, 3.3)])
+    assert roomy.measure().volume == pytest.approx(watched.measure().volume, rel=0.01)
+    assert len(roomy.surface.field.values) <= 1.01 * len(watched.surface.field.values)
+    for solver in watched, unwatched:
+        solver.step(0.15)
+    assert watched.measure().volume == unwatched.measure().volume
+    assert np.array_equal(watched.surface.field.table.numpy(), unwatched.surface.field.table.numpy())

@@ -2,9 +2,9 @@
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import fetch
-from tarnlight.physics.liquid.boundary import SEES_ALL, Boundary, is_seen
-from tarnlight.physics.liquid.grid import Grid, centre_of, plain, spline_weights
+from tarnlight.compute.intrinsics import between, fetch, least, most
+from tarnlight.physics.liquid.boundary import SEES_ALL, Boundary, step_to
+from tarnlight.physics.liquid.grid import Grid, plain, spline_weights
 from tarnlight.physics.liquid.surface.body import Body, kept_index, level_of, nearest_kept, wetness_of
 
 SURE = 1.0e-3  # a wetness this near to zero or one says nothing of where the surface is
@@ -59,23 +59,35 @@ def _continued(wetness: float, behind: float, y: float) -> float:
 
 
 @wp.func
+def _seen_from(sees: int, offset: wp.vec3i) -> int:
+    """The bits of `sees` for the cells around a neighbour, which lies `offset` away."""
+    seen = int(sees)
+    for axis in range(3):
+        stride, lowest = wp.vec3i(9, 3, 1)[axis], wp.vec3i(0x1FF, 0x1C0E07, 0x1249249)[axis]
+        if offset[axis] > 0:
+            seen = (seen & ~lowest) >> stride
+        elif offset[axis] < 0:
+            seen = (seen & ~(lowest << (2 * stride))) << stride
+    return seen
+
+
+@wp.func
 def wetness_from(grid: Grid, boundary: Boundary, body: Body, home: wp.vec3i, point: wp.vec3) -> float:
     """Of the water that `home` sees, carried on level through any solid. A closed home takes every open cell."""
+    near = between(point, wp.vec3(home) - wp.vec3(1.0), wp.vec3(home) + wp.vec3(1.999))
+    nearest, column = wp.vec3i(near), column_through(grid, near)
     sees = boundary.sees[kept_index(grid, home)]
-    near = wp.min(wp.max(point, wp.vec3(home) - wp.vec3(1.0)), wp.vec3(home) + wp.vec3(1.999))
-    nearest = wp.vec3i(near)
-    x = near - centre_of(nearest)
-    wx, wz = spline_weights(x[0]) + wp.vec3(1.0e-5), spline_weights(x[2]) + wp.vec3(1.0e-5)
-    layers = wp.vec3()
+    seen, layers = _seen_from(sees, nearest - home), wp.vec3()
+    if sees == 0:
+        for n in range(27):
+            seen |= wp.where(boundary.sees[kept_index(grid, nearest + step_to(n))] != 0, 1 << n, 0)
     for j in range(3):
-        total = wp.vec2()
-        for n in range(9):
-            at = nearest + wp.vec3i(n // 3 - 1, j - 1, n % 3 - 1)
-            cell = kept_index(grid, at)
-            valid = wp.max(wp.abs(at - home)) < 2 and is_seen(sees, at - home)
-            if valid or (sees == 0 and boundary.sees[cell] != 0):
-                total += wp.vec2(wp.max(body.wetness[cell], 0.0), 1.0) * (wx[n // 3] * wz[n % 3])
-        layers[j] = wp.where(total[1] > 0.0, total[0] / wp.max(total[1], 1.0e-20), -1.0)
+        total, layer = wp.vec2(), nearest_kept(grid, nearest + wp.vec3i(j - 1))[1] * grid.stride[1]
+        for i in range(3):
+            for k in range(3):
+                weight = (column.wx[i] + 1.0e-5) * (column.wz[k] + 1.0e-5) * float((seen >> (9 * i + 3 * j + k)) & 1)
+                total += weight * wp.vec2(fetch(body.wetness, column.rows[i] + layer + column.files[k]), 1.0)
+        layers[j] = wp.where(total[1] > 0.0, most(total[0], 0.0) / most(total[1], 1.0e-20), -1.0)
     if layers[1] < 0.0:
         layers[1] = _continued(wp.max(wp.max(layers), 0.0), -1.0, wp.where(layers[0] > layers[2], 1.0, -1.0))
     below, above = layers[0], layers[2]
@@ -83,7 +95,7 @@ def wetness_from(grid: Grid, boundary: Boundary, body: Body, home: wp.vec3i, poi
         below = _continued(layers[1], layers[2], -1.0)
     if above < 0.0:
         above = _continued(layers[1], layers[0], 1.0)
-    return wp.dot(wp.vec3(below, layers[1], above), spline_weights(x[1]))
+    return wp.dot(wp.vec3(below, layers[1], above), spline_weights(near[1] - float(nearest[1]) - 0.5))
 
 
 @wp.func
@@ -96,3 +108,17 @@ def wetness_near(grid: Grid, boundary: Boundary, body: Body, home: wp.vec3i, poi
         layer_of(grid, body, column, y - 1), layer_of(grid, body, column, y), layer_of(grid, body, column, y + 1)
     )
     return wp.dot(layers, spline_weights(point[1] - float(y) - 0.5))
+
+
+@wp.func
+def layer_range(grid: Grid, boundary: Boundary, body: Body, low: wp.vec3i, high: wp.vec3i, y: int) -> wp.vec3:
+    """The least and the greatest wetness of the open cells in one layer of a box, and 1 if any is by a solid."""
+    driest, wettest, all_see = float(2.0), float(-1.0), int(SEES_ALL)
+    for x in range(low[0], high[0] + 1):
+        row = x * grid.stride[0] + nearest_kept(grid, wp.vec3i(y))[1] * grid.stride[1]
+        for z in range(low[2], high[2] + 1):
+            sees, wetness = boundary.sees[plain(row + z)], fetch(body.wetness, row + z)
+            all_see &= sees
+            driest = least(driest, wp.where(sees != 0, wetness, 2.0))
+            wettest = most(wettest, wetness)
+    return wp.vec3(driest, wettest, float(all_see != SEES_ALL))

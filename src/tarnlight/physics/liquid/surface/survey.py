@@ -2,15 +2,15 @@
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import fetch, least, most
+from tarnlight.compute.intrinsics import least, most
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.bricks import AIR, SIDE, WATER, BrickField, brick_of_number
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.physics.liquid.boundary import SEES_ALL, Boundary
-from tarnlight.physics.liquid.grid import Grid, plain, spline_weights
+from tarnlight.physics.liquid.boundary import Boundary
+from tarnlight.physics.liquid.grid import Grid, spline_weights
 from tarnlight.physics.liquid.surface.body import Body, forget_cell, nearest_kept
 from tarnlight.physics.liquid.surface.pool import BY_SOLID, BY_WATER, Pool, mark_bricks, node_position
-from tarnlight.physics.liquid.surface.sampling import SURE
+from tarnlight.physics.liquid.surface.sampling import SURE, layer_range
 from tarnlight.physics.liquid.tiles import SIDES, TILE_CELLS, Tiles
 
 kernel_module(__name__)
@@ -36,20 +36,6 @@ def follow_tiles(
             forget_cell(body, wp.dot(corner + coordinates(SIDES, n), grid.stride))
 
 
-@wp.func
-def _layer_range(grid: Grid, boundary: Boundary, body: Body, low: wp.vec3i, high: wp.vec3i, y: int) -> wp.vec3:
-    """The least and the greatest wetness of the open cells in one layer of a box, and 1 if any is by a solid."""
-    driest, wettest, all_see = float(2.0), float(-1.0), int(SEES_ALL)
-    for x in range(low[0], high[0] + 1):
-        row = x * grid.stride[0] + nearest_kept(grid, wp.vec3i(y))[1] * grid.stride[1]
-        for z in range(low[2], high[2] + 1):
-            sees, wetness = boundary.sees[plain(row + z)], fetch(body.wetness, row + z)
-            all_see &= sees
-            driest = least(driest, wp.where(sees != 0, wetness, 2.0))
-            wettest = most(wettest, wetness)
-    return wp.vec3(driest, wettest, float(all_see != SEES_ALL))
-
-
 @wp.kernel
 def survey_bricks(first: int, grid: Grid, boundary: Boundary, body: Body, pool: Pool, field: BrickField) -> None:
     """A B-spline stays within the range of its coefficients, which bounds each layer of a brick's nodes."""
@@ -66,7 +52,7 @@ def survey_bricks(first: int, grid: Grid, boundary: Boundary, body: Body, pool: 
             y = node_position(corner + wp.vec3i(n))[1]
             while layer < int(y):
                 layer += 1
-                found = _layer_range(grid, boundary, body, low, high, layer + 1)
+                found = layer_range(grid, boundary, body, low, high, layer + 1)
                 lows = wp.vec3(lows[1], lows[2], found[0])
                 highs = wp.vec3(highs[1], highs[2], found[1])
                 cells = wp.vec2(least(cells[0], found[0]), most(cells[1], found[1]))

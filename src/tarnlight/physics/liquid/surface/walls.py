@@ -6,7 +6,7 @@ zero there, wherever the nodes fall, and the free surface keeps its height right
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import on_cuda
+from tarnlight.compute.intrinsics import least, most, on_cuda
 from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.bricks import SIDE, BrickField, node_index
@@ -27,7 +27,7 @@ from tarnlight.physics.liquid.boundary import (
 )
 from tarnlight.physics.liquid.grid import Grid, centre_of, plain
 from tarnlight.physics.liquid.particles import Bins
-from tarnlight.physics.liquid.surface.body import Body, kept_index
+from tarnlight.physics.liquid.surface.body import Body, kept_index, nearest_kept
 from tarnlight.physics.liquid.surface.pool import (
     APRON,
     BY_SOLID,
@@ -40,7 +40,7 @@ from tarnlight.physics.liquid.surface.pool import (
     node_position,
     slots_in_use,
 )
-from tarnlight.physics.liquid.surface.sampling import SURE, wetness_from
+from tarnlight.physics.liquid.surface.sampling import SURE, layer_range, wetness_from
 from tarnlight.physics.liquid.surface.spray import Spray, spray_from
 
 kernel_module(__name__, hasty=True)
@@ -199,10 +199,11 @@ def _depths(
 def _unanimous(grid: Grid, boundary: Boundary, body: Body, at: wp.vec3i) -> float:
     """1 if every open cell around is full, -1 if none has any water, else 0."""
     driest, wettest = float(1.0), float(0.0)
-    for n in range(27):
-        cell = kept_index(grid, at + step_to(n))
-        driest = wp.min(driest, wp.where(boundary.sees[cell] != 0, body.wetness[cell], 1.0))
-        wettest = wp.max(wettest, body.wetness[cell])
+    low, high = nearest_kept(grid, at - wp.vec3i(1)), nearest_kept(grid, at + wp.vec3i(1))
+    for y in range(low[1], high[1] + 1):
+        found = layer_range(grid, boundary, body, low, high, y)
+        driest = least(driest, found[0])
+        wettest = most(wettest, found[1])
     return wp.where(wettest < SURE, -1.0, wp.where(driest > 1.0 - SURE, 1.0, 0.0))
 
 
