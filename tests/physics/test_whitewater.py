@@ -60,6 +60,12 @@ def test_a_plunging_jet_a_wake_and_a_breaking_wave_make_some(device):
     assert most_live(tank(device, fill=[dam], depth=0.15, **long), 1.2) > 100
 
 
+def test_a_tap_runs_clear_onto_a_dry_floor(device):
+    tap = tl.Inlet(position=(0.025, 0.09, 0.025), radius=0.005, speed=0.5)
+    world = tank(device, bounds=((0, 0, 0), (0.05, 0.1, 0.05)), cell=0.0035, depth=0, inlets=[tap])
+    assert most_live(world, 0.16) < 20 and world.measure()["liquid"]["bounds"][0][1] < 0.001
+
+
 def test_a_bubble_rises_at_mendelsons_speed(device):
     world, radius = tank(device, depth=0.8), 0.004
     place(world, BUBBLE, (0.5, 0.1, 0.5), radius)

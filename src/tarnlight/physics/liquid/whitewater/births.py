@@ -16,7 +16,7 @@ from tarnlight.optics.looks import BUBBLE, DROP
 from tarnlight.physics.liquid.boundary import NEAR_SOLID, Boundary, distance_at, is_marked
 from tarnlight.physics.liquid.collisions import Flight, stop_at_walls
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, plain
+from tarnlight.physics.liquid.grid import PAD, Grid, plain
 from tarnlight.physics.liquid.particles import Bins, Particle, first_in
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import SIDES, TILE_CELLS, Tiles, cell_at, my_cells, place_at
@@ -46,8 +46,8 @@ def _violence(particle: Particle) -> float:
 
 
 @wp.func
-def _excess(laws: Laws, particle: Particle, depth: float) -> float:
-    excess = wp.max(_violence(particle) - laws.tearing, 0.0)
+def _excess(laws: Laws, particle: Particle, depth: float, is_deep: bool) -> float:
+    excess = wp.max(_violence(particle) - wp.where(is_deep, laws.tearing, laws.shattering), 0.0)
     if depth < LOOSE:
         excess += SHED * wp.max(wp.length(particle.velocity) - laws.shedding, 0.0)
     return excess
@@ -80,7 +80,8 @@ def count_births(
             key = combine(pool.tick[0].key, cell)
             speaker = _speaker(bins, cell, key)
             if speaker >= 0:
-                excess = _excess(laws, bins.particles[plain(speaker)], fields.grip[cell])
+                is_deep = fields.grip[plain(cell - PAD * grid.stride[1])] > 1.0
+                excess = _excess(laws, bins.particles[plain(speaker)], fields.grip[cell], is_deep)
                 expected = YIELD * laws.amount * excess * status[0].dt * wp.min(fields.density[cell], 1.0)
                 if expected > 0.0:
                     count = int(wp.min(expected + uniform(key, 1), float(MOST)))
@@ -95,7 +96,8 @@ def _newborn(laws: Laws, parent: Particle, surface: wp.vec4, key: wp.uint32) -> 
     inward, violence = xyz(surface), wp.min(_violence(parent), 3.0 * laws.tearing)
     rising = wp.smoothstep(-laws.tearing, laws.tearing, -wp.dot(parent.velocity, inward))
     mote = Mote()
-    mote.look = wp.where(surface[3] < LOOSE or uniform(key, 0) < 0.35 + 0.6 * rising, DROP, BUBBLE)
+    shatters = _violence(parent) > laws.shattering
+    mote.look = wp.where(surface[3] < LOOSE or (shatters and uniform(key, 0) < 0.35 + 0.6 * rising), DROP, BUBBLE)
     # The count falls as the radius to the -10/3 (Deane and Stokes 2002), here over a range of five.
     mote.radius = laws.radius * 0.7 * wp.pow(1.0 - 0.977 * uniform(key, 1), -3.0 / 7.0)
     kick = wp.where(mote.look == DROP, -0.75, 1.0) * (0.2 + uniform(key, 2)) * inward + 0.25 * scattered(
@@ -103,7 +105,7 @@ def _newborn(laws: Laws, parent: Particle, surface: wp.vec4, key: wp.uint32) -> 
     )
     mote.velocity = parent.velocity + kick * (violence + 0.1 * wp.length(parent.velocity))
     mote.position = parent.position + 0.35 * scattered(combine(key, 4))
-    if surface[3] >= LOOSE and uniform(key, 5) < FOAMING:
+    if shatters and surface[3] >= LOOSE and uniform(key, 5) < FOAMING:
         mote.look = PATCH
         mote.radius = PATCH_RADIUS
         mote.velocity = parent.velocity

@@ -25,6 +25,7 @@ from tarnlight.scene.constants import GRAVITY
 AIR_DENSITY = 1.2
 SPAN = 2.0  # cells: the smallest eddy that the grid holds
 FROUDE, WEBER, REYNOLDS = 0.55, 12.0, 100.0  # that an eddy must pass to tear the surface
+SHATTERING = 500.0  # the Weber number, over the eddy's own size, past which it also throws spray and foam
 PATCH_RADIUS = 0.32  # cells, at first
 CYCLE = 8.0  # of foam's patterns, in the time that gravity takes over a cell
 
@@ -35,6 +36,7 @@ class Laws:
 
     amount: float
     tearing: float  # the least difference of speed across an eddy that tears the surface
+    shattering: float  # below this it only drags bubbles down, where the water is deep enough
     shedding: float  # the least speed at which the air strips loose water
     radius: float  # of a middling bubble or drop
     tension: float  # over the density
@@ -73,7 +75,8 @@ def laws_of(layout: Layout, liquid: types.Liquid, gravity: float) -> tuple[objec
     tearing = max(math.sqrt(FROUDE**2 * gravity * eddy + WEBER * tension / tear), REYNOLDS * liquid.viscosity / tear)
     shedding = math.sqrt(WEBER * liquid.tension / (AIR_DENSITY * cell / 2) + 4 * tearing**2)
     radius = min(max(0.034, 0.0005 / cell), 0.12)
-    speeds = max(tearing / cell, 0.1), shedding / cell
+    shattering = max(tearing, math.sqrt(SHATTERING * tension / eddy))
+    speeds = (max(speed / cell, 0.1) for speed in (tearing, shattering, shedding))
     fluid = tension / cell**3, liquid.viscosity / cell**2, AIR_DENSITY / liquid.density
     return liquid.whitewater, *speeds, radius, *fluid, pace_of(layout), layout.origin, cell
 
