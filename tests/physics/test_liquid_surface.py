@@ -113,6 +113,16 @@ def test_water_wets_the_inside_of_a_thin_tilted_cup_and_never_shows_outside(devi
     assert_wet_and_dry(world.liquid, inner, outer, world["cup"].contents.level)
 
 
+def test_no_water_seeps_out_under_a_thin_cup_that_stands_on_the_floor(machine):
+    cup = solid(types.Cup(radius=0.4, height=0.6, wall=0.025), (0.52, 0.3, 0.49))
+    solver = tank(machine, (1, 0.7, 1), [cup], fill=[block((0.3, 0, 0.25), (0.75, 0.5, 0.7))])
+    solver.step(0.25)
+    angles = np.linspace(0, 2 * np.pi, 500)
+    foot = np.column_stack([0.52 + 0.401 * np.cos(angles), np.full(500, 0.001), 0.49 + 0.401 * np.sin(angles)])
+    assert sample(solver, foot).min() > 0
+    assert solver.heights([(0.52, 0.85)]) > 0.1
+
+
 def test_water_that_is_shaken_in_a_closed_cup_never_shows_outside(device):
     shape = tl.Cup(radius=0.4, height=0.7, wall=0.025, lid=True)
     cup = tl.Object(name="cup", shape=shape, position=(0.5, 0.53, 0.52))

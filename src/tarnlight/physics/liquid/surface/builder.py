@@ -12,14 +12,13 @@ from tarnlight.compute.scan import exclusive_scan
 from tarnlight.compute.workers import count_workers
 from tarnlight.geometry.bricks import NODES, SIDE, BrickField
 from tarnlight.physics.liquid.grid import Layout
-from tarnlight.physics.liquid.surface import body, nodes, spray, survey
+from tarnlight.physics.liquid.surface import body, nodes, spray, survey, walls
 from tarnlight.physics.liquid.surface.pool import APRON, COLUMNS, CORNER, REFINE, Pool
 from tarnlight.physics.liquid.surface.smoothing import smooth_body
-from tarnlight.physics.liquid.surface.walls import part_sides
 from tarnlight.physics.liquid.water import Water
 from tarnlight.scene.errors import SimulationError
 
-BRICK_BYTES = 20 * NODES + 8 * APRON**3 + 4 * COLUMNS
+BRICK_BYTES = 20 * NODES + 16 * APRON**3 + 4 * COLUMNS
 MOST_BRICKS = 2**31 // APRON**3
 SPARE_BRICKS = 64
 SPARSE = 65536  # the CPU's threads share a pass that mostly skips only in pieces this large
@@ -49,7 +48,7 @@ class SurfaceBuilder:
         return body.CELL_BYTES * layout.cells + 20 * math.prod(_bricks(layout))
 
     def kernels(self) -> list[wp.Kernel]:
-        return [*self.program.kernels(), part_sides]
+        return [*self.program.kernels(), walls.part_sides]
 
     def update(self) -> None:
         """Rebuild the field if the water has moved. A GPU is left filling bricks once it has counted them."""
@@ -86,13 +85,17 @@ class SurfaceBuilder:
         pool.marks, pool.wanted, pool.slots = (machine.zeros(count + 1, int) for _ in range(3))
         pool.corners, pool.sprayed = machine.zeros(capacity, wp.vec4i), machine.zeros(capacity, int)
         pool.spray, pool.apron = machine.zeros(capacity * APRON**3, int), machine.zeros(capacity * APRON**3, float)
-        pool.signs = machine.zeros(capacity * COLUMNS, int)
+        pool.signs, pool.doubts = machine.zeros(capacity * COLUMNS, int), machine.zeros(1, int)
         self.rewrite()
 
     def rewrite(self) -> None:
         """The water's arrays have been replaced."""
         if len(self._spray.blobs) != len(self._water.bins.particles):
             self._spray = spray.make_spray(self._machine, len(self._water.bins.particles))
+        solids = self._water.boundary.solids.items
+        size = 0 if solids is None or not len(solids) else len(self._pool.spray)
+        if self._pool.doubtful is None or len(self._pool.doubtful) != size:
+            self._pool.sources, self._pool.doubtful = (self._machine.zeros(size, int) for _ in range(2))
         self.program = Program(self._machine, "surface")
         with self.program.stage("surface"):
             self._write(self.program)
@@ -119,7 +122,9 @@ class SurfaceBuilder:
         program.spread(survey.assign_slots, count, pool, field, grain=SPARSE)
         over_slots(spray.splat_blobs, drops, pool, field.bricks)
         over_slots(nodes.evaluate_columns, grid, wetness, pool, field)
-        if boundary.solids.items is not None and len(boundary.solids.items):
-            over_slots(part_sides, grid, boundary, bins, wetness, drops, pool, field)
+        if len(pool.doubtful):
+            program.launch(walls.list_doubtful, pool.workers, 0, grid, boundary, wetness, pool, field)
+            over_slots(walls.part_sides, grid, boundary, wetness, pool, field)
+            over_slots(walls.mend_signs, pool, field)
         program.launch(nodes.find_crossed_cells, pool.capacity, pool, field)
         over_slots(nodes.shade_nodes, grid, wetness, pool, field)

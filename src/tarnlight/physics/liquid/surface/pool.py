@@ -26,6 +26,10 @@ class Pool:
     spray: wp.array[int]  # by apron node: the sum of those kernels; zero between builds
     apron: wp.array[float]  # by apron node: the field that shades
     signs: wp.array[int]  # by apron column: a bit for each wet node
+    # These are empty in a scene with no solids.
+    sources: wp.array[int]  # by apron node: its strongest kernel, as `Blob.home` under the amount; zero between builds
+    doubtful: wp.array[int]  # the apron nodes whose side of a solid matters, in any order
+    doubts: wp.array[int]  # their number; zero between builds
 
 
 @wp.func

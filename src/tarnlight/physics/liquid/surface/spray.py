@@ -5,7 +5,7 @@ Each kernel is an ellipsoid shaped by the covariance of its neighbours, so a she
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import most, on_cuda, take_number
+from tarnlight.compute.intrinsics import WARP, most, on_cuda, take_number
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.workers import my_part
@@ -16,10 +16,12 @@ from tarnlight.physics.liquid.grid import Grid, centre_of, plain, unit
 from tarnlight.physics.liquid.particles import Bins, first_in, particle_count
 from tarnlight.physics.liquid.surface.body import Body, kept_index
 from tarnlight.physics.liquid.surface.pool import (
+    BY_SOLID,
     SPRAY_ONE,
     Pool,
     apron_index,
     bricks_holding,
+    corner_node,
     mark_bricks,
     node_position,
     nodes_within,
@@ -47,6 +49,7 @@ class Blob:
     centre: wp.vec3
     extent: wp.vec3
     metric: wp.mat33
+    home: int  # the last three bits of each coordinate of its cell
 
 
 @wp.struct
@@ -141,6 +144,7 @@ def shape_blobs(
         # Dividing by the volume under the kernel itself makes the sum about one along any sheet, however sparse.
         crowd, _first, _second = _neighbours(grid, bins, home, sees, position, blob.metric)
         spray.strengths[i] = exposure * volume / wp.max(crowd, 0.5 * SITE_VOLUME)
+        blob.home = (home[0] & 7) | ((home[1] & 7) << 3) | ((home[2] & 7) << 6)
         spray.blobs[i] = blob
         mark_bricks(pool.wanted, bricks, blob.centre - blob.extent, blob.centre + blob.extent)
 
@@ -153,55 +157,49 @@ def list_blobs(first: int, grid: Grid, tiles: Tiles, bins: Bins, spray: Spray) -
             spray.listed[take_number(spray.count, 0)] = i
 
 
+@wp.func
+def _splat_row(pool: Pool, slot: int, blob: Blob, strength: float, first: wp.vec3i, last: int) -> None:
+    corner, by_solid = corner_node(pool, slot), pool.corners[slot][3] == BY_SOLID
+    for x in range(first[0], last + 1):
+        r = node_position(corner + wp.vec3i(x, first[1], first[2])) - blob.centre
+        amount, node = int(strength * _bump(wp.dot(r, blob.metric * r))), apron_index(slot, x, first[1], first[2])
+        if amount > 0:
+            wp.atomic_add(pool.spray, node, amount)
+            if by_solid:
+                wp.atomic_max(pool.sources, node, (amount << 9) | blob.home)
+
+
 @wp.kernel
 def splat_blobs(first: int, spray: Spray, pool: Pool, bricks: wp.vec3i) -> None:
-    """On a GPU several threads share a blob's layers of nodes. The CPU's threads share the slots."""
-    layers, worker = wp.where(on_cuda(), 8, 1), first + wp.tid()
-    start, end, step = my_part(
-        spray.count[0] * layers, wp.where(on_cuda(), worker, 0), wp.where(on_cuda(), pool.workers, 1)
-    )
-    for item in range(start, end, step):
-        i = spray.listed[item // layers]
+    """On a GPU a warp shares a blob's rows of nodes. Each CPU thread takes every blob, and some of the slots."""
+    shares, worker = wp.where(on_cuda(), WARP, 1), first + wp.tid()
+    start, step = wp.where(on_cuda(), worker, 0), wp.where(on_cuda(), pool.workers, 1)
+    for item in range(start, spray.count[0] * shares, step):
+        i = spray.listed[item // shares]
         blob, strength = spray.blobs[i], SPRAY_ONE * spray.strengths[i]
         lowest, highest = nodes_within(blob.centre - blob.extent, blob.centre + blob.extent)
-        begin, stop = bricks_holding(bricks, lowest, highest, 1)
-        span = wp.max(stop - begin, wp.vec3i())
+        begin, end = bricks_holding(bricks, lowest, highest, 1)
+        span = wp.max(end - begin, wp.vec3i())
         for n in range(span[0] * span[1] * span[2]):
             brick = begin + coordinates(span, n)
-            number = brick_number(bricks, brick)
-            slot = pool.slots[number]
-            if (
-                pool.slots[number + 1] == slot
-                or slot >= pool.capacity
-                or (not on_cuda() and slot % pool.workers != worker)
-            ):
-                continue
-            pool.sprayed[slot] = 1
-            low = wp.max(lowest - SIDE * brick, wp.vec3i(-1))
-            high = wp.min(highest - SIDE * brick, wp.vec3i(ROW))
-            for y in range(low[1] + item % layers, high[1] + 1, layers):
-                for z in range(low[2], high[2] + 1):
-                    for x in range(low[0], high[0] + 1):
-                        r = node_position(SIDE * brick + wp.vec3i(x, y, z)) - blob.centre
-                        amount = int(strength * _bump(wp.dot(r, blob.metric * r)))
-                        if amount > 0 or not on_cuda():
-                            wp.atomic_add(pool.spray, apron_index(slot, x, y, z), amount)
+            slot = pool.slots[brick_number(bricks, brick)]
+            is_mine = on_cuda() or slot % pool.workers == worker
+            if is_mine and slot < wp.min(pool.slots[brick_number(bricks, brick) + 1], pool.capacity):
+                pool.sprayed[slot] = 1
+                low = wp.max(lowest - SIDE * brick, wp.vec3i(-1))
+                sides = wp.max(wp.min(highest - SIDE * brick, wp.vec3i(ROW)) - low + wp.vec3i(1), wp.vec3i())
+                for row in range(item % shares, sides[1] * sides[2], shares):
+                    along = low + wp.vec3i(0, row // sides[2], row % sides[2])
+                    _splat_row(pool, slot, blob, strength, along, low[0] + sides[0] - 1)
 
 
 @wp.func
-def spray_from(
-    grid: Grid, boundary: Boundary, bins: Bins, body: Body, spray: Spray, home: wp.vec3i, point: wp.vec3
-) -> float:
-    """The sum of the kernels in the cells that `home` sees."""
-    total, sees = float(0.0), boundary.sees[kept_index(grid, home)]
-    for n in range(27):
-        cell = plain(wp.dot(home + step_to(n), grid.stride))
-        if ((sees >> n) & 1) != 0 and body.wetness[cell] <= SUNKEN:
-            for p in range(first_in(bins, cell), first_in(bins, cell + 1)):
-                if spray.strengths[p] > 0.0:
-                    r = point - spray.blobs[p].centre
-                    total += spray.strengths[p] * _bump(wp.dot(r, spray.blobs[p].metric * r))
-    return total
+def spray_from(grid: Grid, boundary: Boundary, home: wp.vec3i, spray: wp.vec2i) -> float:
+    """From a node's sum and its source. All of the sum belongs to the side that its strongest kernel is on."""
+    towards = wp.vec3i()
+    for axis in range(3):
+        towards[axis] = wp.clamp((((spray[1] >> (3 * axis)) - home[axis] + 4) & 7) - 4, -1, 1)
+    return wp.where(is_seen(boundary.sees[kept_index(grid, home)], towards), float(spray[0]) / SPRAY_ONE, 0.0)
 
 
 def make_spray(machine: Machine, capacity: int) -> Spray:

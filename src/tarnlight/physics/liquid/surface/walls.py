@@ -6,27 +6,12 @@ zero there, wherever the nodes fall, and the free surface keeps its height right
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import least, most, on_cuda
-from tarnlight.compute.kernels import kernel_module, record
+from tarnlight.compute.intrinsics import least, most, take_number
+from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
-from tarnlight.geometry.bricks import SIDE, BrickField, node_index
-from tarnlight.geometry.solids import normal_of
-from tarnlight.physics.liquid.boundary import (
-    NOWHERE,
-    SEES_ALL,
-    Boundary,
-    corner_of,
-    distance_at,
-    home_of,
-    is_parted,
-    is_seen,
-    open_site,
-    site_index,
-    step_to,
-    within_walls,
-)
-from tarnlight.physics.liquid.grid import Grid, centre_of, plain
-from tarnlight.physics.liquid.particles import Bins
+from tarnlight.geometry.bricks import ROW, SIDE, BrickField, node_index
+from tarnlight.physics.liquid.boundary import SEES_ALL, Boundary, within_walls
+from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.surface.body import Body, kept_index, nearest_kept
 from tarnlight.physics.liquid.surface.pool import (
     APRON,
@@ -41,149 +26,23 @@ from tarnlight.physics.liquid.surface.pool import (
     slots_in_use,
 )
 from tarnlight.physics.liquid.surface.sampling import SURE, layer_range, wetness_from
-from tarnlight.physics.liquid.surface.spray import Spray, spray_from
+from tarnlight.physics.liquid.surface.sides import RAMP, SHADED, find_sides
+from tarnlight.physics.liquid.surface.spray import spray_from
 
 kernel_module(__name__, hasty=True)
 
-# Lengths are in cells of the grid.
-CRACK = 0.03  # a narrower gap between solids is no gap
-RAMP = 0.6  # the diagonal of a cell of the field: no node further from a wall's middle shares one with its other side
-SHADED = 0.95  # and the gradient at such a node reads nodes this far away
-THICKEST = 1.3  # a thicker wall needs no help to hide its two sides from each other
-NO_EXIT = 1.0e9
-
-
-@record
-class Sides:
-    """The homes of the water on a node's own side of the nearest solid, and on its other side."""
-
-    own: wp.vec3i
-    other: wp.vec3i
-    normal: wp.vec3  # towards its own side
-    offset: float  # from the wall's middle; NO_EXIT if there is no other side
-
-
-@record
-class Exit:
-    """A way out of the solids, for a node that is in or near them."""
-
-    point: wp.vec3  # clear of them
-    normal: wp.vec3
-    distance: float  # from the node to that face: negative if it is outside already, or NO_EXIT
-
 
 @wp.func
-def _is_beyond_walls(grid: Grid, point: wp.vec3) -> bool:
-    return wp.length_sq(point - within_walls(grid, point)) > CRACK * CRACK
-
-
-@wp.func
-def _nearest_exit(grid: Grid, boundary: Boundary, node: wp.vec3) -> tuple[Exit, float]:
-    """And the node's own distance. The normal means nothing in the middle of a wall, so it is taken outside."""
-    probe, sample, distance, steps = wp.vec3(node), wp.vec4(), float(0.0), int(0)
-    while steps < 4 and sample[3] <= CRACK and distance > -SHADED:
-        probe += normal_of(sample) * wp.max(0.1 - sample[3], 0.15)
-        sample = distance_at(boundary, probe)
-        distance = wp.where(steps == 0, sample[3], distance)
-        steps += 1
-    found = Exit(probe, normal_of(sample), wp.max(wp.dot(probe - node, normal_of(sample)) - sample[3], -distance))
-    if sample[3] <= CRACK or _is_beyond_walls(grid, probe):
-        found = Exit(node, normal_of(sample), NO_EXIT)
-    return found, distance
-
-
-@wp.func
-def _exit_along(grid: Grid, boundary: Boundary, node: wp.vec3, way: wp.vec3, begin: float, end: float) -> Exit:
-    along = float(begin)
-    while along < end and not _is_beyond_walls(grid, node + along * way):
-        point = node + along * way
-        sample = distance_at(boundary, point)
-        if sample[3] > CRACK:
-            return Exit(point, way, wp.length(along * way - normal_of(sample) * sample[3]))
-        along += 0.15 - wp.min(sample[3], 0.0)
-    return Exit(node, way, NO_EXIT)
-
-
-@wp.func
-def _home(grid: Grid, boundary: Boundary, point: wp.vec3) -> wp.vec3i:
-    """Or zeros, in a gap behind a wall that is too narrow for the solver to put water in."""
-    inside = within_walls(grid, point)
-    home = home_of(grid, boundary, inside)
-    if int(boundary.homes[site_index(grid, wp.vec3i(2.0 * inside))]) == NOWHERE and home == wp.vec3i(inside):
-        owned = boundary.owned[plain(wp.dot(home, grid.stride))]
-        stand = normal_of(open_site(grid, boundary, 2 * home + corner_of(owned >> 8)))
-        if owned != 0 and distance_at(boundary, inside)[3] > CRACK and is_parted(boundary, inside, stand):
-            return wp.vec3i()
-    return home
-
-
-@wp.func
-def _towards_unseen(grid: Grid, boundary: Boundary, home: wp.vec3i, point: wp.vec3) -> wp.vec3:
-    """The way to the nearest of the open cells around a point that `home` does not see, or zeros."""
-    sees, way = boundary.sees[kept_index(grid, home)], wp.vec3()
-    for n in range(27):
-        at = wp.vec3i(point) + step_to(n)
-        if wp.max(wp.abs(at - home)) < 2 and not is_seen(sees, at - home) and boundary.sees[kept_index(grid, at)] != 0:
-            offset = centre_of(at) - point
-            way += offset / (wp.length_sq(offset) * wp.length_sq(offset) + 0.1)
-    return wp.normalize(way)
-
-
-@wp.func
-def _find_sides(grid: Grid, boundary: Boundary, node: wp.vec3) -> Sides:
-    """One loop tries each way in turn, because every mention of a distance is compiled anew."""
-    own, distance = _nearest_exit(grid, boundary, node)
-    normal, other = wp.vec3(own.normal), Exit(node, -own.normal, NO_EXIT)
-    own_home, other_home = wp.vec3i(node), wp.vec3i(node)
-    turn = wp.where(distance > -SHADED, 0, 3)
-    while turn < 3 and other.distance == NO_EXIT:
-        way, begin, found = wp.vec3(normal), 0.1 - distance, Exit(own.point, own.normal, own.distance)
-        if turn == 1:
-            way = -normal
-            begin = wp.where(distance > 0.0, distance + 0.3, begin)
-        elif turn == 2:  # at a corner the other side lies askew
-            way = _towards_unseen(grid, boundary, own_home, node)
-            if distance > RAMP or own.distance == NO_EXIT or wp.dot(way, normal) > -0.1:
-                break
-            begin = wp.where(distance > 0.0, 0.1 - distance / wp.dot(way, normal), begin)
-        if turn > 0 or own.distance == NO_EXIT:
-            end = THICKEST - wp.where(turn == 1 and own.distance != NO_EXIT, own.distance, 0.0)
-            found = _exit_along(grid, boundary, node, way, begin, end)
-        if found.distance != NO_EXIT:
-            home = _home(grid, boundary, found.point)
-            if turn == 0:
-                own = found
-                own_home = home
-            else:
-                other = found
-                other_home = home
-        turn += wp.where(distance > SHADED, 3, 1)
-    offset = wp.where(
-        wp.max(own.distance, other.distance) == NO_EXIT, NO_EXIT, 0.5 * wp.abs(other.distance - own.distance)
-    )
-    if other.distance < own.distance:
-        return Sides(other_home, own_home, -normal, offset)
-    return Sides(own_home, other_home, normal, offset)
-
-
-@wp.func
-def _depths(
-    grid: Grid, boundary: Boundary, bins: Bins, body: Body, spray: Spray, sprayed: bool, point: wp.vec3
-) -> wp.vec2:
+def _depths(grid: Grid, boundary: Boundary, body: Body, spray: wp.vec2i, point: wp.vec3) -> wp.vec2:
     """Under the surface: as rays find it, and as it is shaded, which is unscaled and reaches through the wall."""
-    sides = _find_sides(grid, boundary, within_walls(grid, point))
+    sides = find_sides(grid, boundary, within_walls(grid, point))
     own, other, across, turn = float(0.0), float(0.0), float(0.0), int(0)  # across: at a node on the other side
     while turn == 0 or (turn == 1 and sides.offset <= SHADED) or (turn == 2 and own < 0.0 and other > -0.99):
-        home, at = (
-            wp.where(turn == 0, sides.own, sides.other),
-            point - sides.normal * (float(turn >> 1) / float(REFINE)),
-        )
+        home = wp.where(turn == 0, sides.own, sides.other)
+        at = point - sides.normal * (float(turn >> 1) / float(REFINE))
         across = -1.0
         if home[0] != 0:
-            drops = float(0.0)
-            if sprayed:
-                drops = spray_from(grid, boundary, bins, body, spray, home, at)
-            across = depth_of(wetness_from(grid, boundary, body, home, at), drops)
+            across = depth_of(wetness_from(grid, boundary, body, home, at), spray_from(grid, boundary, home, spray))
         own = wp.where(turn == 0, across, own)
         other = wp.where(turn < 2, across, other)
         turn += 1
@@ -207,34 +66,65 @@ def _unanimous(grid: Grid, boundary: Boundary, body: Body, at: wp.vec3i) -> floa
     return wp.where(wettest < SURE, -1.0, wp.where(driest > 1.0 - SURE, 1.0, 0.0))
 
 
+@wp.func
+def _write_node(pool: Pool, field: BrickField, slot: int, at: wp.vec3i, depths: wp.vec2) -> None:
+    values = -depths * (float(REFINE) * field.spacing)
+    if wp.min(at) >= 0 and wp.max(at) <= SIDE:
+        field.values[node_index(slot, at[0], at[1], at[2])] = values[0]
+    pool.apron[apron_index(slot, at[0], at[1], at[2])] = values[1]
+
+
 @wp.kernel
-def part_sides(
-    first: int, grid: Grid, boundary: Boundary, bins: Bins, body: Body, spray: Spray, pool: Pool, field: BrickField
-) -> None:
-    """Corrects what `evaluate_columns` wrote. A GPU gives each node a thread, and the CPU keeps a column on one."""
-    layers = wp.where(on_cuda(), APRON, 1)
-    start, end, step = my_part(slots_in_use(pool) * COLUMNS * layers, first + wp.tid(), pool.workers)
+def list_doubtful(first: int, grid: Grid, boundary: Boundary, body: Body, pool: Pool, field: BrickField) -> None:
+    """Of the nodes that `evaluate_columns` took for open water, those whose side matters."""
+    start, end, step = my_part(slots_in_use(pool) * COLUMNS, first + wp.tid(), pool.workers)
     for item in range(start, end, step):
-        slot = item // (COLUMNS * layers)
+        slot, x, z = item // COLUMNS, item % APRON - 1, (item // APRON) % APRON - 1
         if pool.corners[slot][3] != BY_SOLID:
             continue
-        x, z = item % APRON - 1, (item // APRON) % APRON - 1
-        layer, agreed = int(-1), float(0.0)
-        for y in range((item // COLUMNS) % layers - 1, APRON - 1, layers):
-            node, point = apron_index(slot, x, y, z), node_position(corner_node(pool, slot) + wp.vec3i(x, y, z))
-            sprayed = pool.spray[node] != 0
-            pool.spray[node] = 0
-            if boundary.sees[kept_index(grid, wp.vec3i(point))] == SEES_ALL:
-                continue
-            if layer != int(point[1]):
-                layer = int(point[1])
-                agreed = _unanimous(grid, boundary, body, wp.vec3i(point))
-            depths = wp.vec2(agreed)
-            if agreed == 0.0 or (sprayed and agreed < 0.0):
-                depths = _depths(grid, boundary, bins, body, spray, sprayed, point)
-            values = -depths * (float(REFINE) * field.spacing)
-            if wp.min(wp.vec3i(x, y, z)) >= 0 and wp.max(wp.vec3i(x, y, z)) <= SIDE:
-                field.values[node_index(slot, x, y, z)] = values[0]
-                if (values[0] < 0.0) != (pool.apron[node] < 0.0):
-                    wp.atomic_xor(pool.signs, slot * COLUMNS + item % COLUMNS, 1 << y)
-            pool.apron[node] = values[1]
+        layer, agreed, is_cut, sprayed = int(-1), float(0.0), bool(False), pool.sprayed[slot] != 0
+        for y in range(-1, APRON - 1):
+            node, at = apron_index(slot, x, y, z), wp.vec3i(node_position(corner_node(pool, slot) + wp.vec3i(x, y, z)))
+            if layer != at[1]:
+                layer = at[1]
+                is_cut = boundary.sees[kept_index(grid, at)] != SEES_ALL
+                if is_cut:
+                    agreed = _unanimous(grid, boundary, body, at)
+            if is_cut and (agreed == 0.0 or (agreed < 0.0 and sprayed and pool.spray[node] != 0)):
+                pool.doubtful[take_number(pool.doubts, 0)] = node
+            else:
+                if is_cut:
+                    _write_node(pool, field, slot, wp.vec3i(x, y, z), wp.vec2(agreed))
+                if sprayed:
+                    pool.spray[node] = 0
+                    pool.sources[node] = 0
+
+
+@wp.kernel
+def part_sides(first: int, grid: Grid, boundary: Boundary, body: Body, pool: Pool, field: BrickField) -> None:
+    start, end, step = my_part(pool.doubts[0], first + wp.tid(), pool.workers)
+    for item in range(start, end, step):
+        node = pool.doubtful[item]
+        slot, at = (
+            node // (COLUMNS * APRON),
+            wp.vec3i(node % APRON, (node // COLUMNS) % APRON, (node // APRON) % APRON) - wp.vec3i(1),
+        )
+        spray = wp.vec2i(pool.spray[node], pool.sources[node])
+        pool.spray[node] = 0
+        pool.sources[node] = 0
+        _write_node(
+            pool, field, slot, at, _depths(grid, boundary, body, spray, node_position(corner_node(pool, slot) + at))
+        )
+
+
+@wp.kernel
+def mend_signs(first: int, pool: Pool, field: BrickField) -> None:
+    if first + wp.tid() == 0:
+        pool.doubts[0] = 0
+    start, end, step = my_part(slots_in_use(pool) * ROW * ROW, first + wp.tid(), pool.workers)
+    for item in range(start, end, step):
+        slot, x, z, signs = item // (ROW * ROW), item % ROW, (item // ROW) % ROW, int(0)
+        if pool.corners[slot][3] == BY_SOLID:
+            for y in range(ROW):
+                signs |= wp.where(field.values[node_index(slot, x, y, z)] < 0.0, 1 << y, 0)
+            pool.signs[slot * COLUMNS + (z + 1) * APRON + x + 1] = signs
