@@ -7,8 +7,11 @@ Each check prints what it measures. All of them take a GPU a few minutes.
 
 import sys
 import time
+import timeit
+from functools import partial
 
 import numpy as np
+import warp as wp
 
 import tarnlight as tl
 
@@ -176,6 +179,46 @@ def restore():
         world.reset(seed=1)
         world.step(1e-3)
         print(f"{name}: reset and a first substep, {1000 * (time.perf_counter() - start):.0f} ms")
+
+
+@check
+def drawn():
+    """The volume that rays hit in the pour preset, against the ledger, every quarter of a second."""
+    world, errors = tl.World(tl.load("pour")), []
+    for _ in range(24):
+        errors.append(volume(world) / world.liquid.ledger()["initial"] - 1)
+        world.step(0.25)
+    print(f"from {min(errors):+.2%} to {max(errors):+.2%}, and {errors[-1]:+.2%} at the end")
+
+
+@check
+def surface():
+    """The time of a build of the surface and of each probe, and what ten times the empty air adds to a build."""
+
+    def milliseconds(work):
+        return 1000 * np.median(timeit.repeat(work, number=1, repeat=41))
+
+    def build(world):
+        world.liquid.surface.stale = True
+        world.liquid.surface.update()
+        wp.synchronize()
+
+    for name in "pool", "basin", "deep", "pour":
+        world = tl.World(tl.load(name))
+        world.step(2)
+        print(f"{name}: {milliseconds(partial(build, world)):.2f} ms a build")
+    probes = {
+        "contents": lambda: world["glass"].contents,
+        "heights": lambda: world.heights([(0.07, 0)]),
+        "velocities": lambda: world.velocities([(0.07, 0.02, 0)]),
+    }
+    print("pour:", ", ".join(f"{name} {milliseconds(work):.2f} ms" for name, work in probes.items()))
+    times = []
+    for size in (12, 3, 14), (24, 7.5, 28):
+        world = tank(size, 0.1, fill=[tl.Fill(bounds=((-4, 0, -4), (4, 0.8, 4)))])
+        world.step(0.1)
+        times.append(milliseconds(partial(build, world)))
+    print(f"{times[0]:.3f} ms, and {times[1] / times[0] - 1:+.0%} with ten times the air")
 
 
 if __name__ == "__main__":
