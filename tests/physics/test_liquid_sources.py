@@ -151,3 +151,9 @@ def test_a_slow_jet_narrows_and_stays_whole(machine, viscosity):
     assert np.hypot(x, z)[np.abs(y + 0.012) < 0.002].max() < 0.95 * inlet.radius
     axis = [(0.015, height, 0.015) for height in np.linspace(0.026, 0.038, 20)]
     assert sample(solver, axis).max() < 0
+
+
+def test_a_spilt_film_is_drawn_whole(machine):
+    solver = tank(machine, SIZE, fill=[types.Fill(position=(0.6, 0.3, 0.4), radius=0.2)])
+    solver.step(2)
+    assert solver.measure().volume == pytest.approx(solver.ledger()["initial"], rel=0.05)

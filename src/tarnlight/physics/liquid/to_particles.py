@@ -24,6 +24,7 @@ kernel_module(__name__)
 # Heights above the surface, in cells, between which the grid lets go of a particle.
 CARRIED, FLYING = 0.4, 0.75
 SUNKEN = 0.5  # a cell whose centre is this deep lies wholly under the surface
+FILM_HEIGHT, FILM_RISE = 0.25, 2.5  # cells, and cells a second
 RESTING = 0.01  # cells a second
 # Stress on a wall over density times squared speed: of a turbulent boundary layer, and under a loose drop or film.
 SKIN_FRICTION, FILM_FRICTION = 0.003, 0.01
@@ -129,12 +130,19 @@ def _gap(grid: Grid, point: wp.vec3) -> float:
 @wp.func
 def _laminar_drag(viscosity: float, loose: float, clearance: float) -> float:
     """In 1/s: of a film half a cell deep, and of the first layer of cells."""
-    return (
-        viscosity
-        * wp.lerp(wp.where(viscosity < THICK, 2.0, 0.0), 12.0, loose)
-        * 2.0
-        * wp.clamp(1.0 - clearance, 0.0, 1.0)
-    )
+    rate = viscosity * wp.lerp(wp.where(viscosity < THICK, 2.0, 0.0), 12.0, loose)
+    return rate * 2.0 * wp.clamp(1.0 - clearance, 0.0, 1.0)
+
+
+@wp.func
+def _ride(flight: Flight, floor: wp.vec4, carried: wp.vec3, dt: float) -> Flight:
+    """A film slides at the height of the lowest sites. Pressed flat on the `floor`, it would read a quarter thinner."""
+    normal = normal_of(floor)
+    lift = least(FILM_HEIGHT - floor[3], FILM_RISE * dt) - wp.dot(flight.step - carried * dt, normal)
+    if lift <= 0.0 or normal[1] < 0.3:
+        return flight
+    stop = least(wp.dot(flight.velocity - carried, normal), 0.0)
+    return Flight(flight.position, flight.velocity - stop * normal, flight.step + lift * normal, -1)
 
 
 @wp.kernel
@@ -157,7 +165,8 @@ def carry_particles(
         if fields.grip[cell] < SUNKEN:
             loose = wp.smoothstep(CARRIED, FLYING, -depth_at(grid, boundary, fields, home, at_home(position, home)))
         velocity, affine, shift = loose * particle.velocity, wp.mat33(), wp.vec3()
-        if loose > 0.0 and not _rests_in_film(boundary, fields, particle, home, cell):
+        falls = loose > 0.0 and not _rests_in_film(boundary, fields, particle, home, cell)
+        if falls:
             velocity[1] -= loose * fall
         if loose < 1.0:
             samples = Samples()
@@ -189,6 +198,10 @@ def carry_particles(
             drag = _laminar_drag(status[0].viscosity, loose, least(gap, contact[3])) * dt
             lag = (velocity - wp.where(contact[3] < gap, carried, wp.vec3())) * (drag / (1.0 + drag))
             flight = Flight(position, velocity - lag, flight.step - lag * dt, -1)
+        if fall > 0.0 and (falls or (fields.grip[cell] < 0.5 and wp.length(particle.velocity) > RESTING)):
+            flight = _ride(flight, wp.vec4(0.0, 1.0, 0.0, position[1] - grid.lower[1]), wp.vec3(), dt)
+            if contact[3] < 1.0:
+                flight = _ride(flight, contact, carried, dt)
         if is_near and is_trapped(grid, boundary, position, contact):
             way = escape(grid, boundary, position, contact, pose_of(boundary.solids, solid).origin, dt)
             flight = stop_at_walls(grid, Flight(position + way + carried * dt, carried, wp.vec3(), solid))
