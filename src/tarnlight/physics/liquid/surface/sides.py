@@ -3,6 +3,7 @@
 import warp as wp
 
 from tarnlight.compute.kernels import record
+from tarnlight.geometry.solid_packer import THINNEST
 from tarnlight.geometry.solids import normal_of
 from tarnlight.physics.liquid.boundary import (
     NOWHERE,
@@ -118,7 +119,10 @@ def find_sides(grid: Grid, boundary: Boundary, node: wp.vec3) -> Sides:
             begin = wp.where(distance > 0.0, distance + 0.3, begin)
         elif turn == 2:  # at a corner the other side lies askew
             way = _towards_unseen(grid, boundary, own_home, node)
-            if distance > RAMP or own.distance == NO_EXIT or wp.length_sq(way) == 0.0 or wp.dot(way, normal) > askew:
+            if own.distance == NO_EXIT:  # under a wall that stands on something, it begins with its own cell
+                own = Exit(node, normal, 0.5 * THINNEST)
+                askew = 1.0
+            if distance > RAMP or wp.length_sq(way) == 0.0 or wp.dot(way, normal) > askew:
                 break
             begin = 0.1 + wp.abs(distance) / wp.where(distance > 0.0, wp.max(-wp.dot(way, normal), 0.1), 1.0)
         if turn > 0 or own.distance == NO_EXIT:
