@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 import warp as wp
+from scipy.spatial.transform import Rotation
 
 import tarnlight as tl
 
@@ -55,30 +56,40 @@ def floaters():
 
 @check
 def hull():
-    """The pool's boat lies in calm water, at several places among the cells."""
+    """The pool's boat lies in calm water, at the height and trim that it has found in a first run."""
     for x, z, heading in (0, 0, 0), (0.05, 0.03, 0), (0.02, 0.11, 30):
-        shape, body = tl.Hull(size=(5.8, 1.1, 2.6), wall=0.06), tl.Body(mass=550)
-        boat = tl.Object(shape=shape, position=(x, 1.42, z), rotation=(0, heading, 0), body=body)
-        world = tank((12, 3, 8), 0.16, boat, depth=1)
-        world.step(10)
-        start, turn = world[0].position, world[0].quaternion
-        world.step(20)
-        drift, (w, _, y, _) = np.hypot(*(world[0].position - start)[::2]), world[0].quaternion
-        turned = 2 * np.degrees(np.arctan2(y, w) - np.arctan2(turn[2], turn[0]))
-        print(f"heading {heading}: from 10 s to 30 s it drifts {1000 * drift:.1f} mm and turns {turned:.2f} degrees")
+        height, pitch = 1.41, -1.1
+        for _ in range(2):
+            shape, body = tl.Hull(size=(5.8, 1.1, 2.6), wall=0.06), tl.Body(mass=550)
+            turn = Rotation.from_euler("zy", (pitch, heading), degrees=True)
+            boat = tl.Object(
+                shape=shape, position=(x, height, z), rotation=turn.as_euler("xyz", degrees=True), body=body
+            )
+            world, poses = tank((9, 2.4, 7), 0.16, boat, depth=1), []
+            for _ in range(100):
+                world.step(0.1)
+                turn = Rotation.from_quat(world[0].quaternion.copy(), scalar_first=True)
+                poses.append([*world[0].position, *turn.as_euler("xzy", degrees=True)])
+            _, height, _, _, pitch, _ = np.mean(poses, axis=0)
+        drift, turned = np.hypot(poses[-1][0] - x, poses[-1][2] - z), poses[-1][5] - heading
+        print(f"heading {heading}: in 10 s it drifts {1000 * drift:.1f} mm and turns {turned:.2f} degrees")
 
 
 @check
 def blob():
-    """Without gravity, a ball strikes a ball of water."""
-    body = tl.Body(density=1000)
-    ball = tl.Object(shape=tl.Sphere(radius=0.2), position=(-0.7, 1.5, 0.03), velocity=(2, 0, 0), body=body)
+    """Without gravity, bodies as dense as water strike a ball of it, 0.7 m across, at 2 m/s."""
+    for shape in tl.Box(size=(0.3, 0.3, 0.3)), tl.Sphere(radius=0.2):
+        strike(shape)
+
+
+def strike(shape):
+    ball = tl.Object(shape=shape, position=(-0.7, 1.5, 0.03), velocity=(2, 0, 0), body=tl.Body(density=1000))
     world = tank((4, 3, 3), 0.04, ball, gravity=0, fill=[tl.Fill(position=(0, 1.5, 0), radius=0.35)])
     start = 2 * world[0].mass
     world.step(0.7)
     water = world.liquid.holdings().momentum * 998 * 0.04**4
     error = np.linalg.norm(water + world[0].mass * world[0].velocity - (start, 0, 0))
-    print(f"the water takes {water[0] / start:.1%} of the momentum; the total is off by {error / start:.3%}")
+    print(f"{shape}: the water takes {water[0] / start:.1%} of the momentum; the total is off by {error / start:.3%}")
 
 
 @check

@@ -68,12 +68,16 @@ def team_sum(value: wp.vec4, lane: int) -> wp.vec4:
     return _warp_sums(wp.where(lane % WARP < TEAM // WARP, _posted(box, lane % (TEAM // WARP)), wp.vec4()))
 
 
-@wp.func_native(either("__threadfence();", ""))
-def _fence() -> None: ...
+_ARRIVE = 'asm volatile("atom.add.release.gpu.s32 %0, [%1], %2;" : "=r"(seen) : "l"(gate.data), "r"(count) : "memory");'
+_LOOK = 'asm volatile("ld.acquire.gpu.s32 %0, [%1];" : "=r"(seen) : "l"(gate.data) : "memory");'
 
 
-@wp.func_native("return *(volatile int*)array.data;")
-def _look(array: wp.array[int]) -> int: ...
+@wp.func_native(either(f"int seen; {_ARRIVE} return seen;", "return 0;"))
+def _arrive(gate: wp.array[int], count: int) -> int: ...
+
+
+@wp.func_native(either(f"int seen; {_LOOK} return seen;", "return -1;"))
+def _look(gate: wp.array[int]) -> int: ...
 
 
 @wp.func_native(either("__trap();", ""))
@@ -85,11 +89,9 @@ def wait_for_grid(gate: wp.array[int], thread: int, teams: int) -> None:
     """For a kernel with no more teams than the GPU has processors. Together their arrivals flip the gate's sign."""
     wait_for_block()
     if thread % TEAM == 0:
-        _fence()
-        before, looks = wp.atomic_add(gate, 0, wp.where(thread == 0, 0x7FFFFFFF - teams + 2, 1)), int(0)
+        before, looks = _arrive(gate, wp.where(thread == 0, 0x7FFFFFFF - teams + 2, 1)), int(0)
         while (before ^ _look(gate)) >= 0:
             looks += 1
             if looks == PATIENCE:
                 _abort()
-        _fence()
     wait_for_block()

@@ -95,7 +95,7 @@ class Substep:
         with program.stage("to particles"):
             if obstacles.movers:
                 obstacles.locate(program)
-            carrying, cutting, ageing = program.branches(3)
+            cutting, carrying, ageing = program.branches(3)
             water.spread(carrying, carry_particles, water.boundary, water.fields, water.bins, status)
             self.sources.exchange(carrying)
             if self._has_solids:
