@@ -140,7 +140,7 @@ def full_cup():
 def spill():
     """The pour preset, with the glass moved so that some of the tea misses it."""
     world = tl.World(tl.load("pour"))
-    world.set("objects.glass.position.2", 0.034)
+    world.set("objects.glass.position.2", 0.04)
     total = world.scene.liquid.fill[0].volume
     world.step(7)
     jug, glass = world["jug"].contents.volume, world["glass"].contents.volume

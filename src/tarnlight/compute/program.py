@@ -155,11 +155,15 @@ class Program:
         yield
         self._steps.append(finish)
 
-    def run(self) -> None:
-        """Replay, without waiting for a GPU. The first run compiles and captures."""
+    def ready(self) -> None:
+        """Compile and capture now, where the first run otherwise would."""
         if self._actions is None:
             self.machine.compile(self.kernels())
             self._capture()
+
+    def run(self) -> None:
+        """Replay, without waiting for a GPU."""
+        self.ready()
         with profiler_range(self.name) if self.machine.is_cuda else nullcontext():
             self._replay()
         if self.machine.stage_seconds is not None:

@@ -115,8 +115,8 @@ class Obstacles:
         self.boundary.solids = solids
         for _ in range(2):
             self.move(self.numbers[:0], self._rotations[:0], self._offsets[:0])
-        self._recut = Program(self._machine, "solids")
-        for program, everywhere in (self._recut, False), (first := Program(self._machine, "solids"), True):
+        self.recut = Program(self._machine, "solids")
+        for program, everywhere in (self.recut, False), (first := Program(self._machine, "solids"), True):
             self.locate(program, everywhere)
             self.cut(program, everywhere)
             self.survey(program)
@@ -128,7 +128,7 @@ class Obstacles:
         self.objects = objects
         poses = [objects[n].rotation for n in moved], [objects[n].offset for n in moved]
         self.move(np.array(moved, np.intp), np.reshape(poses[0], (-1, 3, 3)), np.reshape(poses[1], (-1, 3)))
-        self._recut.run()
+        self.recut.run()
         wp.synchronize_device(self._machine.device)
 
     def move(self, numbers: NDArray[np.intp], rotations: NDArray[np.float64], offsets: NDArray[np.float64]) -> None:

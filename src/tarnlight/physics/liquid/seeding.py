@@ -154,6 +154,7 @@ class Seeding:
         self._still = np.array([lower, (upper[0], lower[1] + scene.liquid.depth, upper[2])])
         self._shapes = {n: placer.place(fill) for n, fill in enumerate(self.fills) if fill.shape}
         self._casts: dict[int, Patch] = {}
+        self._found: tuple[object, Fills] | None = None
 
     def kernels(self) -> list[wp.Kernel]:
         shapes = list(self._shapes.values())
@@ -171,6 +172,21 @@ class Seeding:
         """Writes the particles to `Bins.moved`, and their number to the status."""
         assert self.pending is not None
         machine, layout, boundary, bins = water.machine, water.layout, water.boundary, water.bins
+        among = scene.objects, [(*item.offset, *item.rotation.flat) for item in placed]
+        if self._found is None or self._found[0] != among:  # a reset mostly finds them as they were
+            self._found = among, self._find(water, scene, placed)
+        fills = self._found[1]
+        program, starts = Program(machine, "seed"), machine.zeros(len(bins.counts), int)
+        arguments = layout.grid, boundary, fills, wp.uint32(self.pending % 2**32), bins, starts, water.status.array
+        program.spread(seed_cell, layout.cells, *arguments, False)
+        exclusive_scan(program, bins.counts, starts)
+        program.spread(seed_cell, layout.cells, *arguments, True)
+        water.status.receive(program)
+        program.run()
+        wp.synchronize_device(machine.device)
+
+    def _find(self, water: Water, scene: types.Scene, placed: Sequence[Placed]) -> Fills:
+        machine, layout, boundary = water.machine, water.layout, water.boundary
         is_deep = self._still[1, 1] > self._still[0, 1]
         patches = [reached_by(layout, boundary, placed, self._still[1, 1]) if is_deep else None]
         regions = [self._region(types.Fill(), self._still)]
@@ -195,14 +211,7 @@ class Seeding:
                     )
         fills = Fills()
         fills.regions, fills.patches = machine.array(regions, Region), machine.array(np.concatenate(values), float)
-        program, starts = Program(machine, "seed"), machine.zeros(len(bins.counts), int)
-        arguments = layout.grid, boundary, fills, wp.uint32(self.pending % 2**32), bins, starts, water.status.array
-        program.spread(seed_cell, layout.cells, *arguments, False)
-        exclusive_scan(program, bins.counts, starts)
-        program.spread(seed_cell, layout.cells, *arguments, True)
-        water.status.receive(program)
-        program.run()
-        wp.synchronize_device(machine.device)
+        return fills
 
     def _box(self, number: int, scene: types.Scene, placed: Sequence[Placed]) -> Floats:
         fill = self.fills[number]

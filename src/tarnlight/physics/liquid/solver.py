@@ -176,6 +176,8 @@ class LiquidSolver:
 
     def state(self) -> State:
         self._prepare()
+        self._obstacles.recut.ready()  # so that even the first load is quick
+        self._substep.refresh.ready()
         moving, count = self._obstacles.moving, self.particle_count
         return {
             "clock": np.array([self.time, self.substeps]),
