@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -190,6 +191,21 @@ def test_a_state_does_without_what_the_solver_can_find_again_but_not_without_its
     rewritten(path, "liquid/particles.npy", None)
     with pytest.raises(tl.InputError, match=r"a\.state: is damaged: it lacks the liquid's 'particles'"):
         tl.World.load(path, device)
+
+
+def test_a_state_of_version_1_still_opens_and_runs(device):
+    """Users have such files: if this fails, teach `load` the old layout. Never write the file again."""
+    world = tl.World.load(Path(__file__).with_name("version-1.state"), device)
+    assert (world.time, world.liquid.whitewater.live) == (0.2, 9)
+    assert world["raft"].position == pytest.approx((-0.092777, 0.136605, -0.000515), abs=1e-6)
+    assert world["raft"].force.tolist() == [0, -1, 0]
+    before = world.measure()["liquid"]["ledger"]
+    assert (before["particles"], before["added"]) == pytest.approx((0.00810782, 0.00150797), rel=1e-5)
+    world.step(0.3)
+    after = world.measure()["liquid"]["ledger"]
+    assert world["wedge"].position == pytest.approx((0.25, 0.6, 0))
+    assert after["added"] == pytest.approx(np.pi * 0.02**2 * 6 * 0.5, rel=0.01)
+    assert after["particles"] == pytest.approx(after["initial"] + after["added"] - after["drained"])
 
 
 def test_a_newer_state_is_refused(device, state):
