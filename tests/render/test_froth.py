@@ -95,3 +95,17 @@ def test_the_picture_follows_a_pool_that_grows(device, monkeypatch):
         sizes.add(len(watched.liquid.whitewater.froth.motes))
     watched._drawing = None
     assert len(sizes) == 2 and (ids == 2).any() and (ids == watched.render((24, 24), 1)["id"]).all()
+
+
+def test_in_a_film_spray_shows_from_its_second_frame_and_leaves_no_trail(device):
+    scene = {"camera": looking_down(6, 1.8), "objects": [floor(matte(0))]}
+    world = strewn(device, DROP, [(0, 1, 0)], 0.04, **scene)
+    pool, greys = world.liquid.whitewater.froth.motes, []
+    for identity, x in (1, -0.54), (2, 0.54), (2, 0.54):
+        records = pool.numpy()
+        records["identity"][0], records["position"][0, 0] = identity, x
+        pool.assign(records)
+        world._simulation.time += 1 / 60
+        image = world.render((32, 32))["color"]
+        greys.append([image[:, :16].max() > 0.1, image[:, 16:].max() > 0.1])
+    assert greys == [[True, False], [False, False], [False, True]]

@@ -15,7 +15,7 @@ class Arena:
 
     def __init__(self, machine: Machine, size: int) -> None:
         self.machine, self._used = machine, 0
-        self._block = machine.zeros(size // ALIGNMENT + 64, wp.types.vector(ALIGNMENT // 4, int))
+        self._block = machine.zeros(size and size // ALIGNMENT + 64, wp.types.vector(ALIGNMENT // 4, int))
 
     def take(self, count: int, dtype: Any) -> wp.array:
         """An array that does not fit gets memory of its own. The arena must outlive the others."""

@@ -38,7 +38,7 @@ class Motes:
     lattice: wp.array[Lattice]
     occupied: wp.array[int]  # by group
     starts: wp.array[int]  # by `cell_number`: its first listing
-    spheres: wp.array[wp.vec4]  # by listing: the centre and the radius
+    spheres: wp.array[wp.vec4]  # by listing: the centre, and the radius, negated if its light is not yet known
     listed: wp.array[int]  # by listing: the mote
     object: int
 

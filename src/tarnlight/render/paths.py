@@ -86,6 +86,7 @@ def lane_shape(machine: Machine, count: int, gpu_tile: int, gpu_lanes: int) -> t
 def make_lanes(
     arena: Arena, shape: tuple[int, int, int], branches: int, gathers_light: bool, thinned: bool = False
 ) -> Lanes:
+    """The queues of lanes that gather light lie outside the arena, since labels use them while that is lent."""
     machine, (tiles, starts, count) = arena.machine, shape
     granule, thinned = queues.granule(machine), thinned and branches == 3
     slots = 2 * starts + -(-starts // (4 * granule)) * granule if thinned else branches * starts
@@ -96,7 +97,7 @@ def make_lanes(
         paths.thinned = thinned
         paths.weights, paths.states = arena.take(slots, wp.vec4), arena.take(slots, wp.vec4i)
         paths.pending, paths.radiance = (arena.take(slots * gathers_light, kind) for kind in (wp.vec3, wp.vec4))
-        lanes.queues.append(queues.make_queue(arena, slots))
+        lanes.queues.append(queues.make_queue(Arena(machine, 0) if gathers_light else arena, slots))
         lanes.paths.append(paths)
     return lanes
 

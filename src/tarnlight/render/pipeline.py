@@ -23,18 +23,20 @@ from tarnlight.render.realtime import RealTime
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.tone import ToneMapper
 from tarnlight.render.view import Moment, View
+from tarnlight.trace import queue as queues
 from tarnlight.trace.tracer import trace_paths, trace_shapes
 
 
-def _lane_bytes(plan: Plan) -> int:
+def _lane_slots(plan: Plan) -> int:
     _, starts, lanes = plan.camera_lanes
     branches = 1 if not plan.events else camera_paths.BRANCHES if plan.converging else 2.26
-    return int(lanes * starts * branches * camera_paths.SLOT_BYTES)
+    return int(lanes * starts * branches)
 
 
 def size_in_bytes(plan: Plan) -> int:
     films = 2 * PIXEL_BYTES * plan.pixels  # the second keeps the previous frame whole
-    return _lane_bytes(plan) + films + PhotonSender.size_in_bytes(plan) + _method(plan).size_in_bytes(plan)
+    lanes = _lane_slots(plan) * camera_paths.SLOT_BYTES
+    return lanes + films + PhotonSender.size_in_bytes(plan) + _method(plan).size_in_bytes(plan)
 
 
 def _method(plan: Plan) -> type[RealTime] | type[Converging]:
@@ -50,7 +52,7 @@ class Pipeline:
         self.films = [make_film(machine, plan.pixels) for _ in range(2)]
         self._tone = ToneMapper(machine, plan.size)
         branches = camera_paths.BRANCHES if plan.events else 1
-        self._arena = arena = Arena(machine, _lane_bytes(plan))
+        self._arena = arena = Arena(machine, _lane_slots(plan) * (camera_paths.SLOT_BYTES - queues.SLOT_BYTES))
         self._lanes = paths.make_lanes(arena, plan.camera_lanes, branches, True, thinned=not plan.converging)
         self._sender = PhotonSender(machine, plan, _method(plan).borrowed_bytes(plan))
         self.method = _method(plan)(machine, plan, self._sender, arena.again())
@@ -99,7 +101,7 @@ class Pipeline:
         pool = self._scenery.motes
         if pool is not None and (self._motes is None or not self._motes.suits(pool)):
             self._motes = MoteStage(self._scenery, pool)
-        key = key, pool is None
+        key = key, None if pool is None else int(self.moment["hurried"])
         if key not in self._programs:
             program = self._programs[key] = Program(self._machine, "frame")
             self.moment.send(program)
@@ -114,33 +116,39 @@ class Pipeline:
         return None if self._scenery.motes is None else self._motes
 
     def _add_pass(self, program: Program, film: Film, last: bool) -> None:
-        self._add_tracing(program, film if last else None)
-        with program.stage("denoise"):
-            self.method.add_filters(program, film, self._view)
+        """Labels and the light on motes are a few sparse rounds each, so they run beside the filters. In a hurry that
+        light serves the next frame, and a mote does not show in its first."""
+        self._add_tracing(program)
+        shares = self._lanes.by_stream(self._machine)
+        filtering, lighting, *labelling = self._branches(program, 2 + len(shares))
+        with filtering.stage("denoise"):
+            self.method.add_filters(filtering, film, self._view)
+        if self.moment["hurried"]:
+            self._add_lighting(lighting)
         if last:
-            with program.stage("tone map"):
-                self._tone.add_to(program, film, self._view)
+            with filtering.stage("tone map"):
+                self._tone.add_to(filtering, film, self._view)
+            self._add_labels(labelling, shares, film)
 
-    def _add_tracing(self, program: Program, labelled: "Film | None" = None) -> None:
+    def _add_tracing(self, program: Program) -> None:
         scenery, view, motes = self._scenery, self._view, self._live
         shares, veil = self._lanes.by_stream(self._machine), motes.veil(view) if motes else None
-        if motes:  # they are lit beside the labels, and the camera waits for both
-            *labelling, lighting = self._branches(program, len(shares))
-            with lighting.stage("motes"):
-                motes.add_lighting(lighting, self._sender.lanes, view)
+        if not self.moment["hurried"]:
+            self._add_lighting(program)
         # The real-time camera reads none of this pass's photons until the denoiser, so a GPU runs them side by side.
-        if motes and labelled:
-            self._add_labels(labelling, shares, labelled)
-        *cameras, photons = self._branches(program, len(shares))
+        *cameras, photons = self._branches(program, 1 + len(shares))
         with photons.stage("photons"):
             self.method.add_photons(photons, scenery, view)
-        if labelled and not motes:
-            self._add_labels(cameras, shares, labelled)
         for branch, lanes in _timed(cameras, shares, "camera"):
             self.method.add_camera(branch, lanes, scenery, view, veil)
 
-    def _branches(self, program: Program, cameras: int) -> list[Program]:
-        return [program] * 2 if self.plan.converging else program.branches(cameras + 1)
+    def _branches(self, program: Program, count: int) -> list[Program]:
+        return [program] * count if self.plan.converging else program.branches(count)
+
+    def _add_lighting(self, program: Program) -> None:
+        if motes := self._live:
+            with program.stage("motes"):
+                motes.add_lighting(program, self._sender.lanes, self._view)
 
     def _add_labels(self, branches: list[Program], shares: list[Lanes], film: Film) -> None:
         materials, view = self._scenery.optics.materials, self._view

@@ -20,6 +20,7 @@ from tarnlight.scene.errors import InputError
 
 SETTLING = 8  # real-time passes for a picture that has no history to lean on
 LONGEST_GAP = 0.25  # seconds of simulation that a history survives
+QUICK = 0.025  # and that may pass between hurried frames
 SHARPEST_TURN = 0.2  # radians, or the same share of the distance to the scene: a camera that jumps more has cut
 MOST_PIXELS = 1 << 28  # the denoiser's four entries a pixel are counted in 32 bits
 
@@ -116,12 +117,14 @@ class Renderer:
         for number in range(count):
             if count > 1:
                 self._machine.progress("Rendering", number, count)
+            pipeline.moment["hurried"] = count == 1 and not samples and pipeline.moment["elapsed"] < QUICK
             self._run_pass(pipeline, pipeline.program(film, last=number == count - 1))
             self._history, self._stillness = self._history + 1, self._stillness + 1
         if count > 1:
             self._machine.progress("Rendering", count, count)
 
     def _scout(self, pipeline: Pipeline) -> None:
+        pipeline.moment["hurried"] = 0
         pipeline.moment["level"] = 1e-30  # until it is measured, no light is too faint to matter
         for scouting in range(FIRST_SCOUT, 0, -1):
             pipeline.moment["scouting"] = scouting

@@ -10,11 +10,12 @@ from tarnlight.compute.scan import exclusive_scan
 from tarnlight.geometry.motes import GROUP, Lattice, Mote, Motes, cell_number
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import footprint
+from tarnlight.optics.looks import Lighting
 from tarnlight.render.view import View, real_time
 
 kernel_module(__name__)
 
-CELLS, LISTINGS = 1, 8  # for each entry of the pool; a mote is never wider than a cell
+CELLS, LISTINGS = 8, 8  # for each entry of the pool; a mote is never wider than a cell
 GROUP_CELLS = GROUP**3
 GPU_STRIPES = 32  # running extremes; a single pair would make every thread queue for it
 BLUR = 1.0  # pixels by which a mote is spread in real time, so that it cannot fall between rays
@@ -22,7 +23,7 @@ BLUR = 1.0  # pixels by which a mote is spread in real time, so that it cannot f
 
 class Lister:
     def __init__(self, machine: Machine, pool: wp.array) -> None:
-        cells, listings = -(-int(CELLS * len(pool)) // GROUP_CELLS) * GROUP_CELLS, LISTINGS * len(pool)
+        cells, listings = -(-CELLS * len(pool) // GROUP_CELLS) * GROUP_CELLS, LISTINGS * len(pool)
         self.motes = motes = Motes()
         motes.all, motes.lattice = pool, machine.zeros(1, Lattice)
         motes.occupied, motes.starts = machine.zeros(cells // GROUP_CELLS, int), machine.zeros(cells + 1, int)
@@ -32,12 +33,12 @@ class Lister:
         # Maxima of minus the position, then of the position and the radius.
         self._extremes = machine.array([[-FAR] * 4] * 2 * (GPU_STRIPES if machine.is_cuda else 1), wp.vec4)
 
-    def add_to(self, program: Program, view: View) -> None:
+    def add_to(self, program: Program, view: View, lit: wp.array) -> None:
         arguments = len(self.motes.all), self.motes, view, self._extremes
         program.launch(find_extremes, *arguments)
         program.launch(count_listings, *arguments, self._counts, self._cells)
         exclusive_scan(program, self._counts, self.motes.starts)
-        program.launch(write_listings, *arguments, self._counts, self._cells)
+        program.launch(write_listings, *arguments, self._counts, self._cells, lit)
 
 
 @wp.func
@@ -112,7 +113,12 @@ def count_listings(
 
 @wp.kernel
 def write_listings(
-    motes: Motes, view: View, extremes: wp.array[wp.vec4], counts: wp.array[int], cells: wp.array[int]
+    motes: Motes,
+    view: View,
+    extremes: wp.array[wp.vec4],
+    counts: wp.array[int],
+    cells: wp.array[int],
+    lit: wp.array[Lighting],
 ) -> None:
     i = wp.tid()
     if i == 0:
@@ -122,5 +128,6 @@ def write_listings(
         cell = cells[LISTINGS * i + corner]
         if cell >= 0:
             listing = motes.starts[cell] + wp.atomic_sub(counts, cell, 1) - 1
-            motes.spheres[listing] = join(motes.all[i].position, motes.all[i].radius)
+            is_dark = view.now[0].hurried != 0 and lit[i].identity != motes.all[i].identity
+            motes.spheres[listing] = join(motes.all[i].position, wp.where(is_dark, -1.0, 1.0) * motes.all[i].radius)
             motes.listed[listing] = i

@@ -28,16 +28,15 @@ from tarnlight.trace.tracer import trace_paths
 kernel_module(__name__)
 
 FACES, SHADOWS, SLOTS = 6, 7, 8
-TURNS, QUICK = 4, 0.025  # in real time motes take this many turns, while frames come within this many seconds
+TURNS = 4  # that motes take in hurried frames
 SLANT = 1.2  # the way that light takes down through water, over the depth
 STARTED, MISSED, BOUNCED = 0, 1, 2  # a slot's state holds this, whether its first shadow ray got through, and more
 
 
 @wp.func
 def _is_due(mote: Mote, measured_for: int, view: View) -> bool:
-    hurried = real_time(view) and view.now[0].history > 0 and view.now[0].elapsed < QUICK
-    rests = hurried and measured_for == mote.identity and (mote.identity + view.now[0].sample) % TURNS != 0
-    return mote.look > 0 and not rests
+    rests = measured_for == mote.identity and (mote.identity + view.now[0].sample) % TURNS != 0
+    return mote.look > 0 and not (rests and view.now[0].hurried != 0)
 
 
 @wp.func

@@ -31,7 +31,7 @@ class MoteStage:
         return same and self._lister.motes.object == len(self._scenery.placed) + 1
 
     def add_listing(self, program: Program, view: View) -> None:
-        self._lister.add_to(program, view)
+        self._lister.add_to(program, view, self._shown.lit)
 
     def add_lighting(self, program: Program, idle: Lanes, view: View) -> None:
         add_probes(program, idle, self._scenery, self.pool, self._shown.lit, view)

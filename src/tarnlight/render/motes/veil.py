@@ -72,7 +72,7 @@ def _in_cell(
         for k in range(4):
             is_here, along, offset = passing(spheres[k], ray, within)
             radius, outer = spheres[k, 3], spheres[k, 3] + pixel[1]
-            if is_here and wp.length_sq(offset) < outer * outer and first + k < listings[1]:
+            if is_here and wp.length_sq(offset) < outer * outer and first + k < listings[1] and radius > 0.0:
                 if radius > SPECK * pixel[0]:
                     ball = _better(motes, ball, -along, first + k)
                 else:
