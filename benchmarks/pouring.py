@@ -121,6 +121,52 @@ def energy():
             print(f"{solver}, {size} m: the greatest rise is {rise:.3%} of the start; it ends at {shares[-1]:.1%}")
 
 
+def swing_of(readings, interval, period):
+    """Their period over `period`, and their rate of decay: a damped cosine obeys a recurrence (Prony's method)."""
+    q = np.array(readings)
+    (a, b, _), *_ = np.linalg.lstsq(np.c_[q[4:-4], q[:-8], np.ones(len(q) - 8)], q[8:])
+    root = np.roots([1, -a, -b])[0]
+    return 8 * np.pi * interval / abs(np.angle(root)) / period, -np.log(abs(root)) / (4 * interval)
+
+
+def slosh():
+    """The first mode of a tank 40 cells long and 12 deep. In the small one, tension takes a tenth off the period."""
+    for length, solver in (2, "apic"), (2, "flip"), (0.018, "apic"):
+        cell, k = length / 40, np.pi / length
+        edges = np.linspace(-length / 2, length / 2, 41)
+        heights = cell * (12.3 + 0.6 * np.sin(k * (edges[:-1] + cell / 2)))
+        fill = [tl.Fill(bounds=((edges[n], 0, -length), (edges[n + 1], heights[n], length))) for n in range(40)]
+        world = tank((length, 16 * cell, 4 * cell), cell, fill=fill, solver=solver, viscosity=0)
+        period, readings = 2 * np.pi / np.sqrt((9.81 * k + 0.0728 / 998 * k**3) * np.tanh(12.3 * k * cell)), []
+        for _ in range(60):
+            volumes, points, _ = masses(world)
+            readings.append(volumes @ points[:, 0] / volumes.sum() / cell)
+            world.step(period / 20)
+        ratio, decay = swing_of(readings, period / 20, period)
+        print(f"{length} m, {solver}: period {ratio:.3f} of theory; {1 - np.exp(-decay * period):.1%} is lost in each")
+
+
+def twist():
+    """The halves of a free ball, 10 cells in radius, turn against each other: a shear mode that decays at nu k^2."""
+    k = 2.5011 / 0.1
+    for viscosity in 0, 1e-3, 7e-3:
+        ball = tl.Fill(position=(0, 0.13, 0), radius=0.1)
+        world = tank((0.26,) * 3, 0.01, gravity=0, viscosity=viscosity, tension=0, fill=[ball])
+        offsets, snapshot = masses(world)[1] - ball.position, world.snapshot()
+        x = k * np.linalg.norm(offsets, axis=1)
+        spins = ((3 / x**2 - 1) * np.sin(x) / x - 3 * np.cos(x) / x**2) / x**2 * offsets[:, 1]
+        held = snapshot.liquid["particles"].numpy()
+        held[:, 4:7] = 2000 * spins[:, None] * np.cross((0, 1, 0), offsets)
+        snapshot.liquid["particles"].assign(held)
+        world.restore(snapshot)
+        energies = []
+        for _ in range(2):
+            world.step(0.2)
+            volumes, _, velocities = masses(world)
+            energies.append(volumes @ np.square(velocities).sum(axis=1))
+        print(f"viscosity {viscosity}: {np.log(energies[0] / energies[1]) / 0.4:.3f} /s against {viscosity * k * k:.3f}")
+
+
 def wobble(radius, viscosity, periods=2):
     """The period, over Rayleigh's, and the rate of decay of a stretched drop `radius` cells of 2 mm in radius."""
     side, r = 0.002 * (2.4 * radius + 6), 0.002 * radius
@@ -131,11 +177,7 @@ def wobble(radius, viscosity, periods=2):
         volumes, points, _ = masses(world)
         stretches.append(np.cov(points.T, aweights=volumes).diagonal() @ (2, -1, -1))
         world.step(period / 20)
-    # Prony's method: a damped cosine and a constant obey a recurrence.
-    q = np.array(stretches)
-    (a, b, _), *_ = np.linalg.lstsq(np.c_[q[4:-4], q[:-8], np.ones(len(q) - 8)], q[8:])
-    root = np.roots([1, -a, -b])[0]
-    return 2 * np.pi / abs(np.angle(root)) / 5, -np.log(abs(root)) * 5 / period
+    return swing_of(stretches, period / 20, period)
 
 
 def drop():
@@ -159,7 +201,7 @@ def stokes():
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (inlet, plate, pours, energy, drop, stokes)}
+    checks = {check.__name__: check for check in (inlet, plate, pours, energy, slosh, twist, drop, stokes)}
     for name in sys.argv[1:] or checks:
         print(f"{name}: {checks[name].__doc__}")
         checks[name]()

@@ -56,7 +56,7 @@ def test_a_jet_keeps_its_width_and_follows_a_parabola(machine, x):
 
 
 def test_an_inlet_stalls_in_a_full_tank_until_a_drain_opens(machine, caplog):
-    inlet, drain = types.Inlet(position=(0.3, 0.2, 0.3), radius=0.1, speed=2), ((0.6, 0, 0), (0.8, 0.2, 0.6))
+    inlet, drain = types.Inlet(position=(0.3, 0.42, 0.3), radius=0.1, speed=2), ((0.6, 0, 0), (0.8, 0.2, 0.6))
     liquid = tl.Liquid(
         bounds=((0, 0, 0), (0.8, 0.5, 0.6)),
         cell=0.1,

@@ -106,9 +106,16 @@ def standing_in(layout: Layout, boundary: Boundary, vessel: Placed, volume: floa
     for y in range(1, heights.shape[1]):
         brims[:, y] = np.maximum(brims[:, y], brims[:, y - 1] * sites.links[1, :, y - 1])
 
-    wet = np.nonzero(brims)
-    room, floors, tops = sites.volumes[wet] * layout.cell**3, heights[wet], brims[wet]
-    capacity = room @ np.clip(tops - floors, 0, 1)
+    wet = np.nonzero(brims > heights - 1)
+    tops, kinds = np.unique(brims[wet], return_inverse=True)
+    tops, floors = tops[:, None], heights[0, :, 0]
+    room = np.zeros((len(tops), len(floors)))  # by brim and layer
+    np.add.at(room, (kinds, wet[1]), sites.volumes[wet] * layout.cell**3)
+
+    def held(level: float) -> float:
+        return float((room * np.clip(np.minimum(tops, level) - floors, 0, 1)).sum())
+
+    capacity = held(SEALED)
     if not capacity:
         remedy = "use a hollow object that opens upwards, in liquid.bounds and a few cells across"
         raise InputError(f"{key}.inside: that object holds no water as it stands; {remedy}")
@@ -119,10 +126,8 @@ def standing_in(layout: Layout, boundary: Boundary, vessel: Placed, volume: floa
         low, high = float(floors.min()), floors.max() + 1.0
         for _ in range(24):
             level = (low + high) / 2
-            low, high = (
-                (level, high) if room @ np.clip(np.minimum(tops, level) - floors, 0, 1) < volume else (low, level)
-            )
-        brims[wet] = np.minimum(tops, high)
+            low, high = (level, high) if held(level) < volume else (low, level)
+        brims[wet] = np.minimum(tops[kinds, 0], high)
     return Patch(sites.first, np.clip(brims - heights, 0, 1))
 
 

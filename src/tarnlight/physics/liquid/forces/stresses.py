@@ -115,7 +115,7 @@ def _weigh_face(grid: Grid, boundary: Boundary, fields: Fields, s: Stresses, cel
                 between = 3 * (cell - k * grid.stride[a] + (side & 1) * grid.stride[b]) + b
                 closed = wp.where(boundary.openings[between] == 0.0, between, closed)
         if closed >= 0 and (b != a or fields.liquid[wp.where(sign > 0, cell, below)] != 0):
-            drag += 2.0 * volume / extent[b] * wp.where(b == a, opening, 1.0 / wp.max(opening, 2.0 * THINNEST))
+            drag += 2.0 * volume / extent[b] * wp.where(b == a, 2.0, 1.0 / wp.max(opening, 2.0 * THINNEST))
             owner = boundary.owners[closed]
             dragger = wp.where(owner >= 0 and (dragger < 0 or owner < dragger), owner, dragger)
     s.masses[face] = opening * volume
@@ -135,7 +135,8 @@ def weigh_stresses(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fie
             if _has_mass(grid, boundary, fields, cell, axis):
                 count += 1
                 _weigh_face(grid, boundary, fields, s, cell, axis)
-                opening = wp.min(boundary.openings[face], boundary.openings[face + 3 * grid.stride[axis]])
+                upper = boundary.openings[face + 3 * grid.stride[axis]]
+                opening = wp.where(upper > 0.0, wp.max(boundary.openings[face], upper), 0.0)
                 stretch = 2.0 * extent[0] * extent[1] * extent[2] * opening
             if boundary.openings[3 * cell + (axis + 1) % 3] > 0.0:
                 shear = _shear_weight(grid, boundary, fields, s, cell, axis)

@@ -64,8 +64,11 @@ def spread_gifts(
         for column in range(start, end, step):
             point, is_clear = start_of(grid, boundary, mouth, column)
             home, backing = home_of(grid, boundary, point), float(1.0)
-            if is_open(grid, boundary, home, wp.vec3i(point - 0.5 * mouth.frame[0])):
+            behind = wp.vec3i(point - 0.5 * mouth.frame[0])
+            if is_open(grid, boundary, home, behind):
                 backing = water_behind(grid, boundary, fields, home, point - mouth.frame[0])
+                # That may be a solid. The nearer cell is at most half full of the jet itself.
+                backing = wp.max(backing, wp.smoothstep(0.6, 0.9, fields.readings[wp.dot(behind, grid.stride)][0]))
             if is_clear and backing > 0.0:
                 flow = backing * wp.pi * mouth.radius * mouth.radius * mouth.speed / float(mouth.columns)
                 _give(grid, boundary, fields, jets, home, point, flow, stall_of(grid, mouth, status[0]))
