@@ -164,7 +164,9 @@ def twist():
             world.step(0.2)
             volumes, _, velocities = masses(world)
             energies.append(volumes @ np.square(velocities).sum(axis=1))
-        print(f"viscosity {viscosity}: {np.log(energies[0] / energies[1]) / 0.4:.3f} /s against {viscosity * k * k:.3f}")
+        print(
+            f"viscosity {viscosity}: {np.log(energies[0] / energies[1]) / 0.4:.3f} /s against {viscosity * k * k:.3f}"
+        )
 
 
 def wobble(radius, viscosity, periods=2):

@@ -39,6 +39,7 @@ class Jets:
     mouths: wp.array[Mouth]
     gifts: wp.array[wp.int64]  # two by cell, and zero between substeps: the source, and its loss to a unit of pressure
     pressure: wp.array[wp.vec2]
+    readings: wp.array[wp.vec2]
     near: wp.array[wp.uint8]  # by row of eight cells: whether a nozzle reaches it
     added: wp.array[wp.int64]  # grains, in all; then by inlet those that found no room
 
@@ -50,7 +51,9 @@ def stall_of(grid: Grid, mouth: Mouth, status: Status) -> float:
 
 @wp.func
 def is_stalled(grid: Grid, jets: Jets, mouth: Mouth, status: Status, cell: int) -> bool:
-    return jets.pressure[cell][0] > 0.5 * stall_of(grid, mouth, status)
+    """Voids in churned water hide that a vessel is full, so less pressure is enough where the mouth is crowded."""
+    share = wp.lerp(0.5, 0.02, wp.smoothstep(1.05, 1.3, jets.readings[cell][0]))
+    return jets.pressure[cell][0] > share * stall_of(grid, mouth, status)
 
 
 @wp.func

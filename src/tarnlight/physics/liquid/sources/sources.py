@@ -86,7 +86,7 @@ class Sources:
         """Adds to the pressure's equation, once that is assembled."""
         if self._inlets:
             water, workers = self._water, count_workers(self._water.machine, 0)
-            self._jets.pressure = solver.search.solution
+            self._jets.pressure, self._jets.readings = solver.search.solution, water.fields.readings
             self._mouths.send(program)
             arguments = water.layout.grid, water.boundary, water.fields, self._jets, workers, water.status.array
             program.launch(spread_gifts, workers, *arguments)
