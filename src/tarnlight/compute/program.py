@@ -222,7 +222,8 @@ class Program:
         others = [self.machine.pool.submit(drain, n) for n in range(1, min(workers or self.machine.threads, count))]
         drain(0)
         for other in others:
-            other.result()
+            if not other.cancel():  # one that has not woken yet has nothing left to do
+                other.result()
 
 
 _HAS_NVTX = find_spec("nvtx") is not None

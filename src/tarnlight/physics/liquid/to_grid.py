@@ -8,7 +8,8 @@ from typing import Any
 
 import warp as wp
 
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.intrinsics import on_cuda
+from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.lanes import Lanes, add_row, scaled, scaled_plus, splat, tent, times, times_plus
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
@@ -50,11 +51,48 @@ def _seen(sees: int, i: int) -> Lanes:
     return seen
 
 
-def _spreader(part: int) -> Any:
+@record
+class Stencil:
+    """Volume and momentum on four sheets along x."""
+
+    v0: Lanes
+    v1: Lanes
+    v2: Lanes
+    v3: Lanes
+    m0: Lanes
+    m1: Lanes
+    m2: Lanes
+    m3: Lanes
+
+
+@wp.func
+def _empty() -> Stencil:
+    zero = splat(0.0)
+    return Stencil(zero, zero, zero, zero, zero, zero, zero, zero)
+
+
+@wp.func
+def _gather(s: Stencil, x: wp.vec3, volume: float, velocity: float, slope: wp.vec3) -> Stencil:
+    """Adds a particle that lies at `x` from the stencil's second node."""
+    along = scaled(0.125 * FIXED_ONE * volume, _splines(STEPS_Z, x[0]))
+    weight = times(_splines(STEPS_Y, x[1]), _splines(STEPS_Z, x[2]))
+    middle = splat(velocity - wp.dot(slope, x))
+    carried = times(weight, scaled_plus(slope[1], STEPS_Y, scaled_plus(slope[2], STEPS_Z, middle)))
+    return Stencil(
+        scaled_plus(along[0], weight, s.v0),
+        scaled_plus(along[1], weight, s.v1),
+        scaled_plus(along[2], weight, s.v2),
+        scaled_plus(along[3], weight, s.v3),
+        scaled_plus(along[0], scaled_plus(-slope[0], weight, carried), s.m0),
+        scaled_plus(along[1], carried, s.m1),
+        scaled_plus(along[2], scaled_plus(slope[0], weight, carried), s.m2),
+        scaled_plus(along[3], scaled_plus(2.0 * slope[0], weight, carried), s.m3),
+    )
+
+
+def _adder(part: int) -> Any:
     """Parts 0 to 2 are the faces of each axis, and part 3 is the centres. Each is compiled for its own stencil."""
-    axis, has_momentum = part % 3, part < 3
-    sheets, rows, nodes = (3 + (part == a) for a in range(3))
-    shift = wp.vec3(*(0.5 * (part != a) for a in range(3)))
+    sheets, rows, nodes = (3 + (part == axis) for axis in range(3))
 
     @wp.func
     def add_sheet(
@@ -66,60 +104,60 @@ def _spreader(part: int) -> Any:
         for j in range(rows):
             start = 2 * part * plane + cell + (i - 1) * grid.stride[0] + (j - 1) * grid.stride[1] - 1
             add_row(sums, start, times(volume, seen), j, nodes)
-            if has_momentum:
+            if wp.static(part < 3):
                 add_row(sums, start + plane, times(momentum, seen), j, nodes)
 
     @wp.func
+    def add(grid: Grid, sums: wp.array[wp.int64], cell: int, sees: int, s: Stencil) -> None:
+        own = scaled(1.0, s.v1)
+        if wp.static(part == 3) and sees != SEES_ALL:  # see `unseen_weight`
+            seen = times_plus(s.v0, _seen(sees, 0), times_plus(s.v1, _seen(sees, 1), times(s.v2, _seen(sees, 2))))
+            unseen = s.v0 + s.v1 + s.v2 - seen
+            for j in range(3):
+                own[5] += unseen[4 * j] + unseen[4 * j + 1] + unseen[4 * j + 2]
+        add_sheet(grid, sums, cell, sees, 0, s.v0, s.m0)
+        add_sheet(grid, sums, cell, sees, 1, own, s.m1)
+        add_sheet(grid, sums, cell, sees, 2, s.v2, s.m2)
+        if wp.static(sheets == 4):
+            add_sheet(grid, sums, cell, sees, 3, s.v3, s.m3)
+
+    return add
+
+
+_add_x, _add_y, _add_z, _add_centres = map(_adder, range(4))
+
+
+def _spreader(*parts: int) -> Any:
+    """A GPU's thread has registers for one part. The CPU takes all four at once, since they share their splines."""
+    has_x, has_y, has_z, has_centres = (part in parts for part in range(4))
+
+    @wp.func
     def spread(grid: Grid, boundary: Boundary, bins: Bins, sums: wp.array[wp.int64], cell: int, home: wp.vec3i) -> None:
-        v0, v1, v2, v3 = splat(0.0), splat(0.0), splat(0.0), splat(0.0)  # volumes, by sheet
-        m0, m1, m2, m3 = splat(0.0), splat(0.0), splat(0.0), splat(0.0)  # and momenta
+        x, y, z, centres = _empty(), _empty(), _empty(), _empty()
         is_affine = wp.where(bins.residuals.shape[0] > 0, 0.0, 1.0)
         for p in range(first_in(bins, cell), first_in(bins, cell + 1)):
             particle = bins.particles[plain(p)]
-            x = at_home(particle.position, home) - wp.vec3(home) - shift
-            slope = is_affine * particle.affine[axis]
-            along = scaled(0.125 * FIXED_ONE * particle.volume, _splines(STEPS_Z, x[0]))
-            weight = times(_splines(STEPS_Y, x[1]), _splines(STEPS_Z, x[2]))
-            velocity = splat(particle.velocity[axis] - wp.dot(slope, x))
-            carried = times(weight, scaled_plus(slope[1], STEPS_Y, scaled_plus(slope[2], STEPS_Z, velocity)))
-            v0 = scaled_plus(along[0], weight, v0)
-            v1 = scaled_plus(along[1], weight, v1)
-            v2 = scaled_plus(along[2], weight, v2)
-            v3 = scaled_plus(along[3], weight, v3)
-            m0 = scaled_plus(along[0], scaled_plus(-slope[0], weight, carried), m0)
-            m1 = scaled_plus(along[1], carried, m1)
-            m2 = scaled_plus(along[2], scaled_plus(slope[0], weight, carried), m2)
-            m3 = scaled_plus(along[3], scaled_plus(2.0 * slope[0], weight, carried), m3)
+            f = at_home(particle.position, home) - wp.vec3(home)  # from the lower faces
+            c, volume, velocity, affine = f - wp.vec3(0.5), particle.volume, particle.velocity, is_affine * particle.affine
+            x = _gather(x, wp.vec3(f[0], c[1], c[2]), volume, velocity[0], affine[0])
+            y = _gather(y, wp.vec3(c[0], f[1], c[2]), volume, velocity[1], affine[1])
+            z = _gather(z, wp.vec3(c[0], c[1], f[2]), volume, velocity[2], affine[2])
+            centres = _gather(centres, c, volume, 0.0, wp.vec3())
         sees = boundary.sees[plain(cell)]
-        if wp.static(not has_momentum) and sees != SEES_ALL:  # see `unseen_weight`
-            unseen = v0 + v1 + v2 - times(v0, _seen(sees, 0)) - times(v1, _seen(sees, 1)) - times(v2, _seen(sees, 2))
-            for j in range(3):
-                v1[5] += unseen[4 * j] + unseen[4 * j + 1] + unseen[4 * j + 2]
-        add_sheet(grid, sums, cell, sees, 0, v0, m0)
-        add_sheet(grid, sums, cell, sees, 1, v1, m1)
-        add_sheet(grid, sums, cell, sees, 2, v2, m2)
-        if sheets == 4:
-            add_sheet(grid, sums, cell, sees, 3, v3, m3)
+        if has_x:
+            _add_x(grid, sums, cell, sees, x)
+        if has_y:
+            _add_y(grid, sums, cell, sees, y)
+        if has_z:
+            _add_z(grid, sums, cell, sees, z)
+        if has_centres:
+            _add_centres(grid, sums, cell, sees, centres)
 
     return spread
 
 
 _spread_x, _spread_y, _spread_z, _spread_centres = map(_spreader, range(4))
-
-
-@wp.func
-def _spread_cell(
-    grid: Grid, boundary: Boundary, bins: Bins, sums: wp.array[wp.int64], cell: int, home: wp.vec3i, parts: int
-) -> None:
-    """`parts` has a bit for each."""
-    if parts & 1:
-        _spread_x(grid, boundary, bins, sums, cell, home)
-    if parts & 2:
-        _spread_y(grid, boundary, bins, sums, cell, home)
-    if parts & 4:
-        _spread_z(grid, boundary, bins, sums, cell, home)
-    if parts & 8:
-        _spread_centres(grid, boundary, bins, sums, cell, home)
+_spread_all = _spreader(*range(4))
 
 
 @wp.kernel
@@ -132,12 +170,22 @@ def spread_cells(
     for n in range(start, end, step):
         cell = cell_at(grid, tiles, n % count)
         if first_in(bins, cell + 1) > first_in(bins, cell):
-            _spread_cell(grid, boundary, bins, sums, cell, place_at(tiles, n % count), 1 << (n // count))
+            part, home = n // count, place_at(tiles, n % count)
+            if part == 0:
+                _spread_x(grid, boundary, bins, sums, cell, home)
+            elif part == 1:
+                _spread_y(grid, boundary, bins, sums, cell, home)
+            elif part == 2:
+                _spread_z(grid, boundary, bins, sums, cell, home)
+            else:
+                _spread_centres(grid, boundary, bins, sums, cell, home)
 
 
 @wp.kernel
 def spread_slabs(first: int, grid: Grid, boundary: Boundary, bins: Bins, sums: wp.array[wp.int64], phase: int) -> None:
     """For the CPU, whose additions are not atomic: its threads take the even slabs, and then the odd ones."""
+    if on_cuda():  # spares its compiler
+        return
     rows = SLAB * grid.stride[0] // TILE_Z
     begin = (2 * (first + wp.tid()) + phase) * rows
     for row in range(begin, wp.min(begin + rows, bins.starts.rows.shape[0] - 1)):
@@ -146,7 +194,7 @@ def spread_slabs(first: int, grid: Grid, boundary: Boundary, bins: Bins, sums: w
             for z in range(TILE_Z):
                 cell = TILE_Z * row + z
                 if first_in(bins, cell + 1) > first_in(bins, cell):
-                    _spread_cell(grid, boundary, bins, sums, cell, start + wp.vec3i(0, 0, z), 15)
+                    _spread_all(grid, boundary, bins, sums, cell, start + wp.vec3i(0, 0, z))
 
 
 @wp.kernel
