@@ -7,6 +7,7 @@ import math
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import on_cuda
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
@@ -41,9 +42,13 @@ def tile_count(tiles: Tiles) -> int:
 
 @wp.func
 def my_cells(tiles: Tiles, worker: int, each: int) -> tuple[int, int, int]:
-    """The start, end and step of a worker's items, of which every listed cell has `each`."""
-    start, end, step = my_part(tile_count(tiles) * (TILE_CELLS * each), worker, tiles.workers)
-    return start, end, step
+    """The start, end and step of a worker's items, of which every listed cell has `each`.
+
+    The CPU's workers take whole tiles.
+    """
+    run = wp.where(on_cuda(), 1, TILE_CELLS * each)
+    start, end, step = my_part(tile_count(tiles) * (TILE_CELLS * each // run), worker, tiles.workers)
+    return start * run, end * run, step
 
 
 @wp.func

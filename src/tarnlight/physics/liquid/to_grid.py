@@ -138,19 +138,28 @@ def _spreader(*parts: int) -> Any:
         for p in range(first_in(bins, cell), first_in(bins, cell + 1)):
             particle = bins.particles[plain(p)]
             f = at_home(particle.position, home) - wp.vec3(home)  # from the lower faces
-            c, volume, velocity, affine = f - wp.vec3(0.5), particle.volume, particle.velocity, is_affine * particle.affine
-            x = _gather(x, wp.vec3(f[0], c[1], c[2]), volume, velocity[0], affine[0])
-            y = _gather(y, wp.vec3(c[0], f[1], c[2]), volume, velocity[1], affine[1])
-            z = _gather(z, wp.vec3(c[0], c[1], f[2]), volume, velocity[2], affine[2])
-            centres = _gather(centres, c, volume, 0.0, wp.vec3())
+            c, volume, velocity, affine = (
+                f - wp.vec3(0.5),
+                particle.volume,
+                particle.velocity,
+                is_affine * particle.affine,
+            )
+            if wp.static(has_x):
+                x = _gather(x, wp.vec3(f[0], c[1], c[2]), volume, velocity[0], affine[0])
+            if wp.static(has_y):
+                y = _gather(y, wp.vec3(c[0], f[1], c[2]), volume, velocity[1], affine[1])
+            if wp.static(has_z):
+                z = _gather(z, wp.vec3(c[0], c[1], f[2]), volume, velocity[2], affine[2])
+            if wp.static(has_centres):
+                centres = _gather(centres, c, volume, 0.0, wp.vec3())
         sees = boundary.sees[plain(cell)]
-        if has_x:
+        if wp.static(has_x):
             _add_x(grid, sums, cell, sees, x)
-        if has_y:
+        if wp.static(has_y):
             _add_y(grid, sums, cell, sees, y)
-        if has_z:
+        if wp.static(has_z):
             _add_z(grid, sums, cell, sees, z)
-        if has_centres:
+        if wp.static(has_centres):
             _add_centres(grid, sums, cell, sees, centres)
 
     return spread

@@ -61,7 +61,7 @@ class Whitewater:
         self._tick.send(program)
         moving, counting = program.branches(2)
         water.spread(moving, move_whitewater, water.boundary, water.fields, pool, status)
-        water.launch(counting, count_births, water.fields, water.bins, pool, status, self._counts)
+        water.spread(counting, count_births, water.fields, water.bins, pool, status, self._counts)
         settle(program, pool.free)
         bearing, telling = program.branches(2)
         water.spread(bearing, give_birth, water.boundary, water.fields, water.bins, pool, self._counts)
