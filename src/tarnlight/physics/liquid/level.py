@@ -28,7 +28,7 @@ kernel_module(__name__)
 
 SHALLOWEST = 1.0e-4  # the least level of a liquid cell, which bounds the ghost-fluid weights
 REPAIR_RATE = 30.0  # the share of the excess density that is removed in a second
-MOST_EXCESS = 0.3  # a larger excess is repaired no faster
+MOST_EXCESS = 1.0  # a larger excess is repaired no faster
 TRACE = 0.04  # of a cell's room: about what one particle fills
 TRUSTED = 0.2  # a cell with less room reads too few particles to speak for its neighbours
 
@@ -106,8 +106,10 @@ def _excess(grid: Grid, boundary: Boundary, fields: Fields, i: int, least_level:
 
 @wp.func
 def repair_of(fields: Fields, i: int, dt: float) -> float:
-    """The volume that a substep shifts out of a cell."""
-    return REPAIR_RATE * dt * wp.clamp(fields.excess[i], -MOST_EXCESS, MOST_EXCESS)
+    """The volume that a substep shifts out of a cell. A large excess, as over a narrow hole, goes up to four times
+    as fast."""
+    excess = wp.clamp(fields.excess[i], -MOST_EXCESS, MOST_EXCESS)
+    return wp.min(REPAIR_RATE * dt * (1.0 + 3.0 * wp.smoothstep(0.1, 0.3, wp.abs(excess))), 0.75) * excess
 
 
 @wp.func
