@@ -91,11 +91,11 @@ def pours():
         for _ in range(25):
             world.step(seconds / 25)
             errors.append(volume(world) / true - 1)
-            fastest = max(fastest, world.measure()["liquid"]["max_speed"] / np.sqrt(2 * 9.81 * 1.5 * size))
+            fastest = max(fastest, world.measure()["liquid"]["max_speed"] / np.sqrt(2 * 9.81 * size))
         jug, glass = (world[name].contents.volume / true for name in ("jug", "glass"))
         print(
             f"{size} m: {jug:.1%} is in the jug and {glass:.1%} in the glass; drawn volume {errors[-1]:+.2%}, and from "
-            f"{min(errors):+.2%} to {max(errors):+.2%}; top speed {fastest:.2f} of a fall from the jug's top"
+            f"{min(errors):+.2%} to {max(errors):+.2%}; top speed {fastest:.2f} of a fall by the jug's height"
         )
 
 
