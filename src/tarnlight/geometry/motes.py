@@ -36,7 +36,7 @@ class Lattice:
 class Motes:
     all: wp.array[Mote]
     lattice: wp.array[Lattice]
-    occupied: wp.array[int]  # by group
+    occupied: wp.array[wp.int64]  # by group: a bit for each cell that has listings
     starts: wp.array[int]  # by `cell_number`: its first listing
     spheres: wp.array[wp.vec4]  # by listing: the centre, and the radius, negated if its light is not yet known
     listed: wp.array[int]  # by listing: the mote
@@ -68,10 +68,12 @@ def next_cell(motes: Motes, lattice: Lattice, ray: Ray, span: wp.vec2) -> tuple[
         cell = wp.vec3i(o + t * d + (2.0 * NUDGE) * ahead)
         cell = wp.min(wp.max(cell, wp.vec3i()), GROUP * lattice.groups - wp.vec3i(1))
         corner, side, listings = wp.vec3(GROUP * (cell / GROUP)), float(GROUP), wp.vec2i()
-        if motes.occupied[brick_number(lattice.groups, cell / GROUP)] != 0:
-            number = cell_number(lattice.groups, cell)
+        number = cell_number(lattice.groups, cell)
+        occupied = motes.occupied[number >> 6]
+        if occupied != wp.int64(0):
             corner = wp.vec3(cell)
             side = 1.0
+        if (int(occupied >> wp.int64(number & 63)) & 1) != 0:
             listings = wp.vec2i(motes.starts[number], motes.starts[number + 1])
         faces = wp.cw_mul(corner + side * (ahead + wp.vec3(0.5)) - o, inverse)
         leave = most(least(least(faces[0], faces[1]), faces[2]), t * 1.000001 + NUDGE * lattice.cell)

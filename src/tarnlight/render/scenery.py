@@ -205,7 +205,7 @@ class Scenery:
                 links[source.object, 2] = number
         for name, meshed in ("shapes", False), ("meshes", True):
             members = np.flatnonzero([(place.kind == placement.MESH) == meshed for place in placed])
-            tree, order = make_instances(tables, name, [placed[n] for n in members])
+            tree, order = make_instances(tables, name, [placed[int(n)] for n in members])
             links[members[order], 1] = np.arange(len(members))
             setattr(posed, name, tree)
         self._shapes = shapes.Shapes()

@@ -26,7 +26,7 @@ class Lister:
         cells, listings = -(-CELLS * len(pool) // GROUP_CELLS) * GROUP_CELLS, LISTINGS * len(pool)
         self.motes = motes = Motes()
         motes.all, motes.lattice = pool, machine.zeros(1, Lattice)
-        motes.occupied, motes.starts = machine.zeros(cells // GROUP_CELLS, int), machine.zeros(cells + 1, int)
+        motes.occupied, motes.starts = machine.zeros(cells // GROUP_CELLS, wp.int64), machine.zeros(cells + 1, int)
         motes.spheres, motes.listed = machine.zeros(listings, wp.vec4), machine.zeros(listings, int)
         self._counts = machine.zeros(cells + 1, int)  # zero between passes
         self._cells = machine.zeros(listings, int)  # by corner of each mote's box
@@ -55,7 +55,7 @@ def _sphere_of(mote: Mote, view: View) -> wp.vec4:
 def find_extremes(motes: Motes, view: View, extremes: wp.array[wp.vec4]) -> None:
     i = wp.tid()
     if i < motes.occupied.shape[0]:
-        motes.occupied[i] = 0
+        motes.occupied[i] = wp.int64(0)
     if motes.all[i].look > 0:
         sphere, stripe = _sphere_of(motes.all[i], view), i % (extremes.shape[0] // 2)
         wp.atomic_max(extremes, 2 * stripe, -sphere)
@@ -108,7 +108,7 @@ def count_listings(
         cells[LISTINGS * i + corner] = cell
         if cell >= 0:
             wp.atomic_add(counts, cell, 1)
-            motes.occupied[cell // GROUP_CELLS] = 1
+            wp.atomic_or(motes.occupied, cell // GROUP_CELLS, wp.int64(1) << wp.int64(cell % GROUP_CELLS))
 
 
 @wp.kernel
