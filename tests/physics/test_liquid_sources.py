@@ -87,14 +87,15 @@ def test_a_solid_over_the_mouth_stops_what_it_covers(machine, edge, share):
     assert balanced(solver)["added"] == pytest.approx(0.3 * share * flow_of(inlet), rel=0.1)
 
 
-def test_a_tank_drains_through_a_hole_as_torricelli_says(machine):
-    hole = types.Drain(bounds=((0.45, 0, 0.25), (0.75, 0.001, 0.55)))
+@pytest.mark.parametrize("side", [0.2, 0.3])
+def test_a_tank_drains_through_a_hole_about_as_torricelli_says(machine, side):
+    hole = types.Drain(bounds=((0.45, 0, 0.25), (0.45 + side, 0.001, 0.25 + side)))
     solver = tank(machine, SIZE, depth=0.7, drains=[hole])
     solver.step(0.4)
     before = balanced(solver)["particles"]
     solver.step(0.4)
     after = balanced(solver)["particles"]
-    ideal = 0.09 * np.sqrt(2 * G * (before + after) / 2 / FLOOR)
+    ideal = side**2 * np.sqrt(2 * G * (before + after) / 2 / FLOOR)
     assert 0.6 < (before - after) / 0.4 / ideal < 1.5
     assert solver.measure().volume == pytest.approx(after, rel=0.03)
 

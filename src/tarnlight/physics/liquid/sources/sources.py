@@ -20,7 +20,7 @@ from tarnlight.physics.liquid.grid import TILE_Z, Layout
 from tarnlight.physics.liquid.particles import GRAINS
 from tarnlight.physics.liquid.schedule import ConjugateGradients
 from tarnlight.physics.liquid.sources.births import give_birth
-from tarnlight.physics.liquid.sources.drains import Outlet, Outlets, empty_drains
+from tarnlight.physics.liquid.sources.drains import Outlet, Outlets, empty_drains, open_drains
 from tarnlight.physics.liquid.sources.gifts import spread_gifts, take_gifts
 from tarnlight.physics.liquid.sources.inlets import NOZZLE, Jets, Mouth
 from tarnlight.physics.liquid.sources.nozzles import drive_nozzles, hold_jets
@@ -91,6 +91,9 @@ class Sources:
             arguments = water.layout.grid, water.boundary, water.fields, self._jets, workers, water.status.array
             program.launch(spread_gifts, workers, *arguments)
             water.spread(program, take_gifts, self._jets, solver.hierarchy)
+        if self._drains:
+            water, status = self._water, self._water.status.array
+            water.spread(program, open_drains, water.boundary, water.fields, self._outlets, solver.hierarchy, status)
 
     def hold(self, program: Program, stresses: Stresses, slips: wp.array) -> None:
         """Adds to the viscous solve, once the faces are read."""
