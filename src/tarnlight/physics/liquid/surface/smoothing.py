@@ -13,6 +13,7 @@ from tarnlight.physics.liquid.water import Water
 kernel_module(__name__)
 
 IRONING = 0.2  # a step of diffusion along the surface, which is stable up to a quarter
+SHARP = 0.18  # a tight bend loses this much more for each unit of it, as measured on jets of one or two cells in radius
 
 
 @wp.struct
@@ -59,7 +60,9 @@ def calm(
     for n in range(start, end, step):
         i = cell_at(grid, tiles, n)
         here, change, steepness = source[i], float(0.0), float(0.0)
-        if _is_shore(here):
+        if _is_shore(here) or (
+            here > 0.0 and source[plain(i + grid.stride[1])] < 0.75
+        ):  # or full, just under the surface
             around = _around(grid, boundary, place_at(tiles, n), i)
             for x in range(-1, 2):
                 for z in range(-1, 2):
@@ -117,7 +120,9 @@ def restore_curves(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bod
                         weight = float((2 - x * x) * (2 - y * y) * (2 - z * z))
                         total += wp.where(_is_shore(body.raw[j]), weight, 0.0) * body.spare[j]
             broad, own = total[0] / total[1], body.spare[i]
-            wetness += IRONING * (own[0] / own[1] - broad) - 0.25 * broad * wp.smoothstep(0.01, 0.04, wp.abs(broad))
+            wetness += IRONING * (own[0] / own[1] - broad) - (0.25 + SHARP * wp.abs(broad)) * broad * wp.smoothstep(
+                0.01, 0.04, wp.abs(broad)
+            )
         body.wetness[i] = wetness
 
 

@@ -31,13 +31,13 @@ from tarnlight.physics.liquid.tiles import Tiles
 
 kernel_module(__name__)
 
-COVERED = wp.constant(wp.vec2(0.52, 0.62))  # the body's wetness, from where it begins to stand for a particle
+COVERED = wp.constant(wp.vec2(0.52, 0.63))  # the body's wetness, from where it begins to stand for a particle
 SUNKEN = 0.8  # a cell that is wetter holds only particles of the body
 # Lengths are in cells of the grid.
 PROBE = 0.9  # a particle is part of the body if that lies within this distance
 REACH = 1.5  # of the neighbourhood
 DROP = 0.78  # the support of a lone particle's kernel, which draws it at about its true volume
-SHEET = 0.45  # the least support across a sheet, which keeps it from falling between nodes
+THREAD, SHEET = 0.56, 0.42  # the least supports across them, which keep them from falling between nodes
 STRETCH = 4.5  # squared support for each unit of the neighbours' variance
 CENTRING = 0.6  # how far a kernel moves towards its neighbours' mean
 
@@ -135,7 +135,11 @@ def shape_blobs(
         total, moment, second = _neighbours(grid, bins, home, sees, position, identity / (REACH * REACH))
         mean = moment / total
         covariance = second / total - wp.outer(mean, mean)
-        support = wp.lerp(DROP, SHEET, wp.smoothstep(0.02, 0.2, wp.trace(covariance)))
+        length = wp.trace(covariance)
+        area = 0.5 * (length * length - wp.ddot(covariance, covariance))
+        support = wp.lerp(
+            DROP, wp.lerp(THREAD, SHEET, wp.smoothstep(0.002, 0.015, area)), wp.smoothstep(0.02, 0.2, length)
+        )
         shape = STRETCH * covariance + identity * (support * support)
         blob = Blob()
         blob.centre = position + CENTRING * mean
