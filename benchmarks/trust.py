@@ -203,6 +203,22 @@ def drawn():
 
 
 @check
+def jets():
+    """The drawn volume of a straight jet over its true one, by radius in cells, at three places on the grid."""
+    for radius in 0.2, 0.35, 0.5, 0.7, 0.9, 1.1, 1.4, 2, 3:
+        ratios = []
+        for x, z in (0, 0), (0.05, 0.05), (0.03, 0.01):
+            world = tank(
+                (1, 4, 1), 0.1, gravity=0, inlets=[tl.Inlet(position=(x, 3.8, z), radius=radius / 10, speed=6)]
+            )
+            world.step(0.2)
+            drawn, added = volume(world), world.liquid.ledger()["added"]
+            world.step(0.35)
+            ratios.append((volume(world) - drawn) / (world.liquid.ledger()["added"] - added))
+        print(f"{radius}: {min(ratios):.2f} to {max(ratios):.2f}")
+
+
+@check
 def surface():
     """The time of a build of the surface and of each probe, and what ten times the empty air adds to a build."""
 

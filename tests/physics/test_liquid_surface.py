@@ -45,6 +45,13 @@ def test_a_sheet_one_particle_thick_is_thin_and_whole(machine):
         assert sample(solver, points + np.array([0, side * 0.04, 0])).min() > 0
 
 
+@pytest.mark.parametrize(("side", "error"), [(0.05, 0.35), (0.1, 0.2), (0.2, 0.05)])
+def test_a_thread_is_whole_and_near_its_true_size(machine, side, error):
+    solver = tank(machine, (1.5, 1, 1), fill=[block((0.2, 0.5, 0.5), (1.3, 0.5 + side, 0.5 + side))])
+    assert solver.measure().volume == pytest.approx(1.1 * side**2, rel=error)
+    assert sample(solver, np.linspace((0.3, 0.5, 0.5), (1.2, 0.5, 0.5), 50) + np.array([0, side, side]) / 2).max() < 0
+
+
 def test_moving_water_wets_the_walls_and_the_solid_that_it_covers(machine):
     ball = solid(types.Sphere(radius=0.2), (0.7, 0.2, 0.4))
     solver = tank(machine, (1.43, 1.2, 0.83), [ball], depth=0.7, fill=[block((0, 0, 0), (0.4, 0.95, 0.83))])
