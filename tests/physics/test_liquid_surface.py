@@ -150,6 +150,15 @@ def test_a_thin_hull_is_wetted_outside_and_dry_inside(machine):
     assert_wet_and_dry(tank(machine, (2.2, 1, 1.4), [hull], depth=0.47), outer, inner, 0.47)
 
 
+def test_each_side_of_a_thin_wall_keeps_its_own_level(machine):
+    wall = solid(types.Box(size=(0.025, 3, 3)), (0.6125, 0.5, 0.5))
+    fill = [block((0, 0, 0), (0.6, 0.31, 1)), block((0.625, 0, 0), (1.2, 0.36, 1))]
+    solver = tank(machine, (1.2, 1, 1), [wall], fill=fill)
+    points = np.array([(0.58, 0.31, 0.5), (0.6, 0.31, 0.5), (0.625, 0.36, 0.5), (0.645, 0.36, 0.5)])
+    np.testing.assert_allclose(solver.heights(points[:, ::2]), points[:, 1], atol=0.2 * solver.cell)
+    assert (tilts(solver, points) < (1, 10, 10, 1)).all()
+
+
 def test_spray_against_a_thin_wall_stays_on_its_side(machine):
     wall = solid(types.Box(size=(0.025, 3, 3)), (0.5625, 0.5, 0.5))
     solver = tank(machine, (1, 1, 1), [wall], fill=[block((0.5, 0.4, 0.2), (0.55, 0.5, 0.8))])

@@ -25,6 +25,7 @@ kernel_module(__name__)
 
 STEP = 0.5 / REFINE  # shorter than any wall is thick
 CRACK = 0.03  # a narrower gap between solids is no gap
+TOUCH = 1.0e-4  # a gauge on the face of a wall is outside it
 DROP = 0.45  # a point this near to a particle is in the water: every point of a lattice of sites is
 
 
@@ -46,13 +47,13 @@ def read_heights(first: int, points: wp.array[wp.vec4], grid: Grid, boundary: Bo
         span, clearance = wp.vec2(y, y + STEP), wp.vec2(1.0)
         if rough_distance(grid, boundary, wp.vec3(foot[0], y, foot[2])) < 1.1:
             for end in range(2):
-                clearance[end] = distance_at(boundary, wp.vec3(foot[0], span[end], foot[2]))[3]
+                clearance[end] = distance_at(boundary, wp.vec3(foot[0], span[end], foot[2]))[3] + TOUCH
         if clearance[0] < 0.0:
             span[0] = y + STEP * _share_before_zero(clearance)
             height = wp.where(on_bottom, span[0], height)
         elif clearance[1] < 0.0:
             span[1] = y + STEP * _share_before_zero(-clearance - wp.vec2(1.0e-9))
-        if wp.max(clearance) > CRACK:
+        if wp.max(clearance) > CRACK or wp.min(clearance) >= 0.0:
             on_bottom = False
             values = wp.vec2()
             for end in range(2):  # a point on a brick's face must not read the brick beyond, which holds only a sign

@@ -36,7 +36,7 @@ from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 
 CELL_BYTES = 320 + boundary.CELL_BYTES
-PARTICLE_BYTES = particles.PARTICLE_BYTES + 64  # the surface has a kernel for each
+PARTICLE_BYTES = particles.PARTICLE_BYTES + 72  # the surface has a kernel for each
 MOST_TELEPORTS = 64  # objects that one edit may turn into movers
 NO_POINTS = np.zeros((0, 3))
 

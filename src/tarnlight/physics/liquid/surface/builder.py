@@ -127,4 +127,4 @@ class SurfaceBuilder:
             over_slots(walls.part_sides, grid, boundary, wetness, pool, field)
             over_slots(walls.mend_signs, pool, field)
         program.launch(nodes.find_crossed_cells, pool.capacity, pool, field)
-        over_slots(nodes.shade_nodes, grid, wetness, pool, field)
+        over_slots(nodes.shade_nodes, grid, boundary, wetness, pool, field)

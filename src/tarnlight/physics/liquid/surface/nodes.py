@@ -16,8 +16,9 @@ from tarnlight.geometry.bricks import (
     pack_cells,
     unpack_corner,
 )
+from tarnlight.physics.liquid.boundary import SEES_ALL, Boundary
 from tarnlight.physics.liquid.grid import Grid, centre_of, spline_weights
-from tarnlight.physics.liquid.surface.body import Body
+from tarnlight.physics.liquid.surface.body import Body, kept_index
 from tarnlight.physics.liquid.surface.pool import (
     APRON,
     BY_SOLID,
@@ -123,8 +124,19 @@ def _motion_of_layer(grid: Grid, body: Body, point: wp.vec3, y: int) -> wp.vec4:
     return wp.lerp(near, wp.lerp(fetch4(body.motion, j), fetch4(body.motion, j + 1), t[2]), t[0])
 
 
+@wp.func
+def _change(pool: Pool, node: int, stride: int, rise: float, by_wall: bool) -> float:
+    """Over two nodes. A step in a level surface beside a wall is the water behind that, and is left out."""
+    here = fetch(pool.apron, node)
+    before, after = here - fetch(pool.apron, node - stride), fetch(pool.apron, node + stride) - here
+    gentler = wp.where(wp.abs(before) < wp.abs(after), before, after)
+    if by_wall:
+        return wp.lerp(before + after, 2.0 * gentler, wp.smoothstep(0.03, 0.08, wp.abs(after - before) / rise))
+    return before + after
+
+
 @wp.kernel
-def shade_nodes(first: int, grid: Grid, body: Body, pool: Pool, field: BrickField) -> None:
+def shade_nodes(first: int, grid: Grid, boundary: Boundary, body: Body, pool: Pool, field: BrickField) -> None:
     """At the corners of crossed cells."""
     start, end, step = my_part(slots_in_use(pool) * ROW * ROW, first + wp.tid(), pool.workers)
     for item in range(start, end, step):
@@ -140,15 +152,15 @@ def shade_nodes(first: int, grid: Grid, body: Body, pool: Pool, field: BrickFiel
         box = field.table[brick_number(field.bricks, corner_node(pool, slot) / SIDE)][1]
         rows = wp.vec2i(unpack_corner(box)[1], unpack_corner(box >> 12)[1])
         foot = node_position(corner_node(pool, slot) + wp.vec3i(x, 0, z))
-        layer, below, above = int(-1), wp.vec4(), wp.vec4()
+        layer, below, above, by_solid = int(-1), wp.vec4(), wp.vec4(), pool.corners[slot][3] == BY_SOLID
         for y in range(rows[0], rows[1] + 1):
             i = apron_index(slot, x, y, z)
-            gradient = wp.vec4(
-                fetch(pool.apron, i + 1) - fetch(pool.apron, i - 1),
-                fetch(pool.apron, i + COLUMNS) - fetch(pool.apron, i - COLUMNS),
-                fetch(pool.apron, i + APRON) - fetch(pool.apron, i - APRON),
-                0.0,
-            )
+            rise = fetch(pool.apron, i + COLUMNS) - fetch(pool.apron, i - COLUMNS)
+            is_level = by_solid and wp.abs(0.5 * rise / field.spacing - 1.0) < 0.3
+            if is_level:
+                at = wp.vec3i(node_position(corner_node(pool, slot) + wp.vec3i(x, y, z)))
+                is_level = boundary.sees[kept_index(grid, at)] != SEES_ALL
+            gradient = wp.vec4(_change(pool, i, 1, rise, is_level), rise, _change(pool, i, APRON, rise, is_level), 0.0)
             height = foot[1] + float(y) * (1.0 / float(REFINE)) - 0.5
             if layer != int(height):
                 layer = int(height)
