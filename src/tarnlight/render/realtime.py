@@ -141,7 +141,9 @@ class RealTime:
         self._padded = padded_pixels(plan.size)
         self._layers = layers.make_layers(machine, plan.pixels)
         self._work = idle.take(LAYERS * plan.pixels, wp.vec4h)  # the camera's lanes are idle while the filters run
-        self._history = machine.zeros(2 * plan.pixels, wp.vec4)
+        self._history = machine.zeros(plan.pixels, wp.vec4)
+        self._kept = self._layers.history, self._layers.moments, self._history
+        self._next = [idle.take(len(kept), kept.dtype) for kept in self._kept]
         self._machine, self._room = machine, Mailbox(machine, cache.Room)
         self._cache = cache.make_cache(sender.arena.again(), _nodes(plan), self._room.array)
 
@@ -194,11 +196,13 @@ class RealTime:
 
     def add_filters(self, program: Program, film: Film, view: View) -> None:
         source, target = self._work, self._layers.raw
-        program.spread(temporal.accumulate_layers, LAYERS * self._pixels, self._layers, view, source)
+        program.spread(temporal.accumulate_layers, LAYERS * self._pixels, self._layers, view, source, *self._next[:2])
         for number in range(atrous.PASSES - 1):
             program.spread(atrous.filter_layers, LAYERS * self._pixels, self._layers, view, number, source, target)
             source, target = target, source
         program.spread(atrous.compose, self._pixels, self._layers, view, source)
         if self._sender.aims:
             program.spread(add_caustics, self._padded, self._layers, self._cache, view)
-        program.spread(antialias.antialias, self._pixels, self._layers, self._history, view, film)
+        program.spread(antialias.antialias, self._pixels, self._layers, self._history, self._next[2], view, film)
+        for kept, values in zip(self._kept, self._next, strict=True):
+            program.call(wp.copy, kept, values)

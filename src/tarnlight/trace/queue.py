@@ -27,7 +27,7 @@ kernel_module(__name__)
 SLOT_BYTES = 76
 # A GPU takes some 2.5 ns for each atomic on one address, so the list is cut into stripes with a counter each.
 RUN, GPU_STRIPES = 32, 64  # slots are dealt to the stripes in runs, and a warp stays within one stripe
-GPU_WORKERS = 3 << 16
+GPU_WORKERS, FEWEST_WARPS = 3 << 16, 16  # the second is for each stripe
 # A stripe has two lists that take turns, and a third for a later kernel of the round: first of slots PICKED by a pass,
 # then of those that a shading sets ASIDE. Its counts fill a line of the cache.
 LIVE, WAITING, ASIDE, PICKED, HALF, COUNTS = 0, 1, 2, 3, 4, 32
@@ -83,10 +83,14 @@ def _list_of(queue: Queue, stripe: int, which: int) -> int:
 
 @wp.func
 def _share(queue: Queue, worker: int, which: int, count: int) -> tuple[int, int, int]:
+    """A short list is spread thinly, since a warp takes every turn that any of its rays does."""
     stripe = _stripe_of(worker)
-    start = _list_of(queue, stripe, which)
-    rank = worker // (RUN * stripe_count()) * RUN + worker % RUN
-    return start + rank, start + queue.counts[stripe * COUNTS + count], wp.max(queue.workers // stripe_count(), 1)
+    start, length = _list_of(queue, stripe, which), queue.counts[stripe * COUNTS + count]
+    if not on_cuda():
+        return start, start + length, 1
+    width, lane = wp.clamp((length + FEWEST_WARPS - 1) // FEWEST_WARPS, 1, RUN), worker % RUN
+    rank = wp.where(lane < width, worker // (RUN * GPU_STRIPES) * width + lane, length)
+    return start + rank, start + length, wp.max(queue.workers // (RUN * GPU_STRIPES), 1) * width
 
 
 @wp.func

@@ -12,7 +12,7 @@ from tarnlight.render.view import RAINBOW, View, flat, flat_within, inside, unfl
 
 kernel_module(__name__)
 
-PIXEL_BYTES = 32
+PIXEL_BYTES = 16
 STEADY, RIPPLING, LONGEST = 8.0, 1.15, 1024.0  # passes: of a moving view, of one through moving water, of a still one
 
 
@@ -23,14 +23,14 @@ def _catmull_rom(t: float) -> wp.vec4:
 
 
 @wp.func
-def _resample(history: wp.array[wp.vec4], start: int, size: wp.vec2i, p: wp.vec2) -> wp.vec4:
+def _resample(history: wp.array[wp.vec4], size: wp.vec2i, p: wp.vec2) -> wp.vec4:
     """Bicubic, since a bilinear history blurs a little more with every pass."""
     corner = wp.vec2i(int(wp.floor(p[0])) - 1, int(wp.floor(p[1])) - 1)
     across, down = _catmull_rom(p[0] - wp.floor(p[0])), _catmull_rom(p[1] - wp.floor(p[1]))
     total = wp.vec4()
     for y in range(4):
         for x in range(4):
-            total += across[x] * down[y] * fetch4(history, start + flat_within(size, corner + wp.vec2i(x, y)))
+            total += across[x] * down[y] * fetch4(history, flat_within(size, corner + wp.vec2i(x, y)))
     return total
 
 
@@ -56,14 +56,15 @@ def _recombined(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
 
 
 @wp.kernel
-def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], view: View, film: Film) -> None:
-    """`history` holds two pictures in turns, with the number of passes in each pixel."""
+def antialias(
+    first: int, layers: Layers, history: wp.array[wp.vec4], next_history: wp.array[wp.vec4], view: View, film: Film
+) -> None:
+    """`history` holds the picture so far, with the number of passes in each pixel."""
     i = first + wp.tid()
     pixel = unflat(view.size, i)
-    before = ((view.now[0].sample + 1) & 1) * layers.pixels
     color, past = _recombined(layers, view.size, pixel), wp.vec4()
     if view.now[0].history > 0 and view.now[0].stillness > 0:
-        past = history[before + i]
+        past = history[i]
         past[3] = wp.min(past[3], LONGEST)
     elif view.now[0].history > 0:
         low = color
@@ -79,7 +80,7 @@ def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], view: View
         motion = wp.vec4(layers.motions[nearest])
         p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1])
         if inside(view.size, wp.vec2i(int(wp.rint(p[0])), int(wp.rint(p[1])))):
-            past = _resample(history, before, view.size, p)
+            past = _resample(history, view.size, p)
             rippling = (
                 view.now[0].elapsed > 0.0
                 and is_seen_through(layers.places[turn_of(layers, view.now[0].sample) + i])
@@ -92,5 +93,5 @@ def antialias(first: int, layers: Layers, history: wp.array[wp.vec4], view: View
         view.veiled[i] = wp.uint8(0)
         kept = wp.where(view.now[0].stillness == 0, 0.0, kept)
     color = wp.lerp(xyz(past), color, 1.0 / wp.max(kept, 1.0))
-    history[layers.pixels - before + i] = join(color, kept)
+    next_history[i] = join(color, kept)
     film.color[i] = into_gamut(color)

@@ -11,20 +11,20 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import HALF_MAX, bits_of, join, xyz
 
 LAYERS = 2
-PIXEL_BYTES = LAYERS * (2 * 16 + 8 + 8 + 16 + 2 * 8 + 2 * 4 + 8)
+PIXEL_BYTES = LAYERS * (2 * 16 + 8 + 8 + 16 + 8 + 4 + 8)
 
 
 @wp.struct
 class Layers:
-    """Layer l of pixel p is entry `l * pixels + p`. Arrays marked twofold hold this pass and the previous in turns."""
+    """Layer l of pixel p is entry `l * pixels + p`. A twofold array holds this pass and the previous in turns."""
 
     pixels: int
     places: wp.array[wp.vec4]  # twofold: the point, with its `pack_face`; that is zero where there is no surface
     tints: wp.array[wp.vec4h]  # what the illumination is multiplied by, then the share of that for caustics
     motions: wp.array[wp.vec4h]  # in pixels; the width of a pixel there; and the shift along the normal
     settled: wp.array[wp.vec4]  # once collected, the first layer's holds the sum, and the second's the last branch
-    history: wp.array[wp.vec4h]  # twofold: the mean illumination, and its number of passes
-    moments: wp.array[int]  # twofold: the mean and the RMS of its luminance, as halves
+    history: wp.array[wp.vec4h]  # the mean illumination, and its number of passes
+    moments: wp.array[int]  # the mean and the RMS of its luminance, as halves
     raw: wp.array[wp.vec4h]  # this pass's illumination; then the filter's passes use it
 
 
@@ -33,8 +33,8 @@ def make_layers(machine: Machine, pixels: int) -> Layers:
     layers.pixels = pixels
     layers.places, layers.settled = machine.zeros(2 * count, wp.vec4), machine.zeros(count, wp.vec4)
     layers.tints, layers.motions, layers.raw = (machine.zeros(count, wp.vec4h) for _ in range(3))
-    layers.history = machine.zeros(2 * count, wp.vec4h)
-    layers.moments = machine.zeros(2 * count, int)
+    layers.history = machine.zeros(count, wp.vec4h)
+    layers.moments = machine.zeros(count, int)
     return layers
 
 

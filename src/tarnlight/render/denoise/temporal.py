@@ -19,7 +19,7 @@ TRAIL = 0.96  # while objects move, a history under this share of every sample a
 def _recall(layers: Layers, view: View, layer: int, pixel: wp.vec2i, place: wp.vec4) -> tuple[wp.vec4, wp.vec2]:
     """The history and the first two moments where this surface was in the previous pass."""
     motion = fetch_halves(layers.motions, layer + flat(view.size, pixel))
-    normal, before = normal_of(place), turn_of(layers, view.now[0].sample + 1) + layer
+    normal, before = normal_of(place), turn_of(layers, view.now[0].sample + 1)
     then = place - join(normal * motion[3], 0.0)
     then[3] = place[3]
     p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1])
@@ -28,8 +28,8 @@ def _recall(layers: Layers, view: View, layer: int, pixel: wp.vec2i, place: wp.v
         at = wp.vec2i(int(wp.floor(p[0])) + (corner & 1), int(wp.floor(p[1])) + (corner >> 1))
         weight = (1.0 - wp.abs(float(at[0]) - p[0])) * (1.0 - wp.abs(float(at[1]) - p[1])) + 1.0e-3
         if inside(view.size, at):
-            i = before + flat(view.size, at)
-            other = fetch4(layers.places, i)
+            i = layer + flat(view.size, at)
+            other = fetch4(layers.places, before + i)
             weight *= likeness(then, normal, other, 4.0 * motion[2])
             # Through glass the same pixel may have shown another part of the same floor.
             if weight > 0.0 and (not is_seen_through(place) or wp.length(xyz(other - place)) < 32.0 * motion[2]):
@@ -54,7 +54,14 @@ def _change(moments: wp.vec2, passes: float, sums: wp.vec3) -> float:
 
 
 @wp.kernel
-def accumulate_layers(first: int, layers: Layers, view: View, mean: wp.array[wp.vec4h]) -> None:
+def accumulate_layers(
+    first: int,
+    layers: Layers,
+    view: View,
+    mean: wp.array[wp.vec4h],
+    next_history: wp.array[wp.vec4h],
+    next_moments: wp.array[int],
+) -> None:
     """`mean` gets the illumination and its standard error."""
     i = first + wp.tid()
     now = turn_of(layers, view.now[0].sample)
@@ -92,7 +99,7 @@ def accumulate_layers(first: int, layers: Layers, view: View, mean: wp.array[wp.
     variance = wp.max(moments[1] - moments[0] * moments[0], 0.0)
     if sums[2] * passes < 5.0:  # too few samples to trust
         variance = wp.max(variance, moments[1] + 0.01)
-    layers.history[now + i] = to_halves(light, passes)
-    layers.moments[now + i] = pack_halves(moments[0], wp.sqrt(moments[1]))
+    next_history[i] = to_halves(light, passes)
+    next_moments[i] = pack_halves(moments[0], wp.sqrt(moments[1]))
     # A short history has missed the rare bright paths, and so understates its variance.
     mean[i] = to_halves(light, wp.sqrt(variance / passes * wp.min(1.0 + 16.0 / passes, 3.0)))
