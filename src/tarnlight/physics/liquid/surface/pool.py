@@ -28,7 +28,7 @@ class Pool:
     signs: wp.array[int]  # by apron column: a bit for each wet node
     # These are empty in a scene with no solids.
     sources: wp.array[int]  # by apron node: its strongest kernel, as `Blob.home` under the amount; zero between builds
-    doubtful: wp.array[int]  # the apron nodes whose side of a solid matters, in any order
+    doubtful: wp.array[int]  # the apron nodes whose side matters, in any order; inverted if no surface is near
     doubts: wp.array[int]  # their number; zero between builds
 
 

@@ -111,9 +111,10 @@ def wetness_near(grid: Grid, boundary: Boundary, body: Body, home: wp.vec3i, poi
 
 
 @wp.func
-def layer_range(grid: Grid, boundary: Boundary, body: Body, low: wp.vec3i, high: wp.vec3i, y: int) -> wp.vec3:
-    """The least and the greatest wetness of the open cells in one layer of a box, and 1 if any is by a solid."""
-    driest, wettest, all_see = float(2.0), float(-1.0), int(SEES_ALL)
+def layer_range(grid: Grid, boundary: Boundary, body: Body, low: wp.vec3i, high: wp.vec3i, y: int) -> wp.vec4:
+    """Over the open cells in one layer of a box: the least and the greatest wetness, 1 if any is by a solid, and how
+    far the nearest to the surface is from being full or dry."""
+    driest, wettest, all_see, shore = float(2.0), float(-1.0), int(SEES_ALL), float(0.0)
     for x in range(low[0], high[0] + 1):
         row = x * grid.stride[0] + nearest_kept(grid, wp.vec3i(y))[1] * grid.stride[1]
         for z in range(low[2], high[2] + 1):
@@ -121,4 +122,5 @@ def layer_range(grid: Grid, boundary: Boundary, body: Body, low: wp.vec3i, high:
             all_see &= sees
             driest = least(driest, wp.where(sees != 0, wetness, 2.0))
             wettest = most(wettest, wetness)
-    return wp.vec3(driest, wettest, float(all_see != SEES_ALL))
+            shore = most(shore, least(wetness, 1.0 - wetness))
+    return wp.vec4(driest, wettest, float(all_see != SEES_ALL), shore)

@@ -106,8 +106,11 @@ def _towards_unseen(grid: Grid, boundary: Boundary, home: wp.vec3i, point: wp.ve
 
 
 @wp.func
-def find_sides(grid: Grid, boundary: Boundary, node: wp.vec3) -> Sides:
-    """One loop tries each way in turn, because every mention of a distance is compiled anew."""
+def find_sides(grid: Grid, boundary: Boundary, node: wp.vec3, reach: float) -> Sides:
+    """Of a wall whose middle is within `reach`.
+
+    One loop tries each way in turn, because every mention of a distance is compiled anew.
+    """
     own, distance = _nearest_exit(grid, boundary, node)
     normal, other = wp.vec3(own.normal), Exit(node, -own.normal, NO_EXIT)
     own_home, other_home = wp.vec3i(node), wp.vec3i(node)
@@ -139,7 +142,7 @@ def find_sides(grid: Grid, boundary: Boundary, node: wp.vec3) -> Sides:
             else:
                 other = found
                 other_home = home
-        turn += wp.where(distance > SHADED, 3, 1)
+        turn += wp.where(distance > reach - 0.5 * THINNEST, 3, 1)
     offset = wp.where(
         wp.max(own.distance, other.distance) == NO_EXIT, NO_EXIT, 0.5 * wp.abs(other.distance - own.distance)
     )

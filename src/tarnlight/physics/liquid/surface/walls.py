@@ -31,13 +31,16 @@ from tarnlight.physics.liquid.surface.spray import spray_from
 
 kernel_module(__name__, hasty=True)
 
+# The cells around a node: with no solid; or else all dry, all full, each one or the other, or with a free surface.
+OPEN, DRY, FULL, PARTED, SHORE = range(5)
+
 
 @wp.func
-def _depths(grid: Grid, boundary: Boundary, body: Body, spray: wp.vec2i, point: wp.vec3) -> wp.vec2:
+def _depths(grid: Grid, boundary: Boundary, body: Body, spray: wp.vec2i, point: wp.vec3, reach: float) -> wp.vec2:
     """Under the surface: as rays find it, and as it is shaded, which is unscaled and reaches through the wall."""
-    sides = find_sides(grid, boundary, within_walls(grid, point))
+    sides = find_sides(grid, boundary, within_walls(grid, point), reach)
     own, other, across, turn = float(0.0), float(0.0), float(0.0), int(0)  # across: at a node on the other side
-    while turn == 0 or (turn == 1 and sides.offset <= SHADED) or (turn == 2 and own < 0.0 and other > -0.99):
+    while turn == 0 or (turn == 1 and sides.offset <= reach) or (turn == 2 and own < 0.0 and other > -0.99):
         home = wp.where(turn == 0, sides.own, sides.other)
         at = point - sides.normal * (float(turn >> 1) / float(REFINE))
         across = -1.0
@@ -55,15 +58,17 @@ def _depths(grid: Grid, boundary: Boundary, body: Body, spray: wp.vec2i, point: 
 
 
 @wp.func
-def _unanimous(grid: Grid, boundary: Boundary, body: Body, at: wp.vec3i) -> float:
-    """1 if every open cell around is full, -1 if none has any water, else 0."""
-    driest, wettest = float(1.0), float(0.0)
+def _kind_around(grid: Grid, boundary: Boundary, body: Body, at: wp.vec3i) -> int:
+    driest, wettest, shore = float(1.0), float(0.0), float(0.0)
     low, high = nearest_kept(grid, at - wp.vec3i(1)), nearest_kept(grid, at + wp.vec3i(1))
     for y in range(low[1], high[1] + 1):
         found = layer_range(grid, boundary, body, low, high, y)
         driest = least(driest, found[0])
         wettest = most(wettest, found[1])
-    return wp.where(wettest < SURE, -1.0, wp.where(driest > 1.0 - SURE, 1.0, 0.0))
+        shore = most(shore, found[3])
+    if wettest < SURE:
+        return DRY
+    return wp.where(driest > 1.0 - SURE, FULL, wp.where(shore < SURE, PARTED, SHORE))
 
 
 @wp.func
@@ -82,39 +87,43 @@ def list_doubtful(first: int, grid: Grid, boundary: Boundary, body: Body, pool: 
         slot, x, z = item // COLUMNS, item % APRON - 1, (item // APRON) % APRON - 1
         if pool.corners[slot][3] != BY_SOLID:
             continue
-        layer, agreed, is_cut, sprayed = int(-1), float(0.0), bool(False), pool.sprayed[slot] != 0
+        layer, kind, sprayed = int(-1), int(OPEN), pool.sprayed[slot] != 0
         for y in range(-1, APRON - 1):
-            node, at = apron_index(slot, x, y, z), wp.vec3i(node_position(corner_node(pool, slot) + wp.vec3i(x, y, z)))
+            local, node = wp.vec3i(x, y, z), apron_index(slot, x, y, z)
+            at = wp.vec3i(node_position(corner_node(pool, slot) + local))
             if layer != at[1]:
                 layer = at[1]
-                is_cut = boundary.sees[kept_index(grid, at)] != SEES_ALL
-                if is_cut:
-                    agreed = _unanimous(grid, boundary, body, at)
-            if is_cut and (agreed == 0.0 or (agreed < 0.0 and sprayed and pool.spray[node] != 0)):
+                kind = OPEN
+                if boundary.sees[kept_index(grid, at)] != SEES_ALL:
+                    kind = _kind_around(grid, boundary, body, at)
+            if kind == SHORE or (kind != OPEN and kind != FULL and sprayed and pool.spray[node] != 0):
                 pool.doubtful[take_number(pool.doubts, 0)] = node
-            else:
-                if is_cut:
-                    _write_node(pool, field, slot, wp.vec3i(x, y, z), wp.vec2(agreed))
-                if sprayed:
-                    pool.spray[node] = 0
-                    pool.sources[node] = 0
+                continue
+            if kind == PARTED and wp.min(local) >= 0 and wp.max(local) <= SIDE:
+                pool.doubtful[take_number(pool.doubts, 0)] = ~node
+            elif kind == DRY:
+                _write_node(pool, field, slot, local, wp.vec2(-1.0))
+            elif kind == FULL:
+                _write_node(pool, field, slot, local, wp.vec2(1.0))
+            if sprayed:
+                pool.spray[node] = 0
+                pool.sources[node] = 0
 
 
 @wp.kernel
 def part_sides(first: int, grid: Grid, boundary: Boundary, body: Body, pool: Pool, field: BrickField) -> None:
     start, end, step = my_part(pool.doubts[0], first + wp.tid(), pool.workers)
     for item in range(start, end, step):
-        node = pool.doubtful[item]
-        slot, at = (
-            node // (COLUMNS * APRON),
-            wp.vec3i(node % APRON, (node // COLUMNS) % APRON, (node // APRON) % APRON) - wp.vec3i(1),
-        )
-        spray = wp.vec2i(pool.spray[node], pool.sources[node])
-        pool.spray[node] = 0
-        pool.sources[node] = 0
-        _write_node(
-            pool, field, slot, at, _depths(grid, boundary, body, spray, node_position(corner_node(pool, slot) + at))
-        )
+        entry = pool.doubtful[item]
+        node = wp.max(entry, ~entry)
+        slot = node // (COLUMNS * APRON)
+        at = wp.vec3i(node % APRON, (node // COLUMNS) % APRON, (node // APRON) % APRON) - wp.vec3i(1)
+        point, spray = node_position(corner_node(pool, slot) + at), wp.vec2i(pool.spray[node], pool.sources[node])
+        if spray[0] != 0:
+            pool.spray[node] = 0
+            pool.sources[node] = 0
+        reach = wp.where(entry < 0, RAMP, SHADED)
+        _write_node(pool, field, slot, at, _depths(grid, boundary, body, spray, point, reach))
 
 
 @wp.kernel
