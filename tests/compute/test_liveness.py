@@ -34,4 +34,6 @@ def test_branches_are_cleared_and_compute_what_python_does(machine):
     program.launch(walks, 64, out)
     program.run()
     assert out.numpy().tolist() == [walk(start, 40) for start in range(64)]
-    assert "decltype" in liveness.codegen.codegen_func_forward(walk_on_device.adj, "function")
+    for wanted in False, True:
+        walk_on_device.adj.build(None, walks.module.resolve_options(wp.config) | {liveness.OPTION: wanted})
+        assert ("decltype" in liveness.codegen.codegen_func_forward(walk_on_device.adj, "function")) == wanted
