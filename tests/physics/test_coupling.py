@@ -64,6 +64,13 @@ def test_a_cup_on_a_table_bears_its_own_water(device):
     assert world["cup"].wrench[1] == pytest.approx(-998 * 9.81 * 0.05, rel=0.01)
 
 
+def test_a_floating_ball_does_not_start_to_spin(device):
+    ball = tl.Object(shape=tl.Sphere(radius=0.25), position=(0.43, 0.5, 0.41), body=tl.Body(density=200))
+    world = world_of(device, (0.9, 0.9, 0.8), 0.1, ball, depth=0.37)
+    world.step(1)
+    assert np.abs(world[0].spin).max() < 1
+
+
 def test_a_tall_box_overturns(device):
     body = tl.Body(density=500)
     post = tl.Object(shape=tl.Box(size=(0.25, 0.7, 0.4)), position=(0.8, 0.5, 0.3), rotation=(0, 0, 5), body=body)

@@ -117,6 +117,11 @@ def to_frame(pose: Pose, point: wp.vec3) -> wp.vec3:
 
 
 @wp.func
+def is_round(solids: Solids, k: int) -> bool:
+    return solids.items[k].kind == SPHERE and solids.items[k].half == wp.vec3(solids.items[k].half[0])
+
+
+@wp.func
 def has_moved(move: Move) -> bool:
     return not (move.now.origin == move.before.origin and move.now.to_frame == move.before.to_frame)
 

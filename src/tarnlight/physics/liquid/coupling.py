@@ -10,7 +10,7 @@ from tarnlight.compute.intrinsics import leads_warp, warp_most, warp_sum, warp_t
 from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.geometry.solids import pose_of
+from tarnlight.geometry.solids import is_round, pose_of, sample_solid
 from tarnlight.physics.liquid.boundary import PUSHED, TOUCHED, WALLED, Boundary, is_marked
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, centre_of, plain, unit
@@ -56,6 +56,12 @@ def line_of(boundary: Boundary, solid: int, point: wp.vec3, direction: wp.vec3) 
 
 
 @wp.func
+def _pressing(boundary: Boundary, solid: int, point: wp.vec3, direction: wp.vec3) -> wp.spatial_vector:
+    """The same for a pressure, which cannot turn a ball. The grid's steps would, and nothing would slow it."""
+    return line_of(boundary, wp.where(solid >= 0 and is_round(boundary.solids, solid), -1, solid), point, direction)
+
+
+@wp.func
 def add_impulse(sums: wp.array[wp.int64], start: int, value: wp.spatial_vector) -> None:
     for half in range(2):
         for k in range(3):
@@ -84,7 +90,7 @@ def exposure_of(grid: Grid, boundary: Boundary, cell: int, solid: int) -> wp.spa
             if boundary.owners[face] == solid:
                 cover = wp.where(solid < 0, 1.0 - boundary.openings[face], boundary.covers[face])
                 area[axis] += float(2 * side - 1) * cover
-    return line_of(boundary, solid, centre_of(coordinates(grid.size, cell)), area)
+    return _pressing(boundary, solid, centre_of(coordinates(grid.size, cell)), area)
 
 
 @wp.func
@@ -177,6 +183,19 @@ def tally_pressure(
                 solid = next_owner(grid, boundary, cell, solid)
 
 
+@wp.func
+def _footing(grid: Grid, boundary: Boundary, cell: int, centre: wp.vec3) -> float:
+    """The volume of a cell's lower half that is taken by a mover which stands on something else in it."""
+    low, high = face_of(grid, cell, 2), face_of(grid, cell, 3)
+    floor, mover = boundary.owners[low], boundary.owners[high]
+    if mover < 0 or mover >= boundary.solids.movers or floor == mover or boundary.openings[low] > 0.0:
+        return 0.0
+    depth = float(0.5)
+    if floor >= 0:
+        depth = sample_solid(boundary.solids, floor, centre, 0.0, 0.5)[3]
+    return wp.clamp(depth - boundary.halves[cell][0], 0.0, 0.5 * boundary.covers[high])
+
+
 @wp.kernel
 def tally_weight(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, coupling: Coupling) -> None:
     """Pressure acts from cells' centres, as if each open face stood for a cell of water. This is the difference from
@@ -186,15 +205,16 @@ def tally_weight(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, field
         cell = cell_at(grid, tiles, n)
         if fields.level[cell] > -0.5 and is_marked(boundary, cell, TOUCHED | WALLED):
             centre, up = centre_of(place_at(tiles, n)), wp.vec3(unit(1))
+            footing = _footing(grid, boundary, cell, centre)
             for half in range(2):
                 face = face_of(grid, cell, 2 + half)
                 solid = boundary.owners[face]
-                mass = boundary.halves[cell][half] - 0.5 * boundary.openings[face]
+                mass = boundary.halves[cell][half] - 0.5 * boundary.openings[face] + float(1 - 2 * half) * footing
                 if solid >= 0 and solid < boundary.solids.movers and boundary.solids.items[solid].padding > 0.0:
                     area = wp.length(wp.spatial_top(exposure_of(grid, boundary, cell, solid)))
                     mass += 0.5 * area * boundary.solids.items[solid].padding  # which displaces no real water
                 mass *= wp.clamp(2.0 * fields.level[cell] + float(1 - half), 0.0, 1.0)
-                add_impulse(coupling.tally, row_of(solid, cell) + WEIGHT, mass * line_of(boundary, solid, centre, up))
+                add_impulse(coupling.tally, row_of(solid, cell) + WEIGHT, mass * _pressing(boundary, solid, centre, up))
 
 
 @wp.func
