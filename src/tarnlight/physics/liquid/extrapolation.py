@@ -6,9 +6,9 @@ from tarnlight.compute.intrinsics import on_cuda
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
 from tarnlight.compute.workers import my_part
-from tarnlight.physics.liquid.boundary import Boundary, is_seen
 from tarnlight.physics.liquid.fields import CLOSED, UNUSED, WAITING, Fields
 from tarnlight.physics.liquid.grid import PAD, TILE_Z, Grid, plain, unit, within_grid
+from tarnlight.physics.liquid.solids.boundary import Boundary, is_seen
 from tarnlight.physics.liquid.tiles import TILE_CELLS, Tiles, cell_at, over_tiles, place_at, tile_count
 
 kernel_module(__name__)

@@ -9,7 +9,9 @@ import warp as wp
 from tarnlight.compute import intrinsics
 from tarnlight.compute.intrinsics import fetch, most, saturate
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.physics.liquid.boundary import (
+from tarnlight.physics.liquid.fields import DEEP, Fields
+from tarnlight.physics.liquid.grid import Grid, plain, unit
+from tarnlight.physics.liquid.solids.boundary import (
     CUT,
     LAYERS,
     OPEN_LAYERS,
@@ -20,8 +22,6 @@ from tarnlight.physics.liquid.boundary import (
     is_roofed,
     is_seen,
 )
-from tarnlight.physics.liquid.fields import DEEP, Fields
-from tarnlight.physics.liquid.grid import Grid, plain, unit
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
 
 kernel_module(__name__)

@@ -7,8 +7,8 @@ from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.compute.workers import my_part
-from tarnlight.physics.liquid.boundary import Boundary, home_of, within_walls
 from tarnlight.physics.liquid.grid import Grid, plain
+from tarnlight.physics.liquid.solids.boundary import Boundary, home_of, within_walls
 from tarnlight.physics.liquid.status import NOT_FINITE, Status, moved_count
 from tarnlight.physics.liquid.sums import Sums, make_sums, sum_before, sum_cells, total_of
 from tarnlight.physics.liquid.tiles import Tiles, adding_over_tiles, list_tiles, mark_cells, over_tiles

@@ -5,16 +5,16 @@ import warp as wp
 from tarnlight.compute.mailbox import Signal
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.band.band import Band
-from tarnlight.physics.liquid.coupling import tally_blows, tally_weight
-from tarnlight.physics.liquid.exchange import Exchange
 from tarnlight.physics.liquid.extrapolation import extrapolate
-from tarnlight.physics.liquid.films import press_films
 from tarnlight.physics.liquid.forces.forces import Forces
 from tarnlight.physics.liquid.level import settle_levels
-from tarnlight.physics.liquid.obstacles import Obstacles
 from tarnlight.physics.liquid.particles import sort_into_cells
-from tarnlight.physics.liquid.pressure import Pressure
-from tarnlight.physics.liquid.probes import Probes, read_probes
+from tarnlight.physics.liquid.pressure.projection import Pressure
+from tarnlight.physics.liquid.solids.coupling import tally_blows, tally_weight
+from tarnlight.physics.liquid.solids.exchange import Exchange
+from tarnlight.physics.liquid.solids.films import press_films
+from tarnlight.physics.liquid.solids.obstacles import Obstacles
+from tarnlight.physics.liquid.solids.probes import Probes, read_probes
 from tarnlight.physics.liquid.sources import Sources
 from tarnlight.physics.liquid.tiles import adding_over_tiles, age_tiles
 from tarnlight.physics.liquid.to_grid import GridTransfer

@@ -15,11 +15,11 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.physics.liquid.band.stores import Stores, stored_density, stored_on_face
-from tarnlight.physics.liquid.boundary import SEES_ALL, Boundary, at_home
 from tarnlight.physics.liquid.fields import UNUSED, WAITING, Fields
 from tarnlight.physics.liquid.grid import TILE_Z, Grid, Layout, plain
 from tarnlight.physics.liquid.level import read_level
 from tarnlight.physics.liquid.particles import Bins, first_in
+from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary, at_home
 from tarnlight.physics.liquid.tiles import TILE_CELLS, Tiles, cell_at, my_cells, over_tiles, place_at, tile_count
 
 kernel_module(__name__)

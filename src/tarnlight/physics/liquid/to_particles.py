@@ -10,12 +10,21 @@ from tarnlight.compute.lanes import Lanes, fetch_pairs, scaled, scaled_plus, spl
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.solids import nearest_solid, normal_of, pose_of, shift_of
-from tarnlight.physics.liquid.boundary import FAR, NEAR_SOLID, SKIN, Boundary, at_home, is_floored, is_marked, is_seen
-from tarnlight.physics.liquid.collisions import Flight, escape, fly_among_solids, is_trapped, stop_at_walls
 from tarnlight.physics.liquid.fields import CLOSED, Fields
 from tarnlight.physics.liquid.grid import Grid, plain, spline_weights
 from tarnlight.physics.liquid.level import depth_at
 from tarnlight.physics.liquid.particles import Bins, Blow, Particle
+from tarnlight.physics.liquid.solids.boundary import (
+    FAR,
+    NEAR_SOLID,
+    SKIN,
+    Boundary,
+    at_home,
+    is_floored,
+    is_marked,
+    is_seen,
+)
+from tarnlight.physics.liquid.solids.collisions import Flight, escape, fly_among_solids, is_trapped, stop_at_walls
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles
 

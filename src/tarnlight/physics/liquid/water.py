@@ -9,10 +9,10 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.band.stores import Stores
-from tarnlight.physics.liquid.boundary import Boundary
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Layout
 from tarnlight.physics.liquid.particles import Bins
+from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.tiles import Tiles, adding_over_tiles, over_tiles
 from tarnlight.scene.errors import InputError
 

@@ -7,9 +7,10 @@ import numpy as np
 import warp as wp
 
 from tarnlight.compute.program import Program
+from tarnlight.physics.liquid.band.calm import Span, count_deep
 from tarnlight.physics.liquid.band.stores import CELL_BYTES, Store
-from tarnlight.physics.liquid.band.trade import Span, announce_all, carry_stores, count_deep, return_water
-from tarnlight.physics.liquid.coupling import Coupling
+from tarnlight.physics.liquid.band.trade import announce_all, carry_stores, return_water
+from tarnlight.physics.liquid.solids.coupling import Coupling
 from tarnlight.physics.liquid.sums import sum_cells
 from tarnlight.physics.liquid.water import State, Water, load_into, view_as_floats
 from tarnlight.scene import types

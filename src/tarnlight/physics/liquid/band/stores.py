@@ -7,8 +7,8 @@ smoothly on the grid and in lumps as particles; the surplus is the difference, a
 import warp as wp
 
 from tarnlight.compute.kernels import record
-from tarnlight.physics.liquid.boundary import SITE_VOLUME, corner_of, site_within_walls, step_to
 from tarnlight.physics.liquid.grid import Grid, centre_of, plain, spline_weights
+from tarnlight.physics.liquid.solids.boundary import SITE_VOLUME, corner_of, site_within_walls, step_to
 
 RETIRED = 64  # in `shores`; the bits below it are the sides of the shore, lower then upper on each axis
 CELL_BYTES = 48

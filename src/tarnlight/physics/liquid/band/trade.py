@@ -1,8 +1,6 @@
 """A substep of the retired cells: they pass water to each other, take in the particles that reach them, and give back
 particles. Every transfer is a whole number of grains, with the momentum that those carry."""
 
-from typing import Any
-
 import warp as wp
 
 from tarnlight.compute.intrinsics import leads_warp, warp_most, warp_total
@@ -10,20 +8,19 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.solids import normal_of
+from tarnlight.physics.liquid.band.calm import DWELL, Span, is_calm, is_deep, is_reserved
 from tarnlight.physics.liquid.band.stores import RETIRED, Store, Stores, is_retired
-from tarnlight.physics.liquid.boundary import (
-    SEES_ALL,
+from tarnlight.physics.liquid.fields import Fields
+from tarnlight.physics.liquid.grid import Grid, centre_of, plain, unit, within_grid
+from tarnlight.physics.liquid.particles import GRAINS, MAXIMA, Bins, Particle, first_in, in_grains, wake_around
+from tarnlight.physics.liquid.solids.boundary import (
     SITE_VOLUME,
     Boundary,
     corner_of,
     site_within_walls,
     within_walls,
 )
-from tarnlight.physics.liquid.coupling import ONE, Coupling, add_gain
-from tarnlight.physics.liquid.fields import DEEP, Fields
-from tarnlight.physics.liquid.grid import Grid, centre_of, plain, unit, within_grid
-from tarnlight.physics.liquid.level import TRUSTED
-from tarnlight.physics.liquid.particles import GRAINS, MAXIMA, Bins, Particle, first_in, in_grains, wake_around
+from tarnlight.physics.liquid.solids.coupling import ONE, Coupling, add_gain
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.sums import sum_before, total_of
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
@@ -31,37 +28,8 @@ from tarnlight.physics.liquid.to_particles import SKIN_FRICTION
 
 kernel_module(__name__)
 
-# A cell retires under the first of each pair, and stays so under the second.
-FILLED = wp.constant(wp.vec2(0.88, 0.72))  # the least share of the cells two steps away that is water
-CALM = wp.constant(wp.vec2(0.3, 0.4))  # the greatest speed, over that of a fall through half a cell
-CLEARANCE = 1.6  # cells from its centre to a solid, which moves one at most in a substep
-DWELL = 0.1  # seconds
 SPILL = 0.6  # of a layer of particles: the surplus at which a cell gives one back
 LEAST = 64 / GRAINS  # the volume that particles can be made of
-
-Span: Any = wp.types.matrix((2, 3), float)  # a lower corner or face, and an upper one
-
-
-@wp.func
-def is_deep(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, cell: int, filled: float) -> bool:
-    if fields.level[cell] < DEEP - 0.3 or fields.liquid[cell] == 0:
-        return False
-    if boundary.clearance[cell] < CLEARANCE or boundary.sees[cell] != SEES_ALL or boundary.owned[cell] == 0:
-        return False
-    for axis in range(3):
-        for side in range(2):
-            other = plain(wp.dot(within_grid(grid, at + (4 * side - 2) * unit(axis)), grid.stride))
-            if fields.readings[other][0] < filled and boundary.room[other] >= TRUSTED:
-                return False
-    return True
-
-
-@wp.func
-def _is_reserved(reserved: wp.array[Span], at: wp.vec3i) -> bool:
-    for n in range(reserved.shape[0]):
-        if wp.min(wp.min(centre_of(at) - reserved[n][0], reserved[n][1] - centre_of(at))) > 0.0:
-            return True
-    return False
 
 
 @wp.func
@@ -175,16 +143,14 @@ def carry_stores(
         cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
         shore = stores.shores[cell]
         was = shore != 0
-        if not is_deep(grid, boundary, fields, at, cell, wp.where(was, FILLED[1], FILLED[0])) and not was:
+        if not was and not is_deep(grid, boundary, fields, at, cell, False):
             stores.cells[cell].rest = 0.0
             continue
         store, faces = stores.cells[cell], _faces(grid, fields, cell)
-        calm = wp.where(was, CALM[1], CALM[0])
-        is_calm = wp.max(wp.length_sq(faces[0]), wp.length_sq(faces[1])) < calm * calm * gravity
-        is_calm = is_calm and status[0].retires != 0
-        if is_calm and not _is_reserved(reserved, at) and is_deep(grid, boundary, fields, at, cell, FILLED[1]):
-            store.rest = wp.min(store.rest + dt / DWELL, 1.0)
-        else:
+        store.rest = wp.min(store.rest + dt / DWELL, 1.0)
+        if not (is_calm(faces, was, status[0]) and is_deep(grid, boundary, fields, at, cell, was)) or is_reserved(
+            reserved, at
+        ):
             store.rest = 0.0
         gain = wp.vec4()
         if was:
@@ -303,17 +269,3 @@ def announce_all(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins:
         retired += wp.where(speed >= 0.0, 1, 0)
         top = wp.max(top, speed)
     _report(bins, wp.tid(), retired, top)
-
-
-@wp.kernel
-def count_deep(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, counts: wp.array[int]) -> None:
-    """The cells that could retire, and the liquid ones."""
-    own = wp.vec2i()
-    start, end, step = my_cells(tiles, first + wp.tid(), 1)
-    for n in range(start, end, step):
-        cell = cell_at(grid, tiles, n)
-        own += wp.vec2i(int(is_deep(grid, boundary, fields, place_at(tiles, n), cell, FILLED[0])), fields.liquid[cell])
-    for k in range(2):
-        total = int(warp_total(wp.int64(own[k])))
-        if leads_warp():
-            wp.atomic_add(counts, k, total)

@@ -8,11 +8,19 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.physics.liquid.boundary import NEAR_SOLID, PUSHED, Boundary, is_marked
-from tarnlight.physics.liquid.coupling import ONE, Coupling, add_impulse, exposure_of, line_of, next_owner, sum_at
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.forces.stresses import BULK, Stresses, spread_of
 from tarnlight.physics.liquid.grid import Grid, centre_of, unit
+from tarnlight.physics.liquid.solids.boundary import NEAR_SOLID, PUSHED, Boundary, is_marked
+from tarnlight.physics.liquid.solids.coupling import (
+    ONE,
+    Coupling,
+    add_impulse,
+    exposure_of,
+    line_of,
+    next_owner,
+    sum_at,
+)
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
 

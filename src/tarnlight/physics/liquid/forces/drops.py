@@ -7,11 +7,11 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.boundary import Boundary
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.forces.tension import face_to_air
 from tarnlight.physics.liquid.grid import Grid
-from tarnlight.physics.liquid.pressure import reach_to_air
+from tarnlight.physics.liquid.pressure.projection import reach_to_air
+from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
 from tarnlight.physics.liquid.water import Water
 

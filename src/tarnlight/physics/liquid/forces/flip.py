@@ -5,10 +5,10 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.physics.liquid.boundary import NEAR_SOLID, Boundary, at_home, is_marked
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.particles import Bins
+from tarnlight.physics.liquid.solids.boundary import NEAR_SOLID, Boundary, at_home, is_marked
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles
 from tarnlight.physics.liquid.to_particles import interpolate, interpolate_open

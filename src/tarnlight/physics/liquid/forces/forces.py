@@ -5,13 +5,13 @@ from collections.abc import Callable
 import warp as wp
 
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.coupling import Coupling
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.forces.drops import Drops, balance, make_drops
 from tarnlight.physics.liquid.forces.flip import keep_residuals
 from tarnlight.physics.liquid.forces.tension import pull_surface
 from tarnlight.physics.liquid.forces.viscosity import Viscosity
-from tarnlight.physics.liquid.pressure import Pressure
+from tarnlight.physics.liquid.pressure.projection import Pressure
+from tarnlight.physics.liquid.solids.coupling import Coupling
 from tarnlight.physics.liquid.sources import Sources
 from tarnlight.physics.liquid.to_particles import THICK
 from tarnlight.physics.liquid.watch import tension_of

@@ -12,10 +12,10 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
-from tarnlight.physics.liquid.boundary import Boundary
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, plain
-from tarnlight.physics.liquid.pressure import reach_to_air
+from tarnlight.physics.liquid.pressure.projection import reach_to_air
+from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
 

@@ -7,11 +7,11 @@ the projection, so a drop of even curvature is balanced exactly.
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module, record
-from tarnlight.physics.liquid.boundary import CUT, Boundary, is_marked, is_seen, step_to
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, unit, within_grid
 from tarnlight.physics.liquid.level import TRUSTED
-from tarnlight.physics.liquid.pressure import reach_to_air
+from tarnlight.physics.liquid.pressure.projection import reach_to_air
+from tarnlight.physics.liquid.solids.boundary import CUT, Boundary, is_marked, is_seen, step_to
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 

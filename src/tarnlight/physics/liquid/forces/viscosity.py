@@ -8,8 +8,13 @@ from tarnlight.compute.intrinsics import WARP, warp_sum
 from tarnlight.compute.kernels import BLOCK, kernel_module
 from tarnlight.compute.program import Program
 from tarnlight.compute.workers import my_part
-from tarnlight.physics.liquid.boundary import Boundary
-from tarnlight.physics.liquid.coupling import (
+from tarnlight.physics.liquid.fields import Fields
+from tarnlight.physics.liquid.forces import dragging, stresses
+from tarnlight.physics.liquid.forces.dragging import lever_of, mover_at, yielded
+from tarnlight.physics.liquid.forces.stresses import BULK, Stresses, resistance, spread_of
+from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.solids.boundary import Boundary
+from tarnlight.physics.liquid.solids.coupling import (
     PRESSURE,
     TRIAL,
     Coupling,
@@ -20,11 +25,6 @@ from tarnlight.physics.liquid.coupling import (
     sum_at,
     tally_pressure,
 )
-from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.forces import dragging, stresses
-from tarnlight.physics.liquid.forces.dragging import lever_of, mover_at, yielded
-from tarnlight.physics.liquid.forces.stresses import BULK, Stresses, resistance, spread_of
-from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.sources import Sources
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.sums import Sums, make_sums, sum_before, sum_cells, total_of

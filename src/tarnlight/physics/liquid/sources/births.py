@@ -4,11 +4,11 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
-from tarnlight.physics.liquid.boundary import Boundary, home_of
-from tarnlight.physics.liquid.collisions import Flight, fly_among_solids
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.particles import GRAINS, Bins, Particle
+from tarnlight.physics.liquid.solids.boundary import Boundary, home_of
+from tarnlight.physics.liquid.solids.collisions import Flight, fly_among_solids
 from tarnlight.physics.liquid.sources.inlets import Jets, is_stalled, slowness_of, start_of, water_behind
 from tarnlight.physics.liquid.status import Status
 

@@ -5,11 +5,11 @@ import warp as wp
 from tarnlight.compute.intrinsics import leads_warp, warp_total
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
-from tarnlight.physics.liquid.boundary import Boundary, is_parted
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, centre_of
-from tarnlight.physics.liquid.multigrid import Hierarchy, set_right, set_row
 from tarnlight.physics.liquid.particles import GRAINS, Bins
+from tarnlight.physics.liquid.pressure.multigrid import Hierarchy, set_right, set_row
+from tarnlight.physics.liquid.solids.boundary import Boundary, is_parted
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 

@@ -8,10 +8,10 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
-from tarnlight.physics.liquid.boundary import Boundary, at_home, home_of
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, centre_of, spline
-from tarnlight.physics.liquid.multigrid import Hierarchy, set_right, set_row
+from tarnlight.physics.liquid.pressure.multigrid import Hierarchy, set_right, set_row
+from tarnlight.physics.liquid.solids.boundary import Boundary, at_home, home_of
 from tarnlight.physics.liquid.sources.inlets import (
     Jets,
     is_open,

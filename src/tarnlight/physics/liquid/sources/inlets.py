@@ -5,10 +5,10 @@ import math
 import warp as wp
 
 from tarnlight.geometry.solids import normal_of
-from tarnlight.physics.liquid.boundary import SKIN, Boundary, distance_at, is_seen, within_walls
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, within_grid
 from tarnlight.physics.liquid.level import TRUSTED
+from tarnlight.physics.liquid.solids.boundary import SKIN, Boundary, distance_at, is_seen, within_walls
 from tarnlight.physics.liquid.status import Status
 
 GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))

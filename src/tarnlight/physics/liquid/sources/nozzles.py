@@ -4,12 +4,12 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
-from tarnlight.physics.liquid.boundary import Boundary
-from tarnlight.physics.liquid.collisions import Flight, fly_among_solids
 from tarnlight.physics.liquid.forces.dragging import mover_at
 from tarnlight.physics.liquid.forces.stresses import Stresses
 from tarnlight.physics.liquid.grid import Grid, centre_of, unit
 from tarnlight.physics.liquid.particles import Bins, Particle
+from tarnlight.physics.liquid.solids.boundary import Boundary
+from tarnlight.physics.liquid.solids.collisions import Flight, fly_among_solids
 from tarnlight.physics.liquid.sources.inlets import NOZZLE, Jets, Mouth, is_stalled, slowness_of
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at

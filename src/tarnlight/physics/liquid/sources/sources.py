@@ -14,11 +14,11 @@ from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.compute.tables import Tables, records
 from tarnlight.compute.workers import count_workers
-from tarnlight.physics.liquid.boundary import SITE_VOLUME
 from tarnlight.physics.liquid.forces.stresses import Stresses
 from tarnlight.physics.liquid.grid import TILE_Z, Layout
 from tarnlight.physics.liquid.particles import GRAINS
-from tarnlight.physics.liquid.schedule import ConjugateGradients
+from tarnlight.physics.liquid.pressure.schedule import ConjugateGradients
+from tarnlight.physics.liquid.solids.boundary import SITE_VOLUME
 from tarnlight.physics.liquid.sources.births import give_birth
 from tarnlight.physics.liquid.sources.drains import Outlet, Outlets, empty_drains, open_drains
 from tarnlight.physics.liquid.sources.gifts import spread_gifts, take_gifts

@@ -8,10 +8,18 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.boundary import CUT, OPEN_LAYERS, Boundary, is_floored, is_marked, is_roofed, is_seen
 from tarnlight.physics.liquid.fields import DEEP, Fields
 from tarnlight.physics.liquid.grid import PAD, Grid, plain, spline
 from tarnlight.physics.liquid.level import TRACE, TRUSTED, density_at_level, level_at_density
+from tarnlight.physics.liquid.solids.boundary import (
+    CUT,
+    OPEN_LAYERS,
+    Boundary,
+    is_floored,
+    is_marked,
+    is_roofed,
+    is_seen,
+)
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 from tarnlight.physics.liquid.water import Water
 

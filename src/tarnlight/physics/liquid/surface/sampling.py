@@ -3,8 +3,8 @@
 import warp as wp
 
 from tarnlight.compute.intrinsics import between, fetch, least, most
-from tarnlight.physics.liquid.boundary import SEES_ALL, Boundary, step_to
 from tarnlight.physics.liquid.grid import Grid, plain, spline_weights
+from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary, step_to
 from tarnlight.physics.liquid.surface.body import Body, kept_index, level_of, nearest_kept, wetness_of
 
 SURE = 1.0e-3  # a wetness this near to zero or one says nothing of where the surface is

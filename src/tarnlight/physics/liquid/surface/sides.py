@@ -5,7 +5,8 @@ import warp as wp
 from tarnlight.compute.kernels import record
 from tarnlight.geometry.solid_packer import THINNEST
 from tarnlight.geometry.solids import normal_of
-from tarnlight.physics.liquid.boundary import (
+from tarnlight.physics.liquid.grid import Grid, centre_of, plain
+from tarnlight.physics.liquid.solids.boundary import (
     NOWHERE,
     Boundary,
     corner_of,
@@ -18,7 +19,6 @@ from tarnlight.physics.liquid.boundary import (
     step_to,
     within_walls,
 )
-from tarnlight.physics.liquid.grid import Grid, centre_of, plain
 from tarnlight.physics.liquid.surface.body import kept_index
 
 # Lengths are in cells of the grid.

@@ -4,8 +4,8 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.boundary import SEES_ALL, Boundary, is_seen
 from tarnlight.physics.liquid.grid import Grid, plain, unit
+from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary, is_seen
 from tarnlight.physics.liquid.surface.body import Body, nearest_kept
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 from tarnlight.physics.liquid.water import Water

@@ -11,9 +11,9 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.bricks import ROW, SIDE, brick_number
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.physics.liquid.boundary import HERE, SITE_VOLUME, Boundary, is_seen, step_to
 from tarnlight.physics.liquid.grid import Grid, centre_of, plain, unit
 from tarnlight.physics.liquid.particles import Bins, first_in, particle_count
+from tarnlight.physics.liquid.solids.boundary import HERE, SITE_VOLUME, Boundary, is_seen, step_to
 from tarnlight.physics.liquid.surface.body import Body, kept_index
 from tarnlight.physics.liquid.surface.pool import (
     BY_SOLID,

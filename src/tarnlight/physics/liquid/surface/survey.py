@@ -6,8 +6,8 @@ from tarnlight.compute.intrinsics import least, most
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.bricks import AIR, SIDE, WATER, BrickField, brick_of_number
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.physics.liquid.boundary import Boundary
 from tarnlight.physics.liquid.grid import Grid, spline_weights
+from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.surface.body import Body, forget_cell, nearest_kept
 from tarnlight.physics.liquid.surface.pool import BY_SOLID, BY_WATER, Pool, mark_bricks, node_position
 from tarnlight.physics.liquid.surface.sampling import SURE, layer_range

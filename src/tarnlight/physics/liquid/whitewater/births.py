@@ -13,11 +13,11 @@ from tarnlight.compute.random import combine, uniform
 from tarnlight.geometry.froth import PATCH
 from tarnlight.geometry.motes import Mote
 from tarnlight.optics.looks import BUBBLE, DROP
-from tarnlight.physics.liquid.boundary import NEAR_SOLID, Boundary, distance_at, is_marked
-from tarnlight.physics.liquid.collisions import Flight, stop_at_walls
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import PAD, Grid, plain
 from tarnlight.physics.liquid.particles import Bins, Particle, first_in
+from tarnlight.physics.liquid.solids.boundary import NEAR_SOLID, Boundary, distance_at, is_marked
+from tarnlight.physics.liquid.solids.collisions import Flight, stop_at_walls
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import SIDES, TILE_CELLS, Tiles, cell_at, my_cells, place_at
 from tarnlight.physics.liquid.whitewater.pool import PATCH_RADIUS, SPAN, Laws, Pool, drift_with, scattered, surface_near

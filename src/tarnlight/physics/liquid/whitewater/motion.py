@@ -10,9 +10,9 @@ from tarnlight.compute.workers import my_part
 from tarnlight.geometry.froth import PATCH
 from tarnlight.geometry.motes import Mote
 from tarnlight.optics.looks import BUBBLE, DROP
-from tarnlight.physics.liquid.boundary import NEAR_SOLID, Boundary, distance_at, is_marked
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, plain
+from tarnlight.physics.liquid.solids.boundary import NEAR_SOLID, Boundary, distance_at, is_marked
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles
 from tarnlight.physics.liquid.whitewater.pool import (

@@ -6,7 +6,10 @@ import warp as wp
 
 from tarnlight.compute.free_list import FreeList
 from tarnlight.geometry.motes import Mote
-from tarnlight.physics.liquid.boundary import (
+from tarnlight.physics.liquid.fields import CLOSED, Fields
+from tarnlight.physics.liquid.grid import Grid, Layout, plain
+from tarnlight.physics.liquid.level import depth_at
+from tarnlight.physics.liquid.solids.boundary import (
     NEAR_SOLID,
     SEES_ALL,
     Boundary,
@@ -15,10 +18,7 @@ from tarnlight.physics.liquid.boundary import (
     is_marked,
     is_seen,
 )
-from tarnlight.physics.liquid.collisions import Flight, fly_among_solids, stop_at_walls
-from tarnlight.physics.liquid.fields import CLOSED, Fields
-from tarnlight.physics.liquid.grid import Grid, Layout, plain
-from tarnlight.physics.liquid.level import depth_at
+from tarnlight.physics.liquid.solids.collisions import Flight, fly_among_solids, stop_at_walls
 from tarnlight.scene import types
 from tarnlight.scene.constants import GRAVITY
 

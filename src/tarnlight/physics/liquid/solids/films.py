@@ -8,8 +8,10 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.solids import normal_of, sample_solid
-from tarnlight.physics.liquid.boundary import FAR, Boundary
-from tarnlight.physics.liquid.coupling import (
+from tarnlight.physics.liquid.fields import Fields
+from tarnlight.physics.liquid.grid import Grid, centre_of, within_grid
+from tarnlight.physics.liquid.solids.boundary import FAR, Boundary
+from tarnlight.physics.liquid.solids.coupling import (
     BLOWS,
     HEAD,
     ONE,
@@ -21,8 +23,6 @@ from tarnlight.physics.liquid.coupling import (
     next_owner,
     row_of,
 )
-from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, centre_of, within_grid
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 

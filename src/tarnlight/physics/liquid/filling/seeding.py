@@ -16,8 +16,11 @@ from tarnlight.compute.scan import exclusive_scan
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.placement import Placed, Placer
 from tarnlight.geometry.solid_packer import SolidPacker
-from tarnlight.physics.liquid.basins import Floats, Patch, reached_by, standing_in
-from tarnlight.physics.liquid.boundary import (
+from tarnlight.physics.liquid.filling.basins import Floats, Patch, reached_by, standing_in
+from tarnlight.physics.liquid.filling.moulds import cast, share_sites
+from tarnlight.physics.liquid.grid import PAD, Grid, Layout
+from tarnlight.physics.liquid.particles import Bins, Particle, in_grains
+from tarnlight.physics.liquid.solids.boundary import (
     NOWHERE,
     SITE_VOLUME,
     Boundary,
@@ -26,9 +29,6 @@ from tarnlight.physics.liquid.boundary import (
     site_index,
     within_walls,
 )
-from tarnlight.physics.liquid.grid import PAD, Grid, Layout
-from tarnlight.physics.liquid.moulds import cast, share_sites
-from tarnlight.physics.liquid.particles import Bins, Particle, in_grains
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.water import Water
 from tarnlight.scene import types

@@ -10,10 +10,10 @@ from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.geometry.bricks import BrickField
 from tarnlight.geometry.placement import Placed
-from tarnlight.physics.liquid.contents import Container, tally_contents
-from tarnlight.physics.liquid.gauges import read_heights, read_velocities
+from tarnlight.physics.liquid.meters.contents import Container, tally_contents
+from tarnlight.physics.liquid.meters.gauges import read_heights, read_velocities
+from tarnlight.physics.liquid.meters.volume import GPU_TALLIES, NOWHERE, tally_volume
 from tarnlight.physics.liquid.particles import GRAINS
-from tarnlight.physics.liquid.volume import GPU_TALLIES, NOWHERE, tally_volume
 from tarnlight.physics.liquid.water import Water
 from tarnlight.physics.movers import Floats
 

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from tarnlight.formats.models import Triangles
 from tarnlight.geometry.placement import Placed
-from tarnlight.physics.liquid.boundary import NOWHERE, SITE_VOLUME, Boundary
 from tarnlight.physics.liquid.grid import PAD, Layout
+from tarnlight.physics.liquid.solids.boundary import NOWHERE, SITE_VOLUME, Boundary
 from tarnlight.scene.errors import InputError
 
 Floats = NDArray[np.float64]

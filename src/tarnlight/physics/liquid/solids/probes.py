@@ -8,11 +8,11 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.geometry.placement import SPHERE, Placed
-from tarnlight.physics.liquid.boundary import Boundary, at_home, home_of, within_walls
-from tarnlight.physics.liquid.displacement import GRAINS, LUMPS, SIDE, displacement_of
 from tarnlight.physics.liquid.fields import DEEP, Fields
 from tarnlight.physics.liquid.grid import Grid, Layout
 from tarnlight.physics.liquid.level import depth_at
+from tarnlight.physics.liquid.solids.boundary import Boundary, at_home, home_of, within_walls
+from tarnlight.physics.liquid.solids.displacement import GRAINS, LUMPS, SIDE, displacement_of
 from tarnlight.physics.movers import Floats, Movers
 from tarnlight.scene import types
 

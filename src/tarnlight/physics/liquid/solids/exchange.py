@@ -6,8 +6,18 @@ from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
-from tarnlight.physics.liquid.coupling import BLOWS, LOAD, ONE, PRESSURE, ROW, WALL_ROWS, WEIGHT, Coupling, Motion
-from tarnlight.physics.liquid.obstacles import Obstacles
+from tarnlight.physics.liquid.solids.coupling import (
+    BLOWS,
+    LOAD,
+    ONE,
+    PRESSURE,
+    ROW,
+    WALL_ROWS,
+    WEIGHT,
+    Coupling,
+    Motion,
+)
+from tarnlight.physics.liquid.solids.obstacles import Obstacles
 from tarnlight.physics.movers import Floats, Movers
 
 MOST_BALANCE = 0.5  # of the load on a solid
@@ -74,7 +84,7 @@ class Exchange:
     def settle(self, totals: Floats) -> None:
         """At the end of a substep. Adds its impulses, in SI and about their offsets, to the objects' `totals`."""
         tally = self._tally / ONE
-        solids, walls, whole = tally[WALL_ROWS:], *(self._sums @ tally).tolist()
+        solids, (walls, whole) = tally[WALL_ROWS:], (self._sums @ tally).tolist()
         totals[self._numbers] += (solids[:, PRESSURE : PRESSURE + 6] + self._beside) * self._units
         lost = [self._fall * self._resting[k] - walls[BLOWS + k] - whole[PRESSURE + k] for k in range(3)]
         load = max(whole[LOAD], max(map(abs, lost)) / MOST_BALANCE, 1e-30)

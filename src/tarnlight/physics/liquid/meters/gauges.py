@@ -5,7 +5,11 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.bricks import BrickField
 from tarnlight.geometry.solids import normal_of
-from tarnlight.physics.liquid.boundary import (
+from tarnlight.physics.liquid.fields import UNUSED, Fields
+from tarnlight.physics.liquid.grid import Grid, unit
+from tarnlight.physics.liquid.level import depth_at
+from tarnlight.physics.liquid.particles import Bins, first_in
+from tarnlight.physics.liquid.solids.boundary import (
     SKIN,
     Boundary,
     at_home,
@@ -15,10 +19,6 @@ from tarnlight.physics.liquid.boundary import (
     rough_distance,
     within_walls,
 )
-from tarnlight.physics.liquid.fields import UNUSED, Fields
-from tarnlight.physics.liquid.grid import Grid, unit
-from tarnlight.physics.liquid.level import depth_at
-from tarnlight.physics.liquid.particles import Bins, first_in
 from tarnlight.physics.liquid.surface.pool import REFINE, value_at
 
 kernel_module(__name__)

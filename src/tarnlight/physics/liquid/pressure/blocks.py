@@ -6,9 +6,9 @@ and its inner faces are solved exactly afterwards, so every cell ends free of di
 
 import warp as wp
 
-from tarnlight.physics.liquid.boundary import corner_of
 from tarnlight.physics.liquid.grid import Grid, plain
-from tarnlight.physics.liquid.multigrid import Hierarchy
+from tarnlight.physics.liquid.pressure.multigrid import Hierarchy
+from tarnlight.physics.liquid.solids.boundary import corner_of
 
 
 @wp.func

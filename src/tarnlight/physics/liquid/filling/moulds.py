@@ -10,9 +10,9 @@ from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.solid_packer import SolidPacker, Space
 from tarnlight.geometry.solids import Solids, sample_solid
-from tarnlight.physics.liquid.basins import Patch
-from tarnlight.physics.liquid.boundary import corner_of, middle_of
+from tarnlight.physics.liquid.filling.basins import Patch
 from tarnlight.physics.liquid.grid import PAD, TILE, Layout
+from tarnlight.physics.liquid.solids.boundary import corner_of, middle_of
 
 kernel_module(__name__)
 

@@ -8,13 +8,13 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.physics.liquid.band.stores import Stores, is_retired
-from tarnlight.physics.liquid.blocks import child_of, is_merged, link_between
-from tarnlight.physics.liquid.boundary import Boundary, corner_of
-from tarnlight.physics.liquid.conjugate import Search
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.level import repair_of
-from tarnlight.physics.liquid.multigrid import Hierarchy, set_right, set_row
+from tarnlight.physics.liquid.pressure.blocks import child_of, is_merged, link_between
+from tarnlight.physics.liquid.pressure.conjugate import Search
+from tarnlight.physics.liquid.pressure.multigrid import Hierarchy, set_right, set_row
+from tarnlight.physics.liquid.solids.boundary import Boundary, corner_of
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import TILE_CELLS, Tiles, tile_count
 

@@ -15,7 +15,8 @@ from tarnlight.geometry.solids import (
     sample_solid,
     solid_near,
 )
-from tarnlight.physics.liquid.boundary import (
+from tarnlight.physics.liquid.grid import Grid, centre_of, unit, within_grid
+from tarnlight.physics.liquid.solids.boundary import (
     FAR,
     HERE,
     LEAST_OPEN,
@@ -34,7 +35,6 @@ from tarnlight.physics.liquid.boundary import (
     site_within_walls,
     within_walls,
 )
-from tarnlight.physics.liquid.grid import Grid, centre_of, unit, within_grid
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 
 kernel_module(__name__)

@@ -12,16 +12,16 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid import coarse
-from tarnlight.physics.liquid.blocks import link_between
-from tarnlight.physics.liquid.boundary import PUSHED, Boundary, is_marked
-from tarnlight.physics.liquid.conjugate import Search
-from tarnlight.physics.liquid.coupling import FINAL, Coupling, solid_outflow, tally_pressure
 from tarnlight.physics.liquid.fields import PROJECTED, Fields
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.level import repair_of
-from tarnlight.physics.liquid.multigrid import Hierarchy, Row, set_right, set_row
-from tarnlight.physics.liquid.schedule import ConjugateGradients
+from tarnlight.physics.liquid.pressure import coarse
+from tarnlight.physics.liquid.pressure.blocks import link_between
+from tarnlight.physics.liquid.pressure.conjugate import Search
+from tarnlight.physics.liquid.pressure.multigrid import Hierarchy, Row, set_right, set_row
+from tarnlight.physics.liquid.pressure.schedule import ConjugateGradients
+from tarnlight.physics.liquid.solids.boundary import PUSHED, Boundary, is_marked
+from tarnlight.physics.liquid.solids.coupling import FINAL, Coupling, solid_outflow, tally_pressure
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.sums import Sums, make_sums, sum_before, sum_cells, total_of
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells

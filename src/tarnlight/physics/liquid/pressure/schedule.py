@@ -14,12 +14,10 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
 from tarnlight.compute.teams import TEAM, team_sum, wait_for_grid
 from tarnlight.compute.workers import count_workers
-from tarnlight.physics.liquid import conjugate
-from tarnlight.physics.liquid.boundary import Boundary
-from tarnlight.physics.liquid.conjugate import Progress, Search, stretch
-from tarnlight.physics.liquid.coupling import Coupling
 from tarnlight.physics.liquid.grid import Grid
-from tarnlight.physics.liquid.multigrid import (
+from tarnlight.physics.liquid.pressure import conjugate
+from tarnlight.physics.liquid.pressure.conjugate import Progress, Search, stretch
+from tarnlight.physics.liquid.pressure.multigrid import (
     BOOST,
     Hierarchy,
     Level,
@@ -28,6 +26,8 @@ from tarnlight.physics.liquid.multigrid import (
     descend_level,
     make_hierarchy,
 )
+from tarnlight.physics.liquid.solids.boundary import Boundary
+from tarnlight.physics.liquid.solids.coupling import Coupling
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles
 from tarnlight.physics.liquid.water import Water

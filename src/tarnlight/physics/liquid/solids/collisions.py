@@ -5,8 +5,8 @@ import warp as wp
 from tarnlight.compute.intrinsics import rolled
 from tarnlight.compute.kernels import record
 from tarnlight.geometry.solids import bin_of, count_near, normal_of, sample_solid, shift_of, solid_near
-from tarnlight.physics.liquid.boundary import FAR, SKIN, Boundary, distance_at, within_walls
 from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.solids.boundary import FAR, SKIN, Boundary, distance_at, within_walls
 
 MOST_STEPS, MOST_PASSES = 48, 4
 BURIED = 0.13  # cells; no step goes so deep into a thin wall, so a solid was put on this particle

@@ -11,10 +11,10 @@ from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.solids import is_round, pose_of, sample_solid
-from tarnlight.physics.liquid.boundary import PUSHED, TOUCHED, WALLED, Boundary, is_marked
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, centre_of, plain, unit
 from tarnlight.physics.liquid.particles import Bins
+from tarnlight.physics.liquid.solids.boundary import PUSHED, TOUCHED, WALLED, Boundary, is_marked
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 

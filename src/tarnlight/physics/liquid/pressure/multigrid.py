@@ -13,8 +13,8 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.teams import my_eighths, my_octets, octet_sum
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.physics.liquid.boundary import corner_of
 from tarnlight.physics.liquid.grid import Layout, plain
+from tarnlight.physics.liquid.solids.boundary import corner_of
 from tarnlight.physics.liquid.tiles import Tiles, tile_count
 
 APRON = 2

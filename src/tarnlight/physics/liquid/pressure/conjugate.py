@@ -9,11 +9,11 @@ import warp as wp
 from tarnlight.compute.intrinsics import WARP, on_cuda
 from tarnlight.compute.teams import TEAM, team_sum
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.physics.liquid.blocks import child_of, is_merged, multiply_block
-from tarnlight.physics.liquid.boundary import Boundary
-from tarnlight.physics.liquid.coupling import TRIAL, Coupling, Push, add_push, gather_push, solid_outflow
 from tarnlight.physics.liquid.grid import Grid, plain
-from tarnlight.physics.liquid.multigrid import BOOST, Hierarchy, Level, ascend, index_in, multiply, set_right
+from tarnlight.physics.liquid.pressure.blocks import child_of, is_merged, multiply_block
+from tarnlight.physics.liquid.pressure.multigrid import BOOST, Hierarchy, Level, ascend, index_in, multiply, set_right
+from tarnlight.physics.liquid.solids.boundary import Boundary
+from tarnlight.physics.liquid.solids.coupling import TRIAL, Coupling, Push, add_push, gather_push, solid_outflow
 from tarnlight.physics.liquid.status import Status
 
 # The solve ends when the RMS divergence is under both limits, or is lost in rounding.

@@ -11,9 +11,9 @@ from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.solids import Solids, normal_of, pose_of, sample_solid, to_frame
 from tarnlight.physics.liquid.band.stores import Stores
-from tarnlight.physics.liquid.boundary import FAR, HERE, SITE_VOLUME, Boundary, corner_of, open_site, step_to
 from tarnlight.physics.liquid.grid import PAD, Grid
 from tarnlight.physics.liquid.particles import GRAINS, Bins, first_in
+from tarnlight.physics.liquid.solids.boundary import FAR, HERE, SITE_VOLUME, Boundary, corner_of, open_site, step_to
 from tarnlight.physics.liquid.water import Water
 
 kernel_module(__name__)

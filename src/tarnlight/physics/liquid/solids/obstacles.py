@@ -16,9 +16,9 @@ from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.solid_packer import REACH, SolidPacker, Space
 from tarnlight.geometry.solids import CROWD, Move, Pose, Solid, Solids, to_frame
-from tarnlight.physics.liquid import cutting, room
-from tarnlight.physics.liquid.boundary import make_boundary
 from tarnlight.physics.liquid.grid import TILE, Grid, Layout
+from tarnlight.physics.liquid.solids import cutting, room
+from tarnlight.physics.liquid.solids.boundary import make_boundary
 from tarnlight.physics.liquid.tiles import SIDES, Tiles, over_tiles
 
 kernel_module(__name__)
@@ -109,7 +109,7 @@ class Obstacles:
         fixed = [n for n, item in enumerate(objects) if n not in moving and self._packer.intrudes(item)]
         self.numbers, self.small = np.array(movers + fixed, np.intp), np.array(sorted(small), np.intp)
         self.movers = len(movers)
-        solids = self._packer.pack([objects[n] for n in self.numbers], self.movers)
+        solids = self._packer.pack([objects[n] for n in movers + fixed], self.movers)
         self._moves = Mailbox(self._machine, Move, max(self.movers, 1))
         solids.moves = self._moves.array
         self.boundary.solids = solids

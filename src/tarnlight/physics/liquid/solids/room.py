@@ -6,7 +6,8 @@ from tarnlight.compute.intrinsics import fetch_halves
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.teams import my_eighths, my_octets, octet_sum
 from tarnlight.geometry.solids import normal_of
-from tarnlight.physics.liquid.boundary import (
+from tarnlight.physics.liquid.grid import Grid, centre_of, plain, spline, spline_weights, unit, within_grid
+from tarnlight.physics.liquid.solids.boundary import (
     CUT,
     HERE,
     NEAR_SOLID,
@@ -26,7 +27,6 @@ from tarnlight.physics.liquid.boundary import (
     neighbour,
     step_to,
 )
-from tarnlight.physics.liquid.grid import Grid, centre_of, plain, spline, spline_weights, unit, within_grid
 from tarnlight.physics.liquid.tiles import TILE_CELLS, Tiles, cell_at, my_cells, place_at, tile_count
 
 kernel_module(__name__)

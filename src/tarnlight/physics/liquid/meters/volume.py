@@ -8,9 +8,9 @@ from tarnlight.compute.intrinsics import fetch, leads_warp, least, lowest, on_cu
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.bricks import SIDE, WATER, BrickField, brick_number, node_index, unpack_corner
 from tarnlight.geometry.solids import normal_of
-from tarnlight.physics.liquid.boundary import Boundary, corner_of, distance_at
 from tarnlight.physics.liquid.grid import PAD, Grid
 from tarnlight.physics.liquid.particles import GRAINS
+from tarnlight.physics.liquid.solids.boundary import Boundary, corner_of, distance_at
 from tarnlight.physics.liquid.surface.pool import REFINE, value_at
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 

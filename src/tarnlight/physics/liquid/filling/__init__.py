@@ -1,0 +1,1 @@
+"""The water at the start."""

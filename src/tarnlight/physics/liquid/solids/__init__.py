@@ -1,0 +1,1 @@
+"""Walls and objects as the liquid meets them, and the forces between the two."""
