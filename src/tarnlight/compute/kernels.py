@@ -4,8 +4,6 @@ from typing import TypeVar, dataclass_transform
 
 import warp as wp
 
-from tarnlight.compute import liveness
-
 T = TypeVar("T")
 
 BLOCK = 128  # threads in a CUDA block; Warp compiles a module again for each size, so a module has one
@@ -23,7 +21,6 @@ def kernel_module(name: str, *, fast_math: bool = True, block: int = BLOCK, hast
         "fast_math": fast_math,
         "block_dim": block,
         "max_unroll": 4,
-        liveness.OPTION: True,
     }
     wp.get_module(name).options.update(options, **({"optimization_level": 2} if hasty else {}))
     _blocks[name] = block

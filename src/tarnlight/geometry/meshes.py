@@ -5,19 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 import warp as wp
 
-from tarnlight.compute.intrinsics import fetch4
-from tarnlight.compute.packing import bits_of, xyz
 from tarnlight.compute.tables import Tables
 from tarnlight.formats.models import Triangles
-from tarnlight.geometry.instances import Instances, instance_surface, local_ray, nearest_instance
-from tarnlight.geometry.mesh_tree import tree_rows, walk_tree
+from tarnlight.geometry.instances import (
+    MISS,
+    Instances,
+    instance_surface,
+    local_ray,
+    nearest_instance,
+)
 from tarnlight.geometry.surface import Ray, Surface, no_surface
 
 
 @wp.struct
 class Meshes:
     instances: Instances
-    trees: wp.array[wp.uint64]  # by instance: the address of its `tree_rows`
+    ids: wp.array[wp.uint64]  # by instance: its `wp.Mesh`, whose velocities hold the vertex normals
 
 
 class MeshStore:
@@ -25,27 +28,38 @@ class MeshStore:
 
     def __init__(self, tables: Tables) -> None:
         self._tables = tables
-        self._built: dict[Triangles, wp.array] = {}
+        self._built: dict[Triangles, wp.Mesh] = {}
 
     def make_meshes(self, instances: Instances, used: Sequence[Triangles]) -> Meshes:
         """`used` is by instance."""
-        meshes, machine, built = Meshes(), self._tables.machine, self._built
-        self._built = {t: built[t] if t in built else machine.array(tree_rows(t), wp.vec4) for t in set(used)}
+        meshes = Meshes()
         meshes.instances = instances
-        meshes.trees = self._tables.put("trees", np.array([self._built[t].ptr for t in used], np.uint64), wp.uint64)
+        self._built = {triangles: self._built.get(triangles) or self._build(triangles) for triangles in set(used)}
+        meshes.ids = self._tables.put("mesh ids", np.array([self._built[t].id for t in used], np.uint64), wp.uint64)
         return meshes
+
+    def _build(self, triangles: Triangles) -> wp.Mesh:
+        machine = self._tables.machine
+        return wp.Mesh(
+            points=machine.array(triangles.points, wp.vec3),
+            indices=machine.array(triangles.faces.ravel(), int),
+            velocities=machine.array(triangles.normals, wp.vec3),
+            bvh_constructor="cubql" if machine.is_cuda else "sah",
+        )
 
 
 @wp.func
 def _intersect_mesh(meshes: Meshes, i: int, tag: int, ray: Ray, span: wp.vec2) -> wp.vec4:
     o, d = local_ray(meshes.instances, i, ray)
-    return walk_tree(wp.array(ptr=meshes.trees[i], shape=(0,), dtype=wp.vec4), o, d, ray.reach, False)
+    hit = wp.mesh_query_ray(meshes.ids[i], o, d, ray.reach)
+    face = hit.face
+    return wp.vec4(wp.where(hit.result, hit.t, MISS), hit.u, hit.v, wp.cast(face, wp.float32))
 
 
 @wp.func
 def _touch_mesh(meshes: Meshes, i: int, tag: int, ray: Ray, span: wp.vec2) -> wp.vec4:
     o, d = local_ray(meshes.instances, i, ray)
-    return walk_tree(wp.array(ptr=meshes.trees[i], shape=(0,), dtype=wp.vec4), o, d, ray.reach, True)
+    return wp.vec4(wp.where(wp.mesh_query_ray_anyhit(meshes.ids[i], o, d, ray.reach), 0.0, MISS), 0.0, 0.0, 0.0)
 
 
 @wp.func
@@ -72,12 +86,15 @@ def closest(meshes: Meshes, ray: Ray) -> Surface:
     i, hit = _search(meshes, ray, False)
     if i < 0:
         return no_surface()
-    rows, row = wp.array(ptr=meshes.trees[i], shape=(0,), dtype=wp.vec4), bits_of(hit)
-    p, at_p = xyz(fetch4(rows, row)), xyz(fetch4(rows, row + 3))
-    to_q, to_r = xyz(fetch4(rows, row + 1)) - p, xyz(fetch4(rows, row + 2)) - p
-    turn_q, turn_r = xyz(fetch4(rows, row + 4)) - at_p, xyz(fetch4(rows, row + 5)) - at_p
-    surface = instance_surface(meshes.instances, i, ray, hit[0], wp.cross(wp.normalize(to_q), wp.normalize(to_r)))
-    smooth = (at_p + hit[1] * turn_q + hit[2] * turn_r) * meshes.instances.all[i].to_local
+    mesh, face_bits = meshes.ids[i], hit[3]
+    corner = 3 * wp.cast(face_bits, wp.int32)
+    p = wp.mesh_get_point(mesh, corner)
+    to_q, to_r = wp.mesh_get_point(mesh, corner + 1) - p, wp.mesh_get_point(mesh, corner + 2) - p
+    flat = wp.cross(wp.normalize(to_q), wp.normalize(to_r))
+    surface = instance_surface(meshes.instances, i, ray, hit[0], flat)
+    at_p = wp.mesh_get_velocity(mesh, corner)
+    turn_q, turn_r = wp.mesh_get_velocity(mesh, corner + 1) - at_p, wp.mesh_get_velocity(mesh, corner + 2) - at_p
+    smooth = (at_p + hit[2] * turn_q + (1.0 - hit[1] - hit[2]) * turn_r) * meshes.instances.all[i].to_local
     if wp.dot(smooth, surface.normal) > 0.0:
         surface.shading = wp.normalize(smooth)
     bend = (wp.dot(turn_q, to_q) + wp.dot(turn_r, to_r)) / (wp.length_sq(to_q) + wp.length_sq(to_r))

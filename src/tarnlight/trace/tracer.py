@@ -24,7 +24,7 @@ from tarnlight.trace.queue import (
 
 @wp.func
 def _pick(queue: Queue, later: meshes.Meshes, slot: int) -> None:
-    if later.trees.shape[0] == 0:
+    if later.ids.shape[0] == 0:
         return
     if meshes.is_near(later, load_ray(queue, slot)) or meshes.is_near(later, load_shadow(queue, slot)):
         set_aside(queue, slot, PICKED)
