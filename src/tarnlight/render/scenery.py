@@ -167,7 +167,7 @@ class Scenery:
     @property
     def geometry(self) -> tracer.Geometry:
         kinds: list[tuple[wp.Kernel, object]] = [(tracer.trace_shapes, self._shapes)] if self.placed else []
-        kinds += [(tracer.trace_meshes, self._models)] if len(self._models.trees) else []
+        kinds += [(tracer.trace_meshes, self._models)] if len(self._models.ids) else []
         kinds += [(tracer.trace_liquid, self._liquid.surface)] if self._liquid else []
         return [(kernel, data, self._models) for kernel, data in kinds]
 

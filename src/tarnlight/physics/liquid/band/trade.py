@@ -148,9 +148,8 @@ def carry_stores(
             continue
         store, faces = stores.cells[cell], _faces(grid, fields, cell)
         store.rest = wp.min(store.rest + dt / DWELL, 1.0)
-        if not (is_calm(faces, was, status[0]) and is_deep(grid, boundary, fields, at, cell, was)) or is_reserved(
-            reserved, at
-        ):
+        is_quiet = is_calm(faces, was, status[0]) and not is_reserved(reserved, at)
+        if not (is_quiet and is_deep(grid, boundary, fields, at, cell, was)):
             store.rest = 0.0
         gain = wp.vec4()
         if was:
