@@ -8,7 +8,8 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
 from tarnlight.formats.models import Triangles
 from tarnlight.geometry.placement import MESH, Placer
-from tarnlight.geometry.solids import SolidPacker, Solids, solid_distance
+from tarnlight.geometry.solid_packer import SolidPacker, Space
+from tarnlight.geometry.solids import Solids, nearest_solid
 from tarnlight.scene import types
 
 kernel_module(__name__)
@@ -16,15 +17,18 @@ kernel_module(__name__)
 POSE = {"position": (0.3, -0.2, 0.1), "rotation": (20, 50, -35)}
 POINTS = np.random.default_rng(0).uniform(-1.2, 1.2, (4000, 3))
 SPACING = 0.04
+CELL = 2 * SPACING
+SPACE = Space(np.zeros(3), CELL, np.array([[-1.2] * 3, [1.2] * 3]), bins=(1, 1, 1), bin_size=(1, 1, 1))
 
 
 @wp.kernel
 def sample(solids: Solids, points: wp.array[wp.vec3], distances: wp.array[float]):
-    distances[wp.tid()] = solid_distance(solids, points[wp.tid()], 10.0)
+    _solid, nearest = nearest_solid(solids, points[wp.tid()] / CELL, 0.0, 10.0 / CELL)
+    distances[wp.tid()] = nearest[3] * CELL
 
 
 def distances(machine, objects, points=POINTS):
-    solids = SolidPacker(machine, np.array([[-1.2] * 3, [1.2] * 3]), SPACING, thickness=0.1, reach=10).pack(objects)
+    solids = SolidPacker(machine, SPACE).pack(objects, movers=0)
     result, program = machine.zeros(len(points), float), Program(machine)
     program.launch(sample, len(points), solids, machine.array(points, wp.vec3), result)
     program.run()
@@ -53,7 +57,7 @@ def test_a_union_of_a_stretched_box_and_a_ball_is_exact(machine):
 
 
 def test_no_solids_are_far_away(machine):
-    assert (distances(machine, []) == 10).all()
+    assert distances(machine, []) == pytest.approx(10)
 
 
 @pytest.mark.parametrize("offset", [-0.005, 0.0, 0.005])
@@ -77,11 +81,11 @@ def test_a_prism_is_as_far_as_its_nearest_point(machine):
     np.testing.assert_allclose(distances(machine, [prism], POINTS[:1000]), expected, atol=2e-3)
 
 
-def test_a_rectangle_is_a_slab_behind_its_face(machine):
+def test_a_rectangle_is_a_slab_a_quarter_of_a_cell_thick_behind_its_face(machine):
     sheet = place(types.Rectangle(size=(1, 2)))
-    local = np.array([[0.5, 0.2, 0.5], [0.5, 0, -0.5], [0, -0.05, 0], [0, -0.3, 0], [1.2, -0.05, 0]])
+    local = np.array([[0.5, 0.2, 0.5], [0.5, 0, -0.5], [0, -0.01, 0], [0, -0.22, 0], [1.2, -0.01, 0]])
     np.testing.assert_allclose(
-        distances(machine, [sheet], to_world(sheet, local)), [0.2, 0, -0.05, 0.2, 0.1], atol=1e-5
+        distances(machine, [sheet], to_world(sheet, local)), [0.2, 0, -0.01, 0.2, 0.1], atol=1e-5
     )
 
 
