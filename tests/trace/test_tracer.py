@@ -86,6 +86,23 @@ def test_a_tangle_of_triangles_is_hit_where_trying_them_all_says(device, tmp_pat
     assert depth == pytest.approx(nearest, rel=1e-4)
 
 
+@pytest.mark.parametrize(
+    "material", [matte(0.5), GLASS, matte(0.2, emission=(2, 2, 2))], ids=["matte", "glass", "lamp"]
+)
+def test_a_mesh_shades_shadows_and_glows_like_the_same_box(device, cube, material):
+    wall = tl.Object(shape=tl.Box(size=(9, 9, 1)), position=(0, 0, -1.5), material=matte(0.5))
+    scenes = (
+        tl.Scene(
+            camera=CAMERA,
+            lights=[tl.Sun(direction=(1, -1, -1))],
+            objects=[wall, tl.Object(shape=shape, rotation=(20, 30, 0), material=material)],
+        )
+        for shape in (tl.Box(), cube)
+    )
+    box, mesh = (color(device, scene, 32, 64).reshape(4, 8, 4, 8, 3).mean(axis=(1, 3)) for scene in scenes)
+    assert mesh == pytest.approx(box, rel=0.02)
+
+
 def test_a_smooth_mesh_has_the_normals_of_its_sphere(device, tmp_path):
     trimesh.creation.icosphere(3).export(tmp_path / "ball.obj")
     ball, mesh = (
