@@ -140,3 +140,20 @@ def test_bad_calls_are_refused_by_name_and_change_nothing(world, call, message):
     with pytest.raises(tl.InputError, match=f"^{message}"):
         call(world)
     assert world.measure() == before
+
+
+def test_editing_one_axis_among_other_edits_leaves_the_other_axes_alone(device):
+    ball = tl.Object(name="b", shape=tl.Sphere(), velocity=(1, 0, 0), body=tl.Body(density=500))
+    world = tl.World(tl.Scene(objects=[ball], gravity=0), device)
+    world.step(2)
+    world.update({"objects.b.position.1": 3, "objects.b.velocity.2": 1, "camera.fov": 40})
+    assert [*world["b"].position, *world["b"].velocity] == pytest.approx([2, 3, 0, 1, 0, 1])
+
+
+def test_a_swung_mass_flies_off_at_its_own_speed(device):
+    hammer = tl.Object(shape=tl.Box(size=(1, 0.1, 0.1)), body=tl.Body(mass=1, centre_of_mass=(0.4, 0, 0)))
+    world = tl.World(tl.Scene(objects=[hammer], gravity=0), device)
+    world[0].drive(quaternion=(np.cos(0.05), 0, 0, np.sin(0.05)))
+    world.step(0.01)
+    world[0].release()
+    assert world[0].velocity == pytest.approx([-4 * np.sin(0.1), 4 * np.cos(0.1), 0], abs=1e-6)

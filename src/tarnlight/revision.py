@@ -11,16 +11,15 @@ from tarnlight.scene.edits import object_path
 from tarnlight.scene.types import Material, Object, Scene
 
 MOTION_KEYS = POSE_KEYS | PATH_KEYS
-EVERY_AXIS = slice(None)
+EVERY_AXIS = [0, 1, 2]
 
 
 @dataclass(frozen=True)
 class Touch:
-    """An edit to the `keys` of an object that has been there before."""
+    """An edit to an object that has been there before: the axes that were given of each key."""
 
     number: int
-    keys: frozenset[str]
-    axes: slice
+    axes: dict[str, list[int]]
 
 
 class Revision:
@@ -37,18 +36,18 @@ class Revision:
         self._changed = [
             (n, old.objects[m], now) for n, (m, now) in enumerate(pairs) if m is not None and old.objects[m] is not now
         ]
-        touches = {
-            n: Touch(n, frozenset(key for key in MOTION_KEYS if getattr(was, key) != getattr(now, key)), EVERY_AXIS)
-            for n, was, now in self._changed
-        }
-        for path in paths if len(new.objects) == len(old.objects) else ():
-            if (found := object_path(old if len(paths) == 1 else new, path)) and found[0] < len(new.objects):
-                number, steps = found
-                if keys := MOTION_KEYS & set(steps[:1] or MOTION_KEYS):
-                    is_one_axis = len(paths) == 1 and len(steps) == 2 and steps[0] != "keyframes"
-                    axes = slice(int(steps[1]), int(steps[1]) + 1) if is_one_axis else EVERY_AXIS
-                    touches[number] = Touch(number, keys | (touches[number].keys if number in touches else keys), axes)
-        self.touches = [touch for touch in touches.values() if touch.keys]
+        given: dict[int, dict[str, list[int]]] = {}
+        for path in paths:
+            is_lone = len(paths) == 1 and len(new.objects) == len(old.objects)
+            number, steps = object_path(old if is_lone else new, path) or (len(new.objects), [])
+            if number < len(new.objects) and (steps or len(new.objects) == len(old.objects)):
+                for key in MOTION_KEYS & set(steps[:1] or MOTION_KEYS):
+                    axes = [int(steps[1])] if len(steps) == 2 and key != "keyframes" else EVERY_AXIS
+                    given.setdefault(number, {}).setdefault(key, []).extend(axes)
+        for n, was, now in self._changed:
+            differences = {key: EVERY_AXIS for key in MOTION_KEYS if getattr(was, key) != getattr(now, key)}
+            given[n] = differences | given.get(n, {})
+        self.touches = [Touch(number, axes) for number, axes in given.items() if axes]
 
     @property
     def only_tunes(self) -> bool:
@@ -62,7 +61,7 @@ class Revision:
         """Whether any solid has come, gone, changed its shape or jumped."""
         return (
             not self.is_in_order
-            or any(touch.keys - {"velocity", "spin"} for touch in self.touches)
+            or any(touch.axes.keys() - {"velocity", "spin"} for touch in self.touches)
             or any((was.shape, was.scale) != (now.shape, now.scale) for _, was, now in self._changed)
         )
 
@@ -75,7 +74,7 @@ class Revision:
         rows = {number: row for row, number in enumerate(motion["object"].tolist())}
         for touch in self.touches:
             if (row := rows.get(touch.number)) is not None:
-                edit_row(motion[row : row + 1], self._new[touch.number], touch.keys, touch.axes, time)
+                edit_row(motion[row : row + 1], self._new[touch.number], touch.axes, time)
         return motion
 
 

@@ -19,6 +19,7 @@ from tarnlight.scene.types import Liquid, Object, Scene
 from tarnlight.snapshot import Snapshot
 
 REPORTED_STEP = 0.25  # seconds of simulation between reports of progress
+SHORTEST_STEP = 1e-9  # seconds; a shorter one is what rounding has left of a difference of times
 Approval = Callable[[Scene, list[Placed]], None]
 
 
@@ -37,10 +38,12 @@ class Simulation:
         self._name(scene, tuple(object() for _ in scene.objects))
 
     def step(self, seconds: float) -> None:
-        if not seconds:
+        if seconds < SHORTEST_STEP:
+            self.time += seconds
             return
         bodies, liquid, end, left = self.bodies, self.liquid, self.time + seconds, seconds
-        reported = seconds
+        # A projection also answers for the motion of the substep before it, so a shorter step borrows from that.
+        reported, window = seconds, max(seconds, liquid.last_substep if liquid else 0.0)
         bodies.begin_step(seconds)
         while left > 0 and (liquid or bodies.numbers):
             longest = liquid.longest_substep(bodies.fastest_in_bounds) if liquid else LONGEST_SUBSTEP
@@ -56,7 +59,7 @@ class Simulation:
                 reported = left
         self.time = end
         if liquid:
-            self.wrenches = liquid.take_impulses() / seconds
+            self.wrenches = (liquid.take_impulses() + self.wrenches * (window - seconds)) / window
 
     def _substep(self, dt: float, is_last: bool) -> None:
         bodies, liquid = self.bodies, self.liquid
@@ -112,6 +115,10 @@ class Simulation:
         if row is None:
             row, motion = len(motion), np.concatenate([motion, first_row(number, self.scene.objects[number], 0)])
         move_anchor(motion[row : row + 1], np.zeros(3))
+        if not is_held:
+            placed = self.bodies.placed[number]
+            arm = placed.offset + placed.rotation @ self.bodies.masses[number].centre - motion["pose"][row, :3]
+            motion["velocity"][row, :3] += np.cross(motion["velocity"][row, 3:], arm)
         motion["held"][row], motion["target"][row], motion["walls"][row] = is_held, motion["pose"][row], 0
         self.bodies = Bodies(self.scene, self._rest, motion, self.time, self.machine.progress, self.bodies)
 

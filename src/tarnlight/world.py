@@ -175,7 +175,7 @@ class World:
         return self._simulation.snapshot()
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Go back, or on, to a snapshot. The same calls then give the same bytes as they did before."""
+        """Go back, or on, to a snapshot. The same calls then simulate the same bytes as they did before."""
         if not isinstance(snapshot, Snapshot):
             raise InputError(f"snapshot: got a {type(snapshot).__name__}; pass what snapshot() returned")
         self._simulation.restore(snapshot, self._show)

@@ -115,3 +115,50 @@ def test_cutting_around_movers_gives_the_boundary_that_cutting_everywhere_does(d
     for name in "clearance", "sees", "marks", "layers", "sites", "homes", "openings", "owners", "covers":
         moved, whole = (getattr(it.liquid.boundary, name).numpy() for it in (world, fresh))
         np.testing.assert_array_equal(moved, whole, name)
+
+
+@pytest.mark.parametrize(("wall", "base"), [(0.0005, 0.0005), (0.001, 0.004), (0.003, 0.001)])
+def test_walls_far_thinner_than_a_cell_hold_water_where_they_meet(device, wall, base):
+    cup = tl.Object(name="cup", shape=tl.Cup(height=0.06, wall=wall, base=base), position=(0.055, 0.06, 0.055))
+    world = world_of(
+        device, (0.11, 0.1, 0.11), 0.01, cup, fill=[tl.Fill(bounds=((0.03, 0.036, 0.03), (0.08, 0.085, 0.08)))]
+    )
+    world.step(0.4)
+    assert world["cup"].contents.volume == pytest.approx(world.liquid.ledger()["initial"], rel=1e-4)
+
+
+def test_a_short_step_after_a_long_one_reads_the_same_wrench(device):
+    stone = tl.Object(shape=tl.Sphere(radius=0.2), position=(0.4, 0.2, 0.4), body=tl.Body(density=2000))
+    world = world_of(device, (0.8, 0.8, 0.8), 0.1, stone, depth=0.6)
+    world.step(0.5)
+    for seconds in 1e-3, 1e-5, 1e-16:
+        for length in 0.05, 1 / 60, seconds:
+            world.step(length)
+        assert world[0].wrench[1] == pytest.approx(998 * 9.81 * 4 / 3 * np.pi * 0.2**3, rel=0.05)
+
+
+def test_a_slender_body_pushes_water_while_it_is_driven(device):
+    forces = []
+    for body in None, tl.Body(density=998):
+        oar = tl.Object(shape=tl.Box(size=(0.6, 0.12, 0.12)), position=(0.4, 0.25, 0.2), body=body)
+        world = world_of(device, (0.8, 0.7, 0.8), 0.1, oar, depth=0.5)
+        for n in range(1, 5):
+            world[0].drive((0.4, 0.25, 0.2 + 0.05 * n))
+            world.step(1 / 30)
+        forces.append(world[0].wrench[2])
+    assert forces[0] < -100 and forces[1] == pytest.approx(forces[0], rel=0.1)
+
+
+def test_whitewater_among_moving_solids_repeats_after_a_restore(device):
+    slab = tl.Object(
+        shape=tl.Box(size=(0.8, 0.3, 0.8)), position=(1, 1, 0.8), velocity=(1, -7, 0), body=tl.Body(density=600)
+    )
+    world = world_of(device, (2, 2, 1.6), 0.2, slab, depth=0.7, whitewater=20)
+    world.step(0.15)
+    snapshot, ends = world.snapshot(), []
+    for _ in range(2):
+        world.step(0.1)
+        ends.append(world.liquid.whitewater.froth.motes.numpy().tobytes())
+        assert world.liquid.whitewater.live > 100
+        world.restore(snapshot)
+    assert ends[0] == ends[1]

@@ -20,6 +20,7 @@ MARGIN = 2  # nodes around the mesh
 RESOLVED = 2.0  # spacings across the thinnest wall that a grid holds
 FINEST = 4  # fine spacings in a coarse one
 NEAR = 1.8  # a node this close to the surface measures the wall behind it
+SHEET = 6  # thin nodes among 27 that are a wall, and no chance reading
 SELDOM = 2.0  # percent of the surface: thin parts that rare are thickened, and no reason for a finer grid
 
 
@@ -84,20 +85,48 @@ def sample_mesh(first: int, coarse: Coarse) -> None:
 
 
 @wp.kernel
-def refine_mesh(first: int, coarse: Coarse, parts: int, size: wp.vec3i, values: wp.array[float]) -> None:
+def spread_walls(first: int, coarse: Coarse, least: float, walls: wp.array[float]) -> None:
+    """Carries the thickness of a wall under `least` one node further, or it would stay thin where it meets another."""
+    i = first + wp.tid()
+    thin, total = int(0), float(0.0)
+    for n in range(wp.where(wp.abs(coarse.distances[i]) < NEAR + 1.0, 27, 0)):
+        at = coordinates(coarse.size, i) + coordinates(wp.vec3i(3), n) - wp.vec3i(1)
+        at = wp.min(wp.max(at, wp.vec3i()), coarse.size - wp.vec3i(1))
+        wall = coarse.walls[(at[0] * coarse.size[1] + at[1]) * coarse.size[2] + at[2]]
+        if wall < least:
+            thin += 1
+            total += wall
+    walls[i] = wp.min(coarse.walls[i], wp.where(thin >= SHEET, total / float(wp.max(thin, 1)), least))
+
+
+@wp.kernel
+def refine_mesh(
+    first: int,
+    coarse: Coarse,
+    walls: wp.array[float],
+    parts: int,
+    thinnest: float,
+    size: wp.vec3i,
+    values: wp.array[float],
+) -> None:
     """Away from thin walls the coarse grid is right already."""
     i = first + wp.tid()
     point = wp.vec3(coordinates(size, i)) / float(parts)
     distance = lattice_sample(coarse.distances, 0, coarse.size, point)[3]
-    wall = lattice_sample(coarse.walls, 0, coarse.size, point)[3]
-    if parts > 1 and wp.abs(distance) < 1.0 and wall < 0.999 * RESOLVED:
+    wall = lattice_sample(walls, 0, coarse.size, point)[3]
+    is_thin = (
+        wall < 0.999 * RESOLVED / float(parts)
+        or lattice_sample(coarse.walls, 0, coarse.size, point)[3] < 0.999 * RESOLVED
+    )
+    if parts > 1 and wp.abs(distance) < 1.0 and is_thin:
         distance = wp.length(point - _nearest(coarse, point, 3.0))
         if distance < 0.5 * RESOLVED and _is_inside(coarse, point):
             distance = -distance
+    wall = wp.min(wall, wp.lerp(RESOLVED, thinnest, wp.smoothstep(0.7, 1.0, distance)))  # or a step could clear a wall
     values[i] = distance - 0.5 * wp.max(RESOLVED / float(parts) - wall, 0.0)
 
 
-KERNELS = sample_mesh, refine_mesh
+KERNELS = sample_mesh, spread_walls, refine_mesh
 
 
 def distance_grid(
@@ -120,18 +149,20 @@ def distance_grid(
     mesh = wp.Mesh(corners, machine.array(faces.ravel(), int), support_winding_number=True)
     coarse = Coarse()
     coarse.mesh, coarse.is_shell, coarse.size = mesh.id, is_shell, wp.vec3i(*size)
-    coarse.distances, coarse.walls = (machine.zeros(int(size.prod()), float) for _ in range(2))
+    coarse.distances, coarse.walls, spread = (machine.zeros(int(size.prod()), float) for _ in range(3))
     program = Program(machine, "mesh distance")
     program.spread(sample_mesh, len(coarse.walls), coarse, grain=512)
     program.run()
 
-    walls = np.append(coarse.walls.numpy()[np.abs(coarse.distances.numpy()) < 1], RESOLVED)
-    wanted = math.ceil(RESOLVED / max(np.percentile(walls, SELDOM), RESOLVED / FINEST) - 1e-3)
+    is_near = np.abs(coarse.distances.numpy()) < 1
+    thinnest = float(np.percentile(np.append(coarse.walls.numpy()[is_near], RESOLVED), SELDOM))
+    wanted = math.ceil(RESOLVED / max(thinnest, RESOLVED / FINEST) - 1e-3)
     parts = min(wanted, int((MOST_FINE_NODES / size.prod()) ** (1 / 3)))
     size = (size - 1) * parts + 1
     values = machine.zeros(int(size.prod()), float)
     program = Program(machine, "mesh distance")
-    program.spread(refine_mesh, len(values), coarse, parts, wp.vec3i(*size), values, grain=4096)
+    program.spread(spread_walls, len(spread), coarse, RESOLVED / parts, spread)
+    program.spread(refine_mesh, len(values), coarse, spread, parts, thinnest, wp.vec3i(*size), values, grain=4096)
     program.run()
-    padding = float(np.maximum(RESOLVED / parts - walls, 0).mean()) / 2 * spacing
+    padding = float(np.append(RESOLVED / parts - spread.numpy()[is_near], 0).mean()) / 2 * spacing
     return DistanceGrid(origin, spacing / parts, values.numpy().reshape(size) * np.float32(spacing), padding)

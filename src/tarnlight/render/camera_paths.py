@@ -62,6 +62,8 @@ def start_paths(queue: Queue, paths: Paths, view: View) -> None:
     jitter = view.now[0].jitter
     if jitter[0] < 0.0:
         jitter = stratified(key, 0, view.now[0].sample)
+    elif view.now[0].stillness == 0 and view.now[0].history > 0 and inside(view.size, pixel):
+        jitter = wp.where(view.is_fleeting[flat(view.size, pixel)], wp.vec2(0.5), jitter)
     direction = direction_through(view.now[0].lens, centre_of(pixel) + jitter - wp.vec2(0.5))
     path = Path()
     wanted = view.now[0].scouting == 0 or (pixel[0] % SCOUT_STEP == 0 and pixel[1] % SCOUT_STEP == 0)

@@ -64,7 +64,7 @@ class Pipeline:
             self.moment.array,
         )
         self._view.bounces, self._view.returning, self._view.events = plan.bounces, plan.returning, plan.events
-        self._view.veiled = machine.zeros(plan.pixels, wp.uint8)
+        self._view.is_fleeting, self._view.veiled = (machine.zeros(plan.pixels, kind) for kind in (bool, wp.uint8))
         self._revision = -1
         self._layout: object = None
         self._programs: dict[object, Program] = {}

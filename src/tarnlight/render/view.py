@@ -39,6 +39,7 @@ class View:
     bounces: int  # from rough surfaces, after the first
     returning: float  # the share of the light leaving the last of them that is taken to come back to it
     events: int  # at glass, water and mirrors, along one path
+    is_fleeting: wp.array[bool]  # by pixel: it kept next to no history, so a jitter would only make it shimmer
     veiled: wp.array[wp.uint8]  # by pixel: 1 where whitewater shows in this pass
     now: wp.array[Moment]  # read a field where it is needed: a copy of the whole would fill forty registers
 

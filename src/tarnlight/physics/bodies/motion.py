@@ -1,6 +1,6 @@
 """All that changes about the objects that move: a row of one table for each."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,8 +67,8 @@ def move_anchor(row: Motion, anchor: Floats) -> None:
         row["anchor"] = anchor
 
 
-def edit_row(row: Motion, item: types.Object, keys: Collection[str], axes: slice, time: float) -> None:
-    """Takes the `axes` of the edited `keys` from `item`, and leaves the rest as the simulation has it."""
+def edit_row(row: Motion, item: types.Object, keys: Mapping[str, list[int]], time: float) -> None:
+    """Takes the given axes of the edited `keys` from `item`, and leaves the rest as the simulation has it."""
     fresh = first_row(row["object"][0], item, time)
     if not PATH_KEYS.isdisjoint(keys):
         row["held"] = 0
@@ -78,10 +78,10 @@ def edit_row(row: Motion, item: types.Object, keys: Collection[str], axes: slice
     if not POSE_KEYS.isdisjoint(keys):
         move_anchor(row, np.zeros(3))
         if "position" in keys:
-            row["pose"][0, :3][axes] = fresh["pose"][0, :3][axes]
+            row["pose"][0, keys["position"]] = fresh["pose"][0, keys["position"]]
         if "rotation" in keys:
             row["pose"][0, 3:] = fresh["pose"][0, 3:]
         row["contact"], row["walls"], row["target"] = 0, 0, row["pose"]
     for key, part in ("velocity", slice(3)), ("spin", slice(3, 6)):
         if key in keys:
-            row["velocity"][0, part][axes] = fresh["velocity"][0, part][axes]
+            row["velocity"][0, part][keys[key]] = fresh["velocity"][0, part][keys[key]]

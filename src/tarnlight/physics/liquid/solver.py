@@ -58,7 +58,7 @@ class LiquidSolver(Upkeep):
         self.whitewater.before_substep(dt)
         self._substep.forces.before_substep()
         self._finish()
-        self._exchange.send(gravity * dt)
+        self._exchange.send(dt, gravity)
         self._substep.project.run()
         if self._divergences is not None:
             self._divergences.append(self._substep.pressure.divergence(self._exchange.coupling))
@@ -75,6 +75,7 @@ class LiquidSolver(Upkeep):
         self._obstacles.move(movers.objects, movers.rotations, movers.offsets)
         self._substep.advance.run()
         self.time, self.substeps, self.surface.stale, self._is_running = self.time + dt, self.substeps + 1, True, True
+        self.last_substep = dt
         self._substep.sorted.wait()
         self._watch.check(self.time)
 
@@ -102,12 +103,14 @@ class LiquidSolver(Upkeep):
         moving, count = self._obstacles.moving, self.particle_count
         return {
             "clock": np.array([self.time, self.substeps]),
+            "last_substep": np.array([self.last_substep]),
             "initial": np.array([self._initial]),
             "particles": wp.clone(view_as_floats(self.bins.particles, count)),
             "pressure": wp.clone(view_as_floats(self._substep.pressure.solver.search.solution)),
             "movers": np.array(list(moving.items()), np.int64).reshape(-1, 2),
             **self._substep.band.state(),
             **self._substep.sources.state(),
+            "moves": self._obstacles.last_moves(),
             "owed": self._exchange.owed.copy(),
             **{f"whitewater.{name}": values for name, values in self.whitewater.state().items()},
         }
@@ -124,6 +127,9 @@ class LiquidSolver(Upkeep):
         self._substep.sources.load_state(state)
         self._restart(float(state["clock"][0]), int(state["clock"][1]), count)
         self._prepare()
+        self.last_substep = float(state.get("last_substep", [0])[0])
+        if "moves" in state and self._obstacles.movers:
+            self._obstacles.load_moves(state["moves"])
         load_into(self._exchange.owed, state.get("owed"), "owed")
         prefix = "whitewater."
         self.whitewater.load_state({k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)})

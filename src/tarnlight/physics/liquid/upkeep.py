@@ -47,7 +47,7 @@ class Upkeep:
         self._seeding = Seeding(layout, scene, seed)
         capacity = max(self._seeding.count(scene, placed) + Sources.first_births(layout, scene.liquid), 1)
         _require_room(machine, layout, capacity)
-        self.time, self.substeps = 0.0, 0
+        self.time, self.substeps, self.last_substep = 0.0, 0, 0.0
         self._status = Mailbox(machine, Status)
         self._obstacles = Obstacles(machine, layout)
         self.boundary, self.fields = self._obstacles.boundary, make_fields(machine, layout.cells)
@@ -105,15 +105,19 @@ class Upkeep:
         }
 
     def _admit(self, moving: dict[int, bool]) -> None:
-        """An object that moves for the first time is packed as a mover; one that has been free stays so."""
-        placed, known = self._arrangement or (None, self._obstacles.moving)
-        if news := {n: free for n, free in moving.items() if known.get(n, -1) < free}:
+        """An object that moves for the first time is packed as a mover. One that has been free stays so, unless it
+        is small: held, that must be a solid."""
+        obstacles = self._obstacles
+        placed, known = self._arrangement or (None, obstacles.moving)
+        changes = ((n, free) for n, free in moving.items() if known.get(n) != free)
+        objects = obstacles.objects if placed is None else placed
+        if news := {n: free for n, free in changes if free or n not in known or obstacles.is_small(objects[n])}:
             self._arrangement = self._obstacles.now() if placed is None else placed, known | news
             self._unsort()
 
     def _restart(self, time: float, substeps: int, count: int) -> None:
         """With `count` particles in `Bins.moved`."""
-        self.time, self.substeps, self._is_fresh = time, substeps, False
+        self.time, self.substeps, self.last_substep, self._is_fresh = time, substeps, 0.0, False
         self._status.rows[:] = 0
         self._status["kept"], self._totals[:] = count, 0
 

@@ -63,6 +63,12 @@ def antialias(
     i = first + wp.tid()
     pixel = unflat(view.size, i)
     color, past = _recombined(layers, view.size, pixel), wp.vec4()
+    rippling = (
+        view.now[0].elapsed > 0.0
+        and is_seen_through(layers.places[turn_of(layers, view.now[0].sample) + i])
+        and layers.settled[i][3] <= 1.0
+    )
+    view.is_fleeting[i] = rippling
     if view.now[0].history > 0 and view.now[0].stillness > 0:
         past = history[i]
         past[3] = wp.min(past[3], LONGEST)
@@ -81,11 +87,6 @@ def antialias(
         p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1])
         if inside(view.size, wp.vec2i(int(wp.rint(p[0])), int(wp.rint(p[1])))):
             past = _resample(history, view.size, p)
-            rippling = (
-                view.now[0].elapsed > 0.0
-                and is_seen_through(layers.places[turn_of(layers, view.now[0].sample) + i])
-                and layers.settled[i][3] <= 1.0
-            )
             passes = wp.clamp(past[3], 0.0, wp.where(rippling, RIPPLING, STEADY) - 1.0)
             past = join(wp.min(wp.max(xyz(past), low), high), passes)
     kept = past[3] + 1.0

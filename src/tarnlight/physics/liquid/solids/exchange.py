@@ -18,6 +18,7 @@ from tarnlight.physics.liquid.solids.coupling import (
     Motion,
 )
 from tarnlight.physics.liquid.solids.obstacles import Obstacles
+from tarnlight.physics.liquid.watch import LONGEST_SUBSTEP
 from tarnlight.physics.movers import Floats, Movers
 
 MOST_BALANCE = 0.5  # of the load on a solid
@@ -29,7 +30,8 @@ class Exchange:
     """For one arrangement of solids. Its own six-vectors are in the units of `coupling`, a row a solid.
 
     Transfers between particles and the grid do not quite conserve momentum. What a substep loses goes to the solids and
-    walls in the next, by their share of the pressure, so a cup feels exactly the weight and the slosh of its water.
+    walls by their share of the pressure, so a cup feels exactly the weight and the slosh of its water. What is owed is
+    paid over the length of the longest substep, so a short one feels the same force as a long one.
     """
 
     def __init__(self, machine: Machine, obstacles: Obstacles, cell: float) -> None:
@@ -46,7 +48,7 @@ class Exchange:
         coupling.motions, coupling.tally = self.motions.array, self.tally.array
         coupling.trial = machine.zeros(6 * len(self._motions), wp.int64)
         self.owed = np.zeros((count, 6))
-        """Impulses of the last substep that solids have yet to feel."""
+        """Impulses that solids have yet to feel."""
         self._weights, self._resting = np.zeros((count, 6)), [0.0] * 3
         self._scale = np.repeat([1 / cell, 1.0], 3)
         self._known: tuple[bytes, NDArray[np.intp], NDArray[np.intp]] = b"", self.solid_of[:0], self.solid_of[:0]
@@ -67,10 +69,10 @@ class Exchange:
         self._mobilities = self._to_si @ movers.mobilities[rows] @ maps.mT
         self._velocities, self._motions[solids, 1:] = np.matvec(maps, movers.velocities[rows]), self._mobilities
 
-    def send(self, fall: float) -> None:
-        """`fall` is the speed, in cells a second, that gravity adds in this substep."""
-        solids, self._fall, self._units = self._known[2], fall, self._next_unit * self._scale
-        self._beside = self.owed - fall * self._weights
+    def send(self, dt: float, gravity: float) -> None:
+        solids, self._fall, self._units = self._known[2], gravity * dt, self._next_unit * self._scale
+        paid = self.owed * min(dt / LONGEST_SUBSTEP, 1.0)
+        self.owed, self._beside = self.owed - paid, paid - self._fall * self._weights
         self._moving_beside = self._beside[solids]
         self._motions[solids, 0] = self._velocities + np.matvec(self._mobilities, self._moving_beside)
 
@@ -88,7 +90,7 @@ class Exchange:
         totals[self._numbers] += (solids[:, PRESSURE : PRESSURE + 6] + self._beside) * self._units
         lost = [self._fall * self._resting[k] - walls[BLOWS + k] - whole[PRESSURE + k] for k in range(3)]
         load = max(whole[LOAD], max(map(abs, lost)) / MOST_BALANCE, 1e-30)
-        self.owed = solids[:, BLOWS : BLOWS + 6]
+        self.owed += solids[:, BLOWS : BLOWS + 6]
         self.owed[:, :3] += solids[:, LOAD, None] * np.divide(lost, load)
         self._weights, self._resting = solids[:, WEIGHT : WEIGHT + 6], whole[WEIGHT : WEIGHT + 3]
 

@@ -20,6 +20,7 @@ from tarnlight.physics.liquid.grid import TILE, Grid, Layout
 from tarnlight.physics.liquid.solids import cutting, room
 from tarnlight.physics.liquid.solids.boundary import make_boundary
 from tarnlight.physics.liquid.tiles import SIDES, Tiles, over_tiles
+from tarnlight.physics.liquid.water import load_into
 
 kernel_module(__name__)
 
@@ -104,7 +105,7 @@ class Obstacles:
         self.objects, self.moving = objects, dict(sorted(moving.items()))
         self._rotations = np.array([item.rotation for item in objects]).reshape(-1, 3, 3)
         self._offsets = np.array([item.offset for item in objects]).reshape(-1, 3)
-        small = {n for n, free in moving.items() if free and _width(objects[n]) < SMALL * self._layout.cell}
+        small = {n for n, free in moving.items() if free and self.is_small(objects[n])}
         movers = [n for n in self.moving if n not in small]
         fixed = [n for n, item in enumerate(objects) if n not in moving and self._packer.intrudes(item)]
         self.numbers, self.small = np.array(movers + fixed, np.intp), np.array(sorted(small), np.intp)
@@ -158,8 +159,15 @@ class Obstacles:
         for kernel in SURVEYS:
             over_tiles(program, kernel, self._layout.grid, self.tiles, self.boundary)
 
+    def is_small(self, item: Placed) -> bool:
+        """By the middle one of its three sizes."""
+        return bool(sorted(2 * item.stretch * item.extent)[1] < SMALL * self._layout.cell)
 
-def _width(item: Placed) -> float:
-    """The middle one of its three sizes."""
-    sizes = 2 * item.stretch if item.triangles is None else np.ptp(item.triangles.points, axis=0) * item.stretch
-    return float(np.median(sizes))
+    def last_moves(self) -> NDArray[np.float32]:
+        """Whitewater has yet to be swept against them."""
+        return self._moves.rows.view(np.float32).copy()
+
+    def load_moves(self, moves: NDArray[np.float32]) -> None:
+        load_into(self._moves.rows.view(np.float32), moves, "moves")
+        self.recut.run()
+        self._machine.wait()
