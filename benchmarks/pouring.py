@@ -44,26 +44,27 @@ def inlet():
         print(f"{name}: ledger {added / stated - 1:+.3%}; drawn {(drawn - before) / stated - 1:+.2%} of the flow")
 
 
-def perforated(hole, cell=0.02):
-    """Bars cross under 0.25 m of water, and leave square holes 0.1 m apart."""
-    places = np.arange(-0.3, 0.31, 0.1)
-    bars = [tl.Object(shape=tl.Box(size=(0.1 - hole, 0.01, 0.7)), position=(x + 0.003, 0.453, 0)) for x in places]
-    bars += [tl.Object(shape=tl.Box(size=(0.7, 0.01, 0.1 - hole)), position=(0, 0.453, z + 0.007)) for z in places]
+def perforated(hole, pitch, cell=0.02):
+    """Bars cross under 0.25 m of water, and leave square holes `pitch` apart."""
+    places = np.arange(-0.3, 0.31, pitch)
+    bars = [tl.Object(shape=tl.Box(size=(pitch - hole, 0.01, 0.7)), position=(x + 0.003, 0.453, 0)) for x in places]
+    bars += [tl.Object(shape=tl.Box(size=(0.7, 0.01, pitch - hole)), position=(0, 0.453, z + 0.007)) for z in places]
     return tank((0.6, 0.8, 0.6), cell, *bars, fill=[tl.Fill(bounds=((-0.3, 0.458, -0.3), (0.3, 0.708, 0.3)))])
 
 
 def plate():
     """A tank drains through a perforated plate into the space below."""
-    for hole in 0.06, 0.03:
-        world = perforated(hole)
+    for hole, pitch in (0.06, 0.2), (0.03, 0.1), (0.06, 0.1):
+        world = perforated(hole, pitch)
         true, errors = world.liquid.ledger()["initial"], []
         for _ in range(40):
             world.step(0.2)
             errors.append(volume(world) / true - 1)
         volumes, points, _ = masses(world)
         print(
-            f"holes {hole / 0.02:g} cells wide: drawn {errors[-1]:+.2%} after 8 s, and from {min(errors):+.2%} to "
-            f"{max(errors):+.2%} on the way; {volumes[points[:, 1] > 0.45].sum() / true:.2%} is left on the plate"
+            f"holes {hole / 0.02:g} cells wide and {pitch / 0.02:g} apart: drawn {errors[-1]:+.2%} after 8 s, and from "
+            f"{min(errors):+.2%} to {max(errors):+.2%} on the way; "
+            f"{volumes[points[:, 1] > 0.45].sum() / true:.2%} is left on the plate"
         )
 
 

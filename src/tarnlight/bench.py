@@ -146,7 +146,8 @@ def start_up(machine: Machine, seed: int) -> Result:
     with tempfile.TemporaryDirectory() as folder:
 
         def seconds(*words: str) -> float:
-            start, environment = time.perf_counter(), {**os.environ, "WARP_CACHE_PATH": folder}
+            environment = {**os.environ, "WARP_CACHE_PATH": folder, "CUDA_CACHE_PATH": f"{folder}/cuda"}
+            start = time.perf_counter()
             subprocess.run(
                 [sys.executable, "-m", "tarnlight", *words], env=environment, check=True, capture_output=True
             )

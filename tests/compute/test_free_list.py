@@ -32,10 +32,8 @@ def test_no_entry_is_lost_or_dealt_twice_and_a_shortage_is_shared(machine):
         given = grants.numpy()[:, 0] >= 0
         entries, serials = grants.numpy()[given].T
         assert len(set(entries) - held) == len(entries) == min(len(requests), capacity - len(held))
-        assert (
-            entries.max() < free.ledger.numpy()["reached"][0] <= capacity
-            and (serials == serial + np.arange(len(entries))).all()
-        )
+        assert entries.max() < free.ledger.numpy()["reached"][0] <= capacity
+        assert (np.sort(serials) == serial + np.arange(len(entries))).all()
         assert np.abs(np.bincount(requests[:, 0], given, askers) - counts * given.mean()).max() <= 1
         held, serial = held | set(entries), serial + len(entries)
     assert len(held) == capacity

@@ -79,9 +79,10 @@ class Machine:
             raise InputError(f"{key}: {what} needs {size / 1e9:,.1f} GB and {free / 1e9:,.1f} GB is free; {remedy}")
 
     def compile(self, kernels: Iterable[wp.Kernel]) -> None:
-        """Load the modules of `kernels` side by side, compiling those that are not in Warp's cache."""
+        """Load the modules of `kernels` side by side, compiling those that are not in Warp's cache. They start in
+        order, so list the slowest first."""
         blocks = {kernel.module: block_size(kernel.module, self.device) for kernel in kernels}
-        missing = sorted((m for m in blocks if (self.device.context, blocks[m]) not in m.execs), key=lambda m: m.name)
+        missing = [m for m in blocks if (self.device.context, blocks[m]) not in m.execs]
         if not missing:
             return
         self.progress("Compiling kernels", 0, len(missing))

@@ -126,9 +126,6 @@ def refine_mesh(
     values[i] = distance - 0.5 * wp.max(RESOLVED / float(parts) - wall, 0.0)
 
 
-KERNELS = sample_mesh, spread_walls, refine_mesh
-
-
 def distance_grid(
     machine: Machine,
     points: NDArray[np.float64],

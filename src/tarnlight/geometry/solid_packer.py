@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.tables import records
 from tarnlight.formats.models import Triangles
-from tarnlight.geometry import mesh_distance
 from tarnlight.geometry.mesh_distance import DistanceGrid, distance_grid
-from tarnlight.geometry.placement import BOX, MESH, RECTANGLE, Placed
+from tarnlight.geometry.placement import BOX, RECTANGLE, Placed
 from tarnlight.geometry.solids import CROWD, Pose, Solid, Solids
 
 # In cells.
@@ -38,10 +37,6 @@ class SolidPacker:
     def __init__(self, machine: Machine, space: Space) -> None:
         self._machine, self._space = machine, space
         self._grids: dict[tuple[Triangles, bytes], DistanceGrid] = {}
-
-    @staticmethod
-    def kernels(objects: Sequence[Placed]) -> list[wp.Kernel]:
-        return list(mesh_distance.KERNELS) if any(item.kind == MESH for item in objects) else []
 
     def intrudes(self, item: Placed) -> bool:
         """Whether it reaches into the bounds; a floor that is flush with them does not."""

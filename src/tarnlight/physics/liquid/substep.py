@@ -53,8 +53,16 @@ class Substep:
         self._read_particles(self.refresh)
 
     def kernels(self) -> list[wp.Kernel]:
-        """With those that a later edit may need."""
-        return [*self.project.kernels(), *self.advance.kernels(), *Band.kernels, tally_blows, press_films, read_probes]
+        """The slowest to compile comes first. With those that a later edit may need."""
+        return [
+            carry_particles,
+            *self.advance.kernels(),
+            *self.project.kernels(),
+            *Band.kernels,
+            tally_blows,
+            press_films,
+            read_probes,
+        ]
 
     def _write_project(self, program: Program, probes: Probes) -> None:
         water, exchange, obstacles = self._water, self._exchange, self._obstacles

@@ -138,9 +138,9 @@ class Upkeep:
         machine, obstacles = self._machine, self._obstacles
         if not (self._is_written and self._is_fresh):
             self._finish()
+        is_rearranged = self._arrangement is not None
         if self._arrangement:
             (placed, moving), self._arrangement = self._arrangement, None
-            machine.compile([*obstacles.kernels(placed), *self._meter.kernels(), count_holdings])
             obstacles.arrange(placed, moving)
             self._exchange = Exchange(machine, obstacles, self.cell)
             self._probes = Probes(machine, self.layout, {n: placed[n] for n in obstacles.small.tolist()})
@@ -149,6 +149,8 @@ class Upkeep:
             self._reserve(self._seeding.count(self._scene, obstacles.now()))
         if not self._is_written:
             self._write()
+        if is_rearranged:
+            obstacles.cut_everywhere()
         if pours:
             self._seeding.seed(self._water, self._scene, obstacles.now())
         if not self._is_fresh:
@@ -171,7 +173,10 @@ class Upkeep:
         self._substep.write(self._exchange, self._probes)
         self.surface.rewrite()
         self._meter.rewrite()
-        self._machine.compile([*self._substep.kernels(), *self.surface.kernels(), *self._seeding.kernels()])
+        parts = self._substep, self._obstacles, self._meter, self.surface, self._seeding
+        self._machine.compile(
+            [*(kernel for part in parts for kernel in part.kernels()), count_holdings]
+        )  # side by side
         self._is_written = True
 
     def _finish(self) -> None:

@@ -51,10 +51,10 @@ class Watch:
         status, limit = self._status, min(RUNAWAY * (self._given + self._fastest), SPEED_OF_SOUND)
         if status["top_speed"] >= NOT_FINITE / 2 or not math.isfinite(status["residual"]):
             reason = "a velocity or a pressure is no longer a finite number"
-        elif self.top_speed > limit:
-            reason = f"it reached {self.top_speed:,.0f} m/s, past this scene's limit of {limit:,.0f} m/s"
         elif status["residual"] > status["goal"]:
             reason = f"the pressure did not converge in {status['iterations']} iterations"
+        elif self.top_speed > limit:
+            reason = f"it reached {self.top_speed:,.0f} m/s, past this scene's limit of {limit:,.0f} m/s"
         else:
             return
         raise SimulationError(f"the liquid blew up at {time:.4f} s: {reason}")

@@ -15,7 +15,6 @@ from tarnlight.compute.random import combine, uniform
 from tarnlight.compute.scan import exclusive_scan
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.placement import Placed, Placer
-from tarnlight.geometry.solid_packer import SolidPacker
 from tarnlight.physics.liquid.filling.basins import Floats, Patch, reached_by, standing_in
 from tarnlight.physics.liquid.filling.moulds import cast, share_sites
 from tarnlight.physics.liquid.grid import PAD, Grid, Layout
@@ -157,8 +156,7 @@ class Seeding:
         self._found: tuple[object, Fills] | None = None
 
     def kernels(self) -> list[wp.Kernel]:
-        shapes = list(self._shapes.values())
-        return [seed_cell, share_sites, *SolidPacker.kernels(shapes)] if shapes else [seed_cell]
+        return [seed_cell, share_sites] if self._shapes else [seed_cell]
 
     def count(self, scene: types.Scene, placed: Sequence[Placed]) -> int:
         """The most particles that the fills can make among these objects."""

@@ -76,8 +76,8 @@ class Obstacles:
         self.movers = 0
         self._rotations, self._offsets = np.zeros((0, 3, 3)), np.zeros((0, 3))
 
-    def kernels(self, objects: Sequence[Placed]) -> list[wp.Kernel]:
-        return [find_visitors, cutting.measure_clearance, *CUTS, *SURVEYS, *self._packer.kernels(objects)]
+    def kernels(self) -> list[wp.Kernel]:
+        return self.recut.kernels()
 
     def moved_among(self, objects: Sequence[Placed]) -> list[int] | None:
         """The numbers of those that stand elsewhere now; None unless they are the same shapes as before."""
@@ -101,7 +101,7 @@ class Obstacles:
         ]
 
     def arrange(self, objects: Sequence[Placed], moving: Mapping[int, bool]) -> None:
-        """Packs and cuts everything anew, which outdates every program that holds the boundary."""
+        """Packs everything anew, which outdates every program that holds the boundary. `cut_everywhere` must follow."""
         self.objects, self.moving = objects, dict(sorted(moving.items()))
         self._rotations = np.array([item.rotation for item in objects]).reshape(-1, 3, 3)
         self._offsets = np.array([item.offset for item in objects]).reshape(-1, 3)
@@ -116,12 +116,14 @@ class Obstacles:
         self.boundary.solids = solids
         for _ in range(2):
             self.move(self.numbers[:0], self._rotations[:0], self._offsets[:0])
-        self.recut = Program(self._machine, "solids")
-        for program, everywhere in (self.recut, False), (first := Program(self._machine, "solids"), True):
+        self.recut, self._whole = (Program(self._machine, "solids") for _ in range(2))
+        for program, everywhere in (self.recut, False), (self._whole, True):
             self.locate(program, everywhere)
             self.cut(program, everywhere)
             self.survey(program)
-        first.run()
+
+    def cut_everywhere(self) -> None:
+        self._whole.run()
         wp.synchronize_device(self._machine.device)
 
     def teleport(self, objects: Sequence[Placed], moved: list[int]) -> None:
