@@ -158,3 +158,13 @@ def test_a_spilt_film_is_drawn_whole(machine):
     solver = tank(machine, SIZE, fill=[types.Fill(position=(0.6, 0.3, 0.4), radius=0.2)])
     solver.step(2)
     assert solver.measure().volume == pytest.approx(solver.ledger()["initial"], rel=0.05)
+
+
+@pytest.mark.parametrize("seconds", [2, 3])
+def test_shallow_water_that_a_jet_has_stirred_is_drawn_at_its_volume(device, seconds):
+    inlet = tl.Inlet(position=(0.2, 0.6, 0.31), direction=(1, -1, 0), radius=0.05, speed=1.5)
+    world = tl.World(tl.Scene(liquid=tl.Liquid(bounds=((0, 0, 0), (0.8, 0.8, 0.6)), cell=0.04, inlets=[inlet])), device)
+    world.step(seconds)
+    world.set("liquid.inlets.0.valve", 0)
+    world.step(3)
+    assert world.measure()["liquid"]["volume"] == pytest.approx(np.pi * 0.05**2 * 1.5 * seconds, rel=0.01)

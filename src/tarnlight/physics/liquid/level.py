@@ -28,6 +28,7 @@ kernel_module(__name__)
 
 SHALLOWEST = 1.0e-4  # the least level of a liquid cell, which bounds the ghost-fluid weights
 REPAIR_RATE = 30.0  # the share of the excess density that is removed in a second
+SETTLING = 2.0  # and that of the lack in fluff
 MOST_EXCESS = 1.0  # a larger excess is repaired no faster
 TRACE = 0.04  # of a cell's room: about what one particle fills
 TRUSTED = 0.2  # a cell with less room reads too few particles to speak for its neighbours
@@ -89,9 +90,9 @@ def _densities(boundary: Boundary, fields: Fields, i: int, level: float) -> wp.v
 
 
 @wp.func
-def _excess(grid: Grid, boundary: Boundary, fields: Fields, i: int, least_level: float) -> float:
-    """Density above a full cell's, or below what the driest neighbour implies. Walls reflect what lies behind them."""
-    total = _densities(boundary, fields, i, least_level)
+def mirrored_densities(grid: Grid, boundary: Boundary, fields: Fields, i: int, level: float) -> wp.vec3:
+    """As `_densities`, with walls that reflect what lies behind them."""
+    total = _densities(boundary, fields, i, level)
     if is_marked(boundary, i, CUT):
         for axis in range(3):
             for side in range(2):
@@ -100,8 +101,32 @@ def _excess(grid: Grid, boundary: Boundary, fields: Fields, i: int, least_level:
                 closed = closed and is_seen(boundary.sees[i], (2 * side - 1) * unit(axis))
                 if closed and boundary.room[j] > 0.0 and boundary.room[j] < TRUSTED:
                     rise = wp.where(axis == 1, float(2 * side - 1), 0.0)
-                    total += _densities(boundary, fields, j, least_level - rise)
+                    total += _densities(boundary, fields, j, level - rise)
+    return total
+
+
+@wp.func
+def _excess(grid: Grid, boundary: Boundary, fields: Fields, i: int, least_level: float) -> float:
+    """Density above a full cell's, or below what the driest neighbour implies."""
+    total = mirrored_densities(grid, boundary, fields, i, least_level)
     return wp.max(total[0] - total[2], 0.0) + wp.where(least_level > 0.5, wp.min(total[0] - total[1], 0.0), 0.0)
+
+
+@wp.func
+def _fluff(grid: Grid, boundary: Boundary, fields: Fields, i: int) -> float:
+    """What a cell on full water lacks under one that is nearly as wet. Such sparse water would stand as a mound, since
+    its level is flat. The foot of a jet reads the same, so it settles only slowly."""
+    below, above, sees = i - grid.stride[1], i + grid.stride[1], boundary.sees[i]
+    if (
+        not (is_seen(sees, unit(1)) and is_seen(sees, -unit(1)))
+        or wp.min(boundary.room[below], boundary.room[above]) < TRUSTED
+    ):
+        return 0.0
+    level, implied = fields.readings[i][1], fields.readings[above][1] + 1.0
+    if level > 0.7 or fields.readings[below][1] < level + 0.8:
+        return 0.0
+    lack = density_at_level(boundary.layers[i], implied) - fields.density[i]
+    return SETTLING / REPAIR_RATE * wp.smoothstep(0.2, 0.5, implied - level) * lack
 
 
 @wp.func
@@ -150,6 +175,7 @@ def _settle(grid: Grid, boundary: Boundary, fields: Fields, i: int) -> None:
             level = wp.max(level, SHALLOWEST)
             under_air = least[0] < 0.75 and is_roofed(boundary.layers[i])  # a gap under a lid is no lack of water
             excess = _excess(grid, boundary, fields, i, wp.where(under_air, -DEEP, least[1] + 1.0))
+            excess -= _fluff(grid, boundary, fields, i)
     fields.level[i] = level
     fields.grip[i] = grip
     fields.excess[i] = excess
