@@ -134,7 +134,7 @@ def field_at(field, points):
 
 
 def test_rays_stop_at_the_first_root_of_a_splashing_field(device):
-    drops = [tl.Fill(position=(x, 0.2, z), radius=0.45, velocity=(2, -4, 0)) for x, z in ((-0.8, 0), (0.6, 0.4))]
+    drops = [tl.Fill(position=(x, 0.2, z), radius=0.5, velocity=(2, -4, 0)) for x, z in ((-0.8, 0), (0.6, 0.4))]
     liquid = tl.Liquid(bounds=((-1.9, -1.5, -1), (1.9, 2, 1)), cell=0.1, depth=0.45, fill=drops, whitewater=0)
     world = tl.World(tl.Scene(camera=CAMERA, liquid=liquid), device)
     world.step(0.4)
