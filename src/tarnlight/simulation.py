@@ -9,9 +9,9 @@ import numpy as np
 from tarnlight.compute.machine import Machine
 from tarnlight.geometry.placement import Placed, Placer
 from tarnlight.physics.bodies import Bodies
-from tarnlight.physics.bodies.bodies import LONGEST_SUBSTEP
 from tarnlight.physics.bodies.motion import STILL, BlowUpError, Motion, first_row, move_anchor
 from tarnlight.physics.liquid import LiquidSolver
+from tarnlight.physics.movers import LONGEST_SUBSTEP
 from tarnlight.revision import Revision
 from tarnlight.scene.checks import files_of
 from tarnlight.scene.errors import InputError, SimulationError, naming

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+LONGEST_SUBSTEP = 1 / 120
 
 
 @dataclass(frozen=True, eq=False)

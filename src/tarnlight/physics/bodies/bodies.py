@@ -14,14 +14,13 @@ from tarnlight.physics.bodies.mass import Mass, mass_of
 from tarnlight.physics.bodies.motion import BlowUpError, Motion, first_row, move_anchor, moves
 from tarnlight.physics.bodies.motors import FEELERS, Motors
 from tarnlight.physics.bodies.rotations import matrices, pace, turned
-from tarnlight.physics.movers import Floats, Movers
+from tarnlight.physics.movers import LONGEST_SUBSTEP, Floats, Movers
 from tarnlight.scene import types
 from tarnlight.scene.errors import label, naming
 
 if TYPE_CHECKING:
     from tarnlight.physics.bodies.dynamics import Dynamics
 
-LONGEST_SUBSTEP = 1 / 120
 DRY_STEP = 2e-3  # MuJoCo's longest step where there is no liquid to keep in step with
 RUNAWAY = 1e7  # m/s
 KEPT_MODELS = 4

@@ -84,11 +84,6 @@ def plain(index: int) -> int:
 
 
 @wp.func
-def clamped_index(grid: Grid, at: wp.vec3i) -> int:
-    return plain(wp.dot(wp.min(wp.max(at, wp.vec3i()), grid.size - wp.vec3i(1)), grid.stride))
-
-
-@wp.func
 def within_grid(grid: Grid, at: wp.vec3i) -> wp.vec3i:
     """The nearest cell between the walls."""
     return wp.min(wp.max(at, wp.vec3i(PAD)), grid.last)

@@ -4,10 +4,10 @@ import math
 
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.physics.liquid.status import NOT_FINITE
+from tarnlight.physics.movers import LONGEST_SUBSTEP
 from tarnlight.scene import types
 from tarnlight.scene.errors import SimulationError
 
-LONGEST_SUBSTEP = 1 / 120
 MOST_TRAVEL = 1.0  # cells that the fastest particle or solid may cross in a substep
 RUNAWAY = 50.0  # times the speed that the sources, the movers and a fall through the bounds can give
 SPEED_OF_SOUND = 1480.0  # m/s; no incompressible model holds beyond it

@@ -48,12 +48,10 @@ def view_as_floats(records: wp.array, count: int | None = None) -> wp.array:
     return wp.array(ptr=records.ptr, dtype=float, shape=shape, device=records.device)
 
 
-def load_into(
-    target: wp.array | np.ndarray, values: wp.array | np.ndarray | None, name: str, absent: float = 0
-) -> None:
+def load_into(target: wp.array | np.ndarray, values: wp.array | np.ndarray | None, name: str) -> None:
     """From a `State`, on any device or on the host. None stands for what an older state does not have."""
     if values is None:
-        values = np.full(target.shape, absent, np.float32)
+        values = np.zeros(target.shape, np.float32)
     if tuple(values.shape) != tuple(target.shape):
         raise InputError(f"the liquid's {name}: has the shape {values.shape} where this scene needs {target.shape}")
     if isinstance(target, np.ndarray):

@@ -21,7 +21,7 @@ class Store:
     volume: float  # whole grains. What is too little to make particles of stays here when the cell returns
     velocity: wp.vec3
     stretch: wp.vec3  # the upper face's velocity less the lower one's
-    rest: float  # seconds that it has been calm and deep; one or more once it has retired
+    rest: float  # the share of DWELL that it has been calm and deep; one once it has retired
 
 
 @wp.struct

@@ -143,13 +143,14 @@ def carry_stores(
         cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
         shore = stores.shores[cell]
         was = shore != 0
-        if not was and not is_deep(grid, boundary, fields, at, cell, False):
+        is_covered = is_deep(grid, boundary, fields, at, cell, was)
+        if not was and not is_covered:
             stores.cells[cell].rest = 0.0
             continue
         store, faces = stores.cells[cell], _faces(grid, fields, cell)
         store.rest = wp.min(store.rest + dt / DWELL, 1.0)
         is_quiet = is_calm(faces, was, status[0]) and not is_reserved(reserved, at)
-        if not (is_quiet and is_deep(grid, boundary, fields, at, cell, was)):
+        if not (is_quiet and is_covered):
             store.rest = 0.0
         gain = wp.vec4()
         if was:

@@ -17,9 +17,9 @@ from tarnlight.formats.models import Triangles
 from tarnlight.geometry.placement import Placed
 from tarnlight.physics.liquid.grid import PAD, Layout
 from tarnlight.physics.liquid.solids.boundary import NOWHERE, SITE_VOLUME, Boundary
+from tarnlight.physics.movers import Floats
 from tarnlight.scene.errors import InputError
 
-Floats = NDArray[np.float64]
 SEALED = 1.0e6  # the spill of a site with no way out
 BRIM_DOUBT = 1.5  # sites by which the grid may misjudge a brim
 HEAP = 1.02  # of its capacity on the grid, which thickens thin walls, a vessel may be given

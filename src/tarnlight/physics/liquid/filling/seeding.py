@@ -15,7 +15,7 @@ from tarnlight.compute.random import combine, uniform
 from tarnlight.compute.scan import exclusive_scan
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.placement import Placed, Placer
-from tarnlight.physics.liquid.filling.basins import Floats, Patch, reached_by, standing_in
+from tarnlight.physics.liquid.filling.basins import Patch, reached_by, standing_in
 from tarnlight.physics.liquid.filling.moulds import cast, share_sites
 from tarnlight.physics.liquid.grid import PAD, Grid, Layout
 from tarnlight.physics.liquid.particles import Bins, Particle, in_grains
@@ -30,6 +30,7 @@ from tarnlight.physics.liquid.solids.boundary import (
 )
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.water import Water
+from tarnlight.physics.movers import Floats
 from tarnlight.scene import types
 
 kernel_module(__name__)

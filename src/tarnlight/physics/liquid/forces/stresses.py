@@ -13,6 +13,7 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.physics.liquid.fields import Fields
+from tarnlight.physics.liquid.forces.tension import face_to_air
 from tarnlight.physics.liquid.grid import Grid, plain
 from tarnlight.physics.liquid.pressure.projection import reach_to_air
 from tarnlight.physics.liquid.solids.boundary import Boundary
@@ -69,7 +70,7 @@ def measure_extents(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fi
         if fields.liquid[cell] != 0:
             for side in range(6):
                 other, half = cell + (2 * (side & 1) - 1) * grid.stride[side >> 1], float(0.5)
-                if fields.liquid[other] == 0 and boundary.openings[3 * wp.max(cell, other) + (side >> 1)] > 0.0:
+                if face_to_air(grid, boundary, fields, cell, side) >= 0:
                     half = _depth_towards(fields, cell, other)
                 extent[side >> 1] += half
         s.extents[cell] = extent

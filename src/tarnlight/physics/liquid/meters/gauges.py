@@ -10,9 +10,11 @@ from tarnlight.physics.liquid.grid import Grid, unit
 from tarnlight.physics.liquid.level import depth_at
 from tarnlight.physics.liquid.particles import Bins, first_in
 from tarnlight.physics.liquid.solids.boundary import (
+    CRACK,
     SKIN,
     Boundary,
     at_home,
+    corner_of,
     distance_at,
     home_of,
     is_seen,
@@ -24,7 +26,6 @@ from tarnlight.physics.liquid.surface.pool import REFINE, value_at
 kernel_module(__name__)
 
 STEP = 0.5 / REFINE  # shorter than any wall is thick
-CRACK = 0.03  # a narrower gap between solids is no gap
 TOUCH = 1.0e-4  # a gauge on the face of a wall is outside it
 DROP = 0.45  # a point this near to a particle is in the water: every point of a lattice of sites is
 
@@ -82,7 +83,7 @@ def _component(grid: Grid, boundary: Boundary, fields: Fields, home: wp.vec3i, p
     shifted = point - 0.5 * wp.vec3(wp.vec3i(1) - unit(axis))
     low, sees, total = wp.vec3i(shifted), boundary.sees[wp.dot(home, grid.stride)], wp.vec2()
     for n in range(8):
-        at = low + wp.vec3i(n >> 2, (n >> 1) & 1, n & 1)
+        at = low + corner_of(n)
         face = 3 * wp.dot(at, grid.stride) + axis
         if fields.ages[face] != UNUSED and is_seen(sees, at - home - unit(axis) * (at[axis] - home[axis])):
             near = wp.vec3(1.0) - wp.abs(shifted - wp.vec3(at))

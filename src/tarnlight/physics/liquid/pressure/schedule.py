@@ -162,10 +162,6 @@ class ConjugateGradients:
         for array in search.solution, search.direction, search.response, search.progress, h.right, h.smoothed, h.result:
             array.zero_()
 
-    def over_cells(self, program: Program, kernel: wp.Kernel, *arguments: object) -> None:
-        """Launch a kernel that walks the list with `stretch`. Its last argument is the status."""
-        program.spread(kernel, self._threads, *arguments, self._water.status.array, grain=self._grain)
-
     @property
     def _threads(self) -> int:
         return self.search.teams * self.search.lanes

@@ -23,6 +23,7 @@ SITE_VOLUME = 0.125
 LEAST_OPEN = 0.05  # a site or face with a smaller open share is closed
 FAR = 3.0  # cells; no greater distance is known
 SKIN = 0.005  # cells that particles keep from walls and solids
+CRACK = 0.03  # cells; a narrower gap between solids is no gap
 HERE, NOWHERE = 13, 27  # homes, as `neighbour` numbers them
 SEES_ALL = (1 << 27) - 1
 # A cell's marks. Its room is not that of open water; a wall, a solid or a mover has one of its faces; and so on.

@@ -18,8 +18,7 @@ from tarnlight.physics.liquid.solids.coupling import (
     Motion,
 )
 from tarnlight.physics.liquid.solids.obstacles import Obstacles
-from tarnlight.physics.liquid.watch import LONGEST_SUBSTEP
-from tarnlight.physics.movers import Floats, Movers
+from tarnlight.physics.movers import LONGEST_SUBSTEP, Floats, Movers
 
 MOST_BALANCE = 0.5  # of the load on a solid
 # The matrix of a cross product with v is `v @ CROSS`, reshaped.

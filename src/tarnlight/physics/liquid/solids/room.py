@@ -87,7 +87,7 @@ def unseen_weight(sees: int, offset: wp.vec3) -> float:
 
 
 @wp.func
-def _marks(grid: Grid, boundary: Boundary, at: wp.vec3i, cell: int) -> int:
+def _marks(grid: Grid, boundary: Boundary, cell: int) -> int:
     marks = int(0)
     for axis in range(3):
         for side in range(2):
@@ -148,7 +148,7 @@ def measure_room(first: int, grid: Grid, tiles: Tiles, boundary: Boundary) -> No
                 layers[2 * y + 1] = octet_sum(upper[0])
                 halves[2 * y // 3] += octet_sum(lower[1])
                 halves[(2 * y + 1) // 3] += octet_sum(upper[1])
-            marks |= _marks(grid, boundary, at, cell)
+            marks |= _marks(grid, boundary, cell)
             if sees != SEES_ALL or wp.max(wp.abs(layers - OPEN_LAYERS)) > 1.0e-6:
                 marks |= CUT
         if eighth == 0:

@@ -11,7 +11,7 @@ from tarnlight.compute.workers import my_part
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, centre_of, spline
 from tarnlight.physics.liquid.pressure.multigrid import Hierarchy, set_right, set_row
-from tarnlight.physics.liquid.solids.boundary import Boundary, at_home, home_of
+from tarnlight.physics.liquid.solids.boundary import Boundary, at_home, home_of, step_to
 from tarnlight.physics.liquid.sources.inlets import (
     Jets,
     is_open,
@@ -42,7 +42,7 @@ def _give(
     the jet fills."""
     total = float(0.0)
     for n in range(54):
-        at = home + wp.vec3i((n % 27) // 9 - 1, (n // 3) % 3 - 1, n % 3 - 1)
+        at = home + step_to(n % 27)
         if is_open(grid, boundary, home, at):
             x, cell = at_home(point, home) - centre_of(at), wp.dot(at, grid.stride)
             weight = spline(x[0]) * spline(x[1]) * spline(x[2])

@@ -7,6 +7,7 @@ from tarnlight.geometry.solid_packer import THINNEST
 from tarnlight.geometry.solids import normal_of
 from tarnlight.physics.liquid.grid import Grid, centre_of, plain
 from tarnlight.physics.liquid.solids.boundary import (
+    CRACK,
     NOWHERE,
     Boundary,
     corner_of,
@@ -22,7 +23,6 @@ from tarnlight.physics.liquid.solids.boundary import (
 from tarnlight.physics.liquid.surface.body import kept_index
 
 # Lengths are in cells of the grid.
-CRACK = 0.03  # a narrower gap between solids is no gap
 RAMP = 0.6  # the diagonal of a cell of the field: no node further from a wall's middle shares one with its other side
 SHADED = 0.95  # and the gradient at such a node reads nodes this far away
 THICKEST = 1.3  # a thicker wall needs no help to hide its two sides from each other

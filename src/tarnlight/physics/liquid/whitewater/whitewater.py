@@ -1,6 +1,5 @@
 """One bounded pool for bubbles, spray and patches of foam. It reads the liquid and never writes it."""
 
-import logging
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 import warp as wp
 
 from tarnlight.compute.free_list import Ledger, free_all, make_free_list, settle
+from tarnlight.compute.machine import log
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.compute.tables import records
@@ -20,8 +20,6 @@ from tarnlight.physics.liquid.whitewater.births import count_births, give_birth
 from tarnlight.physics.liquid.whitewater.motion import move_whitewater
 from tarnlight.physics.liquid.whitewater.pool import CYCLE, Laws, Pool, Tick, laws_of, pace_of
 from tarnlight.scene import types
-
-log = logging.getLogger("tarnlight")
 
 FEWEST, MOST, BY_COLUMN = 1 << 17, 1 << 21, 16  # entries in the pool
 FEWEST_SHOWN = 1 << 15  # the renderer is given a power of two of them, and builds new graphs when that grows
