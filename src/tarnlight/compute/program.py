@@ -39,7 +39,8 @@ class Program:
         self._parts: list[Program] = []
         self._events: list[tuple[str, wp.Event, wp.Event]] = []
         self._actions: list[Action] | None = None
-        self._loops = False
+        self._loops = self._is_timed = False
+        self._kept: list[object] = []
 
     def launch(self, kernel: wp.Kernel, count: int, *args: Any) -> None:
         """Run `kernel` for `count` indices. The CPU takes them in order on one thread, so atomics are safe."""
@@ -70,6 +71,10 @@ class Program:
     def call(self, function: Callable[..., object], *args: Any, **options: Any) -> None:
         """Run a Warp operation that graphs can hold: a copy, a fill, a scan or a sort."""
         self._steps.append(Step(partial(function, *args, **options)))
+
+    def keep(self, *owners: object) -> None:
+        """Of memory that a launch knows only by its address."""
+        self._kept.extend(owners)
 
     @contextmanager
     def repeat(self, condition: wp.array, most: int | None = None) -> Iterator["Program"]:
@@ -145,7 +150,7 @@ class Program:
         if self.machine.is_cuda:
             start, end = (wp.Event(self.machine.device, enable_timing=True) for _ in range(2))
             self._events.append((name, start, end))
-            ranges = _Ranges(name)
+            ranges = _Ranges(self.machine, name)
             begin = Step(partial(ranges.enter, start))
             finish = Step(partial(ranges.leave, end))
         else:
@@ -157,15 +162,24 @@ class Program:
 
     def ready(self) -> None:
         """Compile and capture now, where the first run otherwise would."""
-        if self._actions is None:
+        is_timed = self.machine.is_cuda and self.machine.stage_seconds is not None
+        if self._actions is None or is_timed != self._is_timed:
             self.machine.compile(self.kernels())
             self._capture()
+            self._is_timed = is_timed
 
     def run(self) -> None:
-        """Replay, without waiting for a GPU."""
+        """Replay, without waiting for a GPU unless stages are timed."""
+        self.start()
+        self.count_stages()
+
+    def start(self) -> None:
         self.ready()
-        with profiler_range(self.name) if self.machine.is_cuda else nullcontext():
+        with profiler_range(self.name) if _HAS_NVTX and self.machine.is_cuda else nullcontext():
             self._replay()
+
+    def count_stages(self) -> None:
+        """Of the last replay, if they are timed. It waits for them."""
         if self.machine.stage_seconds is not None:
             for part in self._family():
                 for name, start, end in part._events:
@@ -240,18 +254,23 @@ def _count(machine: Machine, name: str, seconds: float) -> None:
 
 
 class _Ranges:
-    """Brackets a CUDA stage with events, and with a range that Nsight projects onto the graph's nodes."""
+    """Brackets a CUDA stage with a range that Nsight projects onto the graph's nodes, and with events only while
+    stages are timed: each holds the GPU up."""
 
-    def __init__(self, name: str) -> None:
-        self.range = profiler_range(name)
+    def __init__(self, machine: Machine, name: str) -> None:
+        self.machine, self.range = machine, profiler_range(name)
 
     def enter(self, event: wp.Event) -> None:
         self.range.__enter__()
-        wp.record_event(event, external=True)
+        self._record(event)
 
     def leave(self, event: wp.Event) -> None:
-        wp.record_event(event, external=True)
+        self._record(event)
         self.range.__exit__(None, None, None)
+
+    def _record(self, event: wp.Event) -> None:
+        if self.machine.stage_seconds is not None:
+            wp.record_event(event, external=True)
 
 
 @dataclass
