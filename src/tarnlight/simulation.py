@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,7 @@ class Simulation:
         self.time = end
         if liquid:
             self.wrenches = (liquid.take_impulses() + self.wrenches * (window - seconds)) / window
+            liquid.finish()
 
     def _substep(self, dt: float, is_last: bool) -> None:
         bodies, liquid = self.bodies, self.liquid
@@ -69,16 +71,26 @@ class Simulation:
             return
         movers = bodies.predict(self.time, dt)
         if liquid:
-            impulses, wetness = liquid.project(dt, movers, bodies.collide, bodies.feelers)
-            bodies.advance(dt, impulses)
+            bodies.advance(dt, liquid.project(dt, movers, bodies.collide, bodies.feelers))
         else:
             bodies.collide(dt)
             bodies.advance(dt, None)
         if is_last:
             bodies.end_step()
         if liquid:
-            liquid.advance(dt, bodies.movers)
-            bodies.soak(wetness)
+            liquid.advance(dt, bodies.movers, partial(self._look_ahead, liquid, dt))
+        else:
+            bodies.complete(dt)
+
+    def _look_ahead(self, liquid: LiquidSolver, dt: float) -> None:
+        """While a GPU moves the water, begins the next substep, in case it is as long and nothing is edited."""
+        bodies = self.bodies
+        bodies.complete(dt)
+        bodies.soak(liquid.wetness(len(bodies.feelers)))
+        if bodies.is_foreseeable:
+            movers = bodies.predict(self.time + dt, dt)
+            liquid.aim(movers, bodies.feelers)
+            bodies.collide(dt)
 
     def edit(self, scene: Scene, paths: Sequence[str], approve: Approval, may_pour: bool = True) -> None:
         """Whatever can refuse the scene, `approve` included, comes first, so that a refusal changes nothing."""

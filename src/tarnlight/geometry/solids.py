@@ -111,6 +111,17 @@ def _sampled(p: wp.vec3, solid: Solid, samples: wp.array[float]) -> wp.vec4:
     return _sample(normal_of(sample), sample[3])
 
 
+@wp.func(inline=False)
+def _shape(kind: int, x: float, y: float, z: float, a: float, b: float, c: float) -> wp.vec4:
+    """Kernels sample solids in many places, and copies of this would double their time to compile."""
+    p, half = wp.vec3(x, y, z), wp.vec3(a, b, c)
+    if kind == SPHERE:
+        return _ellipsoid(p, half)
+    if kind == PRISM:
+        return _prism(p, half)
+    return _box(p, half)
+
+
 @wp.func
 def to_frame(pose: Pose, point: wp.vec3) -> wp.vec3:
     return pose.to_frame * (point - pose.origin)
@@ -146,14 +157,10 @@ def sample_solid(solids: Solids, k: int, point: wp.vec3, ago: float, limit: floa
     if wp.max(wp.abs(p) - half) >= limit:
         return wp.vec4(0.0, 0.0, 0.0, limit)
     kind, sample = solids.items[k].kind, wp.vec4()
-    if kind == SPHERE:
-        sample = _ellipsoid(p, half)
-    elif kind == PRISM:
-        sample = _prism(p, half)
-    elif kind == MESH:
+    if kind == MESH:
         sample = _sampled(p, solids.items[k], solids.samples)
     else:
-        sample = _box(p, half)
+        sample = _shape(kind, p[0], p[1], p[2], half[0], half[1], half[2])
     normal = normal_of(sample) * pose.to_frame
     return wp.vec4(normal[0], normal[1], normal[2], sample[3])
 

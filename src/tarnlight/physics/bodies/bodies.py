@@ -71,6 +71,8 @@ class Bodies:
                 if not (is_held or item.keyframes):
                     self._velocity[row] = *item.velocity, *np.radians(item.spin)
         self._held: list[int] = np.flatnonzero(motion["held"]).tolist()
+        self.is_foreseeable = not (self._held or any(track for _, track in self._paths))
+        """Whether `predict` changes nothing, and has all that it needs when the last substep ends."""
         self._arms = pivots + motion["anchor"]
         corners = [
             np.abs(s.stretch * s.centre - a) + s.stretch * s.extent for s, a in zip(shapes, self._arms, strict=True)
@@ -94,6 +96,7 @@ class Bodies:
     def retune(self, scene: types.Scene) -> None:
         """For a scene that differs only in what is not built in: motors, gravity and looks."""
         self._scene = scene
+        self._predicted_for: tuple[float, bytes] | None = None
         self._weights = np.outer(self._mass, (0, -scene.gravity, 0, 0, 0, 0))
         free = self.numbers[: self.free]
         self.motors = Motors([scene.objects[n] for n in free], [self.shapes[n] for n in free], self.motion["anchor"])
@@ -118,10 +121,6 @@ class Bodies:
         """Where they are. Only the movers that `predict` returns have their velocities over a substep."""
         return self._movers(self._velocity)
 
-    @property
-    def feelers(self) -> Floats:
-        return self.motors.feelers(self._centres, self._rotations)
-
     def soak(self, wetness: Floats) -> None:
         """Takes how wet each of the `feelers` is."""
         for row, wet in zip(self.motors.rows, wetness.reshape(-1, FEELERS).tolist(), strict=True):
@@ -140,7 +139,10 @@ class Bodies:
             self._turn()
 
     def predict(self, time: float, dt: float) -> Movers:
-        """Begins a substep: how the movers would go if the liquid did nothing."""
+        """Begins a substep: how the movers would go if the liquid did nothing. It also places the motors' `feelers`.
+        Asked the same again, it gives the same object, and `collide` keeps its contacts."""
+        if self.is_foreseeable and self._predicted_for == (dt, self.motion.tobytes()):
+            return self._prediction
         for row, track in self._paths:
             if track:
                 self._velocity[row] = pace(self._pose[row].tolist(), track.pose(time + dt), dt)
@@ -153,25 +155,36 @@ class Bodies:
             # The blow that stopped a body in a very short substep does not go on through a long one.
             impulses = dt * self._forces + np.minimum(dt, 2 * self._contact_time)[:, None] * self._contact
             velocities[:free] += np.matvec(self._mobilities[:free], impulses)
-        return self._movers(velocities)
+        self.feelers = self.motors.feelers(self._centres, self._rotations)
+        self._prediction: Movers = self._movers(velocities)
+        self._predicted_for, self._has_collided = (dt, self.motion.tobytes()), False
+        return self._prediction
 
     def collide(self, dt: float) -> None:
         """Finds the contacts. That needs nothing of the liquid, so a GPU solves for the pressure meanwhile."""
-        if self._dynamics:
+        if self._dynamics and not self._has_collided:
             self._dynamics.begin(dt, dt if self._bounds else DRY_STEP, self._top_speed, self._state, self._rotations)
+            self._has_collided = True
 
     def advance(self, dt: float, impulses: Floats | None) -> None:
-        """Ends a substep, given the liquid's `impulses` on the movers."""
+        """Finds the poses at the end of a substep, given the liquid's `impulses` on the movers."""
+        self._predicted_for = None
         if self._dynamics:
             forces = self._forces if impulses is None else self._forces + impulses[: self.free] / dt
             self._dynamics.end(self._state, forces)
-            self._contact_time.fill(dt)
         for row, _ in self._paths:
             (x, y, z, *quaternion), (u, v, w, *spin) = self._pose[row].tolist(), self._velocity[row].tolist()
             if any(spin):
                 self._pose[row, 3:] = turned(quaternion, spin, dt)
             self._pose[row, :3] = x + u * dt, y + v * dt, z + w * dt
-        self.refresh()
+        self._turn()
+
+    def complete(self, dt: float) -> None:
+        """The rest of `advance`, which the liquid need not wait for."""
+        if self._dynamics:
+            self._dynamics.complete(self._state, self._rotations[: self.free])
+            self._contact_time.fill(dt)
+        self._survey()
 
     def _movers(self, velocities: Floats) -> Movers:
         return Movers(

@@ -46,7 +46,6 @@ class Dynamics:
         self._option, self._warnings = model.opt, data.warning.number
         self._poses, self._velocities = data.qpos.reshape(-1, 7), data.qvel.reshape(-1, 6)
         self._loads, self._contact = data.xfrc_applied[1 : free + 1], data.qfrc_constraint.reshape(-1, 6)[:free]
-        self._rotations = data.xmat[1 : free + 1].reshape(-1, 3, 3)
         halves = np.array([plan.placed[n].stretch * plan.placed[n].extent for n in plan.movers[:free]])
         widths = np.maximum(halves.min(axis=1), 0.05 * halves.max(axis=1))
         self._thinnest = float(widths.min())
@@ -74,22 +73,28 @@ class Dynamics:
         self._steps = min(max(math.ceil(dt / longest - 1e-6), 1), MOST_STEPS)
         self._set_step(dt / self._steps)
         self._set_walls(walls)
+        self._warnings.fill(0)  # of a step that was begun and never ended
         self._poses[:], self._velocities[:] = poses, velocities
         np.vecmat(velocities[:, 3:], rotations, out=self._velocities[:, 3:])  # MuJoCo's spins are in the body's axes
         self._quietly(self._collide)
 
     def end(self, state: State, loads: Floats) -> None:
-        """Moves the free bodies of `state` on."""
-        free, (poses, velocities, contacts, _) = self._free, state
+        """Moves the free bodies of `state` to their new poses."""
+        free, (poses, _, contacts, _) = self._free, state
         self._loads[:] = loads
         self._quietly(self._integrate, contacts)
         if any(self._warnings.tolist()):
             is_full = any(self._warnings[int(kind)] for kind in FULL)
             self._reset()
             raise BlowUpError("there are too many contacts" if is_full else "an acceleration is out of all range")
-        poses[:free], velocities[:free] = self._poses[:free], self._velocities[:free]
-        np.matvec(self._rotations, self._velocities[:free, 3:], out=velocities[:free, 3:])
-        contacts[:, 3:] = np.matvec(self._rotations, contacts[:, 3:])
+        poses[:free] = self._poses[:free]
+
+    def complete(self, state: State, rotations: Floats) -> None:
+        """And gives them their velocities and contacts, in the world's axes."""
+        free, (_, velocities, contacts, _) = self._free, state
+        velocities[:free] = self._velocities[:free]
+        np.matvec(rotations, self._velocities[:free, 3:], out=velocities[:free, 3:])
+        contacts[:, 3:] = np.matvec(rotations, contacts[:, 3:])
         if self._steps > 1:
             contacts /= self._steps
 
@@ -123,7 +128,6 @@ class Dynamics:
             self._collide()
             mujoco.mj_step2(model, data)
             contacts += self._contact
-        mujoco.mj_kinematics(model, data)
 
     def _set_step(self, step: float) -> None:
         """A contact's damper stops the approach in one step, and its spring then undoes the overlap."""

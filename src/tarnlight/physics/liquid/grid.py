@@ -6,6 +6,7 @@ more on each axis, and owns its three lower faces: face `3 * cell + axis`.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import warp as wp
@@ -60,7 +61,7 @@ class Layout:
     def cells(self) -> int:
         return math.prod(self.size)
 
-    @property
+    @cached_property
     def origin(self) -> NDArray[np.float64]:
         return self.bounds[0] - PAD * self.cell
 

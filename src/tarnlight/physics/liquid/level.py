@@ -9,11 +9,13 @@ import warp as wp
 from tarnlight.compute import intrinsics
 from tarnlight.compute.intrinsics import fetch, most, saturate
 from tarnlight.compute.kernels import kernel_module
+from tarnlight.physics.liquid.band.stores import Stores, is_interior
 from tarnlight.physics.liquid.fields import DEEP, Fields
 from tarnlight.physics.liquid.grid import Grid, plain, unit
 from tarnlight.physics.liquid.solids.boundary import (
     CUT,
     LAYERS,
+    NEAR_SOLID,
     OPEN_LAYERS,
     SEES_ALL,
     Boundary,
@@ -138,14 +140,19 @@ def repair_of(fields: Fields, i: int, dt: float) -> float:
 
 
 @wp.func
-def _settle(grid: Grid, boundary: Boundary, fields: Fields, i: int) -> None:
+def _settle(grid: Grid, boundary: Boundary, stores: Stores, fields: Fields, i: int) -> None:
     room, sees, is_cut = boundary.room[i], boundary.sees[i], is_marked(boundary, i, CUT)
     own = fields.readings[i]
     level = float(-DEEP)
     grip = float(-DEEP)
     excess = float(0.0)
     liquid = int(0)
-    if own[0] > 0.0 or (room > 0.0 and room < TRUSTED):
+    if is_interior(stores, i) and not is_marked(boundary, i, NEAR_SOLID):
+        level = DEEP
+        grip = DEEP
+        excess = fields.density[i] - room
+        liquid = 1
+    elif own[0] > 0.0 or (room > 0.0 and room < TRUSTED):
         least = wp.vec2(1.0e9)
         deepest = wp.where(own[0] > TRACE, own[1], -DEEP)
         steepness = float(0.0)
@@ -183,8 +190,8 @@ def _settle(grid: Grid, boundary: Boundary, fields: Fields, i: int) -> None:
 
 
 @wp.kernel
-def settle_levels(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields) -> None:
+def settle_levels(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, stores: Stores, fields: Fields) -> None:
     """Checks each reading against those around it."""
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
-        _settle(grid, boundary, fields, cell_at(grid, tiles, n))
+        _settle(grid, boundary, stores, fields, cell_at(grid, tiles, n))

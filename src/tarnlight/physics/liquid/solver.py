@@ -30,15 +30,21 @@ class LiquidSolver(Upkeep):
         self._prepare()
         return self._watch.longest_substep(fastest_solid)
 
+    def aim(self, movers: Movers, points: Floats = NO_POINTS) -> None:
+        """What `project` needs of its arguments, which the last `advance` may do while it waits."""
+        self._exchange.aim(movers, self._liquid.density)
+        self._probes.aim(movers, points)
+        self._aimed = movers
+
     def project(
         self,
         dt: float,
         movers: Movers = NO_MOVERS,
         meanwhile: Callable[[float], None] = lambda _: None,
         points: Floats = NO_POINTS,
-    ) -> tuple[Floats, Floats]:
-        """The pressure of the next `dt`. Gives its impulses on free movers, and how wet each of `points` is, from 0
-        to 1. `meanwhile(dt)` fills the wait for them."""
+    ) -> Floats:
+        """The pressure of the next `dt`, and the `wetness` of `points`. Gives the impulses on free movers.
+        `meanwhile(dt)` fills the wait for them."""
         frees = (movers.mobilities[:, 0, 0] > 0).tolist()
         if len(points) > self._other_probes:
             self._other_probes, self._is_written = len(points), False
@@ -49,34 +55,44 @@ class LiquidSolver(Upkeep):
             self._is_written = False
         born = self._substep.sources.plan(dt)
         self._reserve(int(self._status["kept"]) + born + self._substep.band.most_returned)
-        self._prepare()
+        if not self._is_written:
+            self._prepare()
         status, gravity = self._status, self._scene.gravity / self.cell
         status["dt"], status["gravity"], status["particles"], status["born"] = dt, gravity, status["kept"], born
         status["returned"] = 0
-        self._exchange.aim(movers, self._liquid.density)
-        self._probes.aim(movers, points)
+        if movers is not self._aimed:
+            self.aim(movers, points)
+        self._aimed = None
         self.whitewater.before_substep(dt)
         self._substep.forces.before_substep()
-        self._finish()
-        self._exchange.send(dt, gravity)
         self._substep.project.run()
         if self._divergences is not None:
             self._divergences.append(self._substep.pressure.divergence(self._exchange.coupling))
         if not any(frees):
-            return np.zeros((len(frees), 6)), np.zeros(len(points))
+            return np.zeros((len(frees), 6))
         meanwhile(dt)
         self._substep.pushed.wait()
         impulses = self._exchange.impulses(len(frees))
         self._probes.push(impulses, self._totals, movers, self._liquid, self._scene.gravity, dt)
-        return impulses, self._probes.wetness(len(points))
+        return impulses
 
-    def advance(self, dt: float, movers: Movers = NO_MOVERS) -> None:
-        """Moves the water while the movers go to their poses. A GPU is left to finish once it has sorted the water."""
+    def wetness(self, count: int) -> Floats:
+        """Of the points that were last projected with, from 0 to 1. The next `aim` overwrites it."""
+        return self._probes.wetness(count)
+
+    def advance(self, dt: float, movers: Movers = NO_MOVERS, meanwhile: Callable[[], None] = lambda: None) -> None:
+        """Moves the water while the movers go to their poses. A GPU is left to finish once it has sorted the water,
+        and `meanwhile()` fills the wait for that."""
         self._obstacles.move(movers.objects, movers.rotations, movers.offsets)
         self._substep.advance.run()
         self.time, self.substeps, self.surface.stale, self._is_running = self.time + dt, self.substeps + 1, True, True
         self.last_substep = dt
-        self._substep.sorted.wait()
+        try:
+            self._substep.pushed.wait()
+            self._exchange.book(self._totals)
+            meanwhile()
+        finally:
+            self._substep.sorted.wait()
         self._watch.check(self.time)
 
     def step(self, seconds: float) -> None:
@@ -87,13 +103,12 @@ class LiquidSolver(Upkeep):
             self.project(dt)
             self.advance(dt)
             left -= dt
-        self._finish()
+        self.finish()
         self.time = end
 
     def take_impulses(self) -> Floats:
         """On each object since the last call, with the angular part about its offset."""
-        self._finish()
-        totals, self._totals = self._totals, np.zeros_like(self._totals)
+        totals, self._totals = self._totals, np.zeros(self._totals.shape)
         return totals
 
     def state(self) -> State:
@@ -111,7 +126,7 @@ class LiquidSolver(Upkeep):
             **self._substep.band.state(),
             **self._substep.sources.state(),
             "moves": self._obstacles.last_moves(),
-            "owed": self._exchange.owed.copy(),
+            "owed": self._exchange.owed(),
             **{f"whitewater.{name}": values for name, values in self.whitewater.state().items()},
         }
 
@@ -130,7 +145,7 @@ class LiquidSolver(Upkeep):
         self.last_substep = float(state.get("last_substep", [0])[0])
         if "moves" in state and self._obstacles.movers:
             self._obstacles.load_moves(state["moves"])
-        load_into(self._exchange.owed, state.get("owed"), "owed")
+        self._exchange.load_owed(state.get("owed"))
         prefix = "whitewater."
         self.whitewater.load_state({k.removeprefix(prefix): v for k, v in state.items() if k.startswith(prefix)})
 
@@ -142,7 +157,7 @@ class LiquidSolver(Upkeep):
         self._substep.sources.reset()
         self._restart(0.0, 0, 0)
         if self._is_written:
-            self._exchange.owed[:] = 0
+            self._exchange.load_owed(None)
         self.whitewater.reset(seed)
 
     @property

@@ -2,14 +2,16 @@
 
 import warp as wp
 
-from tarnlight.compute.mailbox import Signal
+from tarnlight.compute.mailbox import Signal, post
 from tarnlight.compute.program import Program
+from tarnlight.compute.workers import count_workers
 from tarnlight.physics.liquid.band.band import Band
 from tarnlight.physics.liquid.extrapolation import extrapolate
 from tarnlight.physics.liquid.forces.forces import Forces
 from tarnlight.physics.liquid.level import settle_levels
 from tarnlight.physics.liquid.particles import sort_into_cells
 from tarnlight.physics.liquid.pressure.projection import Pressure
+from tarnlight.physics.liquid.solids.accounts import settle_accounts
 from tarnlight.physics.liquid.solids.coupling import tally_blows, tally_weight
 from tarnlight.physics.liquid.solids.exchange import Exchange
 from tarnlight.physics.liquid.solids.films import press_films
@@ -47,8 +49,7 @@ class Substep:
         self.project, self.advance, self.refresh = (Program(machine, n) for n in ("project", "advance", "refresh"))
         self._write_project(self.project, probes)
         self._write_advance(self.advance)
-        self._water.status.send(self.refresh)
-        self.refresh.call(exchange.tally.array.zero_)
+        post(self.refresh, sent=[self._water.status], cleared=[exchange.coupling.tally])
         self.band.refresh(self.refresh)
         self._read_particles(self.refresh)
 
@@ -60,6 +61,7 @@ class Substep:
             *self.project.kernels(),
             *Band.kernels,
             tally_blows,
+            settle_accounts,
             press_films,
             read_probes,
         ]
@@ -67,11 +69,9 @@ class Substep:
     def _write_project(self, program: Program, probes: Probes) -> None:
         water, exchange, obstacles = self._water, self._exchange, self._obstacles
         has_bodies = any(obstacles.moving[n] for n in obstacles.numbers[: obstacles.movers])
-        water.status.send(program)
-        if obstacles.movers:
-            exchange.motions.send(program)
-        if self._has_solids:
-            program.call(exchange.tally.array.zero_)
+        sent = water.status, *exchange.sent, *probes.boxes, *self.sources.sent, *self._whitewater.sent
+        post(program, sent, cleared=[exchange.coupling.tally] * self._has_solids)
+        exchange.pay(program, water.status.array)
 
         def solve(program: Program) -> None:
             self.pressure.assemble(program, exchange.coupling)
@@ -86,8 +86,7 @@ class Substep:
             solids, liquid = program.branches(2)
             if self._has_solids:
                 self.pressure.push_solids(solids, exchange.coupling)
-            if has_bodies:
-                exchange.tally.receive(solids)
+            post(solids, received=exchange.received + probes.boxes)
             self.pushed.give(solids)
             for knows_heads in (False, True) if obstacles.movers else ():
                 state = water.boundary, water.fields, exchange.coupling, self.pressure.solver.search.solution
@@ -106,32 +105,31 @@ class Substep:
             cutting, carrying, ageing = program.branches(3)
             water.spread(carrying, carry_particles, water.boundary, water.fields, water.bins, status)
             self.sources.exchange(carrying)
-            if self._has_solids:
-                workers, coupling = water.tiles.workers, self._exchange.coupling
-                carrying.launch(tally_blows, workers, water.boundary, coupling, water.bins, workers, status)
             if obstacles.movers:
                 obstacles.cut(cutting)
             self.sources.bear(cutting)
             age_tiles(ageing, water.tiles)
         self.band.add_to(program, self._exchange.coupling)
-        self._read_particles(program, has_moved=obstacles.movers > 0)
+        self._read_particles(program, has_moved=True)
 
     def _read_particles(self, program: Program, has_moved: bool = False) -> None:
         water = self._water
         with program.stage("bin"):
             sorting, surveying = program.branches(2)
             sort_into_cells(sorting, water.layout.grid, water.tiles, water.boundary, water.bins, water.status.array)
-            if has_moved:
+            if has_moved and self._obstacles.movers:
                 self._obstacles.survey(surveying)
         with program.stage("to grid"):
             spreading, telling = program.branches(2)
             self._transfer.to_grid(spreading, water.tiles, water.boundary, water.bins, water.stores, water.fields)
-            water.status.receive(telling)
-            self.sources.report(telling)
+            post(telling, received=[water.status, *self.sources.received, *self._whitewater.received])
             self.sorted.give(telling)
-            water.spread(program, settle_levels, water.boundary, water.fields)
+            if has_moved and self._has_solids:
+                few, coupling = count_workers(water.machine, len(water.bins.blows) // 8), self._exchange.coupling
+                telling.launch(tally_blows, few, water.boundary, coupling, water.bins, few, water.status.array)
+            water.spread(program, settle_levels, water.boundary, water.stores, water.fields)
             weighing, numbering = program.branches(2)
             self.pressure.number_cells(numbering)
             if self._has_solids:
                 water.launch(weighing, tally_weight, water.boundary, water.fields, self._exchange.coupling)
-                self._exchange.tally.receive(weighing)
+                self._exchange.settle(weighing, water.status.array)

@@ -32,7 +32,6 @@ class Tiles:
     kept: wp.array[int]  # by tile: that, or wanted in the round before, so that one more pass leaves it empty
     ranks: wp.array[int]  # its prefix sums; the last counts the list
     corners: wp.array[wp.vec4i]  # the list: a tile's first cell, by coordinates and by index
-    box: wp.array[wp.vec3i]  # of the listed cells: the first, and one past the last
 
 
 @wp.func
@@ -83,9 +82,6 @@ def forget_tiles(tiles: Tiles) -> None:
     tile = wp.tid()
     tiles.kept[tile] = tiles.marked[tile]
     tiles.marked[tile] = 0
-    if tile == 0:
-        tiles.box[0] = wp.cw_mul(tiles.size, SIDES)
-        tiles.box[1] = wp.vec3i()
 
 
 @wp.kernel
@@ -94,16 +90,13 @@ def write_list(grid: Grid, tiles: Tiles) -> None:
     if tiles.kept[tile] != 0:
         at = wp.cw_mul(coordinates(tiles.size, tile), SIDES)
         tiles.corners[tiles.ranks[tile]] = wp.vec4i(at[0], at[1], at[2], wp.dot(at, grid.stride))
-        if wp.min(at - tiles.box[0]) < 0 or wp.max(at + SIDES - tiles.box[1]) > 0:
-            wp.atomic_min(tiles.box, 0, at)
-            wp.atomic_max(tiles.box, 1, at + SIDES)
 
 
 def make_tiles(machine: Machine, layout: Layout) -> Tiles:
     tiles, count = Tiles(), math.prod(layout.tiles)
     tiles.size, tiles.workers = wp.vec3i(*layout.tiles), 1
     tiles.marked, tiles.kept, tiles.ranks = (machine.zeros(count + 1, int) for _ in range(3))
-    tiles.corners, tiles.box = machine.zeros(count, wp.vec4i), machine.zeros(2, wp.vec3i)
+    tiles.corners = machine.zeros(count, wp.vec4i)
     return tiles
 
 

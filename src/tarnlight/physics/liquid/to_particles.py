@@ -4,7 +4,7 @@ from typing import Any
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import least, lowest
+from tarnlight.compute.intrinsics import least, lowest, rolled
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.lanes import Lanes, fetch_pairs, scaled, scaled_plus, splat
 from tarnlight.compute.workers import my_part
@@ -75,6 +75,13 @@ def interpolate(grid: Grid, flow: wp.array[wp.vec2], position: wp.vec3, axis: in
 
 
 @wp.func
+def _moments(row: wp.vec3, i: int, j: int) -> wp.vec4:
+    """Of a stencil's row along z: on each axis, and then its sum."""
+    total = row[0] + row[1] + row[2]
+    return wp.vec4(float(i - 1) * total, float(j - 1) * total, row[2] - row[0], total)
+
+
+@wp.func
 def interpolate_open(
     grid: Grid, fields: Fields, sees: int, home: wp.vec3i, position: wp.vec3, axis: int
 ) -> tuple[Sample, wp.vec4]:
@@ -85,18 +92,21 @@ def interpolate_open(
     x = point - wp.vec3(nearest) - wp.vec3(0.5)
     wx, wy, wz = spline_weights(x[0]), spline_weights(x[1]), spline_weights(x[2])
     total, ones, shift = wp.vec4(), wp.vec4(), float(0.0)
+    corner, away = 3 * wp.dot(nearest - wp.vec3i(1), grid.stride) + axis, nearest - home
     for i in range(3):
         for j in range(3):
+            step = wp.vec3i(wp.min(away[0] + i - 1, 1), wp.min(away[1] + j - 1, 1), 0)
+            weights, flows, shifts = wp.vec3(), wp.vec3(), float(0.0)
             for k in range(3):
-                at = nearest + wp.vec3i(i - 1, j - 1, k - 1)
-                face = plain(3 * wp.dot(at, grid.stride) + axis)
-                valid = fields.ages[face] != CLOSED and is_seen(sees, wp.min(at - home, wp.vec3i(1)))
-                weight = wp.where(valid, wx[i] * wy[j] * wz[k], 0.0)
-                moments = weight * wp.vec4(float(i - 1), float(j - 1), float(k - 1), 1.0)
+                face = plain(corner + 3 * (i * grid.stride[0] + j * grid.stride[1] + k))
+                step[2] = wp.min(away[2] + k - 1, 1)
+                weights[k] = wp.where(fields.ages[face] != CLOSED, wz[k], 0.0) * float(is_seen(sees, step))
                 flow = fields.flow[face]
-                total += moments * flow[0]
-                ones += moments
-                shift += weight * flow[1]
+                flows[k] = weights[k] * flow[0]
+                shifts += weights[k] * flow[1]
+            total += wx[i] * wy[j] * _moments(flows, i, j)
+            ones += wx[i] * wy[j] * _moments(weights, i, j)
+            shift += wx[i] * wy[j] * shifts
     row, unit_row = 4.0 * (normal_of(total) - total[3] * x), 4.0 * (normal_of(ones) - ones[3] * x)
     return Sample(row[0], row[1], row[2], total[3], shift), wp.vec4(unit_row[0], unit_row[1], unit_row[2], ones[3])
 
@@ -107,7 +117,7 @@ def _interpolate_by_solid(
 ) -> Samples:
     """Free slip: the other faces hold the mean of the open ones, but move with the solid along its `normal`."""
     samples, ones, mean, shift = Samples(), Ones(), wp.vec3(), wp.vec3()
-    for axis in range(3):
+    for axis in range(rolled(3)):
         sample, unit = interpolate_open(grid, fields, sees, home, at_home(particle.position, home), axis)
         samples[axis] = sample
         ones[axis] = unit

@@ -29,6 +29,7 @@ from tarnlight.physics.liquid.tiles import make_tiles
 from tarnlight.physics.liquid.watch import Watch
 from tarnlight.physics.liquid.water import Water
 from tarnlight.physics.liquid.whitewater import Whitewater
+from tarnlight.physics.movers import Movers
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 
@@ -66,6 +67,7 @@ class Upkeep:
         self._is_written = self._is_fresh = self._is_running = False
         self._other_probes = self._initial = 0
         self._divergences: list[Divergence] | None = None
+        self._aimed: Movers | None = None
         self.retune(scene)
         self._arrangement = placed, self._movers_of_scene()
 
@@ -74,7 +76,7 @@ class Upkeep:
         assert scene.liquid
         if scene.liquid.fill != self._seeding.fills:
             self._seeding = Seeding(self.layout, scene, self._seeding.pending)
-        self._scene, self._liquid = scene, scene.liquid
+        self._scene, self._liquid, self._aimed = scene, scene.liquid, None
         self._watch.retune(scene.liquid, scene.gravity)
         self._is_written &= not self.whitewater.retune(scene) | self._substep.band.retune(scene.liquid)
         self._is_written &= not self._substep.sources.retune(scene.liquid)
@@ -84,7 +86,7 @@ class Upkeep:
 
     def set_solids(self, placed: Sequence[Placed], moving: Mapping[int, bool] | None = None) -> None:
         """Replaces the objects. Water that they now cover creeps out of them over the next steps."""
-        self._finish()
+        self.finish()
         obstacles = self._obstacles
         moved = None if self._arrangement else obstacles.moved_among(placed)
         if moving is None:
@@ -137,7 +139,7 @@ class Upkeep:
     def _prepare(self) -> None:
         machine, obstacles = self._machine, self._obstacles
         if not (self._is_written and self._is_fresh):
-            self._finish()
+            self.finish()
         is_rearranged = self._arrangement is not None
         if self._arrangement:
             (placed, moving), self._arrangement = self._arrangement, None
@@ -157,13 +159,12 @@ class Upkeep:
             self._status["particles"], self._status["born"], self._status["returned"] = self._status["kept"], 0, 0
             self._substep.refresh.run()
             machine.wait()
-            self._exchange.weigh()
             self._is_fresh = self.surface.stale = True
         if pours:
             self._seeding.pending, self._initial = None, holdings(self._water).in_particles
 
     def _write(self) -> None:
-        capacity = len(self.bins.particles)
+        capacity, self._aimed = len(self.bins.particles), None
         self.bins.blows = self._machine.zeros(capacity if len(self._obstacles.numbers) else 0, particles.Blow)
         self._water.tiles.workers = count_workers(self._machine, capacity)
         self._substep.pressure.solver.expected = capacity // 6
@@ -179,13 +180,11 @@ class Upkeep:
         )  # side by side
         self._is_written = True
 
-    def _finish(self) -> None:
+    def finish(self) -> None:
         """Waits for the rest of the last `advance`."""
         if self._is_running:
             self._machine.wait()
             self._is_running = False
-            if len(self._obstacles.numbers):
-                self._exchange.settle(self._totals)
 
 
 def _require_room(machine: Machine, layout: Layout, count: int) -> None:

@@ -8,7 +8,7 @@ import warp as wp
 
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.band.calm import Span, count_deep
-from tarnlight.physics.liquid.band.stores import CELL_BYTES, Store
+from tarnlight.physics.liquid.band.stores import CELL_BYTES, Store, shore_weights
 from tarnlight.physics.liquid.band.trade import announce_all, carry_stores, return_water
 from tarnlight.physics.liquid.solids.coupling import Coupling
 from tarnlight.physics.liquid.sums import sum_cells
@@ -102,7 +102,7 @@ class Band:
         self.is_on, machine, stores, cells = is_on, self._water.machine, self._water.stores, self._water.layout.cells
         if is_on and not self.is_allocated:
             machine.require_memory(CELL_BYTES * cells, "liquid.narrow_band", "the band", "set it to false")
-            stores.cells = machine.zeros(cells, Store)
+            stores.cells, stores.weights = machine.zeros(cells, Store), machine.array(shore_weights(), float)
             stores.shores, stores.around, stores.surplus, stores.cover = (
-                machine.zeros(cells, kind) for kind in (int, int, float, float)
+                machine.zeros(cells, kind) for kind in (int, int, float, int)
             )

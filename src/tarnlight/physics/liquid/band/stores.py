@@ -4,14 +4,17 @@ A retired cell is full, but for a *surplus*. Water crosses its *shore*, the face
 smoothly on the grid and in lumps as particles; the surplus is the difference, and the density reads it at that shore.
 """
 
+import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 from tarnlight.compute.kernels import record
 from tarnlight.physics.liquid.grid import Grid, centre_of, plain, spline_weights
-from tarnlight.physics.liquid.solids.boundary import SITE_VOLUME, corner_of, site_within_walls, step_to
+from tarnlight.physics.liquid.solids.boundary import SEES_ALL, SITE_VOLUME, corner_of, site_within_walls, step_to
 
 RETIRED = 64  # in `shores`; the bits below it are the sides of the shore, lower then upper on each axis
 CELL_BYTES = 48
+FULL = float(1 << 28)  # a density of one, in `cover`
 
 
 @record
@@ -30,9 +33,12 @@ class Stores:
 
     cells: wp.array[Store]
     shores: wp.array[int]
-    surplus: wp.array[float]
+    surplus: wp.array[float]  # zero in a cell that has not retired
     around: wp.array[int]  # a bit for each retired neighbour, and
-    cover: wp.array[float]  # the density that those would give if just full
+    cover: wp.array[
+        int
+    ]  # the density that those would give if just full, in fixed point, so that its history is no matter
+    weights: wp.array[float]  # see `shore_weights`
 
 
 @wp.func
@@ -41,54 +47,53 @@ def is_retired(stores: Stores, cell: int) -> bool:
 
 
 @wp.func
-def _cover(grid: Grid, at: wp.vec3i, around: int) -> float:
-    """Exactly what particles on their sites would give, so that still water reads the same either way."""
-    total = float(0.0)
-    for n in range(27 * 8):
-        if ((around >> (n >> 3)) & 1) != 0:
-            step = step_to(n >> 3)
-            site = site_within_walls(grid, 2 * (at + step) + corner_of(n & 7))
-            x, weight = wp.vec3(site[0], site[1], site[2]) - centre_of(at + step), SITE_VOLUME * site[3]
-            for axis in range(3):
-                weight *= spline_weights(x[axis])[1 - step[axis]]
-            total += weight
-    return total
+def is_interior(stores: Stores, cell: int) -> bool:
+    """Whether it has retired with all its neighbours, as of the last transfer to the grid."""
+    return stores.around.shape[0] > 0 and stores.around[cell] == SEES_ALL
 
 
 @wp.func
-def _shore_weight(shore: int, step: wp.vec3i) -> float:
-    """The B-spline's weight at the middle of a neighbour's shore."""
-    lean, sides, weight = wp.vec3(), float(0.0), float(1.0)
-    for axis in range(3):
-        low = float((shore >> (2 * axis)) & 1)
-        high = float((shore >> (2 * axis + 1)) & 1)
-        lean[axis] = high - low
-        sides += high + low
-    for axis in range(3):
-        weight *= spline_weights(0.5 * lean[axis] / wp.max(sides, 1.0))[1 - step[axis]]
-    return weight
+def _cover(grid: Grid, at: wp.vec3i, step: wp.vec3i) -> int:
+    """Exactly what particles on a neighbour's sites would give, so that still water reads the same either way."""
+    total = float(0.0)
+    for n in range(8):
+        site = site_within_walls(grid, 2 * (at + step) + corner_of(n))
+        x, weight = wp.vec3(site[0], site[1], site[2]) - centre_of(at + step), SITE_VOLUME * site[3]
+        for axis in range(3):
+            weight *= spline_weights(x[axis])[1 - step[axis]]
+        total += weight
+    return int(wp.rint(total * FULL))
+
+
+def shore_weights() -> NDArray[np.float64]:
+    """[shore, neighbour], flattened: the B-spline's weight at the middle of a neighbour's shore, or at its centre."""
+    sides = ((np.arange(RETIRED)[:, None] >> np.arange(6)) & 1).reshape(-1, 3, 2)
+    lean = 0.5 * (sides[..., 1] - sides[..., 0]) / np.maximum(sides.sum(axis=(1, 2)), 1)[:, None]
+    x, y, z = np.stack([0.5 * (0.5 + lean) ** 2, 0.75 - lean**2, 0.5 * (0.5 - lean) ** 2]).T
+    return np.einsum("si,sj,sk->sijk", x, y, z).ravel()
 
 
 @wp.func
 def stored_density(grid: Grid, stores: Stores, at: wp.vec3i, cell: int) -> float:
     if wp.min(at) == 0 or wp.min(grid.size - at) == 1:
         return 0.0
-    around, density, weights = int(0), float(0.0), spline_weights(0.0)
+    around, density = int(0), float(0.0)
     for x in range(3):
         for y in range(3):
             for z in range(3):
                 other = plain(cell + (x - 1) * grid.stride[0] + (y - 1) * grid.stride[1] + z - 1)
                 shore = stores.shores[other]
-                if shore != 0:
-                    weight = weights[x] * weights[y] * weights[z]
-                    if shore != RETIRED:
-                        weight = _shore_weight(shore, wp.vec3i(x - 1, y - 1, z - 1))
-                    around |= 1 << (9 * x + 3 * y + z)
-                    density += weight * stores.surplus[other]
-    if around != stores.around[cell]:
+                number = 9 * x + 3 * y + z
+                around |= int(shore != 0) << number
+                density += stores.weights[27 * (shore & (RETIRED - 1)) + number] * stores.surplus[other]
+    changes = around ^ stores.around[cell]
+    while changes != 0:
+        changed = (wp.cast(float(changes & -changes), wp.int32) >> 23) - 127  # the number of the lowest bit
+        cover = _cover(grid, at, step_to(changed))
+        stores.cover[cell] = stores.cover[cell] + wp.where(((around >> changed) & 1) != 0, cover, -cover)
         stores.around[cell] = around
-        stores.cover[cell] = _cover(grid, at, around)
-    return density + stores.cover[cell]
+        changes &= changes - 1
+    return density + float(stores.cover[cell]) / FULL
 
 
 @wp.func

@@ -208,6 +208,7 @@ def _announce(grid: Grid, tiles: Tiles, boundary: Boundary, stores: Stores, at: 
     """Derives a cell's shore and surplus, and keeps its tiles. Gives its speed, or -1 if it has not retired."""
     if stores.cells[cell].rest < 1.0:
         stores.shores[cell] = 0
+        stores.surplus[cell] = 0.0
         return -1.0
     shore = int(RETIRED)
     for axis in range(3):

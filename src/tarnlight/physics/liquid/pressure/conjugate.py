@@ -1,7 +1,8 @@
 """The phases of preconditioned conjugate gradients, over the list of liquid cells.
 
 The recurrence is Chronopoulos and Gear's (1989), which needs one sum for each step. The first step searches along the
-last solution: a warm start that scales itself to any change in the length of a substep.
+last solution: a warm start that scales itself to any change in the length of a substep. It also tells how deep the
+water is, and the V-cycle stops at cells of about that size: the surface holds anything wider near zero already.
 """
 
 import warp as wp
@@ -11,7 +12,16 @@ from tarnlight.compute.teams import TEAM, team_sum
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.physics.liquid.grid import Grid, plain
 from tarnlight.physics.liquid.pressure.blocks import child_of, is_merged, multiply_block
-from tarnlight.physics.liquid.pressure.multigrid import BOOST, Hierarchy, Level, ascend, index_in, multiply, set_right
+from tarnlight.physics.liquid.pressure.multigrid import (
+    BOOST,
+    TILED,
+    Hierarchy,
+    Level,
+    ascend,
+    index_in,
+    multiply,
+    set_right,
+)
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.solids.coupling import TRIAL, Coupling, Push, add_push, gather_push, solid_outflow
 from tarnlight.physics.liquid.status import Status
@@ -22,6 +32,8 @@ ABSOLUTE_LIMIT = 8.0e-3  # 1/s
 NEGLIGIBLE = 1.0e-9  # 1/s
 CALM = 1.0  # cells a second; slower water gets a tighter limit, or the error itself would stir it
 MOST_ITERATIONS = 200
+WIDEST = 2 / 3  # of the water's depth: the V-cycle's last level is the first with cells this wide
+PATIENCE = 6  # iterations, and two for each level, after which it takes every level
 SCREENING = 1.0e-4  # keeps the density's equation solvable in a sealed, full tank
 
 
@@ -32,6 +44,8 @@ class Progress:
     previous: wp.vec4  # of the last step: the first dot product, and the direction dotted with the response
     goal: float
     iterations: int
+    last: int  # level of the V-cycle
+    unbuilt: int  # the last level that must be built before the next cycle, or zero
 
 
 @wp.struct
@@ -47,7 +61,7 @@ class Search:
     direction: wp.array[wp.vec2]
     response: wp.array[wp.vec2]  # the matrix times the direction
     dots: wp.array[wp.vec4]  # by team: that result dotted with the residual, and with the product
-    norms: wp.array[wp.vec4]  # by team: the squared divergence before and after the step
+    norms: wp.array[wp.vec4]  # by team: the squared divergence before and after the step, and the squared result
     progress: wp.array[Progress]
     running: wp.array[int]
 
@@ -139,7 +153,8 @@ def take_step(coupling: Coupling, search: Search, h: Hierarchy, places: wp.vec2i
     norms = wp.vec4()
     for n in range(places[0], places[1], search.lanes):
         i = plain(search.cells[n])
-        direction = h.result[i] + wp.cw_mul(beta, search.direction[n])
+        z = h.result[i]
+        direction = z + wp.cw_mul(beta, search.direction[n])
         response = search.product[n] + wp.cw_mul(beta, search.response[n])
         before = h.right[i]
         after = before - wp.cw_mul(alpha, response)
@@ -148,7 +163,7 @@ def take_step(coupling: Coupling, search: Search, h: Hierarchy, places: wp.vec2i
         search.direction[n] = direction
         search.response[n] = response
         weight = wp.where(is_merged(search.heads, i), 0.125, 1.0)
-        norms += weight * wp.vec4(before[0] * before[0], after[0] * after[0], 0.0, 0.0)
+        norms += weight * wp.vec4(before[0] * before[0], after[0] * after[0], z[0] * z[0], 0.0)
     norms = team_sum(norms, lane)
     if lane == 0:
         search.norms[team] = norms
@@ -159,8 +174,18 @@ def take_step(coupling: Coupling, search: Search, h: Hierarchy, places: wp.vec2i
 
 
 @wp.func
-def decide(search: Search, status: wp.array[Status], thread: int, is_first: bool) -> bool:
-    """Whether to go on."""
+def _last_level(square: float, energy: float, coarsest: int) -> int:
+    """From a pressure dotted with itself and with its product. If hydrostatic, their ratio is a third of the squared
+    depth. With no pressure to go by, it is the coarsest."""
+    last = int(1)
+    while last < coarsest and not float(1 << last) * float(1 << last) * energy > 3.0 * WIDEST * WIDEST * square:
+        last += 1
+    return last
+
+
+@wp.func
+def decide(search: Search, status: wp.array[Status], coarsest: int, thread: int, is_first: bool) -> wp.vec2i:
+    """`Progress.last` and `unbuilt` for the next iteration; the first is zero if there is none."""
     team, lane = _seat(thread)
     progress = search.progress[team]
     norms, cells = _total(search, search.norms, lane), float(status[0].liquid_cells)
@@ -169,11 +194,16 @@ def decide(search: Search, status: wp.array[Status], thread: int, is_first: bool
         goal = wp.min(relative * relative * norms[0], ABSOLUTE_LIMIT * ABSOLUTE_LIMIT * cells)
         progress.goal = wp.max(goal, NEGLIGIBLE * NEGLIGIBLE * cells)
         progress.iterations = 0
+        progress.last = _last_level(norms[2], progress.previous[2], coarsest)
         running = cells > 0.0  # the density gets a V-cycle even if the pressure needs none
     else:
         progress.iterations += 1
         running = norms[1] > progress.goal and progress.iterations < MOST_ITERATIONS
-    if is_first or not running:
+    is_stuck = progress.iterations == PATIENCE + 2 * progress.last and progress.last < coarsest
+    if is_stuck:
+        progress.last = coarsest
+    progress.unbuilt = wp.where(is_first or is_stuck, wp.max(progress.last, TILED), 0)
+    if is_first or is_stuck or not running:
         progress.previous = wp.vec4()
     if lane == 0:
         search.progress[team] = progress
@@ -184,4 +214,4 @@ def decide(search: Search, status: wp.array[Status], thread: int, is_first: bool
         status[0].iterations = progress.iterations
         if is_first:
             status[0].first_residual = norms[0]
-    return running
+    return wp.vec2i(wp.where(running, progress.last, 0), progress.unbuilt)

@@ -18,8 +18,9 @@ from tarnlight.physics.liquid.solids.boundary import corner_of
 from tarnlight.physics.liquid.tiles import Tiles, tile_count
 
 APRON = 2
+TILED = 2  # the last level that follows the tiles. Every solve builds it, or tiles that go idle would leave rows behind
 DAMPING = 0.9
-BOOST = 1.6  # piecewise-constant transfers make a coarse level too stiff (Braess 1995)
+BOOST = 1.3  # piecewise-constant transfers make a coarse level too stiff (Braess 1995)
 
 
 @wp.struct
@@ -36,6 +37,7 @@ class Level:
     """Its cells are 2^`number` of the grid's across, and the first is at `offset` in the arrays."""
 
     number: int
+    size: wp.vec3i
     stride: wp.vec3i
     offset: int
 
@@ -156,22 +158,11 @@ def ascend(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i, boost: float)
 
 
 @wp.func
-def _box_on(tiles: Tiles, level: Level) -> tuple[wp.vec3i, wp.vec3i]:
-    """The first of a level's cells that the listed tiles reach, and the size of the box of them."""
-    first, size = wp.vec3i(), wp.vec3i()
-    for axis in range(3):
-        first[axis] = tiles.box[0][axis] >> level.number
-        size[axis] = wp.max(((tiles.box[1][axis] - 1) >> level.number) + 1 - first[axis], 0)
-    return first, size
-
-
-@wp.func
 def _count_on(tiles: Tiles, level: Level) -> int:
-    """The cells to visit: those in the listed tiles, or in their box once a cell is larger than a tile."""
-    if level.number <= 2:
+    """The cells to visit: those in the listed tiles, or all once a cell is larger than a tile."""
+    if level.number <= TILED:
         return tile_count(tiles) << (7 - 3 * level.number)
-    _first, size = _box_on(tiles, level)
-    return size[0] * size[1] * size[2]
+    return level.size[0] * level.size[1] * level.size[2]
 
 
 @wp.func
@@ -182,8 +173,7 @@ def _place_on(tiles: Tiles, level: Level, n: int) -> wp.vec3i:
     if level.number == 2:
         corner = tiles.corners[n >> 1]
         return wp.vec3i(corner[0] >> 2, corner[1] >> 2, (corner[2] >> 2) + (n & 1))
-    first, size = _box_on(tiles, level)
-    return first + coordinates(size, n)
+    return coordinates(level.size, n)
 
 
 @wp.func
@@ -221,7 +211,7 @@ def make_hierarchy(machine: Machine, layout: Layout) -> tuple[Hierarchy, list[Le
         size = [-(-count // 2**level.number) for count in layout.size]
         x, y, z = (count + 2 * apron for count in size)
         level.stride, level.offset = wp.vec3i(y * z, z, 1), total + apron * (y * z + z + 1)
-        total += x * y * z
+        level.size, total = wp.vec3i(*size), total + x * y * z
         levels.append(level)
         counts.append(math.prod(size))
     total += layout.grid.stride[0]  # the finest level has no apron, and its last cells look past it

@@ -4,7 +4,6 @@ Each is too short to be worth a launch on a GPU, so one kernel goes through them
 in between. The CPU launches them one by one.
 """
 
-import itertools
 import math
 
 import warp as wp
@@ -46,7 +45,9 @@ class Phase:
     task: int
     threads: int
     is_small: bool
-    waits: bool  # for the whole grid, before the next phase
+    waits: bool  # for other threads, before the next phase
+    level: int  # the coarsest that it needs
+    instead: int  # the phase to go on with if the cycle ends above that
     fine: Level
     coarse: Level
 
@@ -64,8 +65,13 @@ class System:
 
 
 @wp.func
-def _run(s: System, phase: Phase, places: wp.vec2i, thread: int) -> bool:
-    """Says whether the solve goes on."""
+def _is_needed(phase: Phase, reach: wp.vec2i) -> bool:
+    return phase.level <= wp.where(phase.task == COARSEN, reach[1], reach[0])
+
+
+@wp.func
+def _run(s: System, phase: Phase, places: wp.vec2i, reach: wp.vec2i, thread: int) -> wp.vec2i:
+    """Takes and gives the `reach` that `decide` sets."""
     task = phase.task
     if task == COARSEN:
         unknowns = coarsen_level(s.tiles, s.h, phase.fine, phase.coarse, thread, phase.threads)
@@ -76,7 +82,7 @@ def _run(s: System, phase: Phase, places: wp.vec2i, thread: int) -> bool:
             descend_level(s.tiles, s.h, phase.fine, phase.coarse, thread, phase.threads)
     elif task == ASCEND:
         if s.unknowns[phase.fine.number - 1] > FEWEST:
-            boost = wp.where(s.unknowns[phase.fine.number] > FEWEST, BOOST, 0.0)
+            boost = wp.where(s.unknowns[phase.fine.number] > FEWEST and phase.level < reach[0], BOOST, 0.0)
             ascend_level(s.tiles, s.h, phase.fine, phase.coarse, boost, thread, phase.threads)
     elif task == SWEEP:
         conjugate.last_sweep(s.grid, s.search, s.h, phase.fine, phase.coarse, places)
@@ -87,8 +93,8 @@ def _run(s: System, phase: Phase, places: wp.vec2i, thread: int) -> bool:
     elif task == STEP:
         conjugate.take_step(s.coupling, s.search, s.h, places, thread)
     else:
-        return conjugate.decide(s.search, s.status, thread, task == BEGIN)
-    return True
+        return conjugate.decide(s.search, s.status, s.unknowns.shape[0] - 1, thread, task == BEGIN)
+    return reach
 
 
 @wp.kernel(launch_bounds=TEAM)
@@ -97,18 +103,26 @@ def run_phases(first: int, s: System, phases: wp.array[Phase], start: int, again
     thread, n = first + wp.tid(), int(start)
     places = stretch(s.search, s.status[0].liquid_cells, thread)
     phase = phases[n]
+    reach = wp.vec2i(1, 0)
+    if not on_cuda():
+        if phase.level > 0:
+            reach = wp.vec2i(s.search.progress[0].last, s.search.progress[0].unbuilt)
+        if not _is_needed(phase, reach):
+            return
     while True:
         n = wp.where(n + 1 == phases.shape[0], again, n + 1)
         following = phases[n]
-        running = bool(True)
         if thread < phase.threads:
-            running = _run(s, phase, places, thread)
-        if not (running and on_cuda()):
+            reach = _run(s, phase, places, reach, thread)
+        if reach[0] == 0 or not on_cuda():
             break
-        if phase.waits:
-            wait_for_grid(gate, thread, s.search.teams)
-        elif phase.is_small:
+        if not _is_needed(following, reach):
+            n = following.instead
+            following = phases[n]
+        if phase.is_small and following.is_small:
             wait_for_block()
+        elif phase.waits:
+            wait_for_grid(gate, thread, s.search.teams)
         phase = following
 
 
@@ -135,12 +149,14 @@ class ConjugateGradients:
         s.grid, s.tiles, s.boundary, s.coupling = water.layout.grid, water.tiles, water.boundary, coupling
         s.search, s.h, s.unknowns, s.status = self.search, self.hierarchy, self._unknowns, water.status.array
         step = [(TRY, 0)] * has_bodies + [(APPLY, 0), (STEP, 0)]
-        opening = [(COARSEN, k) for k in range(last)] + step + [(BEGIN, 0)]
-        cycle = [(DESCEND, k) for k in range(last)] + [(ASCEND, k) for k in range(last, 0, -1)] + [(SWEEP, 0)]
-        phases = [self._phase(*entry) for entry in (*opening, *cycle, *step, (DECIDE, 0))]
-        for phase, following in itertools.pairwise(phases):
-            is_own = following.task == TRY or phase.task == BEGIN  # the next reads only what the same thread wrote
-            phase.waits = not (is_own or (phase.is_small and following.is_small))
+        opening = [*step, (BEGIN, 0)]
+        down = [(task, k) for task in (COARSEN, DESCEND) for k in range(last)]
+        entries = [*opening, *down, *((ASCEND, k) for k in range(last, 0, -1)), (SWEEP, 0), *step, (DECIDE, 0)]
+        phases = [self._phase(*entry) for entry in entries]
+        for phase, (task, fine) in zip(phases, entries, strict=True):
+            # After these, the next reads only what the same thread wrote, or what all have already waited for.
+            phase.waits = task < BEGIN and not (task == SWEEP and has_bodies)
+            phase.instead = entries.index((ASCEND, fine) if task == DESCEND and fine else (DESCEND, 0))
         arguments = s, water.machine.array(phases, Phase)
         if water.machine.is_cuda:
             program.launch(run_phases, self._threads, 0, *arguments, 0, len(opening), self._gate)
@@ -172,14 +188,10 @@ class ConjugateGradients:
 
     def _phase(self, task: int, fine: int) -> Phase:
         machine, phase, coarse = self._water.machine, Phase(), min(fine + 1, len(self._levels) - 1)
-        phase.task, phase.fine, phase.coarse, phase.threads = (
-            task,
-            self._levels[fine],
-            self._levels[coarse],
-            self._threads,
-        )
+        phase.task, phase.threads = task, self._threads
+        phase.fine, phase.coarse = self._levels[fine], self._levels[coarse]
         if task < SWEEP:
-            level = fine if task == ASCEND else coarse
+            phase.level = level = fine if task == ASCEND else coarse
             phase.is_small = self._counts[level] <= SMALL
             if phase.is_small or not machine.is_cuda:
                 phase.threads = (

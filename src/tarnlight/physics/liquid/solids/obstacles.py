@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
-from tarnlight.compute.mailbox import Mailbox
+from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
 from tarnlight.compute.workers import count_workers
 from tarnlight.geometry.lattice import coordinates
@@ -113,6 +113,9 @@ class Obstacles:
         solids = self._packer.pack([objects[n] for n in movers + fixed], self.movers)
         self._moves = Mailbox(self._machine, Move, max(self.movers, 1))
         solids.moves = self._moves.array
+        floats = self._moves.rows.view(np.float32).reshape(-1, 2, 4, 3)
+        self._before, self._now, self._mover_numbers = floats[:, 0], floats[:, 1], self.numbers[: self.movers]
+        self._turns, self._origins = self._now[:, :3].mT, self._now[:, 3]
         self.boundary.solids = solids
         for _ in range(2):
             self.move(self.numbers[:0], self._rotations[:0], self._offsets[:0])
@@ -138,15 +141,13 @@ class Obstacles:
         """Gives the poses at the end of the next move."""
         self._rotations[numbers], self._offsets[numbers] = rotations, offsets
         if self.movers:
-            movers, floats = self.numbers[: self.movers], self._moves.rows.view(np.float32).reshape(-1, 2, 4, 3)
-            floats[:, 0] = floats[:, 1]
-            floats[:, 1, :3] = self._rotations[movers].transpose(0, 2, 1)
-            floats[:, 1, 3] = self._layout.to_cells(self._offsets[movers])
+            self._before[:] = self._now
+            self._turns[:] = self._rotations.take(self._mover_numbers, axis=0)
+            self._origins[:] = self._layout.to_cells(self._offsets.take(self._mover_numbers, axis=0))
 
     def locate(self, program: Program, everywhere: bool = False) -> None:
         """Brings the solids to their new poses. The grid knows nothing of that until `cut`."""
-        self._moves.send(program)
-        program.call(self.tiles.ranks.zero_)
+        post(program, sent=[self._moves], cleared=[self.tiles.ranks])
         arguments = self._layout.grid, self.tiles, self.boundary.solids, everywhere
         program.launch(find_visitors, len(self.tiles.corners), *arguments)
 

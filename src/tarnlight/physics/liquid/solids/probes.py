@@ -80,11 +80,14 @@ class Probes:
         count = 8 * len(self._numbers) + others
         self._box = Mailbox(self._machine, wp.vec4, count) if count else None
 
+    @property
+    def boxes(self) -> list[Mailbox]:
+        """To send before the launch, and to receive after it."""
+        return [self._box] if self._box else []
+
     def add_to(self, program: Program, boundary: Boundary, fields: Fields) -> None:
         if self._box:
-            self._box.send(program)
             program.launch(read_probes, len(self._box.rows), self._layout.grid, boundary, fields, self._box.array)
-            self._box.receive(program)
 
     def aim(self, movers: Movers, points: Floats) -> None:
         if len(self._numbers):

@@ -46,7 +46,7 @@ class Sources:
         self._drains: list[types.Drain] = []
         self._mouths = Mailbox(water.machine, Mouth, 1)
         self._books = Mailbox(water.machine, wp.int64, 2)  # grains drained, added, and refused to each inlet
-        self._flows, self._grains = np.zeros(0), np.zeros(0)  # by inlet: grains a second, and in a particle
+        self._paces: list[list[float]] = []  # by inlet: particles a second, the time between two, and its columns
         self._dues = np.zeros((0, 2))  # by inlet: the share of a particle that is owed, and whose turn it is
         self._boxes: dict[str, bytes] = {}
         self._has_warned = False
@@ -70,24 +70,31 @@ class Sources:
         """How many particles the next substep writes. Those that find no room have no volume."""
         if not self._inlets:
             return 0
-        if not self._has_warned and self._books.rows[2:].any():
+        if not self._has_warned and any(self._books.rows[2:].tolist()):
             number, self._has_warned = int(self._books.rows[2:].argmax()), True
             message = "The inlet %s is covered or its vessel is full, so it adds less than its flow."
             log.warning(message, label(self._inlets[number].name, number))
-        rows, (owed, turns) = self._mouths.rows, self._dues.T
-        due = owed + self._flows / self._grains * dt
-        counts = np.floor(due)
-        rows["first"], rows["count"], rows["turn"] = np.cumsum(counts) - counts, counts, turns
-        rows["age"] = (due - 1) * rows["interval"]
-        turns[:], owed[:] = (turns + counts) % rows["columns"], due - counts
-        return int(counts.sum())
+        rows, total = self._mouths.rows, 0  # for a few inlets, a loop beats NumPy
+        for n, ((owed, turn), (rate, interval, columns)) in enumerate(
+            zip(self._dues.tolist(), self._paces, strict=True)
+        ):
+            due = owed + rate * dt
+            count = math.floor(due)
+            rows["first"][n], rows["count"][n], rows["turn"][n], rows["age"][n] = (
+                total,
+                count,
+                turn,
+                (due - 1) * interval,
+            )
+            self._dues[n] = due - count, (turn + count) % columns
+            total += count
+        return total
 
     def feed(self, program: Program, solver: ConjugateGradients) -> None:
         """Adds to the pressure's equation, once that is assembled."""
         if self._inlets:
             water, workers = self._water, count_workers(self._water.machine, 0)
             self._jets.pressure, self._jets.readings = solver.search.solution, water.fields.readings
-            self._mouths.send(program)
             arguments = water.layout.grid, water.boundary, water.fields, self._jets, workers, water.status.array
             program.launch(spread_gifts, workers, *arguments)
             water.spread(program, take_gifts, self._jets, solver.hierarchy)
@@ -119,9 +126,15 @@ class Sources:
             self._outlets.drained = self._books.array[:1]
             program.launch(empty_drains, workers, boundary, bins, self._outlets, workers, status)
 
-    def report(self, program: Program) -> None:
-        if self._inlets or self._drains:
-            self._books.receive(program)
+    @property
+    def sent(self) -> list[Mailbox]:
+        """Before the pressure is solved."""
+        return [self._mouths] if self._inlets else []
+
+    @property
+    def received(self) -> list[Mailbox]:
+        """Once the particles have moved."""
+        return [self._books] if self._inlets or self._drains else []
 
     def ledger(self) -> dict[str, int]:
         """In grains."""
@@ -153,8 +166,8 @@ class Sources:
             self._dues = np.concatenate([self._dues, np.tile((0.5, 0.0), (count, 1))])[:count]
         self._inlets, rows = inlets, self._mouths.rows[:count]
         rows[:] = records(Mouth, mouths)
-        self._flows = np.array([_flow(layout, inlet) for inlet in inlets]) * GRAINS
-        self._grains = rows["volume"].astype(float) * GRAINS
+        rates = np.array([_flow(layout, inlet) for inlet in inlets]) / rows["volume"]
+        self._paces = np.stack([rates, rows["interval"], rows["columns"]], axis=1).tolist()
         reaches = (rows["radius"] + NOZZLE)[:, None]
         self._mark("inlets", np.stack([rows["centre"] - reaches, rows["centre"] + reaches], axis=1))
         self._jets.mouths, self._jets.near = self._mouths.array, self._near("inlets")

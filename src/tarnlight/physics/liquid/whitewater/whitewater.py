@@ -51,19 +51,26 @@ class Whitewater:
         shown = min(max(1 << int(self._ledger["reached"] - 1).bit_length(), FEWEST_SHOWN), len(self._pool.motes))
         return Froth(self._pool.motes[:shown], self._pool.drifts[:shown], cycles, self._water.layout.cell, self.live)
 
+    @property
+    def sent(self) -> list[Mailbox]:
+        """Before its launches."""
+        return [self._tick] if self._pool else []
+
+    @property
+    def received(self) -> list[Mailbox]:
+        """After them."""
+        return [self._ledger] if self._pool else []
+
     def add_to(self, program: Program) -> None:
         """Follows the projection: the particles are sorted, and the flow is that which will carry them."""
         if (pool := self._pool) is None:
             return
         water, status = self._water, self._water.status.array
-        self._tick.send(program)
         moving, counting = program.branches(2)
         water.spread(moving, move_whitewater, water.boundary, water.fields, pool, status)
         water.spread(counting, count_births, water.fields, water.bins, pool, status, self._counts)
         settle(program, pool.free)
-        bearing, telling = program.branches(2)
-        water.spread(bearing, give_birth, water.boundary, water.fields, water.bins, pool, self._counts)
-        self._ledger.receive(telling)
+        water.spread(program, give_birth, water.boundary, water.fields, water.bins, pool, self._counts)
 
     def before_substep(self, dt: float) -> None:
         """On the host, while the device is not reading this part's mailboxes."""
