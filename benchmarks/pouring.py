@@ -8,23 +8,9 @@ Each check prints what it measures, as those of trust.py do.
 import sys
 
 import numpy as np
-from trust import tank, volume
+from trust import drawn_error, masses, span, tank, volume
 
 import tarnlight as tl
-
-
-def masses(world):
-    """The volumes, positions and velocities of the particles, and of the cells that hold water in their place."""
-    liquid = world.liquid
-    count = liquid.particle_count
-    held = liquid.bins.particles.numpy()[:count]
-    volumes, points, velocities = held["volume"], held["position"], held["velocity"]
-    if stores := liquid._water.stores.cells:
-        held = stores.numpy()
-        cells = np.flatnonzero(held["volume"])
-        volumes, velocities = np.r_[volumes, held["volume"][cells]], np.r_[velocities, held["velocity"][cells]]
-        points = np.r_[points, np.transpose(np.unravel_index(cells, liquid.layout.size)) + 0.5]
-    return volumes.astype(float) * liquid.cell**3, liquid.layout.origin + points * liquid.cell, velocities * liquid.cell
 
 
 def inlet():
@@ -57,14 +43,13 @@ def plate():
     for hole, pitch in (0.06, 0.2), (0.03, 0.1), (0.06, 0.1):
         world = perforated(hole, pitch)
         true, errors = world.liquid.ledger()["initial"], []
-        for _ in range(40):
-            world.step(0.2)
-            errors.append(volume(world) / true - 1)
+        for seconds in [1 / 60] * 180 + [0.2] * 25:
+            world.step(seconds)
+            errors.append(drawn_error(world))
         volumes, points, _ = masses(world)
         print(
-            f"holes {hole / 0.02:g} cells wide and {pitch / 0.02:g} apart: drawn {errors[-1]:+.2%} after 8 s, and from "
-            f"{min(errors):+.2%} to {max(errors):+.2%} on the way; "
-            f"{volumes[points[:, 1] > 0.45].sum() / true:.2%} is left on the plate"
+            f"holes {hole / 0.02:g} cells wide and {pitch / 0.02:g} apart: drawn {errors[-1]:+.2%} after 8 s, and "
+            f"{span(errors)} on the way; {volumes[points[:, 1] > 0.45].sum() / true:.2%} is left on the plate"
         )
 
 
@@ -91,12 +76,12 @@ def pours():
         true, errors, fastest = world.liquid.ledger()["initial"], [], 0
         for _ in range(25):
             world.step(seconds / 25)
-            errors.append(volume(world) / true - 1)
+            errors.append(drawn_error(world))
             fastest = max(fastest, world.measure()["liquid"]["max_speed"] / np.sqrt(2 * 9.81 * size))
         jug, glass = (world[name].contents.volume / true for name in ("jug", "glass"))
         print(
-            f"{size} m: {jug:.1%} is in the jug and {glass:.1%} in the glass; drawn volume {errors[-1]:+.2%}, and from "
-            f"{min(errors):+.2%} to {max(errors):+.2%}; top speed {fastest:.2f} of a fall by the jug's height"
+            f"{size} m: {jug:.1%} is in the jug and {glass:.1%} in the glass; drawn volume {errors[-1]:+.2%}, and "
+            f"{span(errors)}; top speed {fastest:.2f} of a fall by the jug's height"
         )
 
 

@@ -35,6 +35,30 @@ def volume(world):
     return world.measure()["liquid"]["volume"]
 
 
+def drawn_error(world):
+    """The volume that rays hit, against the ledger."""
+    ledger = world.liquid.ledger()
+    return volume(world) / (ledger["particles"] + ledger["grid"]) - 1
+
+
+def span(errors):
+    return f"from {min(errors):+.2%} to {max(errors):+.2%}"
+
+
+def masses(world):
+    """The volumes, positions and velocities of the particles, and of the cells that hold water in their place."""
+    liquid = world.liquid
+    count = liquid.particle_count
+    held = liquid.bins.particles.numpy()[:count]
+    volumes, points, velocities = held["volume"], held["position"], held["velocity"]
+    if stores := liquid._water.stores.cells:
+        held = stores.numpy()
+        cells = np.flatnonzero(held["volume"])
+        volumes, velocities = np.r_[volumes, held["volume"][cells]], np.r_[velocities, held["velocity"][cells]]
+        points = np.r_[points, np.transpose(np.unravel_index(cells, liquid.layout.size)) + 0.5]
+    return volumes.astype(float) * liquid.cell**3, liquid.layout.origin + points * liquid.cell, velocities * liquid.cell
+
+
 def raft(name, density, x, y):
     return tl.Object(name=name, shape=tl.Box(size=(0.6, 0.25, 0.6)), position=(x, y, 0), body=tl.Body(density=density))
 
@@ -102,9 +126,7 @@ def sealed_cup():
         angle = n / 120 / 0.3
         world[0].drive((0.3 * np.cos(angle), 0.2, 0.3 * np.sin(angle)), (np.cos(angle / 6), np.sin(angle / 6), 0, 0))
         world.step(1 / 120)
-    liquid = world.liquid
-    points = liquid.layout.origin + liquid.bins.particles.numpy()["position"][: liquid.particle_count] * liquid.cell
-    x, y, z = (points - world[0].position).T
+    x, y, z = (masses(world)[1] - world[0].position).T
     cos, sin = np.cos(angle / 3), np.sin(angle / 3)
     lost = (np.hypot(x, cos * z - sin * y) > 0.06) | (np.abs(cos * y + sin * z) > 0.07)
     print(f"{lost.sum()} of {len(lost)} particles are outside after 10 s; drawn volume {volume(world) / 7e-4 - 1:+.2%}")
@@ -116,11 +138,11 @@ def sloshing():
     sweep = [tl.Keyframe(time=t, position=(x, 1.1, 0)) for t, x in ((0, 1.0), (1.5, 1.5), (3, 1.0))]
     paddle = tl.Object(shape=tl.Box(size=(0.1, 0.8, 1)), position=(1, 1.1, 0), keyframes=sweep, loop=True)
     world = tank((4, 2.5, 2), 0.05, paddle, depth=1, fill=[tl.Fill(bounds=((-2, 1, -1), (-1, 2, 1)))])
-    true, errors = world.liquid.ledger()["initial"], []
+    errors = []
     for _ in range(120):
         world.step(0.5)
-        errors.append(volume(world) / true - 1)
-    print(f"drawn volume: {errors[-1]:+.2%} after 60 s, and from {min(errors):+.2%} to {max(errors):+.2%} on the way")
+        errors.append(drawn_error(world))
+    print(f"drawn volume: {errors[-1]:+.2%} after 60 s, and {span(errors)} on the way")
 
 
 @check
@@ -144,14 +166,12 @@ def spill():
     total = world.scene.liquid.fill[0].volume
     world.step(7)
     jug, glass = world["jug"].contents.volume, world["glass"].contents.volume
-    liquid = world.liquid
-    particles = liquid.bins.particles.numpy()[: liquid.particle_count]
-    points = liquid.layout.origin + particles["position"] * liquid.cell
+    volumes, points, _ = masses(world)
     is_spilled = np.ones(len(points), bool)
     for name in "jug", "glass":
         (x, y, z), cup = (points - world[name].position).T, world.scene.objects[world[name].index].shape
         is_spilled &= np.hypot(x, z) > cup.radius + (cup.top_radius - cup.radius) * (y / cup.height + 0.5)
-    spilled = particles["volume"][is_spilled].sum() * liquid.cell**3
+    spilled = volumes[is_spilled].sum()
     print(f"jug {1e6 * jug:.1f} ml, glass {1e6 * glass:.1f} ml, spilled {1e6 * spilled:.1f} ml")
     print(f"their sum is off by {(jug + glass + spilled) / total - 1:+.2%}")
 
@@ -197,25 +217,41 @@ def drawn():
     """The volume that rays hit in the pour preset, against the ledger, every quarter of a second."""
     world, errors = tl.World(tl.load("pour")), []
     for _ in range(24):
-        errors.append(volume(world) / world.liquid.ledger()["initial"] - 1)
+        errors.append(drawn_error(world))
         world.step(0.25)
-    print(f"from {min(errors):+.2%} to {max(errors):+.2%}, and {errors[-1]:+.2%} at the end")
+    print(f"{span(errors)}, and {errors[-1]:+.2%} at the end")
 
 
 @check
 def jets():
-    """The drawn volume of a straight jet over its true one, by radius in cells, at three places on the grid."""
-    for radius in 0.2, 0.35, 0.5, 0.7, 0.9, 1.1, 1.4, 2, 3:
-        ratios = []
-        for x, z in (0, 0), (0.05, 0.05), (0.03, 0.01):
-            world = tank(
-                (1, 4, 1), 0.1, gravity=0, inlets=[tl.Inlet(position=(x, 3.8, z), radius=radius / 10, speed=6)]
-            )
-            world.step(0.2)
-            drawn, added = volume(world), world.liquid.ledger()["added"]
-            world.step(0.35)
-            ratios.append((volume(world) - drawn) / (world.liquid.ledger()["added"] - added))
-        print(f"{radius}: {min(ratios):.2f} to {max(ratios):.2f}")
+    """The drawn volume of a jet, by radius in cells: straight at three places on the grid, and slanted."""
+    for radius in 0.2, 0.25, 0.3, 0.35, 0.5, 0.7, 0.9, 1.1, 1.4, 2, 3:
+        errors = []
+        for x, z, slant in (0, 0, 0), (0.05, 0.05, 0), (0.03, 0.01, 0), (-0.4, -0.1, 0.2):
+            jet = tl.Inlet(position=(x, 3.8, z), direction=(slant, -1, slant / 3), radius=radius / 10, speed=6)
+            world = tank((1.4, 4, 1), 0.1, gravity=0, inlets=[jet])
+            for seconds in 0.2, 0.35:
+                world.step(seconds)
+                errors.append(drawn_error(world))
+        print(f"{radius}: {span(errors)}")
+
+
+@check
+def splashes():
+    """The drawn volume of broken water, sixty times a second."""
+    ball = tl.Fill(position=(0.03, 0.4, 0), radius=0.12, velocity=(0, -3, 0))
+    jet = tl.Inlet(position=(-0.2, 0.6, 0.01), direction=(1, -1, 0), radius=0.05, speed=1.5)
+    column = tl.Fill(bounds=((-1.25, 0, -1), (-1, 0.5, 1)))
+    for name, world in (
+        ("a ball strikes water 2 cells deep", tank((1, 0.8, 1), 0.025, depth=0.05, fill=[ball])),
+        ("a jet strikes a dry floor", tank((0.8, 0.8, 0.6), 0.04, inlets=[jet])),
+        ("a dam breaks, and strikes the far wall", tank((2.5, 0.75, 0.125), 0.0125, fill=[column])),
+    ):
+        errors = []
+        for _ in range(180):
+            world.step(1 / 60)
+            errors.append(drawn_error(world))
+        print(f"{name}: {span(errors)}")
 
 
 @check

@@ -157,7 +157,7 @@ def test_a_slow_jet_narrows_and_stays_whole(machine, viscosity):
 def test_a_spilt_film_is_drawn_whole(machine):
     solver = tank(machine, SIZE, fill=[types.Fill(position=(0.6, 0.3, 0.4), radius=0.2)])
     solver.step(2)
-    assert solver.measure().volume == pytest.approx(solver.ledger()["initial"], rel=0.05)
+    assert solver.measure().volume == pytest.approx(solver.ledger()["initial"], rel=0.01)
 
 
 @pytest.mark.parametrize("seconds", [2, 3])

@@ -19,7 +19,7 @@ def radii(solver, centre, most):
 def test_a_ball_of_water_has_its_volume_normals_and_velocity(machine):
     centre, velocity = np.array([0.73, 0.71, 0.67]), (1.0, -2.0, 0.5)
     solver = tank(machine, (1.5, 1.5, 1.5), fill=[types.Fill(position=tuple(centre), radius=0.5, velocity=velocity)])
-    assert solver.measure().volume == pytest.approx(4 / 3 * np.pi * 0.5**3, rel=0.015)
+    assert solver.measure().volume == pytest.approx(4 / 3 * np.pi * 0.5**3, rel=0.005)
     found = radii(solver, centre, 0.6)
     np.testing.assert_allclose(found, 0.5, atol=0.2 * solver.cell)
     points = centre + DIRECTIONS * (found[:, None] - 0.0015)
@@ -45,11 +45,41 @@ def test_a_sheet_one_particle_thick_is_thin_and_whole(machine):
         assert sample(solver, points + np.array([0, side * 0.04, 0])).min() > 0
 
 
-@pytest.mark.parametrize(("side", "error"), [(0.05, 0.35), (0.1, 0.2), (0.2, 0.05)])
+@pytest.mark.parametrize(("side", "error"), [(0.05, 0.15), (0.1, 0.01), (0.2, 0.01)])
 def test_a_thread_is_whole_and_near_its_true_size(machine, side, error):
     solver = tank(machine, (1.5, 1, 1), fill=[block((0.2, 0.5, 0.5), (1.3, 0.5 + side, 0.5 + side))])
     assert solver.measure().volume == pytest.approx(1.1 * side**2, rel=error)
     assert sample(solver, np.linspace((0.3, 0.5, 0.5), (1.2, 0.5, 0.5), 50) + np.array([0, side, side]) / 2).max() < 0
+
+
+def test_the_volume_holds_while_jets_fall_through_a_plate_and_splash(machine):
+    bars = [solid(types.Box(size=(0.2, 0.05, 2)), (x, 1.515, 0.5)) for x in (0.015, 0.515, 1.015)]
+    bars += [solid(types.Box(size=(2, 0.05, 0.2)), (0.5, 1.515, z)) for z in (0.035, 0.535, 1.035)]
+    solver = tank(machine, (1, 2.5, 1), bars, fill=[block((0, 1.54, 0), (1, 2.3, 1))])
+    rng, lattice = np.random.default_rng(0), np.indices((40, 100, 40)).reshape(3, -1).T
+    points = (lattice + rng.random(lattice.shape)) / 40
+    from_bars = np.abs((points - (0.015, 1.515, 0.035) + 0.25) % 0.5 - 0.25)
+    points = points[(np.abs(points[:, 1] - 1.515) > 0.025) | (from_bars[:, ::2] > 0.1).all(axis=1)]
+    for _ in range(10):
+        solver.step(0.12)
+        measured = solver.measure().volume
+        assert measured == pytest.approx(0.76, rel=0.01)
+        assert (sample(solver, points) < 0).sum() / 40**3 == pytest.approx(measured, rel=0.005)
+    assert np.mean(positions(solver)[:, 1] < 1.5) > 0.7
+
+
+def test_still_water_stays_level_behind_a_wall_that_a_splash_strikes(machine):
+    wall = solid(types.Box(size=(0.025, 5, 3)), (1.03, 0.5, 0.5))
+    ball = types.Fill(position=(0.6, 0.8, 0.5), radius=0.3, velocity=(1, -3, 0))
+    solver = tank(machine, (2.2, 1.5, 1), [wall], depth=0.33, fill=[ball])
+    points = level_points(solver, 0.33, 30)
+    points = points[points[:, 0] > 1.15]
+    for _ in range(6):
+        solver.step(0.08)
+        errors = np.abs(solver.heights(points[:, ::2]) - 0.33) / solver.cell
+        assert errors.max() < 0.06
+        assert errors[points[:, 0] > 1.9].max() < 0.01
+        assert tilts(solver, points).max() < 1
 
 
 def test_moving_water_wets_the_walls_and_the_solid_that_it_covers(machine):

@@ -1,16 +1,15 @@
 """Volume and bounds of the water that rays hit: within the walls and outside solids."""
 
-from typing import Any
-
 import warp as wp
 
-from tarnlight.compute.intrinsics import fetch, leads_warp, least, lowest, on_cuda, warp_total
+from tarnlight.compute.intrinsics import leads_warp, least, lowest, on_cuda, warp_total
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.geometry.bricks import SIDE, WATER, BrickField, brick_number, node_index, unpack_corner
+from tarnlight.geometry.bricks import SIDE, BrickField, brick_number, unpack_corner
 from tarnlight.geometry.solids import normal_of
 from tarnlight.physics.liquid.grid import PAD, Grid
 from tarnlight.physics.liquid.particles import GRAINS
 from tarnlight.physics.liquid.solids.boundary import Boundary, corner_of, distance_at
+from tarnlight.physics.liquid.surface.boxes import Corners, box_shares_under, corners_of
 from tarnlight.physics.liquid.surface.pool import REFINE, value_at
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 
@@ -18,7 +17,6 @@ kernel_module(__name__, hasty=True)
 
 NOWHERE = 1.0e30
 GPU_TALLIES = 64
-Corners: Any = wp.types.vector(8, float)
 
 
 @wp.struct
@@ -43,14 +41,7 @@ def _corner(low: wp.vec3, high: wp.vec3, n: int) -> wp.vec3:
 @wp.func
 def _corners(field: BrickField, cell: wp.vec3i, low: wp.vec3, high: wp.vec3) -> Corners:
     """Of a cell of the field, or of the part of it that a wall leaves."""
-    slot, values = field.table[brick_number(field.bricks, cell / SIDE)][0], Corners()
-    if slot < 0:
-        return Corners(wp.where(slot == WATER, -1.0, 1.0))
-    for x in range(2):
-        for y in range(2):
-            for z in range(2):
-                node = node_index(slot, cell[0] % SIDE + x, cell[1] % SIDE + y, cell[2] % SIDE + z)
-                values[4 * x + 2 * y + z] = fetch(field.values, node)
+    values = corners_of(field, cell)
     shares = (high - low) * float(REFINE)
     if lowest(shares) < 0.999:
         for n in range(24):
@@ -62,7 +53,6 @@ def _corners(field: BrickField, cell: wp.vec3i, low: wp.vec3, high: wp.vec3) -> 
 
 @wp.func
 def _open_box(extent: Extent, values: Corners, low: wp.vec3, high: wp.vec3) -> tuple[float, Extent]:
-    """The wet share is exact for a plane along the axes, and unbiased for any other."""
     if wp.max(values) < 0.0:
         return 1.0, _include(extent, low, high)
     grown = _include(extent, extent.lower, extent.upper)
@@ -73,7 +63,7 @@ def _open_box(extent: Extent, values: Corners, low: wp.vec3, high: wp.vec3) -> t
                 other = n ^ (1 << axis)
                 edge = wp.lerp(point, _corner(low, high, other), _wet_share(values[n], values[other]))
                 grown = _include(grown, wp.min(point, edge), wp.max(point, edge))
-    return wp.clamp(0.5 - wp.dot(values, Corners(0.125)) / (wp.max(values) - wp.min(values)), 0.0, 1.0), grown
+    return box_shares_under(wp.vec3(), values)[0], grown
 
 
 @wp.func

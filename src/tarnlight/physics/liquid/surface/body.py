@@ -10,10 +10,9 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.fields import DEEP, Fields
 from tarnlight.physics.liquid.grid import PAD, Grid, plain, spline
-from tarnlight.physics.liquid.level import TRACE, TRUSTED, density_at_level, level_at_density, mirrored_densities
+from tarnlight.physics.liquid.level import TRACE, TRUSTED, level_at_density
 from tarnlight.physics.liquid.solids.boundary import (
     CUT,
-    OPEN_LAYERS,
     Boundary,
     is_floored,
     is_marked,
@@ -182,101 +181,7 @@ def infer_levels(
             if above[1] == 1.0 and is_seen(sees, wp.vec3i(0, 1, 0)):
                 known[0] = wp.max(known[0], above[0])  # water wets what it lies on
         target[i] = known
-
-
-@wp.func
-def _densities_along(grid: Grid, boundary: Boundary, body: Body, at: wp.vec3i, y: int) -> wp.vec2:
-    """What the next two cells up or down would read in open water. Past a solid the surface is taken to be level."""
-    i, densities, is_open = kept_index(grid, at), wp.vec2(), bool(True)
-    level = body.levels[i][0]
-    for n in range(2):
-        beyond = kept_index(grid, at + wp.vec3i(0, (n + 1) * y, 0))
-        is_open = is_open and beyond != i and is_seen(boundary.sees[i], wp.vec3i(0, y, 0))
-        if is_open:
-            level = body.levels[beyond][0]
-        elif wp.abs(level) <= READABLE or float(y) * level < 0.0:
-            level -= float(y)
-        densities[n] = density_at_level(OPEN_LAYERS, level)
-        i = beyond
-    return densities
-
-
-@wp.func
-def _crowding(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> float:
-    """The water in the top of a column that its levels do not show: crowded particles, less small gaps."""
-    i, total = plain(wp.dot(at, grid.stride)), float(0.0)
-    for n in range(4):
-        if boundary.room[i] >= TRUSTED and fields.level[i] > 0.5:
-            read = mirrored_densities(grid, boundary, fields, i, fields.level[i])
-            total += (read[0] - read[1]) / read[2] * (boundary.halves[i][0] + boundary.halves[i][1])
-        if at[1] - n <= PAD or not is_seen(boundary.sees[i], wp.vec3i(0, -1, 0)):
-            break
-        i -= grid.stride[1]
-    return total
-
-
-@wp.func
-def _shoal(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, level: float) -> float:
-    """What a column that ends on a floor holds beyond `level`. Its lowest cell's own level is no guide, since stirred
-    particles gather around that cell's centre."""
-    i, y, down = plain(wp.dot(at, grid.stride)), int(0), wp.vec3i(0, -1, 0)
-    while at[1] + y > PAD and is_seen(boundary.sees[i], down):
-        if y == -2:
-            return 0.0
-        i -= grid.stride[1]
-        y -= 1
-    depth = wp.smoothstep(-0.1, 0.2, fields.level[i])  # a film is partly drawn as drops
-    surplus, width, filled = float(0.0), float(0.0), float(2.0)
-    while y <= 2 and at[1] + y < grid.size[1]:
-        read = mirrored_densities(grid, boundary, fields, i, level - float(y))
-        if y >= 0:  # spray overhead is no part of the column
-            filled = wp.min(filled, read[0] / wp.max(read[2], 1.0e-6))
-            read[0] = filled * read[2]
-        surplus += read[0] - read[1]
-        width = wp.max(width, read[2])
-        if not is_seen(boundary.sees[i], -down):
-            return 0.0
-        i += grid.stride[1]
-        y += 1
-    rise = surplus / wp.max(width, 0.5)
-    return depth * rise * (1.0 - wp.smoothstep(0.3, 0.45, wp.abs(rise)))  # any more is no level water
-
-
-@wp.func
-def _weigh_column(grid: Grid, boundary: Boundary, fields: Fields, body: Body, at: wp.vec3i, i: int) -> float:
-    level, sees = body.levels[i][0], boundary.sees[i]
-    below, above = _densities_along(grid, boundary, body, at, -1), _densities_along(grid, boundary, body, at, 1)
-    here = density_at_level(OPEN_LAYERS, level)
-    over = wp.min(above[0], here)  # spray overhead is no part of the column
-    weighed = below[1] + below[0] + here + over + wp.min(above[1], over) - 2.5
-    doubt = 5.0 * (1.0 - below[1])  # the column must stand on water
-    doubt = wp.max(doubt, 3.0 * (wp.abs(weighed - level) - 0.2 * wp.abs(level)))
-    steepness = float(0.0)
-    for side in range(4):
-        step = wp.vec3i(side & 1, 0, 1 - (side & 1)) * ((side & 2) - 1)
-        if is_seen(sees, step):
-            steepness = wp.max(steepness, wp.abs(body.levels[kept_index(grid, at + step)][0] - level))
-    doubt = wp.max(doubt, steepness)
-    found = wp.lerp(weighed, level, wp.smoothstep(0.3, 0.7, doubt)) + _crowding(grid, boundary, fields, at)
-    return found + _shoal(grid, boundary, fields, at, found) * (1.0 - wp.smoothstep(0.5, 0.9, steepness))
-
-
-@wp.kernel
-def weigh_columns(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, body: Body) -> None:
-    """Takes the height of a level surface from the volume in its column, which no disorder of particles biases."""
-    start, end, step = my_cells(tiles, first + wp.tid(), 1)
-    for n in range(start, end, step):
-        i = cell_at(grid, tiles, n)
-        level, above = float(body.levels[i][0]), kept_index(grid, place_at(tiles, n) + wp.vec3i(0, 1, 0))
-        is_covered = level > 0.0 and above != i and is_seen(boundary.sees[i], wp.vec3i(0, 1, 0))
-        is_covered = is_covered and body.levels[above][1] == 1.0 and wp.abs(body.levels[above][0]) < 0.5
-        # A cell lies at most one under the next, which reads the surface better if it is nearer.
-        for up in range(wp.where(is_covered, 2, 1)):
-            j = wp.where(up == 0, i, above)
-            if wp.abs(body.levels[j][0]) < DEEP:
-                found = _weigh_column(grid, boundary, fields, body, place_at(tiles, n) + wp.vec3i(0, up, 0), j)
-                level = wp.where(up == 0, found, wp.min(level, found + 1.0))
-        body.raw[i] = wp.where(wp.abs(level) < DEEP, wetness_of(level), wp.where(level > 0.0, 1.0, 0.0))
+        body.raw[i] = wetness_of(known[0])
 
 
 def make_body(machine: Machine, cells: int) -> Body:
@@ -293,4 +198,3 @@ def shape_body(program: Program, water: Water, body: Body) -> None:
     water.spread(program, copy_levels, water.boundary, water.fields, body)
     for source, target in (body.levels, body.spare), (body.spare, body.levels):
         water.spread(program, infer_levels, water.boundary, water.fields, body, source, target)
-    water.spread(program, weigh_columns, water.boundary, water.fields, body)

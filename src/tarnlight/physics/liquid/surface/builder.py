@@ -12,7 +12,7 @@ from tarnlight.compute.scan import exclusive_scan
 from tarnlight.compute.workers import count_workers
 from tarnlight.geometry.bricks import NODES, SIDE, BrickField
 from tarnlight.physics.liquid.grid import Layout
-from tarnlight.physics.liquid.surface import body, nodes, spray, survey, walls
+from tarnlight.physics.liquid.surface import balance, body, nodes, spray, survey, tally, walls
 from tarnlight.physics.liquid.surface.pool import APRON, COLUMNS, CORNER, REFINE, Pool
 from tarnlight.physics.liquid.surface.smoothing import smooth_body
 from tarnlight.physics.liquid.water import Water
@@ -39,7 +39,7 @@ class SurfaceBuilder:
         self._body, self._shown = body.make_body(machine, layout.cells), machine.zeros(math.prod(layout.tiles), int)
         self._demand = wp.zeros(1, dtype=int, device="cpu", pinned=machine.is_cuda)
         self._counted = Signal(machine)
-        self._spray = spray.make_spray(machine, 0)
+        self._spray, self._books = spray.make_spray(machine, 0), tally.make_books(machine, layout)
         self._allocate(1)
 
     @staticmethod
@@ -102,7 +102,13 @@ class SurfaceBuilder:
 
     def _write(self, program: Program) -> None:
         water, wetness, drops, pool, field = self._water, self._body, self._spray, self._pool, self.field
-        grid, boundary, bins, count = self._layout.grid, water.boundary, water.bins, len(field.table)
+        grid, boundary, bins, books, count = (
+            self._layout.grid,
+            water.boundary,
+            water.bins,
+            self._books,
+            len(field.table),
+        )
 
         def over_slots(kernel: wp.Kernel, *args: object) -> None:
             program.spread(kernel, pool.workers, *args, grain=1)
@@ -111,9 +117,11 @@ class SurfaceBuilder:
         program.spread(survey.follow_tiles, len(self._shown), *following, grain=SPARSE)
         body.shape_body(program, water, wetness)
         smooth_body(program, water, wetness)
-        surveying, shaping = program.branches(2)
+        surveying, shaping, tallying = program.branches(3)
         surveying.spread(survey.survey_bricks, count, grid, boundary, wetness, pool, field, grain=2048)
         water.spread(shaping, spray.shape_blobs, boundary, bins, wetness, drops, pool, field.bricks)
+        tallying.call(books.entries.zero_)
+        water.launch(tallying, tally.tally_water, boundary, bins, water.stores, books)
         counting, listing = program.branches(2)
         exclusive_scan(counting, pool.wanted, pool.slots)
         water.launch(listing, spray.list_blobs, bins, drops)
@@ -125,6 +133,8 @@ class SurfaceBuilder:
         if len(pool.doubtful):
             program.launch(walls.list_doubtful, pool.workers, 0, grid, boundary, wetness, pool, field)
             over_slots(walls.part_sides, grid, boundary, wetness, pool, field)
-            over_slots(walls.mend_signs, pool, field)
+        water.spread(program, tally.tally_drawn, boundary, water.fields, pool, field, books)
+        program.launch(balance.balance_blocks, len(books.shifts), books)
+        over_slots(balance.shift_nodes, books, pool, field)
         program.launch(nodes.find_crossed_cells, pool.capacity, pool, field)
         over_slots(nodes.shade_nodes, grid, boundary, wetness, pool, field)

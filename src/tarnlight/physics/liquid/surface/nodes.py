@@ -45,7 +45,7 @@ def evaluate_columns(first: int, grid: Grid, body: Body, pool: Pool, field: Bric
         slot, x, z = item // COLUMNS, item % APRON - 1, (item // APRON) % APRON - 1
         foot = node_position(corner_node(pool, slot) + wp.vec3i(x, -1, z))
         column, layer = column_through(grid, foot), int(foot[1]) - 3
-        window, signs = wp.vec3(), int(0)  # the layers around `layer`, interpolated to this column
+        window = wp.vec3()  # the layers around `layer`, interpolated to this column
         sprayed, by_solid = pool.sprayed[slot] != 0, pool.corners[slot][3] == BY_SOLID
         is_inner = wp.min(x, z) >= 0 and wp.max(x, z) <= SIDE
         for n in range(APRON):
@@ -63,8 +63,6 @@ def evaluate_columns(first: int, grid: Grid, body: Body, pool: Pool, field: Bric
             pool.apron[node] = value
             if is_inner and n >= 1 and n <= ROW:
                 field.values[node_index(slot, x, n - 1, z)] = value
-            signs |= wp.where(value < 0.0, 1 << n, 0)
-        pool.signs[item] = signs >> 1
 
 
 @wp.func

@@ -3,7 +3,7 @@
 import warp as wp
 
 from tarnlight.compute.intrinsics import least, most
-from tarnlight.geometry.bricks import ROW, SIDE, BrickField, field_value
+from tarnlight.geometry.bricks import ROW, SIDE, BrickField, field_value, node_index
 from tarnlight.physics.liquid.grid import PAD
 
 REFINE = 3  # cells of the field along a cell of the grid
@@ -29,7 +29,7 @@ class Pool:
     # These are empty in a scene with no solids.
     sources: wp.array[int]  # by apron node: its strongest kernel, as `Blob.home` under the amount; zero between builds
     doubtful: wp.array[int]  # the apron nodes whose side matters, in any order; inverted if no surface is near
-    doubts: wp.array[int]  # their number; zero between builds
+    doubts: wp.array[int]  # their number
 
 
 @wp.func
@@ -56,6 +56,12 @@ def depth_of(body: float, spray: float) -> float:
     if spray > 0.0:
         wetness = wp.length(wp.vec2(most(body, 0.0), spray))
     return 2.0 * least(wetness, 1.0) - 1.0
+
+
+@wp.func
+def is_free(pool: Pool, field: BrickField, slot: int, at: wp.vec3i) -> bool:
+    """Whether a node may be shifted. One that `walls` has scaled may not, or water would show behind the wall."""
+    return field.values[node_index(slot, at[0], at[1], at[2])] == pool.apron[apron_index(slot, at[0], at[1], at[2])]
 
 
 @wp.func

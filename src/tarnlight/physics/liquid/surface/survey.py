@@ -16,6 +16,7 @@ from tarnlight.physics.liquid.tiles import SIDES, TILE_CELLS, Tiles
 kernel_module(__name__)
 
 EMPTY_BOX = 1 << 30
+LEEWAY = 0.05  # of wetness, within which `balance` can always shift the surface
 
 
 @wp.kernel
@@ -59,7 +60,7 @@ def survey_bricks(first: int, grid: Grid, boundary: Boundary, body: Body, pool: 
                 by_solid = by_solid or found[2] > 0.0
             weights = spline_weights(y - float(layer) - 0.5)
             nodes = wp.vec2(least(nodes[0], wp.dot(weights, lows)), most(nodes[1], wp.dot(weights, highs)))
-        some_air, some_water = nodes[0] < 0.5 + SURE, nodes[1] > 0.5 - SURE
+        some_air, some_water = nodes[0] < 0.5 + LEEWAY, nodes[1] > 0.5 - LEEWAY
         if by_solid:
             pool.marks[number] = BY_SOLID
             some_air = cells[0] < 1.0 - SURE
@@ -76,10 +77,12 @@ def assign_slots(first: int, pool: Pool, field: BrickField) -> None:
     if number == 0:
         field.crossed[0] = wp.vec3i(EMPTY_BOX)
         field.crossed[1] = wp.vec3i()
+        pool.doubts[0] = 0
     if (pool.wanted[number] | pool.marks[number]) != 0:
         slot = pool.slots[number]
         if pool.wanted[number] != 0 and slot < pool.capacity:
             brick = SIDE * brick_of_number(field.bricks, number)
             pool.corners[slot] = wp.vec4i(brick[0], brick[1], brick[2], pool.marks[number])
+            field.table[number] = wp.vec2i(slot, 0)
         pool.wanted[number] = 0
         pool.marks[number] = 0

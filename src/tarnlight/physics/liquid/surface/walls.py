@@ -9,7 +9,7 @@ import warp as wp
 from tarnlight.compute.intrinsics import least, most, take_number
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
-from tarnlight.geometry.bricks import ROW, SIDE, BrickField, node_index
+from tarnlight.geometry.bricks import SIDE, BrickField, node_index
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary, within_walls
 from tarnlight.physics.liquid.surface.body import Body, kept_index, nearest_kept
@@ -124,16 +124,3 @@ def part_sides(first: int, grid: Grid, boundary: Boundary, body: Body, pool: Poo
             pool.sources[node] = 0
         reach = wp.where(entry < 0, RAMP, SHADED)
         _write_node(pool, field, slot, at, _depths(grid, boundary, body, spray, point, reach))
-
-
-@wp.kernel
-def mend_signs(first: int, pool: Pool, field: BrickField) -> None:
-    if first + wp.tid() == 0:
-        pool.doubts[0] = 0
-    start, end, step = my_part(slots_in_use(pool) * ROW * ROW, first + wp.tid(), pool.workers)
-    for item in range(start, end, step):
-        slot, x, z, signs = item // (ROW * ROW), item % ROW, (item // ROW) % ROW, int(0)
-        if pool.corners[slot][3] == BY_SOLID:
-            for y in range(ROW):
-                signs |= wp.where(field.values[node_index(slot, x, y, z)] < 0.0, 1 << y, 0)
-            pool.signs[slot * COLUMNS + (z + 1) * APRON + x + 1] = signs
