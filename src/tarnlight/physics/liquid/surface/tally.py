@@ -4,7 +4,7 @@ from typing import Any
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import fetch, least, most
+from tarnlight.compute.intrinsics import fetch, least, most, on_cuda
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.geometry.bricks import SIDE, WATER, BrickField, node_index
@@ -106,6 +106,12 @@ def tally_water(
 
 
 @wp.func
+def _parts() -> int:
+    """The threads that share a cell."""
+    return wp.where(on_cuda(), 3, 1)
+
+
+@wp.func
 def _shares_of_line(pool: Pool, field: BrickField, middle: wp.vec3, height: float, trials: wp.vec3) -> wp.vec3:
     p = (middle - wp.vec3(CORNER)) * float(REFINE)
     cell = wp.vec3i(p)
@@ -124,11 +130,11 @@ def _shares_of_line(pool: Pool, field: BrickField, middle: wp.vec3, height: floa
 
 @wp.func
 def _drawn_in_sites(
-    grid: Grid, boundary: Boundary, pool: Pool, field: BrickField, at: wp.vec3i, trials: wp.vec3
+    grid: Grid, boundary: Boundary, pool: Pool, field: BrickField, at: wp.vec3i, trials: wp.vec3, part: int
 ) -> wp.vec3:
     """Those whose home is this cell. They are read along a vertical, as they are filled, so still water balances."""
     total = wp.vec3()
-    for n in range(64):
+    for n in range(part, 64, _parts()):
         site = 2 * at + wp.vec3i(n >> 4, (n >> 2) & 3, n & 3) - wp.vec3i(1)
         if int(boundary.homes[site_index(grid, site)]) == neighbour(at - site / 2):
             found = open_site(grid, boundary, site)
@@ -139,9 +145,9 @@ def _drawn_in_sites(
 
 
 @wp.func
-def _drawn_in_boxes(field: BrickField, first: wp.vec3i, trials: wp.vec3) -> wp.vec3:
+def _drawn_in_boxes(field: BrickField, first: wp.vec3i, trials: wp.vec3, part: int) -> wp.vec3:
     total = wp.vec3()
-    for n in range(REFINE * REFINE * REFINE):
+    for n in range(part, REFINE * REFINE * REFINE, _parts()):
         values = corners_of(field, first + wp.vec3i(n % REFINE, (n // REFINE) % REFINE, n // (REFINE * REFINE)))
         low, high = float(values[0]), float(values[0])
         for k in range(4):
@@ -167,9 +173,9 @@ def tally_drawn(
 ) -> None:
     """The CPU's threads take whole tiles, so no two of them add to one block."""
     trials = wp.vec3(-1.0, 0.0, 1.0) * (TRIAL * float(REFINE) * field.spacing)
-    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    start, end, step = my_cells(tiles, first + wp.tid(), _parts())
     for n in range(start, end, step):
-        i, at = cell_at(grid, tiles, n), place_at(tiles, n)
+        i, at, part = cell_at(grid, tiles, n // _parts()), place_at(tiles, n // _parts()), n % _parts()
         if fields.density[i] == 0.0 or _room(boundary, i) == 0.0:
             continue
         corner = REFINE * (at - wp.vec3i(PAD)) + wp.vec3i(1)
@@ -185,12 +191,12 @@ def tally_drawn(
                 low = least(low, value)
                 high = most(high, value)
                 rise += value * wp.where(k < 2, -0.25, 0.25)
-        drawn = wp.vec3(wp.where(high < 0.0, _room(boundary, i), 0.0))
+        drawn = wp.vec3(wp.where(high < 0.0 and part == 0, _room(boundary, i), 0.0))
         if (high > trials[0] and low < trials[2]) or sprayed != 0:  # only spray can pass between a cell's corners
             if _is_open(boundary, i):
-                drawn = _drawn_in_boxes(field, corner, trials)
+                drawn = _drawn_in_boxes(field, corner, trials, part)
             else:
-                drawn = _drawn_in_sites(grid, boundary, pool, field, at, trials)
+                drawn = _drawn_in_sites(grid, boundary, pool, field, at, trials, part)
         _enter(books, at, DRAWN, drawn[1])
         _enter(books, at, GAIN, drawn[2] - drawn[1])
         _enter(books, at, LOSS, drawn[1] - drawn[0])
