@@ -251,7 +251,7 @@ def splashes():
         for _ in range(180):
             world.step(1 / 60)
             errors.append(drawn_error(world))
-        print(f"{name}: {span(errors)}")
+        print(f"{name}: {errors[0]:+.2%} in the first frame, and then {span(errors[1:])}")
 
 
 @check

@@ -45,10 +45,10 @@ def test_a_sheet_one_particle_thick_is_thin_and_whole(machine):
         assert sample(solver, points + np.array([0, side * 0.04, 0])).min() > 0
 
 
-@pytest.mark.parametrize(("side", "error"), [(0.05, 0.15), (0.1, 0.01), (0.2, 0.01)])
-def test_a_thread_is_whole_and_near_its_true_size(machine, side, error):
+@pytest.mark.parametrize("side", [0.05, 0.1, 0.2])
+def test_a_thread_is_whole_and_near_its_true_size(machine, side):
     solver = tank(machine, (1.5, 1, 1), fill=[block((0.2, 0.5, 0.5), (1.3, 0.5 + side, 0.5 + side))])
-    assert solver.measure().volume == pytest.approx(1.1 * side**2, rel=error)
+    assert solver.measure().volume == pytest.approx(1.1 * side**2, rel=0.01)
     assert sample(solver, np.linspace((0.3, 0.5, 0.5), (1.2, 0.5, 0.5), 50) + np.array([0, side, side]) / 2).max() < 0
 
 

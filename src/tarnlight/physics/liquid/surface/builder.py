@@ -45,7 +45,7 @@ class SurfaceBuilder:
     @staticmethod
     def first_bytes(layout: Layout) -> int:
         """Without the bricks, which follow the water."""
-        return body.CELL_BYTES * layout.cells + 20 * math.prod(_bricks(layout))
+        return (body.CELL_BYTES + tally.CELL_BYTES) * layout.cells + 20 * math.prod(_bricks(layout))
 
     def kernels(self) -> list[wp.Kernel]:
         return [*self.program.kernels(), walls.part_sides]

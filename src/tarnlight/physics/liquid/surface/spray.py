@@ -38,6 +38,8 @@ PROBE = 0.9  # a particle is part of the body if that lies within this distance
 REACH = 1.5  # of the neighbourhood
 DROP = 0.78  # the support of a lone particle's kernel, which draws it at about its true volume
 THREAD, SHEET = 0.56, 0.42  # the least supports across them, which keep them from falling between nodes
+FLAT = 0.002  # neighbours whose variances span a larger area are no single file
+GIRTH = 1.13  # squared support across a single file of particles, for each unit of the neighbours' volume
 STRETCH = 4.5  # squared support for each unit of the neighbours' variance
 CENTRING = 0.6  # how far a kernel moves towards its neighbours' mean
 
@@ -137,8 +139,9 @@ def shape_blobs(
         covariance = second / total - wp.outer(mean, mean)
         length = wp.trace(covariance)
         area = 0.5 * (length * length - wp.ddot(covariance, covariance))
+        thread = wp.clamp(wp.sqrt(GIRTH * total * wp.max(1.0 - area / FLAT, 0.0)), THREAD, DROP)
         support = wp.lerp(
-            DROP, wp.lerp(THREAD, SHEET, wp.smoothstep(0.002, 0.015, area)), wp.smoothstep(0.02, 0.2, length)
+            DROP, wp.lerp(thread, SHEET, wp.smoothstep(FLAT, 0.015, area)), wp.smoothstep(0.02, 0.2, length)
         )
         shape = STRETCH * covariance + identity * (support * support)
         blob = Blob()

@@ -29,6 +29,7 @@ from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 kernel_module(__name__)
 
 BLOCK = 4  # cells along a block, which so lies within one tile
+CELL_BYTES = 1
 ONE = float(1 << 14)  # a cell of water, in fixed point
 TRIAL = 0.14  # the shift that is tried either way, in cells where the surface is flat
 PITCH = wp.constant(wp.vec3(0.125, 0.5, 0.125))  # between planes of seeded particles, whose layers are staggered
