@@ -11,6 +11,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.bricks import ROW, SIDE, BrickField, node_index
 from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.particles import GRAINS
 from tarnlight.physics.liquid.solids.boundary import step_to
 from tarnlight.physics.liquid.surface.boxes import slot_of
 from tarnlight.physics.liquid.surface.pool import (
@@ -31,7 +32,6 @@ from tarnlight.physics.liquid.surface.tally import (
     GAIN,
     HELD,
     LOSS,
-    ONE,
     ROUGH,
     TRIAL,
     Books,
@@ -97,7 +97,7 @@ def balance_blocks(books: Books) -> None:
     books.shifts[wp.tid()] = found
     for k in range(3):
         if totals[k] != 0.0:
-            wp.atomic_add(books.totals, k, wp.int64(wp.rint(ONE * totals[k])))
+            wp.atomic_add(books.totals, k, wp.int64(wp.rint(GRAINS * totals[k])))
 
 
 @wp.func

@@ -11,7 +11,7 @@ from tarnlight.geometry.bricks import SIDE, WATER, BrickField, node_index
 from tarnlight.physics.liquid.band.stores import Stores
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import PAD, Grid, Layout, centre_of, plain, unit
-from tarnlight.physics.liquid.particles import Bins, first_in
+from tarnlight.physics.liquid.particles import GRAINS, Bins, first_in
 from tarnlight.physics.liquid.solids.boundary import (
     SITE_VOLUME,
     Boundary,
@@ -30,7 +30,6 @@ kernel_module(__name__)
 
 BLOCK = 4  # cells along a block, which so lies within one tile
 CELL_BYTES = 1
-ONE = float(1 << 14)  # a cell of water, in fixed point
 TRIAL = 0.14  # the shift that is tried either way, in cells where the surface is flat
 PITCH = wp.constant(wp.vec3(0.125, 0.5, 0.125))  # between planes of seeded particles, whose layers are staggered
 # A block's entries: its water; what is drawn; what a trial adds and takes away; the part of those that is not level.
@@ -41,7 +40,7 @@ Entries: Any = wp.types.vector(ENTRIES, float)
 @wp.struct
 class Books:
     size: wp.vec3i
-    entries: wp.array[int]  # by block
+    entries: wp.array[int]  # by block, in grains
     shifts: wp.array[wp.vec4]  # by block: its shift, its roughness and one, each times the area of its surface
     totals: wp.array[wp.int64]  # the water that those shifts leave out; the rough area; all the area
 
@@ -55,14 +54,14 @@ def block_number(books: Books, block: wp.vec3i) -> int:
 def entries_of(books: Books, number: int) -> Entries:
     entries = Entries()
     for n in range(ENTRIES):
-        entries[n] = float(books.entries[plain(ENTRIES * number + n)]) * (1.0 / ONE)
+        entries[n] = float(books.entries[plain(ENTRIES * number + n)]) * (1.0 / GRAINS)
     return entries
 
 
 @wp.func
 def _enter(books: Books, at: wp.vec3i, entry: int, volume: float) -> None:
     if volume != 0.0:
-        wp.atomic_add(books.entries, ENTRIES * block_number(books, at / BLOCK) + entry, int(wp.rint(ONE * volume)))
+        wp.atomic_add(books.entries, ENTRIES * block_number(books, at / BLOCK) + entry, int(wp.rint(GRAINS * volume)))
 
 
 @wp.func
