@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from physics.tanks import particles, positions
+from physics.tanks import particles, positions, world_of
 
 import tarnlight as tl
 from tarnlight.scene import presets
@@ -59,8 +59,7 @@ def test_a_full_cup_feels_its_waters_weight_and_what_it_spills_is_found_outside(
 
 
 def pond(device, *objects):
-    liquid = tl.Liquid(bounds=((-1, 0, -0.8), (1, 0.8, 0.8)), cell=0.1, depth=0.4)
-    return tl.World(tl.Scene(liquid=liquid, objects=list(objects)), device)
+    return world_of(device, ((-1, 0, -0.8), (1, 0.8, 0.8)), 0.1, *objects, depth=0.4)
 
 
 def test_a_motor_bites_only_in_the_water(device):
@@ -72,6 +71,22 @@ def test_a_motor_bites_only_in_the_water(device):
     world.step(0.4)
     assert 40 * 0.4 / (4 * world[0].mass) < world[0].velocity[0] < 40 * 0.4 / world[0].mass
     assert abs(world[1].velocity[0]) < 0.1 * world[0].velocity[0]
+
+
+@pytest.mark.parametrize(
+    "path, value", [("gravity", 3), ("liquid.density", 2000), ("objects.raft.velocity", (0, 1, 0))]
+)
+def test_an_edit_outdates_the_substep_that_was_begun_ahead_of_it(device, path, value):
+    raft = tl.Object(name="raft", shape=tl.Box(size=(0.6, 0.2, 0.5)), position=(0, 0.4, 0), body=tl.Body(density=500))
+    world, ends = pond(device, raft), []
+    world.step(1 / 60)
+    start = world.snapshot()
+    for _ in range(2):  # a restored world has begun nothing
+        world.set(path, value)
+        world.step(1 / 60)
+        ends.append(world.snapshot().motion.tobytes())
+        world.restore(start)
+    assert ends[0] == ends[1]
 
 
 def test_throttle_drives_a_boat_and_steering_turns_it(device):

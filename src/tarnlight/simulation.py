@@ -88,9 +88,7 @@ class Simulation:
         bodies.complete(dt)
         bodies.soak(liquid.wetness(len(bodies.feelers)))
         if bodies.is_foreseeable:
-            movers = bodies.predict(self.time + dt, dt)
-            liquid.aim(movers, bodies.feelers)
-            bodies.collide(dt)
+            liquid.aim(bodies.predict(self.time + dt, dt), bodies.feelers)
 
     def edit(self, scene: Scene, paths: Sequence[str], approve: Approval, may_pour: bool = True) -> None:
         """Whatever can refuse the scene, `approve` included, comes first, so that a refusal changes nothing."""

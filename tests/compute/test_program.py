@@ -4,7 +4,7 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
-from tarnlight.compute.mailbox import Mailbox
+from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
 
 kernel_module(__name__)
@@ -53,6 +53,20 @@ def test_a_loop_ends_on_a_device_condition_and_replays_with_new_parameters(devic
     assert (values.numpy() == 21).all()
     assert note["reply"].tolist() == [6, 12, 18]
     assert machine.stage_seconds["loop"] > 0
+
+
+def test_one_post_carries_boxes_of_any_length_both_ways(device):
+    machine = Machine(device)
+    note, values, stale = Mailbox(machine, Note), Mailbox(machine, int, 1001), machine.array([7] * 130, int)
+    program = Program(machine)
+    post(program, sent=[note, values], cleared=[stale[:129]])
+    program.spread(add, 1001, note.array, values.array)
+    post(program, received=[values])
+    note["amount"], values.rows[:] = 3, np.arange(1001)
+    program.run()
+    machine.wait()
+    assert (values.rows == np.arange(1001) + 3).all()
+    assert stale.numpy().tolist() == [0] * 129 + [7]
 
 
 def test_every_tile_of_every_branch_runs_once(device):

@@ -2,15 +2,25 @@
 
 import numpy as np
 
+from tarnlight import World
 from tarnlight.geometry.bricks import ROW, SIDE, WATER
 from tarnlight.geometry.placement import Placer
 from tarnlight.physics.liquid import LiquidSolver
 from tarnlight.scene import types
 
 
-def tank(machine, size, solids=(), cell=0.1, seed=0, gravity=9.81, **liquid):
-    liquid = types.Liquid(bounds=((0, 0, 0), size), cell=cell, **liquid)
-    return LiquidSolver(machine, types.Scene(liquid=liquid, gravity=gravity), solids, seed)
+def scene_of(size, objects=(), cell=0.1, gravity=9.81, **liquid):
+    """`size` is the far corner from the origin, or both corners."""
+    bounds = size if len(size) == 2 else ((0, 0, 0), size)
+    return types.Scene(liquid=types.Liquid(bounds=bounds, cell=cell, **liquid), objects=list(objects), gravity=gravity)
+
+
+def tank(machine, size, solids=(), cell=0.1, seed=0, **options):
+    return LiquidSolver(machine, scene_of(size, cell=cell, **options), solids, seed)
+
+
+def world_of(device, size, cell, *objects, threads=None, **options):
+    return World(scene_of(size, objects, cell, **options), device, threads=threads)
 
 
 def solid(shape, position, rotation=(0, 0, 0)):

@@ -2,14 +2,9 @@
 
 import numpy as np
 import pytest
-from physics.tanks import positions
+from physics.tanks import positions, world_of
 
 import tarnlight as tl
-
-
-def world_of(device, size, cell, *objects, gravity=9.81, **liquid):
-    liquid = tl.Liquid(bounds=((0, 0, 0), size), cell=cell, **liquid)
-    return tl.World(tl.Scene(liquid=liquid, objects=list(objects), gravity=gravity), device)
 
 
 @pytest.mark.parametrize("density", [50, 500, 900])

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from physics.tanks import positions, seeded_volume, tank
+from physics.tanks import positions, scene_of, seeded_volume, tank
 
 import tarnlight as tl
 from tarnlight.geometry.placement import Placer
@@ -13,7 +13,7 @@ BOUNDS = ((-0.8, 0, -0.7), (0.8, 1.4, 0.7))
 
 
 def among(machine, *objects, **liquid):
-    scene = types.Scene(liquid=types.Liquid(bounds=BOUNDS, cell=0.1, **liquid), objects=list(objects))
+    scene = scene_of(BOUNDS, objects, **liquid)
     return LiquidSolver(machine, scene, [Placer().place(item) for item in objects], 0)
 
 

@@ -103,3 +103,14 @@ def test_a_projection_leaves_a_thousandth_of_the_divergence_in_a_few_iterations(
         divergence = solver.watch_divergence(lambda: solver.step(1 / 120))
         assert divergence.after < min(1e-3 * divergence.before, 0.01)
         assert divergence.iterations <= 16
+
+
+def test_shallow_water_takes_a_short_cycle_until_a_splash_drives_it_under_a_long_lid(machine):
+    lid = solid(types.Box(size=(11, 1, 4)), (6.4, 0.7, 0.8))
+    drop = types.Fill(position=(0.45, 0.55, 0.8), radius=0.2, velocity=(0, -3, 0))
+    solver, levels = tank(machine, (12.8, 1, 1.6), [lid], depth=0.22, fill=[drop]), []
+    for _ in range(12):
+        divergence = solver.watch_divergence(lambda: solver.step(1 / 120))
+        assert divergence.after < 1e-3 * divergence.before and divergence.iterations <= 24
+        levels.append(solver._substep.pressure.solver.search.progress.numpy()["last"][0])
+    assert levels[1] <= 2 and max(levels[2:]) == levels[0] > 4

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from physics.tanks import world_of
 
 import tarnlight as tl
 from tarnlight.geometry.froth import PATCH
@@ -7,9 +8,9 @@ from tarnlight.optics.looks import BUBBLE, DROP
 from tarnlight.physics.liquid.whitewater import whitewater
 
 
-def tank(device, *objects, scale=1, threads=None, **liquid):
-    liquid = {"bounds": ((0, 0, 0), (scale, 1.2 * scale, scale)), "cell": scale / 12, "depth": 0.35 * scale} | liquid
-    return tl.World(tl.Scene(liquid=tl.Liquid(**liquid), objects=list(objects)), device, threads=threads)
+def tank(device, *objects, scale=1, **options):
+    options = {"bounds": (scale, 1.2 * scale, scale), "cell": scale / 12, "depth": 0.35 * scale} | options
+    return world_of(device, options.pop("bounds"), options.pop("cell"), *objects, **options)
 
 
 def splash(device, *objects, scale=1, **options):

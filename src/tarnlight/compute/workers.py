@@ -1,8 +1,10 @@
 """Kernels whose count lives on the device: a fixed number of workers share whatever there is to do."""
 
+# mypy: disable-error-code="empty-body"
+
 import warp as wp
 
-from tarnlight.compute.intrinsics import on_cuda
+from tarnlight.compute.intrinsics import either, on_cuda
 from tarnlight.compute.kernels import BLOCK
 from tarnlight.compute.machine import Machine
 
@@ -24,3 +26,12 @@ def my_part(count: int, worker: int, workers: int) -> tuple[int, int, int]:
         return worker, count, workers
     length = (count + workers - 1) // workers
     return worker * length, wp.min((worker + 1) * length, count), 1
+
+
+@wp.func_native(either("wp::atomic_add(sums.data + i, value);", "__atomic_fetch_add(sums.data + i, value, 0);"))
+def add_shared(sums: wp.array[wp.int64], i: int, value: wp.int64) -> None:
+    """Atomic on the CPU too, where it is slow: for a worker's total, in a kernel that is spread."""
+
+
+@wp.func_native(either("atomicMax(maxima.data + i, value);", "__atomic_fetch_max(maxima.data + i, value, 0);"))
+def raise_shared(maxima: wp.array[int], i: int, value: int) -> None: ...

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from physics.tanks import world_of
 from scipy.optimize import brentq
 
 import tarnlight as tl
@@ -10,8 +11,7 @@ LEVEL = 0.43
 
 
 def pond(device, *objects, depth=LEVEL, **liquid):
-    liquid = tl.Liquid(bounds=((-0.4, 0, -0.2), (0.4, depth + 0.3, 0.2)), cell=0.1, depth=depth, **liquid)
-    return tl.World(tl.Scene(objects=list(objects), liquid=liquid), device)
+    return world_of(device, ((-0.4, 0, -0.2), (0.4, depth + 0.3, 0.2)), 0.1, *objects, depth=depth, **liquid)
 
 
 def test_small_bodies_float_at_archimedes_draft(device):

@@ -140,7 +140,7 @@ class Bodies:
 
     def predict(self, time: float, dt: float) -> Movers:
         """Begins a substep: how the movers would go if the liquid did nothing. It also places the motors' `feelers`.
-        Asked the same again, it gives the same object, and `collide` keeps its contacts."""
+        Asked the same again, it gives the same object."""
         if self.is_foreseeable and self._predicted_for == (dt, self.motion.tobytes()):
             return self._prediction
         for row, track in self._paths:
@@ -157,14 +157,13 @@ class Bodies:
             velocities[:free] += np.matvec(self._mobilities[:free], impulses)
         self.feelers = self.motors.feelers(self._centres, self._rotations)
         self._prediction: Movers = self._movers(velocities)
-        self._predicted_for, self._has_collided = (dt, self.motion.tobytes()), False
+        self._predicted_for = dt, self.motion.tobytes()
         return self._prediction
 
     def collide(self, dt: float) -> None:
         """Finds the contacts. That needs nothing of the liquid, so a GPU solves for the pressure meanwhile."""
-        if self._dynamics and not self._has_collided:
+        if self._dynamics:
             self._dynamics.begin(dt, dt if self._bounds else DRY_STEP, self._top_speed, self._state, self._rotations)
-            self._has_collided = True
 
     def advance(self, dt: float, impulses: Floats | None) -> None:
         """Finds the poses at the end of a substep, given the liquid's `impulses` on the movers."""

@@ -73,7 +73,6 @@ class Dynamics:
         self._steps = min(max(math.ceil(dt / longest - 1e-6), 1), MOST_STEPS)
         self._set_step(dt / self._steps)
         self._set_walls(walls)
-        self._warnings.fill(0)  # of a step that was begun and never ended
         self._poses[:], self._velocities[:] = poses, velocities
         np.vecmat(velocities[:, 3:], rotations, out=self._velocities[:, 3:])  # MuJoCo's spins are in the body's axes
         self._quietly(self._collide)

@@ -65,7 +65,7 @@ class Layout:
     def origin(self) -> NDArray[np.float64]:
         return self.bounds[0] - PAD * self.cell
 
-    @property
+    @cached_property
     def grid(self) -> Grid:
         grid = Grid()
         grid.size, grid.stride = wp.vec3i(*self.size), wp.vec3i(self.size[1] * self.size[2], self.size[2], 1)
@@ -82,6 +82,12 @@ class Layout:
 def plain(index: int) -> int:
     """The same index, seen by the compiler to need none of Warp's wrapping of negative ones."""
     return index & (8 * MOST_CELLS - 1)
+
+
+@wp.func
+def face_of(grid: Grid, cell: int, axis: int, upper: int) -> int:
+    """A cell's lower face on an axis, or with `upper` of one its upper face."""
+    return plain(3 * (cell + upper * grid.stride[axis]) + axis)
 
 
 @wp.func

@@ -11,7 +11,7 @@ from tarnlight.compute.intrinsics import fetch, most, saturate
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.physics.liquid.band.stores import Stores, is_interior
 from tarnlight.physics.liquid.fields import DEEP, Fields
-from tarnlight.physics.liquid.grid import Grid, plain, unit
+from tarnlight.physics.liquid.grid import Grid, face_of, plain, unit
 from tarnlight.physics.liquid.solids.boundary import (
     CUT,
     LAYERS,
@@ -92,14 +92,14 @@ def _densities(boundary: Boundary, fields: Fields, i: int, level: float) -> wp.v
 
 
 @wp.func
-def mirrored_densities(grid: Grid, boundary: Boundary, fields: Fields, i: int, level: float) -> wp.vec3:
+def _mirrored_densities(grid: Grid, boundary: Boundary, fields: Fields, i: int, level: float) -> wp.vec3:
     """As `_densities`, with walls that reflect what lies behind them."""
     total = _densities(boundary, fields, i, level)
     if is_marked(boundary, i, CUT):
         for axis in range(3):
             for side in range(2):
                 j = i + (2 * side - 1) * grid.stride[axis]
-                closed = boundary.openings[3 * wp.max(i, j) + axis] == 0.0
+                closed = boundary.openings[face_of(grid, i, axis, side)] == 0.0
                 closed = closed and is_seen(boundary.sees[i], (2 * side - 1) * unit(axis))
                 if closed and boundary.room[j] > 0.0 and boundary.room[j] < TRUSTED:
                     rise = wp.where(axis == 1, float(2 * side - 1), 0.0)
@@ -110,7 +110,7 @@ def mirrored_densities(grid: Grid, boundary: Boundary, fields: Fields, i: int, l
 @wp.func
 def _excess(grid: Grid, boundary: Boundary, fields: Fields, i: int, least_level: float) -> float:
     """Density above a full cell's, or below what the driest neighbour implies."""
-    total = mirrored_densities(grid, boundary, fields, i, least_level)
+    total = _mirrored_densities(grid, boundary, fields, i, least_level)
     return wp.max(total[0] - total[2], 0.0) + wp.where(least_level > 0.5, wp.min(total[0] - total[1], 0.0), 0.0)
 
 
@@ -176,7 +176,7 @@ def _settle(grid: Grid, boundary: Boundary, stores: Stores, fields: Fields, i: i
         grip = wp.where(deepest > 0.0, wp.where(room < TRUSTED, deepest, level), -DEEP)
         opening = float(0.0)
         for axis in range(3):
-            opening += boundary.openings[3 * i + axis] + boundary.openings[3 * (i + grid.stride[axis]) + axis]
+            opening += boundary.openings[3 * i + axis] + boundary.openings[face_of(grid, i, axis, 1)]
         if level > 0.0 and opening > 0.0 and wp.max(own[0], least[0]) > TRACE:
             liquid = 1
             level = wp.max(level, SHALLOWEST)

@@ -52,7 +52,7 @@ class Bins:
     counts: wp.array[int]  # by cell; zero between sorts
     starts: Sums
     speeds: wp.array[int]  # positive floats, which sort as their bits do
-    retired: wp.array[int]  # a running count of the cells that hold water themselves
+    retired: wp.array[wp.int64]  # a running count of the cells that hold water themselves
 
 
 @wp.func
@@ -118,8 +118,8 @@ def list_arrivals(first: int, grid: Grid, tiles: Tiles, bins: Bins, status: wp.a
             bins.speeds[n] = 0
         status[0].top_speed = wp.cast(top, wp.float32)
         status[0].kept = particle_count(bins)
-        status[0].retired = bins.retired[0]
-        bins.retired[0] = 0
+        status[0].retired = int(bins.retired[0])
+        bins.retired[0] = wp.int64(0)
     start, end, step = my_part(moved_count(status), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
         place = bins.places[i]
@@ -149,7 +149,7 @@ def move_into_order(first: int, grid: Grid, tiles: Tiles, bins: Bins, status: wp
 def make_bins(machine: Machine, cells: int) -> Bins:
     bins = Bins()
     bins.counts, bins.speeds = machine.zeros(cells + 1, int), machine.zeros(MAXIMA, int)
-    bins.starts, bins.retired = make_sums(machine, cells), machine.zeros(1, int)
+    bins.starts, bins.retired = make_sums(machine, cells), machine.zeros(1, wp.int64)
     return bins
 
 

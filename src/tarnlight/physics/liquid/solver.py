@@ -51,11 +51,10 @@ class LiquidSolver(Upkeep):
         self._admit(dict(zip(movers.objects.tolist(), frees, strict=True)))
         self._prepare()
         self._watch.check(self.time)
-        if self._substep.band.before_substep(self.substeps):
-            self._is_written = False
+        self._is_written &= not self._substep.band.before_substep(self.substeps)
         born = self._substep.sources.plan(dt)
         self._reserve(int(self._status["kept"]) + born + self._substep.band.most_returned)
-        if not self._is_written:
+        if not self._is_written:  # the band has started, or the particles have outgrown their arrays
             self._prepare()
         status, gravity = self._status, self._scene.gravity / self.cell
         status["dt"], status["gravity"], status["particles"], status["born"] = dt, gravity, status["kept"], born

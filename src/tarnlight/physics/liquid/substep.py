@@ -74,7 +74,9 @@ class Substep:
         exchange.pay(program, water.status.array)
 
         def solve(program: Program) -> None:
-            self.pressure.assemble(program, exchange.coupling)
+            assembling, offering = program.branches(2)
+            self.pressure.assemble(assembling, exchange.coupling)
+            self.sources.offer(offering)
             self.sources.feed(program, self.pressure.solver)
             self.pressure.solve(program, exchange.coupling, has_bodies)
 

@@ -43,7 +43,7 @@ def tile_count(tiles: Tiles) -> int:
 def my_cells(tiles: Tiles, worker: int, each: int) -> tuple[int, int, int]:
     """The start, end and step of a worker's items, of which every listed cell has `each`.
 
-    The CPU's workers take whole tiles.
+    The CPU's workers take the items of a whole number of tiles.
     """
     run = wp.where(on_cuda(), 1, TILE_CELLS * each)
     start, end, step = my_part(tile_count(tiles) * (TILE_CELLS * each // run), worker, tiles.workers)
@@ -51,30 +51,56 @@ def my_cells(tiles: Tiles, worker: int, each: int) -> tuple[int, int, int]:
 
 
 @wp.func
-def cell_at(grid: Grid, tiles: Tiles, n: int) -> int:
-    """The index of listed cell `n`."""
-    return plain(tiles.corners[n >> 7][3] + ((n >> 5) & 3) * grid.stride[0] + ((n >> 3) & 3) * grid.stride[1] + (n & 7))
+def _woven(tiles: Tiles, n: int) -> int:
+    """The CPU takes one row from each of sixteen tiles and then the next, which lets it fetch memory ahead."""
+    if on_cuda() or ((n >> 7) | 15) >= tile_count(tiles):
+        return n
+    return (n & ~0x7F8) | ((n & 0x78) << 4) | ((n >> 4) & 0x78)
 
 
 @wp.func
-def place_at(tiles: Tiles, n: int) -> wp.vec3i:
-    """And its coordinates."""
+def place_by_tile(tiles: Tiles, n: int) -> wp.vec3i:
+    """The coordinates of listed cell `n`, counted tile by tile."""
     corner = tiles.corners[n >> 7]
     return wp.vec3i(corner[0] + ((n >> 5) & 3), corner[1] + ((n >> 3) & 3), corner[2] + (n & 7))
 
 
 @wp.func
+def place_at(tiles: Tiles, n: int) -> wp.vec3i:
+    """The same in the device's order, where the CPU's workers share tiles."""
+    return place_by_tile(tiles, _woven(tiles, n))
+
+
+@wp.func
+def cell_at(grid: Grid, tiles: Tiles, n: int) -> int:
+    """And that cell's index."""
+    m = _woven(tiles, n)
+    return plain(tiles.corners[m >> 7][3] + ((m >> 5) & 3) * grid.stride[0] + ((m >> 3) & 3) * grid.stride[1] + (m & 7))
+
+
+@wp.func
+def _mark(tiles: Tiles, x: int, y: int, z: int) -> None:
+    """Threads that meet here all write the same value."""
+    tile = plain((x * tiles.size[1] + y) * tiles.size[2] + z)
+    if tiles.marked[tile] == 0:
+        tiles.marked[tile] = 1
+        tiles.kept[tile] = 1
+
+
+@wp.func
+def mark_cell(tiles: Tiles, at: wp.vec3i) -> None:
+    _mark(tiles, at[0] // TILE_X, at[1] // TILE_Y, at[2] // TILE_Z)
+
+
+@wp.func
 def mark_cells(tiles: Tiles, first: wp.vec3i, last: wp.vec3i) -> None:
-    """Asks for the tiles that hold a box of cells. Threads that meet here all write the same value."""
+    """Asks for the tiles that hold a box of cells."""
     low = wp.cw_div(wp.max(first, wp.vec3i()), SIDES)
     high = wp.min(wp.cw_div(last, SIDES), tiles.size - wp.vec3i(1))
     for x in range(low[0], high[0] + 1):
         for y in range(low[1], high[1] + 1):
             for z in range(low[2], high[2] + 1):
-                tile = plain((x * tiles.size[1] + y) * tiles.size[2] + z)
-                if tiles.marked[tile] == 0:
-                    tiles.marked[tile] = 1
-                    tiles.kept[tile] = 1
+                _mark(tiles, x, y, z)
 
 
 @wp.kernel

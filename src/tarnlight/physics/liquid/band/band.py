@@ -76,9 +76,9 @@ class Band:
         if self.is_allocated:
             common, status = (water.boundary, water.fields, water.bins, water.stores), water.status.array
             with program.stage("band"):
-                water.launch(program, carry_stores, *common, self._reserved, coupling, status)
+                water.spread(program, carry_stores, *common, self._reserved, coupling, status)
                 sum_cells(program, water.layout.grid, water.tiles, water.bins.counts, water.bins.starts)
-                water.launch(program, return_water, *common, status)
+                water.spread(program, return_water, *common, status)
 
     def refresh(self, program: Program) -> None:
         water = self._water

@@ -74,18 +74,34 @@ def shore_weights() -> NDArray[np.float64]:
 
 
 @wp.func
+def _neighbour(grid: Grid, cell: int, x: int, y: int, z: int) -> int:
+    return plain(cell + (x - 1) * grid.stride[0] + (y - 1) * grid.stride[1] - 1) + z
+
+
+@wp.func
 def stored_density(grid: Grid, stores: Stores, at: wp.vec3i, cell: int) -> float:
     if wp.min(at) == 0 or wp.min(grid.size - at) == 1:
         return 0.0
-    around, density = int(0), float(0.0)
+    around, sides, density, middle = int(0), int(0), float(0.0), spline_weights(0.0)
     for x in range(3):
         for y in range(3):
             for z in range(3):
-                other = plain(cell + (x - 1) * grid.stride[0] + (y - 1) * grid.stride[1] + z - 1)
-                shore = stores.shores[other]
-                number = 9 * x + 3 * y + z
-                around |= int(shore != 0) << number
-                density += stores.weights[27 * (shore & (RETIRED - 1)) + number] * stores.surplus[other]
+                shore = stores.shores[_neighbour(grid, cell, x, y, z)]
+                around |= int(shore != 0) << (9 * x + 3 * y + z)
+                sides |= shore
+    if sides == RETIRED:
+        for x in range(3):
+            for y in range(3):
+                row = _neighbour(grid, cell, x, y, 0)
+                surplus = wp.vec3(stores.surplus[row], stores.surplus[row + 1], stores.surplus[row + 2])
+                density += middle[x] * middle[y] * wp.dot(middle, surplus)
+    elif sides != 0:
+        for x in range(3):
+            for y in range(3):
+                for z in range(3):
+                    other = _neighbour(grid, cell, x, y, z)
+                    weight = stores.weights[27 * (stores.shores[other] & (RETIRED - 1)) + 9 * x + 3 * y + z]
+                    density += weight * stores.surplus[other]
     changes = around ^ stores.around[cell]
     while changes != 0:
         changed = (wp.cast(float(changes & -changes), wp.int32) >> 23) - 127  # the number of the lowest bit

@@ -5,13 +5,13 @@ import warp as wp
 
 from tarnlight.compute.intrinsics import leads_warp, warp_most, warp_total
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.workers import my_part
+from tarnlight.compute.workers import add_shared, my_part, raise_shared
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.solids import normal_of
 from tarnlight.physics.liquid.band.calm import DWELL, Span, is_calm, is_deep, is_reserved
 from tarnlight.physics.liquid.band.stores import RETIRED, Store, Stores, is_retired
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, centre_of, plain, unit, within_grid
+from tarnlight.physics.liquid.grid import PAD, Grid, centre_of, face_of, plain, unit, within_grid
 from tarnlight.physics.liquid.particles import GRAINS, MAXIMA, Bins, Particle, first_in, in_grains, wake_around
 from tarnlight.physics.liquid.solids.boundary import (
     SITE_VOLUME,
@@ -23,7 +23,7 @@ from tarnlight.physics.liquid.solids.boundary import (
 from tarnlight.physics.liquid.solids.coupling import ONE, Coupling, add_gain
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.sums import sum_before, total_of
-from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
+from tarnlight.physics.liquid.tiles import Tiles, cell_at, mark_cell, my_cells, place_at
 from tarnlight.physics.liquid.to_particles import SKIN_FRICTION
 
 kernel_module(__name__)
@@ -37,7 +37,7 @@ def _faces(grid: Grid, fields: Fields, cell: int) -> Span:
     faces = Span()
     for axis in range(3):
         faces[0, axis] = fields.flow[plain(3 * cell + axis)][0]
-        faces[1, axis] = fields.flow[plain(3 * (cell + grid.stride[axis]) + axis)][0]
+        faces[1, axis] = fields.flow[face_of(grid, cell, axis, 1)][0]
     return faces
 
 
@@ -50,7 +50,7 @@ def _velocity(grid: Grid, fields: Fields, cell: int) -> wp.vec3:
 @wp.func
 def _outflow(grid: Grid, boundary: Boundary, fields: Fields, cell: int, axis: int, upper: int, dt: float) -> float:
     """The volume that leaves by a side. The cell beyond finds the same, negated."""
-    face = plain(3 * (cell + upper * grid.stride[axis]) + axis)
+    face = face_of(grid, cell, axis, upper)
     flow = fields.flow[face]
     return float(2 * upper - 1) * in_grains(boundary.openings[face] * wp.clamp(flow[0] * dt + flow[1], -0.5, 0.5))
 
@@ -213,21 +213,24 @@ def _announce(grid: Grid, tiles: Tiles, boundary: Boundary, stores: Stores, at: 
     shore = int(RETIRED)
     for axis in range(3):
         for upper in range(2):
-            is_open = boundary.openings[plain(3 * (cell + upper * grid.stride[axis]) + axis)] > 0.0
+            is_open = boundary.openings[face_of(grid, cell, axis, upper)] > 0.0
             if is_open and stores.cells[plain(cell + (2 * upper - 1) * grid.stride[axis])].rest < 1.0:
                 shore |= 1 << (2 * axis + upper)
     stores.shores[cell] = shore
     stores.surplus[cell] = stores.cells[cell].volume - _full(grid, at)
-    wake_around(tiles, at)
+    if shore == RETIRED and wp.min(at - wp.vec3i(PAD)) > 0 and wp.min(grid.last - at) > 0:
+        mark_cell(tiles, at)  # a cell at the edge of the band, or at a wall, reaches whatever this one would
+    else:
+        wake_around(tiles, at)
     return wp.length(stores.cells[cell].velocity)
 
 
 @wp.func
 def _report(bins: Bins, worker: int, retired: int, speed: float) -> None:
-    total, top = int(warp_total(wp.int64(retired))), warp_most(wp.cast(speed, wp.int32))
-    if leads_warp() and total > 0:
-        wp.atomic_add(bins.retired, 0, total)
-        wp.atomic_max(bins.speeds, (worker >> 5) % MAXIMA, top)
+    total, top = warp_total(wp.int64(retired)), warp_most(wp.cast(speed, wp.int32))
+    if leads_warp() and total > wp.int64(0):
+        add_shared(bins.retired, 0, total)
+        raise_shared(bins.speeds, (worker >> 5) % MAXIMA, top)
 
 
 @wp.kernel

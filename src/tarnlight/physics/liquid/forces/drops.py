@@ -9,7 +9,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.forces.tension import face_to_air
-from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.grid import Grid, face_of
 from tarnlight.physics.liquid.pressure.projection import reach_to_air
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
@@ -50,7 +50,7 @@ def join_roots(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields:
             root = drops.roots[cell]
             for side in range(6):
                 other = cell + (2 * (side & 1) - 1) * grid.stride[side >> 1]
-                if fields.liquid[other] != 0 and boundary.openings[3 * wp.max(cell, other) + (side >> 1)] > 0.0:
+                if fields.liquid[other] != 0 and boundary.openings[face_of(grid, cell, side >> 1, side & 1)] > 0.0:
                     root = wp.min(root, drops.roots[drops.roots[other]])
             if root < drops.roots[cell]:
                 drops.roots[cell] = root
@@ -66,7 +66,7 @@ def sum_pulls(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: 
             continue
         sums, pull, mass, lean = SUMS * drops.roots[cell] + axis, float(0.0), float(0.0), float(0.0)
         for upper in range(2):
-            face, sign = 3 * (cell + upper * grid.stride[axis]) + axis, 2 * upper - 1
+            face, sign = face_of(grid, cell, axis, upper), 2 * upper - 1
             opening, length = float(boundary.openings[face]), float(0.5)
             if face_to_air(grid, boundary, fields, cell, 2 * axis + upper) >= 0:
                 length = 1.0 / wp.max(reach_to_air(fields, cell, cell + sign * grid.stride[axis]), 1.0)

@@ -14,7 +14,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.forces.tension import face_to_air
-from tarnlight.physics.liquid.grid import Grid, plain
+from tarnlight.physics.liquid.grid import Grid, face_of, plain
 from tarnlight.physics.liquid.pressure.projection import reach_to_air
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.status import Status
@@ -113,7 +113,7 @@ def _weigh_face(grid: Grid, boundary: Boundary, fields: Fields, s: Stresses, cel
         closed = wp.where(boundary.openings[beyond] == 0.0, beyond, -1)
         if b != a:
             for k in range(2):
-                between = 3 * (cell - k * grid.stride[a] + (side & 1) * grid.stride[b]) + b
+                between = face_of(grid, cell - k * grid.stride[a], b, side & 1)
                 closed = wp.where(boundary.openings[between] == 0.0, between, closed)
         if closed >= 0 and (b != a or fields.liquid[wp.where(sign > 0, cell, below)] != 0):
             drag += 2.0 * volume / extent[b] * wp.where(b == a, 2.0, 1.0 / wp.max(opening, 2.0 * THINNEST))
@@ -136,7 +136,7 @@ def weigh_stresses(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fie
             if _has_mass(grid, boundary, fields, cell, axis):
                 count += 1
                 _weigh_face(grid, boundary, fields, s, cell, axis)
-                upper = boundary.openings[face + 3 * grid.stride[axis]]
+                upper = boundary.openings[face_of(grid, cell, axis, 1)]
                 opening = wp.where(upper > 0.0, wp.max(boundary.openings[face], upper), 0.0)
                 stretch = 2.0 * extent[0] * extent[1] * extent[2] * opening
             if boundary.openings[3 * cell + (axis + 1) % 3] > 0.0:
@@ -153,7 +153,7 @@ def squeeze_cells(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, s: S
         cell, inflow = cell_at(grid, tiles, n), float(0.0)
         if s.squeezes[cell][1] > 0.0:
             for axis in range(3):
-                low, high = plain(3 * cell + axis), plain(3 * (cell + grid.stride[axis]) + axis)
+                low, high = face_of(grid, cell, axis, 0), face_of(grid, cell, axis, 1)
                 inflow += boundary.openings[low] * u[low] - boundary.openings[high] * u[high]
             s.squeezes[cell] = BULK * wp.vec2(inflow, 1.0)
 

@@ -8,7 +8,7 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, unit, within_grid
+from tarnlight.physics.liquid.grid import Grid, face_of, unit, within_grid
 from tarnlight.physics.liquid.level import TRUSTED
 from tarnlight.physics.liquid.pressure.projection import reach_to_air
 from tarnlight.physics.liquid.solids.boundary import CUT, Boundary, is_marked, is_seen, step_to
@@ -78,7 +78,7 @@ def _curvature(slope: wp.vec3, bend: wp.mat33) -> float:
 def face_to_air(grid: Grid, boundary: Boundary, fields: Fields, cell: int, side: int) -> int:
     """The face on one of a liquid cell's six sides if it is open to the air, or else -1."""
     other = cell + (2 * (side & 1) - 1) * grid.stride[side >> 1]
-    face = 3 * wp.max(cell, other) + (side >> 1)
+    face = face_of(grid, cell, side >> 1, side & 1)
     return wp.where(fields.liquid[other] == 0 and boundary.openings[face] > 0.0, face, -1)
 
 

@@ -13,6 +13,7 @@ from tarnlight.physics.liquid.forces import dragging, stresses
 from tarnlight.physics.liquid.forces.dragging import lever_of, mover_at, yielded
 from tarnlight.physics.liquid.forces.stresses import BULK, Stresses, resistance, spread_of
 from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.recurrence import Step, next_step, no_step
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.solids.coupling import (
     PRESSURE,
@@ -62,7 +63,7 @@ class Flow:
     slips: wp.array[float]  # the velocity past the solid that drags it
     unprojected: wp.array[wp.vec2]
     # Single values.
-    step: wp.array[wp.vec4]  # its length, the share of the old direction, and the two dot products that the next needs
+    step: wp.array[Step]
     goal: wp.array[float]
     running: wp.array[int]  # the iterations that are left
 
@@ -137,7 +138,6 @@ def apply_matrix(
 
 @wp.kernel
 def choose_step(yielding: Coupling, flow: Flow, is_first: bool) -> None:
-    """The recurrence of Chronopoulos and Gear (1989)."""
     lane, sums = wp.tid(), wp.vec3()
     for k in range(lane, yielding.trial.shape[0], flow.lanes):
         yielding.trial[k] = wp.int64(0)
@@ -149,14 +149,11 @@ def choose_step(yielding: Coupling, flow: Flow, is_first: bool) -> None:
     if is_first:
         flow.goal[0] = wp.max(TOLERANCE * TOLERANCE * wp.min(sums[0], sums[2]), 1.0e-12)
         flow.running[0] = wp.where(sums[2] > flow.goal[0], MOST_ITERATIONS, 0)
-        flow.step[0] = wp.vec4()
+        flow.step[0] = no_step()
         return
-    last = flow.step[0]
-    beta = wp.where(last[2] > 0.0, sums[0] / wp.max(last[2], 1.0e-30), 0.0)
-    curvature = sums[1] - beta * beta * last[3]
-    length = wp.where(curvature > 0.0, sums[0] / wp.max(curvature, 1.0e-30), 0.0)
-    flow.step[0] = wp.vec4(length, beta, sums[0], curvature)
-    flow.running[0] = wp.where(sums[2] > flow.goal[0] and curvature > 0.0, flow.running[0] - 1, 0)
+    step = next_step(flow.step[0], sums[0], sums[1])
+    flow.step[0] = step
+    flow.running[0] = wp.where(sums[2] > flow.goal[0] and step.curvature > 0.0, flow.running[0] - 1, 0)
 
 
 @wp.kernel
@@ -166,10 +163,10 @@ def take_step(first: int, flow: Flow) -> None:
     start, end, stride = my_part(total_of(flow.places), first + wp.tid(), flow.workers)
     for n in range(start, end, stride):
         unknown = flow.unknowns[n]
-        unknown.direction = unknown.residual * unknown.inverse + step[1] * unknown.direction
-        unknown.response = unknown.product + step[1] * unknown.response
-        unknown.change += step[0] * unknown.direction
-        unknown.residual -= step[0] * unknown.response
+        unknown.direction = unknown.residual * unknown.inverse + step.turn * unknown.direction
+        unknown.response = unknown.product + step.turn * unknown.response
+        unknown.change += step.length * unknown.direction
+        unknown.residual -= step.length * unknown.response
         flow.unknowns[n] = unknown
         flow.trial[unknown.face] = unknown.residual * unknown.inverse
         if flow.running[0] == 0:
@@ -218,7 +215,7 @@ class Viscosity:
         flow.sums, flow.unknowns = machine.zeros(flow.workers // flow.lanes, wp.vec3), machine.zeros(3 * inner, Unknown)
         flow.stresses, flow.places = stresses.make_stresses(machine, cells), make_sums(machine, cells)
         flow.trial, flow.slips, flow.unprojected = (machine.zeros(3 * cells, kind) for kind in (float, float, wp.vec2))
-        flow.step, flow.goal, flow.running = (machine.zeros(1, kind) for kind in (wp.vec4, float, int))
+        flow.step, flow.goal, flow.running = (machine.zeros(1, kind) for kind in (Step, float, int))
 
     def prepare(self, program: Program) -> None:
         """Before the pressure has touched the faces."""

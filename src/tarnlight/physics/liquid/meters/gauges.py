@@ -3,10 +3,11 @@
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.packing import join
 from tarnlight.geometry.bricks import BrickField
 from tarnlight.geometry.solids import normal_of
-from tarnlight.physics.liquid.fields import UNUSED, Fields
-from tarnlight.physics.liquid.grid import Grid, unit
+from tarnlight.physics.liquid.fields import Fields
+from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.level import depth_at
 from tarnlight.physics.liquid.particles import Bins, first_in
 from tarnlight.physics.liquid.solids.boundary import (
@@ -14,14 +15,13 @@ from tarnlight.physics.liquid.solids.boundary import (
     SKIN,
     Boundary,
     at_home,
-    corner_of,
     distance_at,
     home_of,
-    is_seen,
     rough_distance,
     within_walls,
 )
 from tarnlight.physics.liquid.surface.pool import REFINE, value_at
+from tarnlight.physics.liquid.velocities import velocity_at
 
 kernel_module(__name__)
 
@@ -77,21 +77,6 @@ def _is_in_water(grid: Grid, boundary: Boundary, fields: Fields, bins: Bins, hom
     return False
 
 
-@wp.func
-def _component(grid: Grid, boundary: Boundary, fields: Fields, home: wp.vec3i, point: wp.vec3, axis: int) -> float:
-    """Trilinear, over the faces that this water reaches. A closed one may hold the velocity of both its sides."""
-    shifted = point - 0.5 * wp.vec3(wp.vec3i(1) - unit(axis))
-    low, sees, total = wp.vec3i(shifted), boundary.sees[wp.dot(home, grid.stride)], wp.vec2()
-    for n in range(8):
-        at = low + corner_of(n)
-        face = 3 * wp.dot(at, grid.stride) + axis
-        if fields.ages[face] != UNUSED and is_seen(sees, at - home - unit(axis) * (at[axis] - home[axis])):
-            near = wp.vec3(1.0) - wp.abs(shifted - wp.vec3(at))
-            weight = (near[0] * near[1] * near[2] + 1.0e-6) * wp.where(boundary.openings[face] > 0.0, 1.0, 1.0e-8)
-            total += weight * wp.vec2(fields.faces[face][0], 1.0)
-    return total[0] / wp.max(total[1], 1.0e-20)
-
-
 @wp.kernel
 def read_velocities(
     first: int, points: wp.array[wp.vec4], grid: Grid, boundary: Boundary, fields: Fields, bins: Bins
@@ -102,6 +87,5 @@ def read_velocities(
     if given[3] != 0.0 and wp.length(point - normal_of(given)) < 2.0 * SKIN:
         home = home_of(grid, boundary, point)
         if distance_at(boundary, point)[3] > -SKIN and _is_in_water(grid, boundary, fields, bins, home, point):
-            for axis in range(3):
-                velocity[axis] = _component(grid, boundary, fields, home, at_home(point, home), axis)
+            velocity = join(velocity_at(grid, boundary, fields, home, point, False), 0.0)
     points[first + wp.tid()] = velocity

@@ -9,7 +9,7 @@ from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.physics.liquid.band.stores import Stores, is_retired
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.grid import Grid, face_of
 from tarnlight.physics.liquid.level import repair_of
 from tarnlight.physics.liquid.pressure.blocks import child_of, is_merged, link_between
 from tarnlight.physics.liquid.pressure.conjugate import Search
@@ -137,7 +137,7 @@ def solve_inner_faces(
             lack = wp.vec2(0.0, repair_of(fields, cell, status[0].dt))
             for axis in range(3):
                 low = 3 * cell + axis
-                high = low + 3 * grid.stride[axis]
+                high = face_of(grid, cell, axis, 1)
                 lack += boundary.openings[low] * fields.faces[low] - boundary.openings[high] * fields.faces[high]
             for other in range(8):
                 steps = wp.dot(corner_of(number ^ other), wp.vec3i(1))

@@ -1,8 +1,8 @@
 """The phases of preconditioned conjugate gradients, over the list of liquid cells.
 
-The recurrence is Chronopoulos and Gear's (1989), which needs one sum for each step. The first step searches along the
-last solution: a warm start that scales itself to any change in the length of a substep. It also tells how deep the
-water is, and the V-cycle stops at cells of about that size: the surface holds anything wider near zero already.
+The first step searches along the last solution: a warm start that scales itself to any change in the length of a
+substep. It also tells how deep the water is, and the V-cycle stops at cells of about that size: the surface holds
+anything wider near zero already.
 """
 
 import warp as wp
@@ -22,6 +22,7 @@ from tarnlight.physics.liquid.pressure.multigrid import (
     multiply,
     set_right,
 )
+from tarnlight.physics.liquid.recurrence import Step, next_step, no_step
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.solids.coupling import TRIAL, Coupling, Push, add_push, gather_push, solid_outflow
 from tarnlight.physics.liquid.status import Status
@@ -41,7 +42,8 @@ SCREENING = 1.0e-4  # keeps the density's equation solvable in a sealed, full ta
 class Progress:
     """Every team keeps its own, and all agree."""
 
-    previous: wp.vec4  # of the last step: the first dot product, and the direction dotted with the response
+    pressure: Step  # the last of each system
+    repair: Step
     goal: float
     iterations: int
     last: int  # level of the V-cycle
@@ -89,17 +91,17 @@ def _total(search: Search, sums: wp.array[wp.vec4], lane: int) -> wp.vec4:
 
 
 @wp.func
-def _ratio(above: float, below: float) -> float:
-    return wp.where(below > 1.0e-30, above / wp.max(below, 1.0e-30), 0.0)
-
-
-@wp.func
 def last_sweep(grid: Grid, search: Search, h: Hierarchy, fine: Level, coarse: Level, places: wp.vec2i) -> None:
+    at, last = wp.vec3i(0, 0, grid.size[2]), int(0)
     for n in range(places[0], places[1], search.lanes):
-        at = coordinates(grid.size, search.cells[n])
-        if is_merged(search.heads, search.cells[n]):
+        cell = search.cells[n]
+        at[2] += cell - last
+        last = cell
+        if at[2] >= grid.size[2]:  # the CPU goes along rows, and is spared most divisions
+            at = coordinates(grid.size, cell)
+        if is_merged(search.heads, cell):
             for number in range(8):
-                h.result[child_of(grid, search.cells[n], number)] = BOOST * h.result[index_in(coarse, at / 2)]
+                h.result[child_of(grid, cell, number)] = BOOST * h.result[index_in(coarse, at / 2)]
         else:
             ascend(h, fine, coarse, at, BOOST)
 
@@ -144,12 +146,10 @@ def apply_matrix(
 def take_step(coupling: Coupling, search: Search, h: Hierarchy, places: wp.vec2i, thread: int) -> None:
     """For both systems at once."""
     team, lane = _seat(thread)
-    previous = search.progress[team].previous
-    dots, alpha, beta = _total(search, search.dots, lane), wp.vec2(), wp.vec2()
-    for k in range(2):
-        beta[k] = _ratio(dots[k], previous[k])
-        dots[2 + k] -= beta[k] * beta[k] * previous[2 + k]
-        alpha[k] = _ratio(dots[k], dots[2 + k])
+    dots = _total(search, search.dots, lane)
+    pressure = next_step(search.progress[team].pressure, dots[0], dots[2])
+    repair = next_step(search.progress[team].repair, dots[1], dots[3])
+    alpha, beta = wp.vec2(pressure.length, repair.length), wp.vec2(pressure.turn, repair.turn)
     norms = wp.vec4()
     for n in range(places[0], places[1], search.lanes):
         i = plain(search.cells[n])
@@ -167,7 +167,8 @@ def take_step(coupling: Coupling, search: Search, h: Hierarchy, places: wp.vec2i
     norms = team_sum(norms, lane)
     if lane == 0:
         search.norms[team] = norms
-        search.progress[team].previous = dots
+        search.progress[team].pressure = pressure
+        search.progress[team].repair = repair
     if team == 0:
         for k in range(lane, coupling.trial.shape[0], search.lanes):
             coupling.trial[k] = wp.int64(0)
@@ -194,7 +195,7 @@ def decide(search: Search, status: wp.array[Status], coarsest: int, thread: int,
         goal = wp.min(relative * relative * norms[0], ABSOLUTE_LIMIT * ABSOLUTE_LIMIT * cells)
         progress.goal = wp.max(goal, NEGLIGIBLE * NEGLIGIBLE * cells)
         progress.iterations = 0
-        progress.last = _last_level(norms[2], progress.previous[2], coarsest)
+        progress.last = _last_level(norms[2], progress.pressure.curvature, coarsest)
         running = cells > 0.0  # the density gets a V-cycle even if the pressure needs none
     else:
         progress.iterations += 1
@@ -204,7 +205,8 @@ def decide(search: Search, status: wp.array[Status], coarsest: int, thread: int,
         progress.last = coarsest
     progress.unbuilt = wp.where(is_first or is_stuck, wp.max(progress.last, TILED), 0)
     if is_first or is_stuck or not running:
-        progress.previous = wp.vec4()
+        progress.pressure = no_step()
+        progress.repair = no_step()
     if lane == 0:
         search.progress[team] = progress
     if thread == 0:

@@ -13,7 +13,7 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.fields import PROJECTED, Fields
-from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.grid import Grid, face_of
 from tarnlight.physics.liquid.level import repair_of
 from tarnlight.physics.liquid.pressure import coarse
 from tarnlight.physics.liquid.pressure.blocks import link_between
@@ -44,7 +44,7 @@ def _outflow(grid: Grid, boundary: Boundary, faces: wp.array[wp.vec2], i: int, f
     total = float(0.0)
     for axis in range(3):
         low = 3 * i + axis
-        high = low + 3 * grid.stride[axis]
+        high = face_of(grid, i, axis, 1)
         drop = wp.where(axis == 1, fall, 0.0)
         total += boundary.openings[high] * (faces[high][0] - drop) - boundary.openings[low] * (faces[low][0] - drop)
     return total
@@ -64,7 +64,7 @@ def _assemble(
         below = i - grid.stride[axis]
         above = i + grid.stride[axis]
         low = boundary.openings[3 * i + axis]
-        high = boundary.openings[3 * above + axis]
+        high = boundary.openings[face_of(grid, i, axis, 1)]
         if fields.liquid[below] != 0:
             row.low[axis] = low
         else:
@@ -123,7 +123,7 @@ def subtract_gradient(
             fall = wp.vec2(wp.where(axis == 1, status[0].gravity * status[0].dt, 0.0), 0.0)
             for side in range(2):
                 j = i + (2 * side - 1) * grid.stride[axis]
-                face = 3 * wp.max(i, j) + axis
+                face = face_of(grid, i, axis, side)
                 if boundary.openings[face] > 0.0 and (side == 0 or fields.liquid[j] == 0):
                     push = here - search.solution[j]
                     if fields.liquid[j] == 0:

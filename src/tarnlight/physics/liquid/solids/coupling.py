@@ -8,11 +8,11 @@ import warp as wp
 
 from tarnlight.compute.intrinsics import leads_warp, warp_most, warp_sum, warp_total
 from tarnlight.compute.kernels import kernel_module, record
-from tarnlight.compute.workers import my_part
+from tarnlight.compute.workers import add_shared, my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.solids import is_round, pose_of, sample_solid
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, centre_of, plain, unit
+from tarnlight.physics.liquid.grid import Grid, centre_of, face_of, plain, unit
 from tarnlight.physics.liquid.particles import Bins
 from tarnlight.physics.liquid.solids.boundary import PUSHED, TOUCHED, WALLED, Boundary, is_marked
 from tarnlight.physics.liquid.status import Status
@@ -75,18 +75,12 @@ def row_of(solid: int, cell: int) -> int:
 
 
 @wp.func
-def face_of(grid: Grid, cell: int, side: int) -> int:
-    """Sides 2a and 2a + 1 are a cell's lower and upper face on axis a."""
-    return plain(3 * (cell + (side & 1) * grid.stride[side >> 1]) + (side >> 1))
-
-
-@wp.func
 def exposure_of(grid: Grid, boundary: Boundary, cell: int, solid: int) -> wp.spatial_vector:
     """The impulse on a solid of a unit pressure in a cell; also the cell's outflow for each unit of its velocity."""
     area = wp.vec3()
     for axis in range(3):
         for side in range(2):
-            face = face_of(grid, cell, 2 * axis + side)
+            face = face_of(grid, cell, axis, side)
             if boundary.owners[face] == solid:
                 cover = wp.where(solid < 0, 1.0 - boundary.openings[face], boundary.covers[face])
                 area[axis] += float(2 * side - 1) * cover
@@ -99,7 +93,7 @@ def next_owner(grid: Grid, boundary: Boundary, cell: int, below: int) -> int:
     found = int(-2)
     for axis in range(3):
         for side in range(2):
-            owner = boundary.owners[face_of(grid, cell, 2 * axis + side)]
+            owner = boundary.owners[face_of(grid, cell, axis, side)]
             found = wp.where(owner < below, wp.max(found, owner), found)
     return found
 
@@ -186,7 +180,7 @@ def tally_pressure(
 @wp.func
 def _footing(grid: Grid, boundary: Boundary, cell: int, centre: wp.vec3) -> float:
     """The volume of a cell's lower half that is taken by a mover which stands on something else in it."""
-    low, high = face_of(grid, cell, 2), face_of(grid, cell, 3)
+    low, high = face_of(grid, cell, 1, 0), face_of(grid, cell, 1, 1)
     floor, mover = boundary.owners[low], boundary.owners[high]
     if mover < 0 or mover >= boundary.solids.movers or floor == mover or boundary.openings[low] > 0.0:
         return 0.0
@@ -207,7 +201,7 @@ def tally_weight(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, field
             centre, up = centre_of(place_at(tiles, n)), wp.vec3(unit(1))
             footing = _footing(grid, boundary, cell, centre)
             for half in range(2):
-                face = face_of(grid, cell, 2 + half)
+                face = face_of(grid, cell, 1, half)
                 solid = boundary.owners[face]
                 mass = boundary.halves[cell][half] - 0.5 * boundary.openings[face] + float(1 - 2 * half) * footing
                 if solid >= 0 and solid < boundary.solids.movers and boundary.solids.items[solid].padding > 0.0:
@@ -223,7 +217,7 @@ def add_gain(coupling: Coupling, worker: int, gain: wp.vec3l) -> None:
     for axis in range(3):
         total = warp_total(gain[axis])
         if leads_warp() and total != wp.int64(0):
-            wp.atomic_add(coupling.tally, row_of(-1, worker >> 2) + BLOWS + axis, total)
+            add_shared(coupling.tally, row_of(-1, worker >> 2) + BLOWS + axis, total)
 
 
 @wp.kernel

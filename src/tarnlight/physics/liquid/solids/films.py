@@ -9,7 +9,7 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.solids import normal_of, sample_solid
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, centre_of, within_grid
+from tarnlight.physics.liquid.grid import Grid, centre_of, face_of, within_grid
 from tarnlight.physics.liquid.solids.boundary import FAR, Boundary
 from tarnlight.physics.liquid.solids.coupling import (
     BLOWS,
@@ -19,7 +19,6 @@ from tarnlight.physics.liquid.solids.coupling import (
     Coupling,
     add_impulse,
     exposure_of,
-    face_of,
     next_owner,
     row_of,
 )
@@ -34,9 +33,7 @@ def _closed_area(grid: Grid, boundary: Boundary, cell: int) -> wp.vec3:
     """A cell's exposure to all solids and walls together."""
     area = wp.vec3()
     for axis in range(3):
-        area[axis] = (
-            boundary.openings[face_of(grid, cell, 2 * axis)] - boundary.openings[face_of(grid, cell, 2 * axis + 1)]
-        )
+        area[axis] = boundary.openings[face_of(grid, cell, axis, 0)] - boundary.openings[face_of(grid, cell, axis, 1)]
     return area
 
 

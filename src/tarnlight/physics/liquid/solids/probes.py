@@ -6,6 +6,7 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
+from tarnlight.compute.packing import join
 from tarnlight.compute.program import Program
 from tarnlight.geometry.placement import SPHERE, Placed
 from tarnlight.physics.liquid.fields import DEEP, Fields
@@ -13,6 +14,7 @@ from tarnlight.physics.liquid.grid import Grid, Layout
 from tarnlight.physics.liquid.level import depth_at
 from tarnlight.physics.liquid.solids.boundary import Boundary, at_home, home_of, within_walls
 from tarnlight.physics.liquid.solids.displacement import GRAINS, LUMPS, SIDE, displacement_of
+from tarnlight.physics.liquid.velocities import velocity_at
 from tarnlight.physics.movers import Floats, Movers
 from tarnlight.scene import types
 
@@ -44,14 +46,8 @@ def read_probes(grid: Grid, boundary: Boundary, fields: Fields, probes: wp.array
         while depth * step > 1.0 and wp.abs(rise) < reach - 1.0:  # a level is not known any deeper
             rise += step
             depth = _depth(grid, boundary, fields, point + wp.vec3(0.0, rise, 0.0))
-        reading[3] = depth + rise - wp.max(beyond[1], 0.0)
-        home = home_of(grid, boundary, point)
-        point = at_home(point, home)
-        cell = wp.dot(home, grid.stride)
-        for axis in range(3):
-            low = fields.faces[3 * cell + axis][0]
-            high = fields.faces[3 * (cell + grid.stride[axis]) + axis][0]
-            reading[axis] = wp.lerp(low, high, point[axis] - float(home[axis]))
+        velocity = velocity_at(grid, boundary, fields, home_of(grid, boundary, point), point, False)
+        reading = join(velocity, depth + rise - wp.max(beyond[1], 0.0))
     probes[i] = reading
 
 

@@ -6,7 +6,7 @@ from tarnlight.compute.intrinsics import fetch_halves
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.teams import my_eighths, my_octets, octet_sum
 from tarnlight.geometry.solids import normal_of
-from tarnlight.physics.liquid.grid import Grid, centre_of, plain, spline, spline_weights, unit, within_grid
+from tarnlight.physics.liquid.grid import Grid, centre_of, face_of, plain, spline, spline_weights, unit, within_grid
 from tarnlight.physics.liquid.solids.boundary import (
     CUT,
     HERE,
@@ -91,7 +91,7 @@ def _marks(grid: Grid, boundary: Boundary, cell: int) -> int:
     marks = int(0)
     for axis in range(3):
         for side in range(2):
-            face = 3 * (cell + side * grid.stride[axis]) + axis
+            face = face_of(grid, cell, axis, side)
             owner = boundary.owners[face]
             if owner >= 0:
                 marks |= TOUCHED | wp.where(owner < boundary.solids.movers and boundary.covers[face] > 0.0, PUSHED, 0)

@@ -90,13 +90,18 @@ class Sources:
             total += count
         return total
 
+    def offer(self, program: Program) -> None:
+        """Before `feed`. It reads nothing of the pressure's equation."""
+        if self._inlets:
+            water, workers = self._water, count_workers(self._water.machine, 0)
+            arguments = water.layout.grid, water.boundary, water.fields, self._jets, workers, water.status.array
+            program.launch(spread_gifts, workers, *arguments)
+
     def feed(self, program: Program, solver: ConjugateGradients) -> None:
         """Adds to the pressure's equation, once that is assembled."""
         if self._inlets:
-            water, workers = self._water, count_workers(self._water.machine, 0)
+            water = self._water
             self._jets.pressure, self._jets.readings = solver.search.solution, water.fields.readings
-            arguments = water.layout.grid, water.boundary, water.fields, self._jets, workers, water.status.array
-            program.launch(spread_gifts, workers, *arguments)
             water.spread(program, take_gifts, self._jets, solver.hierarchy)
         if self._drains:
             water, status = self._water, self._water.status.array

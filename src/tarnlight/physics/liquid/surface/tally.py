@@ -24,7 +24,7 @@ from tarnlight.physics.liquid.solids.boundary import (
 from tarnlight.physics.liquid.solids.cutting import CLOSE
 from tarnlight.physics.liquid.surface.boxes import box_shares_under, corners_of, shares_under, slot_of
 from tarnlight.physics.liquid.surface.pool import CORNER, REFINE, Pool, is_free
-from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
+from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at, place_by_tile
 
 kernel_module(__name__)
 
@@ -175,7 +175,8 @@ def tally_drawn(
     trials = wp.vec3(-1.0, 0.0, 1.0) * (TRIAL * float(REFINE) * field.spacing)
     start, end, step = my_cells(tiles, first + wp.tid(), _parts())
     for n in range(start, end, step):
-        i, at, part = cell_at(grid, tiles, n // _parts()), place_at(tiles, n // _parts()), n % _parts()
+        at, part = place_by_tile(tiles, n // _parts()), n % _parts()
+        i = plain(wp.dot(at, grid.stride))
         if fields.density[i] == 0.0 or _room(boundary, i) == 0.0:
             continue
         corner = REFINE * (at - wp.vec3i(PAD)) + wp.vec3i(1)

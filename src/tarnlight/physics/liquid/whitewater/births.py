@@ -19,7 +19,7 @@ from tarnlight.physics.liquid.particles import Bins, Particle, first_in
 from tarnlight.physics.liquid.solids.boundary import NEAR_SOLID, Boundary, distance_at, is_marked
 from tarnlight.physics.liquid.solids.collisions import Flight, stop_at_walls
 from tarnlight.physics.liquid.status import Status
-from tarnlight.physics.liquid.tiles import SIDES, TILE_CELLS, Tiles, cell_at, my_cells, place_at
+from tarnlight.physics.liquid.tiles import SIDES, TILE_CELLS, Tiles, my_cells, place_by_tile
 from tarnlight.physics.liquid.whitewater.pool import PATCH_RADIUS, SPAN, Laws, Pool, drift_with, scattered, surface_near
 
 kernel_module(__name__)
@@ -56,7 +56,7 @@ def _excess(laws: Laws, particle: Particle, depth: float, is_deep: bool) -> floa
 @wp.func
 def _tile_of(tiles: Tiles, n: int) -> int:
     """By its place in the grid, since the list may hold idle tiles that a restored world would not."""
-    tile = wp.cw_div(place_at(tiles, n), SIDES)
+    tile = wp.cw_div(place_by_tile(tiles, n), SIDES)
     return (tile[0] * tiles.size[1] + tile[1]) * tiles.size[2] + tile[2]
 
 
@@ -75,7 +75,7 @@ def count_births(
     laws = pool.laws[0]
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
-        cell, count = cell_at(grid, tiles, n), int(0)
+        cell, count = plain(wp.dot(place_by_tile(tiles, n), grid.stride)), int(0)
         if fields.density[cell] > 0.02 and fields.grip[cell] < DEEPEST:
             key = combine(pool.tick[0].key, cell)
             speaker = _speaker(bins, cell, key)
@@ -133,12 +133,12 @@ def give_birth(
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
         if counts[n] != wp.uint8(0):
-            cell, earlier = cell_at(grid, tiles, n), int(0)
+            cell, earlier = plain(wp.dot(place_by_tile(tiles, n), grid.stride)), int(0)
             for other in range(n - n % TILE_CELLS, n):
                 earlier += int(counts[other])
             key = combine(pool.tick[0].key, cell)
             parent = bins.particles[plain(_speaker(bins, cell, key))]
-            surface = surface_near(grid, boundary, fields, place_at(tiles, n), parent.position)
+            surface = surface_near(grid, boundary, fields, place_by_tile(tiles, n), parent.position)
             room = float(1.0)
             if is_marked(boundary, cell, NEAR_SOLID):
                 room = 0.9 * wp.max(distance_at(boundary, parent.position)[3], 0.0)

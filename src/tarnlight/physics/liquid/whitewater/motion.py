@@ -15,12 +15,12 @@ from tarnlight.physics.liquid.grid import Grid, plain
 from tarnlight.physics.liquid.solids.boundary import NEAR_SOLID, Boundary, distance_at, is_marked
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles
+from tarnlight.physics.liquid.velocities import velocity_at
 from tarnlight.physics.liquid.whitewater.pool import (
     PATCH_RADIUS,
     Laws,
     Pool,
     drift_with,
-    flow_at,
     fly,
     home_at,
     scattered,
@@ -74,7 +74,7 @@ def _move(grid: Grid, boundary: Boundary, fields: Fields, pool: Pool, status: wp
     home, key = home_at(grid, boundary, place), combine(pool.tick[0].key, -mote.identity)
     surface, flow = surface_near(grid, boundary, fields, home, place), wp.vec3()
     if surface[3] > wp.where(mote.look == DROP, 0.0, STRANDED):
-        flow = flow_at(grid, boundary, fields, home, place)
+        flow = velocity_at(grid, boundary, fields, home, place, True)
     look = _fate(mote, surface, mote.velocity - flow, key, dt)
     if look == PATCH and mote.look != PATCH:
         mote.radius = PATCH_RADIUS

@@ -6,7 +6,7 @@ import warp as wp
 
 from tarnlight.compute.free_list import FreeList
 from tarnlight.geometry.motes import Mote
-from tarnlight.physics.liquid.fields import CLOSED, Fields
+from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, Layout, plain
 from tarnlight.physics.liquid.level import depth_at
 from tarnlight.physics.liquid.solids.boundary import (
@@ -103,29 +103,6 @@ def surface_near(grid: Grid, boundary: Boundary, fields: Fields, home: wp.vec3i,
             slope += wp.cw_mul(2.0 * wp.vec3(step) - wp.vec3(1.0), across) * rise
     slope = wp.normalize(slope)
     return wp.vec4(slope[0], slope[1], slope[2], depth)
-
-
-@wp.func
-def flow_at(grid: Grid, boundary: Boundary, fields: Fields, home: wp.vec3i, position: wp.vec3) -> wp.vec3:
-    """Trilinear, over the open faces on this side of any wall."""
-    cell, velocity = plain(wp.dot(home, grid.stride)), wp.vec3()
-    is_open = not is_marked(boundary, cell, NEAR_SOLID)
-    for axis in range(3):
-        point = at_home(position, home) - wp.vec3(0.5)
-        point[axis] += 0.5
-        low, total = wp.vec3i(point), wp.vec2(0.0, 1.0e-6)
-        t = point - wp.vec3(low)
-        for x in range(2):
-            for y in range(2):
-                for z in range(2):
-                    at = low + wp.vec3i(x, y, z)
-                    face = plain(3 * wp.dot(at, grid.stride) + axis)
-                    weight = wp.where(x == 0, 1.0 - t[0], t[0]) * wp.where(y == 0, 1.0 - t[1], t[1])
-                    weight *= wp.where(z == 0, 1.0 - t[2], t[2])
-                    if is_open or (fields.ages[face] != CLOSED and is_seen(boundary.sees[cell], at - home)):
-                        total += weight * wp.vec2(fields.flow[face][0], 1.0)
-        velocity[axis] = total[0] / total[1]
-    return velocity
 
 
 @wp.func
