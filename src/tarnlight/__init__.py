@@ -1,5 +1,6 @@
 """Simulated water and path-traced light in real time."""
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -106,7 +107,13 @@ else:
     def __getattr__(name: str) -> type:
         if name not in _LAZY:
             raise AttributeError(f"module 'tarnlight' has no attribute {name!r}")
-        return getattr(import_module(_LAZY[name]), name)
+        collects = gc.isenabled()
+        gc.disable()  # kernels are kept as syntax trees, which it would search again and again
+        try:
+            return getattr(import_module(_LAZY[name]), name)
+        finally:
+            if collects:
+                gc.enable()
 
 
 def __dir__() -> list[str]:

@@ -1,6 +1,6 @@
 """`python -m tarnlight`."""
 
-from tarnlight.cli import main
+from tarnlight.cli import script
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(script())

@@ -1,5 +1,6 @@
 """The command line. It imports Warp and NumPy only once the arguments are known to be good."""
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -38,6 +39,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(str(error), 1)
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def script() -> int:
+    """`main` with a process to itself. Python's collector would spend a tenth of a short one in vain."""
+    gc.set_threshold(1_000_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def _fail(message: str, status: int) -> int:

@@ -1,6 +1,8 @@
 """Readies the foam for the rays of one frame: spreads its patches over the bricks of the liquid's surface."""
 
+import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
@@ -10,7 +12,6 @@ from tarnlight.geometry import bricks
 from tarnlight.geometry.bricks import BrickField, brick_number
 from tarnlight.geometry.foam import NODES, ONE, ROW, STEP, SUMS, Coat, Foam, first_sum
 from tarnlight.geometry.froth import PATCH, Froth
-from tarnlight.geometry.lace import lace_tile
 from tarnlight.geometry.motes import Mote
 
 kernel_module(__name__)
@@ -21,14 +22,14 @@ FARTHEST = 60.0  # cells of drift, which keeps the sums in range
 
 
 class FoamFrame:
-    def __init__(self, machine: Machine, field: BrickField, froth: Froth) -> None:
+    def __init__(self, machine: Machine, field: BrickField, froth: Froth, lace: NDArray[np.int32]) -> None:
         self._patches, self._drifts, slots = froth.motes, froth.drifts, len(field.values) // bricks.NODES
         self._sums, self.coat = machine.zeros(slots * (1 + NODES * SUMS), int), Mailbox(machine, Coat)
         self.foam = foam = Foam()
         for name in "origin", "spacing", "bricks", "lower", "upper", "table":
             setattr(foam, name, getattr(field, name))
         foam.coated, foam.sums = self._sums[:slots], self._sums[slots:]
-        foam.lace, foam.coat = machine.array(lace_tile(), int), self.coat.array
+        foam.lace, foam.coat = machine.array(lace, int), self.coat.array
 
     def add_to(self, program: Program) -> None:
         self.coat.send(program)

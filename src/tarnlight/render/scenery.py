@@ -3,9 +3,11 @@
 import itertools
 import operator
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 
 import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
@@ -16,6 +18,7 @@ from tarnlight.geometry.foam import Foam
 from tarnlight.geometry.foam_frame import FoamFrame
 from tarnlight.geometry.froth import Froth
 from tarnlight.geometry.instances import CLEAR, MISS, make_instances
+from tarnlight.geometry.lace import lace_tile
 from tarnlight.geometry.liquid_frame import LiquidFrame
 from tarnlight.geometry.meshes import MeshStore
 from tarnlight.geometry.placement import Placed
@@ -66,6 +69,7 @@ class Scenery:
         self.motes: wp.array | None = None
         """The pool of whitewater, while any of it is live."""
         self._coated: tuple[FoamFrame | None, int] = None, 0
+        self._lace: Future[NDArray[np.int32]] | None = None
         self._described = -1
         self._sky_source: types.Sky | None = None
         self.sky_picture = picture_of(None)
@@ -83,6 +87,8 @@ class Scenery:
             self._sky_source, self.sky_picture, self._sky = scene.sky, picture, make_sky(self.tables, picture)
         self.scene, self.placed = scene, placed
         self.revision += 1
+        if scene.liquid and not self._lace:  # it takes a while, and would hold up the first frame with foam
+            self._lace = self.machine.pool.submit(lace_tile)
         glows = [
             _glow(n, item.material.emission, place)
             for n, (item, place) in enumerate(objects)
@@ -149,9 +155,9 @@ class Scenery:
         self._show(field, froth if froth and froth.live else None)
 
     def _show(self, field: "BrickField | None", froth: Froth | None) -> None:
-        if field and froth:
+        if field and froth and self._lace:
             if self._foam is None or self._pool is None or _span(self._pool) != _span(froth.motes):
-                self._foam, self._pool = FoamFrame(self.machine, field, froth), froth.motes
+                self._foam, self._pool = FoamFrame(self.machine, field, froth, self._lace.result()), froth.motes
             self._foam.coat["cycles"], self._foam.coat["cell"] = froth.cycles, froth.cell
         self.motes = self._pool if froth else None
         wanted = (self._foam, len(self.placed) + 1) if froth else (None, 0)
