@@ -4,6 +4,7 @@ import math
 import numbers
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -113,10 +114,10 @@ class World:
         size, samples = _checked(size, samples)
         renderer = self._renderer()
         renderer.prepare(size, samples)  # first, so that a picture too large is refused before any work
-        if self.liquid:
-            self.liquid.surface.update()
-        field, froth = (self.liquid.surface.field, self.liquid.whitewater.froth) if self.liquid else (None, None)
-        taken = renderer.render(size, samples, self.time, field, froth)
+        liquid = self.liquid
+        with liquid.surface.updating() if liquid else nullcontext():
+            shot, froth = renderer.aim(size, self.time), liquid.whitewater.froth if liquid else None
+        taken = renderer.render(shot, samples, liquid.surface.field if liquid else None, froth)
         return Frame(self.time, taken, taken.picture)
 
     def check_size(self, size: tuple[int, int], samples: int | None = None) -> None:

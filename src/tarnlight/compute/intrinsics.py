@@ -16,6 +16,11 @@ def either(cuda: str, cpu: str) -> str:
 def reverse_bits(bits: wp.uint32) -> wp.uint32: ...
 
 
+@wp.func_native(either("return __ffs(bits) - 1;", "return __builtin_ctz(bits);"))
+def lowest_bit(bits: int) -> int:
+    """The place of the lowest one; there must be one."""
+
+
 @wp.func_native(either("return fminf(a, b);", "return a < b ? a : b;"))
 def least(a: float, b: float) -> float: ...
 
@@ -70,6 +75,17 @@ def fetch_halves(array: wp.array[wp.vec4h], i: int) -> wp.vec4:
 )
 def take_number(counts: wp.array[int], i: int) -> int:
     """Adds one to a counter and returns what it was, with one atomic for a warp; all its threads name the same `i`."""
+
+
+@wp.func_native(
+    either(
+        "for (int k = 0; k < 4; k++) { int *at = (int*)(array.data + i) + k, bits = __float_as_int(value[k]);"
+        " if (bits >= 0) atomicMax(at, bits); else atomicMin((unsigned*)at, (unsigned)bits); }",
+        "array.data[i] = wp::max(array.data[i], value);",
+    )
+)
+def raise_to(array: wp.array[wp.vec4], i: int, value: wp.vec4) -> None:
+    """An atomic maximum, taken on the bits. With Warp's own, threads that collide have to try again."""
 
 
 @wp.func_native(either("__syncthreads();", ""))

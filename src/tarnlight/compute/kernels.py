@@ -1,6 +1,6 @@
 """How kernels are compiled."""
 
-from typing import TypeVar, dataclass_transform
+from typing import Any, TypeVar, dataclass_transform
 
 import warp as wp
 
@@ -8,6 +8,15 @@ T = TypeVar("T")
 
 BLOCK = 128  # threads in a CUDA block; Warp compiles a module again for each size, so a module has one
 _blocks: dict[str, int] = {}
+
+# Warp's own indexing allows for strides, negative indices and unaligned data, which is a sixth of a shading kernel's
+# instructions. Our arrays are flat and aligned, so these overloads take its place.
+_INDEXING = """namespace wp {
+template <class T> CUDA_CALLABLE inline T* address(const array_t<T>& a, int i) { return (T*)__builtin_assume_aligned(
+    a.data + i, sizeof(T) % 8 ? alignof(T) : sizeof(T) % 16 ? 8 : 16); }
+template <class T> CUDA_CALLABLE inline T load(T* at, const array_t<T>&, int) { return *at; }
+template <class T> CUDA_CALLABLE inline void array_store(const array_t<T>& a, int i, T v) { *address(a, i) = v; } }"""
+_PLAIN_ARRAYS = wp.ModuleBuildOptions(extra_cuda_preamble=_INDEXING, extra_cpu_preamble=_INDEXING)
 
 
 def kernel_module(name: str, *, fast_math: bool = True, block: int = BLOCK, hasty: bool = False) -> None:
@@ -21,6 +30,7 @@ def kernel_module(name: str, *, fast_math: bool = True, block: int = BLOCK, hast
         "fast_math": fast_math,
         "block_dim": block,
         "max_unroll": 4,
+        "extra_build_options": _PLAIN_ARRAYS,
     }
     wp.get_module(name).options.update(options, **({"optimization_level": 2} if hasty else {}))
     _blocks[name] = block
@@ -34,3 +44,11 @@ def block_size(module: wp.Module, device: wp.Device) -> int:
 def record(cls: type[T]) -> type[T]:
     """A `wp.struct` that kernels build from all its fields at once, which mypy then checks."""
     return wp.struct(cls)
+
+
+def changed(kind: Any, value: Any, **fields: object) -> Any:
+    """A copy of a value of the `wp.struct` `kind`, with other `fields`."""
+    other = kind()
+    for name in kind.vars:
+        setattr(other, name, fields.get(name, getattr(value, name)))
+    return other

@@ -47,11 +47,8 @@ def spare_of(bits: wp.int64) -> int:
 def pack_direction(d: wp.vec3) -> int:
     """Octahedral, to 0.003 degrees; the axes are exact. `d` need not be a unit vector."""
     p = d / (wp.abs(d[0]) + wp.abs(d[1]) + wp.abs(d[2]) + 1.0e-30)
-    x = p[0]
-    z = p[2]
-    if p[1] < 0.0:
-        x = wp.copysign(1.0 - wp.abs(p[2]), p[0])
-        z = wp.copysign(1.0 - wp.abs(p[0]), p[2])
+    x = wp.where(p[1] < 0.0, wp.copysign(1.0 - wp.abs(p[2]), p[0]), p[0])
+    z = wp.where(p[1] < 0.0, wp.copysign(1.0 - wp.abs(p[0]), p[2]), p[2])
     return (int(wp.rint(x * OCTAHEDRAL_STEPS)) & 0xFFFF) | (int(wp.rint(z * OCTAHEDRAL_STEPS)) << 16)
 
 

@@ -19,7 +19,6 @@ from tarnlight.compute.kernels import block_size
 from tarnlight.compute.machine import Machine
 
 Action = Callable[[], object]
-LONGEST_UNROLLED = 24
 
 
 @dataclass(frozen=True)
@@ -77,16 +76,10 @@ class Program:
         self._kept.extend(owners)
 
     @contextmanager
-    def repeat(self, condition: wp.array, most: int | None = None) -> Iterator["Program"]:
-        """Repeat the launches added to the yielded program while `condition[0]` is not zero.
-
-        Give `most` if the loop is sure to end by then and further turns are harmless: CUDA then unrolls a short one.
-        """
+    def repeat(self, condition: wp.array) -> Iterator["Program"]:
+        """Repeat the launches added to the yielded program while `condition[0]` is not zero."""
         body = self._part()
         yield body
-        if self.machine.is_cuda and most is not None and most <= LONGEST_UNROLLED:
-            self._steps.extend([Step(body.issue)] * most)
-            return
         self._loops = True
 
         def on_host() -> None:

@@ -6,7 +6,8 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from tarnlight.compute.intrinsics import fetch4, least, most
+from tarnlight.compute.intrinsics import fetch4, least, lowest, lowest_bit, most
+from tarnlight.compute.kernels import record
 from tarnlight.compute.packing import bits_of, join, join_bits, xyz
 from tarnlight.compute.tables import Tables
 from tarnlight.geometry.placement import BOX, RECTANGLE, Placed
@@ -49,7 +50,14 @@ class Instances:
     depth: int
     nodes: wp.array[wp.vec4]  # lower and upper corner in turn
     boxes: wp.array[wp.vec4]  # by instance, the same; the lower corner carries the tag
+    spans: wp.array[wp.vec4]  # the same as a centre, with the tag, and a half size that is a hair too large
     all: wp.array[Instance]
+
+
+@record
+class Nearest:
+    instance: int  # or -1
+    hit: wp.vec4
 
 
 def make_instances(tables: Tables, name: str, placed: Sequence[Placed]) -> tuple[Instances, NDArray[np.intp]]:
@@ -58,6 +66,7 @@ def make_instances(tables: Tables, name: str, placed: Sequence[Placed]) -> tuple
     instances.depth = 0 if len(placed) <= FLAT else int(np.ceil(np.log2(len(placed) / LEAF)))
     instances.nodes = tables.room(f"{name} nodes", 4 << instances.depth, wp.vec4)
     instances.boxes = tables.room(f"{name} boxes", 2 * len(placed), wp.vec4)
+    instances.spans = tables.room(f"{name} spans", 2 * len(placed), wp.vec4)
     instances.all = tables.room(name, len(placed), Instance)
     centres = np.array([place.bounds for place in placed]).reshape(-1, 2, 3).mean(axis=1)
     return instances, median_order(centres, instances.depth)
@@ -91,6 +100,9 @@ def place_instance(instances: Instances, i: int, tag: int, pose: Pose) -> None:
     aligned = zeros == 6 and ((tag & KIND) == BOX or (tag & KIND) == RECTANGLE)
     instances.boxes[2 * i] = join_bits(pose.lower, tag | wp.where(aligned, ALIGNED, 0))
     instances.boxes[2 * i + 1] = join(pose.upper, 0.0)
+    hair = 1.0e-6 * (wp.abs(pose.lower) + wp.abs(pose.upper))
+    instances.spans[2 * i] = join_bits(0.5 * (pose.lower + pose.upper), tag)
+    instances.spans[2 * i + 1] = join(0.5 * (pose.upper - pose.lower) + hair, 0.0)
 
 
 @wp.func
@@ -129,68 +141,79 @@ def _entry(boxes: wp.array[wp.vec4], i: int, ray: Ray, inverse: wp.vec3) -> floa
 
 
 @wp.func
-def next_leaf(instances: Instances, ray: Ray, inverse: wp.vec3, walk: wp.vec2i) -> wp.vec2i:
-    """Walks on from `walk`, which starts as (0, 0), to the next leaf in reach; node 0 means that none is left.
+def next_leaf(instances: Instances, ray: Ray, inverse: wp.vec3, start: wp.vec2i) -> wp.vec2i:
+    """Walks on from `start`, which is first (0, 0), to the next leaf in reach; node 0 means that none is left.
 
     A walk is a node and a trail, whose bits mark the levels with a farther child still to visit.
     """
-    node = walk[0]
-    trail = walk[1]
-    climbing = node != 0
-    node = wp.max(node, 1)
-    while climbing or node < (1 << instances.depth):
+    walk = wp.vec2i(wp.max(start[0], 1), start[1])
+    climbing = start[0] != 0
+    while climbing or walk[0] < (1 << instances.depth):
         if climbing:
-            if trail == 0:
+            if walk[1] == 0:
                 return wp.vec2i(0, 0)
-            while (trail & 1) == 0:
-                trail >>= 1
-                node >>= 1
-            trail ^= 1
-            node ^= 1
-            climbing = _entry(instances.nodes, node, ray, inverse) == MISS
-        else:
-            left = _entry(instances.nodes, 2 * node, ray, inverse)
-            right = _entry(instances.nodes, 2 * node + 1, ray, inverse)
-            climbing = wp.min(left, right) == MISS
-            if not climbing:
-                node = 2 * node + wp.where(right < left, 1, 0)
-                trail = 2 * trail + wp.where(wp.max(left, right) == MISS, 0, 1)
-    return wp.vec2i(node, trail)
+            levels = lowest_bit(walk[1])
+            walk[0] = (walk[0] >> levels) ^ 1
+            walk[1] = (walk[1] >> levels) ^ 1
+        first = wp.where(climbing, walk[0], 2 * walk[0])
+        left = _entry(instances.nodes, first, ray, inverse)
+        right = wp.where(climbing, MISS, _entry(instances.nodes, first ^ 1, ray, inverse))
+        if wp.min(left, right) < MISS and not climbing:
+            walk[0] = first + wp.where(right < left, 1, 0)
+            walk[1] = 2 * walk[1] + wp.where(wp.max(left, right) == MISS, 0, 1)
+        climbing = wp.min(left, right) == MISS
+    return walk
+
+
+@wp.func
+def _in_reach(instances: Instances, first: int, end: int, ray: Ray, inverse: wp.vec3) -> int:
+    """A bit for each instance from `first` that the ray may meet. With no branch, a warp's rays keep in step."""
+    shift, size, met = -wp.cw_mul(ray.origin, inverse), wp.abs(inverse), int(0)
+    blind = wp.where((ray.flags & SEES_GLASS) == 0, CLEAR, 0)
+    for i in range(end - 1, first - 1, -1):
+        centre, extent = fetch4(instances.spans, 2 * i), xyz(fetch4(instances.spans, 2 * i + 1))
+        middle = wp.cw_mul(xyz(centre), inverse) + shift
+        near, far = middle - wp.cw_mul(extent, size), middle + wp.cw_mul(extent, size)
+        enter = most(most(near[0], near[1]), most(near[2], 0.0))
+        leave = least(lowest(far) * 1.000002, ray.reach)
+        met = 2 * met + wp.where(enter <= leave, 1, 0) * wp.where((bits_of(centre) & blind) == 0, 1, 0)
+    return met
 
 
 def nearest_instance(data_type: object, intersect: wp.Function) -> wp.Function:
     """Makes the search of a kind whose struct has `instances`.
 
-    `intersect(data, instance, tag, ray, span)` gives a distance or MISS, then three values of its own. The search
-    returns the nearest instance, or -1, with those four. With `any_hit` it stops at the first.
+    `intersect(data, instance, tag, ray, span)` gives a distance or MISS, then three values of its own. With `any_hit`
+    the search stops at the first instance that is hit.
     """
 
     @wp.func(name=f"nearest_by_{intersect.key}")
-    def search(data: data_type, whole: Ray, any_hit: bool) -> tuple[int, wp.vec4]:  # type: ignore[valid-type]
+    def search(data: data_type, whole: Ray, any_hit: bool) -> Nearest:  # type: ignore[valid-type]
         instances = data.instances  # type: ignore[attr-defined]
         ray = Ray(whole.origin, whole.direction, whole.reach, whole.flags)
-        inverse = reciprocal(ray.direction)
-        nearest, best = int(-1), wp.vec4()
-        walk = next_leaf(instances, ray, inverse, wp.vec2i(0, 0))
-        while walk[0] != 0:
-            for i in range(first_in_leaf(instances, walk[0]), first_in_leaf(instances, walk[0] + 1)):
+        inverse, walk, best = reciprocal(ray.direction), wp.vec2i(0, 0), Nearest(-1, wp.vec4())
+        while walk[0] == 0 or walk[1] != 0:
+            walk = next_leaf(instances, ray, inverse, walk)
+            if walk[0] == 0:
+                break
+            first = first_in_leaf(instances, walk[0])
+            met = _in_reach(instances, first, first_in_leaf(instances, walk[0] + 1), ray, inverse)
+            while met != 0:
+                i = first + lowest_bit(met)
+                met &= met - 1
                 lower = fetch4(instances.boxes, 2 * i)
                 span = slabs(xyz(lower), xyz(fetch4(instances.boxes, 2 * i + 1)), ray.origin, inverse)
-                tag = bits_of(lower)
-                seen = (tag & CLEAR) == 0 or (ray.flags & SEES_GLASS) != 0
-                if seen and most(span[0], 0.0) <= least(span[1] * 1.000001, ray.reach):
-                    hit = intersect(data, i, tag, ray, span)
-                    rank = hit[0]
-                    if (tag & CLEAR) != 0:  # where glass stands on something, that wins the tie
-                        rank += 3.0 * rounding(ray, rank, 0.0)
+                if span[0] <= ray.reach:
+                    hit = intersect(data, i, bits_of(lower), ray, span)
+                    # Where glass stands on something, that wins the tie.
+                    rank = hit[0] + wp.where((bits_of(lower) & CLEAR) != 0, 3.0 * rounding(ray, hit[0], 0.0), 0.0)
                     if rank < ray.reach:
-                        if any_hit:
-                            return i, hit
                         ray.reach = rank
-                        nearest = i
-                        best = hit
-            walk = next_leaf(instances, ray, inverse, walk)
-        return nearest, best
+                        best.instance = i
+                        best.hit = hit
+                        if any_hit:
+                            return best
+        return best
 
     return search
 
@@ -209,7 +232,7 @@ def instance_surface(instances: Instances, i: int, ray: Ray, distance: float, no
     surface = Surface()
     surface.object = instance.object
     surface.distance = distance
-    surface.normal = wp.normalize(normal * instance.to_local)
+    surface.normal = normal * instance.to_local
     surface.shading = surface.normal
     surface.error = rounding(ray, distance, instance.size)
     if (ray.flags & TRACKED) != 0:

@@ -13,6 +13,7 @@ from tarnlight.geometry import cubic
 from tarnlight.geometry.bricks import ROW, SIDE, BrickField, brick_number, field_value, node_index
 from tarnlight.geometry.ripples import ripple_at
 from tarnlight.geometry.surface import (
+    BLURRED,
     SEES_GLASS,
     SEES_LIQUID,
     TRACKED,
@@ -47,8 +48,8 @@ class LiquidSurface:
     # Two corners for each group and for each slot, in cells from its own corner: the box that holds its surface.
     # The lower corner is counted back from the far side, so that both only grow, and zeros are an empty box.
     # A brick's upper corner carries UNEVEN unless the box has water all along one level face, and air along the other.
-    group_boxes: wp.array[wp.vec4]
-    brick_boxes: wp.array[wp.vec4]
+    boxes: wp.array[wp.vec4]
+    first_brick: int  # box: those of the groups come before
     waves: wp.array[wp.vec4]  # see `ripple_waves`
     clock: wp.array[Clock]
     object: int
@@ -77,16 +78,28 @@ class Crossing:
     slack: float  # how far above or below the true surface it may lie, in cells
 
 
+@record
+class Walk:
+    """Along a line, by groups and bricks."""
+
+    t: float  # where it goes on
+    end: float
+    group: wp.vec2  # where it leaves the box of the group that it is in, and that group
+    slot: int  # of the brick that it has come to, or negative
+    corner: wp.vec3
+    span: wp.vec2  # within that brick's box
+
+
+@wp.func
+def _no_crossing() -> Crossing:
+    crossing = Crossing()
+    crossing.node = -1
+    return crossing
+
+
 @wp.func
 def _floor(p: wp.vec3, last: wp.vec3i) -> wp.vec3i:
     return wp.min(wp.max(wp.vec3i(p), wp.vec3i()), last)
-
-
-@wp.func
-def _brick_at(field: BrickField, p: wp.vec3) -> tuple[int, wp.vec3]:
-    """The slot of the brick around `p`, and that brick's corner; both places are in cells."""
-    brick = _floor(p / float(SIDE), field.bricks - wp.vec3i(1))
-    return field.table[brick_number(field.bricks, brick)][0], wp.vec3(brick * SIDE)
 
 
 @wp.func
@@ -128,7 +141,8 @@ def _passes_slab(liquid: LiquidSurface, line: Line, slot: int, corner: wp.vec3, 
 
     It must then cross the true surface there, so to take the slab's middle opens no crack.
     """
-    back, upper = fetch4(liquid.brick_boxes, 2 * slot), fetch4(liquid.brick_boxes, 2 * slot + 1)
+    box = liquid.first_brick + slot
+    back, upper = fetch4(liquid.boxes, 2 * box), fetch4(liquid.boxes, 2 * box + 1)
     field, thickness = liquid.field, upper[1] + back[1] - float(SIDE)
     distance = wp.length(corner + wp.vec3(0.5 * float(SIDE)) - (liquid.clock[0].eye - field.origin) / field.spacing)
     fine = upper[3] != UNEVEN and 0.5 * thickness < liquid.clock[0].tolerance * (distance - float(SIDE))
@@ -137,13 +151,39 @@ def _passes_slab(liquid: LiquidSurface, line: Line, slot: int, corner: wp.vec3, 
 
 
 @wp.func
-def _cross_brick(liquid: LiquidSurface, line: Line, slot: int, corner: wp.vec3, outer: wp.vec2) -> Crossing:
+def _next_box(liquid: LiquidSurface, line: Line, start: Walk) -> Walk:
+    """On to the next brick whose box the line enters. A group and a brick take the same steps, so that the rays of a
+    warp stay together whichever they are at."""
+    field, walk = liquid.field, Walk(start.t, start.end, start.group, -1, wp.vec3(), wp.vec2())
+    while walk.t < walk.end and walk.slot < 0:
+        in_group = walk.t < walk.group[0]
+        side, counts = (
+            wp.where(in_group, float(SIDE), float(GROUP * SIDE)),
+            wp.where(in_group, field.bricks, liquid.groups),
+        )
+        p = line.origin + walk.t * line.direction + line.nudge
+        cube = _floor(p * wp.where(in_group, 1.0 / float(SIDE), 1.0 / float(GROUP * SIDE)), counts - wp.vec3i(1))
+        number = brick_number(counts, cube)
+        slot = field.table[wp.where(in_group, number, 0)][0]
+        box = wp.where(in_group, liquid.first_brick + wp.max(slot, 0), number)
+        walk.corner = wp.vec3(cube) * side
+        walk.span = _through_box(line, liquid.boxes, box, walk.corner, side, wp.vec2(walk.t, walk.end))
+        is_met, leave = walk.span[0] < walk.span[1], _leave(line, walk.corner, side, walk.t)
+        if in_group:
+            walk.slot = wp.where(is_met, slot, -1)
+            walk.t = wp.where(leave < walk.group[0], leave, most(leave, walk.group[1]))
+        else:
+            walk.group = wp.vec2(wp.where(is_met, walk.span[1], 0.0), leave)
+            walk.t = wp.where(is_met, walk.span[0], leave)
+    return walk
+
+
+@wp.func
+def _cross_brick(liquid: LiquidSurface, line: Line, slot: int, corner: wp.vec3, span: wp.vec2) -> Crossing:
     field = liquid.field
-    span = _through_box(line, liquid.brick_boxes, slot, corner, float(SIDE), outer)
     t = span[0]
-    crossing = Crossing()
-    crossing.node = -1
-    if liquid.clock[0].tolerance > 0.0 and t < span[1] and _passes_slab(liquid, line, slot, corner, span):
+    crossing = _no_crossing()
+    if liquid.clock[0].tolerance > 0.0 and _passes_slab(liquid, line, slot, corner, span):
         crossing.start = 0.5 * (span[0] + span[1])
         middle = line.origin - corner + crossing.start * line.direction
         within = _floor(middle, wp.vec3i(SIDE - 1))
@@ -176,21 +216,14 @@ def _cross(liquid: LiquidSurface, o: wp.vec3, d: wp.vec3, length: float, wet: bo
     whole = slabs(
         wp.vec3(field.crossed[0]) - wp.vec3(OVERLAP), wp.vec3(field.crossed[1]) + wp.vec3(OVERLAP), o, inverse
     )
-    t, end = most(whole[0], 0.0), least(whole[1], length)
-    crossing = Crossing()
-    crossing.node = -1
-    while t < end and crossing.node < 0:
-        group = _floor((o + t * d + line.nudge) / float(GROUP * SIDE), liquid.groups - wp.vec3i(1))
-        origin, side = wp.vec3(group * (GROUP * SIDE)), float(GROUP * SIDE)
-        span = _through_box(line, liquid.group_boxes, brick_number(liquid.groups, group), origin, side, wp.vec2(t, end))
-        within = span[0]
-        while within < span[1] and crossing.node < 0:
-            slot, corner = _brick_at(field, o + within * d + line.nudge)
-            if slot >= 0:
-                crossing = _cross_brick(liquid, line, slot, corner, wp.vec2(within, span[1]))
-            within = _leave(line, corner, float(SIDE), within)
-        t = _leave(line, origin, side, t)
-    return crossing
+    walk = Walk(most(whole[0], 0.0), least(whole[1], length), wp.vec2(), -1, wp.vec3(), wp.vec2())
+    while walk.t < walk.end:
+        walk = _next_box(liquid, line, walk)
+        if walk.slot >= 0:
+            crossing = _cross_brick(liquid, line, walk.slot, walk.corner, walk.span)
+            if crossing.node >= 0:
+                return crossing
+    return _no_crossing()
 
 
 @wp.func
@@ -223,6 +256,10 @@ def _free_surface(liquid: LiquidSurface, ray: Ray, entry: float, crossing: Cross
             cubic.along_ray(low, high, p, wp.vec3(0.0, 0.0, 1.0))[1],
         )
     )
+    surface.shading = surface.normal
+    surface.error = 1.1 * crossing.slack * field.spacing
+    if (ray.flags & BLURRED) != 0:
+        return surface
     gradient, divergence = _blend(field.gradients, crossing.node, p)
     n = wp.where(wp.dot(gradient, surface.normal) > 0.0, wp.normalize(gradient), surface.normal)
     level = wp.smoothstep(0.5, 0.9, n[1])  # ripples belong to water that lies flat
@@ -230,7 +267,6 @@ def _free_surface(liquid: LiquidSurface, ray: Ray, entry: float, crossing: Cross
     ripple = level * ripple_at(liquid.waves, point[0], point[2])
     surface.shading = wp.normalize(n - wp.vec3(ripple[0], 0.0, ripple[1]))
     surface.curvature = ripple[2] + 0.5 * divergence / (field.spacing * wp.max(wp.length(gradient), 1.0e-6))
-    surface.error = 1.1 * crossing.slack * field.spacing
     if (ray.flags & TRACKED) != 0:
         velocity, _spreading = _blend(field.velocities, crossing.node, p)
         surface.shift = velocity * liquid.clock[0].elapsed
@@ -243,16 +279,21 @@ def _search(liquid: LiquidSurface, ray: Ray) -> tuple[wp.vec2, bool, Crossing]:
     field = liquid.field
     span = slabs(field.lower, field.upper, ray.origin, reciprocal(ray.direction))
     entry, leave = most(span[0], 0.0), least(span[1], ray.reach)
-    crossing = Crossing()
-    crossing.node = -1
     if entry >= leave:
-        return span, False, crossing
+        return span, False, _no_crossing()
     start = ray.origin + entry * ray.direction
     wet = is_wet(field, start)
-    if not wet or span[0] <= 0.0:
-        cells = (leave - entry) / field.spacing
-        crossing = _cross(liquid, (start - field.origin) / field.spacing, ray.direction, cells, wet)
-    return span, wet, crossing
+    cells = wp.where(wet and span[0] > 0.0, 0.0, (leave - entry) / field.spacing)
+    return span, wet, _cross(liquid, (start - field.origin) / field.spacing, ray.direction, cells, wet)
+
+
+@wp.func
+def _as_hit(liquid: LiquidSurface, ray: Ray, found: Surface, flags: int) -> Surface:
+    surface = found
+    surface.object = liquid.object
+    surface.error += rounding(ray, surface.distance, 0.0) + 2.0 * OVERLAP * liquid.field.spacing
+    surface.flags = flags
+    return surface
 
 
 @wp.func
@@ -268,16 +309,15 @@ def closest(liquid: LiquidSurface, ray: Ray) -> Surface:
         return surface
     span, wet, crossing = _search(liquid, ray)
     entering = span[0] > 0.0
+    flags = wp.where(wet and not entering, WET, 0)
     if crossing.node >= 0:
-        surface = _free_surface(liquid, ray, most(span[0], 0.0), crossing)
-        surface.object = liquid.object
-    elif wet and (entering or span[1] < ray.reach):
-        surface.object = liquid.object
+        return _as_hit(liquid, ray, _free_surface(liquid, ray, most(span[0], 0.0), crossing), flags)
+    if wet and (entering or span[1] < ray.reach):
         surface.distance = wp.where(entering, span[0], span[1])
         surface.normal = box_normal(field.lower, field.upper, ray.origin, reciprocal(ray.direction), entering)
         surface.shading = surface.normal
-    surface.error += rounding(ray, surface.distance, 0.0) + 2.0 * OVERLAP * field.spacing
-    surface.flags = wp.where(wet and not entering, WET, 0)
+        return _as_hit(liquid, ray, surface, flags)
+    surface.flags = flags
     return surface
 
 

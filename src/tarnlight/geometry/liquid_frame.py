@@ -4,6 +4,7 @@ import math
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import raise_to
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.packing import join
@@ -36,11 +37,8 @@ class LiquidFrame:
         self.surface = surface = LiquidSurface()
         groups = [-(-side // GROUP) for side in field.bricks]
         surface.field, surface.clock, surface.groups = field, self.clock.array, wp.vec3i(*groups)
-        self._boxes = tables.machine.zeros(2 * (math.prod(groups) + len(field.values) // NODES), wp.vec4)
-        surface.group_boxes, surface.brick_boxes = (
-            self._boxes[: 2 * math.prod(groups)],
-            self._boxes[2 * math.prod(groups) :],
-        )
+        surface.first_brick = math.prod(groups)
+        surface.boxes = tables.machine.zeros(2 * (surface.first_brick + len(field.values) // NODES), wp.vec4)
 
     def describe(self, number: int, ripples: types.Ripples | None, seed: int) -> None:
         """`number` is the liquid's, as an object."""
@@ -49,7 +47,7 @@ class LiquidFrame:
 
     def add_to(self, program: Program) -> None:
         self.clock.send(program)
-        program.call(self._boxes.zero_)
+        program.call(self.surface.boxes.zero_)
         program.launch(move_ripples, len(self.surface.waves) // WAVE_ROWS, self.surface)
         program.launch(bound_surface, self._workers, self.surface, self._workers)
 
@@ -77,8 +75,8 @@ def _depth_of_change(field: BrickField, slot: int, x: int, z: int, start: int, s
 
 @wp.func
 def _enclose(boxes: wp.array[wp.vec4], i: int, side: int, lower: wp.vec3, upper: wp.vec3, mark: float) -> None:
-    wp.atomic_max(boxes, 2 * i, join(wp.vec3(float(side) + OVERLAP) - lower, 0.0))
-    wp.atomic_max(boxes, 2 * i + 1, join(upper + wp.vec3(OVERLAP), mark))
+    raise_to(boxes, 2 * i, join(wp.vec3(float(side) + OVERLAP) - lower, 0.0))
+    raise_to(boxes, 2 * i + 1, join(upper + wp.vec3(OVERLAP), mark))
 
 
 @wp.func
@@ -104,9 +102,9 @@ def _bound_row(liquid: LiquidSurface, brick: wp.vec3i, z: int) -> None:
     corner = wp.vec3(SIDE * (brick - GROUP * (brick / GROUP)))
     level = field.values[node_index(entry[0], 0, first[1], 0)] * field.values[node_index(entry[0], 0, end[1], 0)] < 0.0
     mark = wp.where(level and rise > 0.0 and drop > 0.0, 0.0, UNEVEN)
-    _enclose(liquid.brick_boxes, entry[0], SIDE, lower, upper, mark)
+    _enclose(liquid.boxes, liquid.first_brick + entry[0], SIDE, lower, upper, mark)
     group = brick_number(liquid.groups, brick / GROUP)
-    _enclose(liquid.group_boxes, group, GROUP * SIDE, corner + lower, corner + upper, UNEVEN)
+    _enclose(liquid.boxes, group, GROUP * SIDE, corner + lower, corner + upper, UNEVEN)
 
 
 @wp.kernel

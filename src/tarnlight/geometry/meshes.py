@@ -75,15 +75,13 @@ _search_any = nearest_instance(Meshes, _touch_mesh)
 @wp.func
 def is_near(meshes: Meshes, ray: Ray) -> bool:
     """Whether the ray enters the bounds of any."""
-    if ray.reach <= 0.0:
-        return False
-    i, _hit = _search_boxes(meshes, ray, True)
-    return i >= 0
+    return ray.reach > 0.0 and _search_boxes(meshes, ray, True).instance >= 0
 
 
 @wp.func
 def closest(meshes: Meshes, ray: Ray) -> Surface:
-    i, hit = _search(meshes, ray, False)
+    nearest = _search(meshes, ray, False)
+    i, hit = nearest.instance, nearest.hit
     if i < 0:
         return no_surface()
     mesh, face_bits = meshes.ids[i], hit[3]
@@ -96,7 +94,7 @@ def closest(meshes: Meshes, ray: Ray) -> Surface:
     turn_q, turn_r = wp.mesh_get_velocity(mesh, corner + 1) - at_p, wp.mesh_get_velocity(mesh, corner + 2) - at_p
     smooth = (at_p + hit[2] * turn_q + (1.0 - hit[1] - hit[2]) * turn_r) * meshes.instances.all[i].to_local
     if wp.dot(smooth, surface.normal) > 0.0:
-        surface.shading = wp.normalize(smooth)
+        surface.shading = smooth
     bend = (wp.dot(turn_q, to_q) + wp.dot(turn_r, to_r)) / (wp.length_sq(to_q) + wp.length_sq(to_r))
     surface.curvature = bend * wp.length(smooth)
     return surface
@@ -104,5 +102,4 @@ def closest(meshes: Meshes, ray: Ray) -> Surface:
 
 @wp.func
 def blocks(meshes: Meshes, ray: Ray) -> bool:
-    i, _hit = _search_any(meshes, ray, True)
-    return i >= 0
+    return _search_any(meshes, ray, True).instance >= 0

@@ -4,7 +4,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from tarnlight.compute.intrinsics import fetch4
+from tarnlight.compute.intrinsics import fetch4, on_cuda
 from tarnlight.scene import types
 from tarnlight.scene.constants import GRAVITY
 
@@ -39,7 +39,10 @@ def turn_waves(waves: wp.array[wp.vec4], first: int, time: wp.float64) -> None:
 
 @wp.func
 def _sines(turns: wp.vec4) -> wp.vec4:
-    """sin(2 pi turns) to 0.0004, as a polynomial that the CPU works out four at a time."""
+    """sin(2 pi turns) to 0.0004, as a polynomial that the CPU works out four at a time. A GPU has an instruction."""
+    if on_cuda():
+        angles = wp.TAU * turns
+        return wp.vec4(wp.sin(angles[0]), wp.sin(angles[1]), wp.sin(angles[2]), wp.sin(angles[3]))
     x = turns - wp.vec4(wp.rint(turns[0]), wp.rint(turns[1]), wp.rint(turns[2]), wp.rint(turns[3]))
     xx = wp.cw_mul(x, x)
     shape = wp.vec4(25.116014) + wp.cw_mul(xx, wp.vec4(-63.952992) + xx * 56.165348)

@@ -94,7 +94,8 @@ _search = nearest_instance(Shapes, _intersect_shape)
 
 @wp.func
 def closest(shapes: Shapes, ray: Ray) -> Surface:
-    i, hit = _search(shapes, ray, False)
+    nearest = _search(shapes, ray, False)
+    i, hit = nearest.instance, nearest.hit
     if i < 0:
         return no_surface()
     kind = bits_of(shapes.instances.boxes[2 * i]) & KIND
@@ -108,5 +109,4 @@ def closest(shapes: Shapes, ray: Ray) -> Surface:
 
 @wp.func
 def blocks(shapes: Shapes, ray: Ray) -> bool:
-    i, _hit = _search(shapes, ray, True)
-    return i >= 0
+    return _search(shapes, ray, True).instance >= 0

@@ -16,6 +16,8 @@ SEES_GLASS = 1
 SEES_LIQUID = 2  # off inside glass, which displaces the liquid
 TRACKED = 4  # wants `Surface.shift`
 WET = 8  # set by the liquid: the ray ends in it
+BLURRED = 16  # too wide to resolve fine detail, which a kind may leave out
+PICKED_FOR_MESHES = 32  # set by the tracer
 SEES_ALL = SEES_GLASS | SEES_LIQUID
 
 
@@ -29,7 +31,7 @@ class Ray:
 
 @wp.struct
 class Surface:
-    """Normals point out of the object, whichever side the ray came from."""
+    """Normals point out of the object, whichever side the ray came from. A kind may give them any length."""
 
     object: int  # or -1 where nothing was hit
     distance: float

@@ -102,7 +102,7 @@ def _promise(light: Light, point: wp.vec3, normal: wp.vec3) -> float:
     squared = wp.length_sq(away) + light.radius * light.radius + 1.0e-12
     worth = light.strength * wp.max(light.radius - wp.dot(normal, away), 0.0) / (squared * wp.sqrt(squared))
     if light.kind == POINT:
-        worth *= cone_share(light, wp.normalize(away))
+        return worth * cone_share(light, wp.normalize(away))
     return worth
 
 
@@ -167,19 +167,16 @@ def sample_lights(
     x = u[0]
     i = wp.where(open_air and distant > 0, 0, distant + skip)
     while i < count:
-        promise = _promise(lights.all[i], point, normal)
-        if lights.all[i].kind == BEAM and total > negligible:  # a bright beam that is blocked must not hide the rest
-            promise = wp.min(promise, 2.0 * total)
-        if promise > 0.0:
-            weight = promise * wp.where(i < distant, 1.0, float(stride))
-            total += weight
-            share = weight / total
-            if x < share or share >= 1.0:
-                chosen = i
-                worth = promise
-                x = x / share
-            else:
-                x = (x - share) / (1.0 - share)
+        # A bright beam that is blocked must not hide the rest.
+        cap = wp.where(lights.all[i].kind == BEAM and total > negligible, 2.0 * total, FAR)
+        promise = wp.min(_promise(lights.all[i], point, normal), cap)
+        weight = promise * wp.where(i < distant, 1.0, float(stride))
+        total += weight
+        share = wp.where(promise > 0.0, weight / total, 0.0)
+        is_taken = x < share or share >= 1.0
+        chosen = wp.where(is_taken, i, chosen)
+        worth = wp.where(is_taken, promise, worth)
+        x = wp.where(is_taken, x, x - share) / wp.where(is_taken, share, 1.0 - share)
         i += wp.where(i >= distant, stride, wp.where(i + 1 == distant, 1 + skip, 1))
     if chosen < 0:
         return Arrival()

@@ -141,11 +141,12 @@ def color_at(materials: Materials, material: Material, point: wp.vec3, normal: w
     across = int(wp.argmax(wp.abs(pattern.to_tiles * normal)))
     key = wp.uint32(across)
     face, sharpness = float(1.0), float(1.0)
-    for axis in range(3):
-        if axis != across:
-            width = wp.max(wp.length(wp.cw_mul(pattern.to_tiles[axis], blur)), 1.0e-3)
-            face *= 1.0 - _joint_cover(p[axis], pattern.grout, width)
-            sharpness *= wp.clamp(1.5 - width, 0.0, 1.0)
-            key = combine(key, int(wp.floor(p[axis])))
+    for lower in range(2):
+        is_past = lower >= across  # the two axes along the face, in order
+        row = wp.where(is_past, pattern.to_tiles[lower + 1], pattern.to_tiles[lower])
+        x, width = wp.where(is_past, p[lower + 1], p[lower]), wp.max(wp.length(wp.cw_mul(row, blur)), 1.0e-3)
+        face *= 1.0 - _joint_cover(x, pattern.grout, width)
+        sharpness *= wp.clamp(1.5 - width, 0.0, 1.0)
+        key = combine(key, int(wp.floor(x)))
     shade = 1.0 - pattern.variation * wp.lerp(0.5, uniform(key, 0), sharpness)
     return wp.lerp(pattern.grout_color, material.color * shade, face)

@@ -2,8 +2,9 @@
 
 import warp as wp
 
-from tarnlight.compute.packing import HALF_MAX, join, xyz
+from tarnlight.compute.packing import HALF_MAX, join, pack_color, xyz
 from tarnlight.compute.random import combine, stratified, uniform
+from tarnlight.geometry.surface import BLURRED
 from tarnlight.optics import opaque
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lights import power_heuristic, sample_lights
@@ -75,7 +76,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
     c = v.contact
     path = v.path
     key = combine(combine(v.key, view.now[0].sample), -2 - path.rough)
-    ray = ray_from(c, 1.0, c.normal, path.media, False)
+    ray = ray_from(c, 1.0, c.normal, path.media, wp.where(real_time(view), BLURRED, 0))
     u = stratified(v.key, 2 + 2 * path.rough, view.now[0].sample)
     negligible = wp.where(
         real_time(view), NEGLIGIBLE * view.now[0].level / wp.max(wp.max(wp.abs(path.weight)), 0.05), 0.0
@@ -88,7 +89,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
         if c.medium != AIR:
             brought = wp.cw_mul(brought, filtered(optics, c.medium, light.distance))
         if wp.max(brought) > 0.0:
-            paths.pending[slot] = wp.cw_mul(brought, path.weight)
+            paths.pending[slot] = pack_color(wp.cw_mul(brought, path.weight), 0)
             shadow = join(light.direction, light.distance)
     patience = wp.where(real_time(view), 1.0 / float(1 + path.rough), 3.0)  # roulette spares weights over its inverse
     survival = wp.clamp(wp.max(wp.abs(path.weight)) * patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))

@@ -7,7 +7,7 @@ left a rough surface and then a smooth one counts nothing but the sky's glow unt
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.packing import join, xyz
+from tarnlight.compute.packing import join, unpack_color, xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine, stratified, uniform
 from tarnlight.geometry.surface import TRACKED, Ray, Surface
@@ -37,8 +37,9 @@ from tarnlight.trace.tracer import Shading, trace_paths
 kernel_module(__name__)
 
 BRANCHES = 3  # a path and the reflections that it sheds at its first two boundaries
-SLOT_BYTES = path_store.SLOT_BYTES + 28
+SLOT_BYTES = path_store.SLOT_BYTES + 24
 SCRAMBLED_GLINT = 3.0  # times the typical radiance
+DENSE_ROUNDS = 4  # to the water, to its bed, back up, and out
 VEILED_ROUNDS = 4  # in real time, the rounds whose rays see motes
 THINNEST_FOAM, VEILING_FOAM = 0.025, 0.2  # in real time, less cover is not worth a branch; and more veils its pixel
 HAZY = 2.5  # the parting that has the denoiser recombine paths which chance has sent different ways
@@ -78,7 +79,9 @@ def start_paths(queue: Queue, paths: Paths, view: View) -> None:
             )
         elif paths.branches > 1:
             path.band = int(stratified(key, 1, view.now[0].sample)[0] * float(BANDS))
-        ray = Ray(view.now[0].lens.position, direction, FAR, ray_flags(path.media, real_time(view)))
+        ray = Ray(
+            view.now[0].lens.position, direction, FAR, ray_flags(path.media, wp.where(real_time(view), TRACKED, 0))
+        )
         enqueue(queue, slot, ray, wp.vec4())
     store_path(paths, slot, path)
 
@@ -112,6 +115,13 @@ def _sky_light(paths: Paths, optics: Optics, view: View, slot: int, path: Path, 
 
 
 @wp.func
+def _parting_at(view: View, path: Path, point: wp.vec3) -> float:
+    if path.stray == 0.0:
+        return 0.0
+    return path.stray / (wp.max(wp.abs(path.width), footprint(view.now[0].lens, point)) * view.now[0].grain)
+
+
+@wp.func
 def _stop_on_foam(
     queue: Queue, paths: Paths, slot: int, start: Path, weight: wp.vec3, water: Surface, c: Contact
 ) -> None:
@@ -136,8 +146,7 @@ def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, sta
     ior = optics.materials.media[c.medium].ior
     if path.density > 0.0 or path.rough + path.smooth == 0:
         path.weight *= ior * ior
-    parting = path.stray / (wp.max(wp.abs(path.width), footprint(view.now[0].lens, c.point)) * view.now[0].grain)
-    weight, light = delivered(optics, path, parting) / (ior * ior), wp.vec3()
+    weight, light = delivered(optics, path, _parting_at(view, path, c.point)) / (ior * ior), wp.vec3()
     if c.front and _rival(path) > 0.0 and wp.max(material.emission) > 0.0:
         density = nominal_density(optics.lights.nominal[surface.object], surface.distance, wp.dot(c.wo, c.normal))
         light = wp.cw_mul(weight, material.emission) * power_heuristic(_rival(path), density)
@@ -193,7 +202,7 @@ def _is_veiled(paths: Paths, optics: Optics, view: View, slot: int) -> bool:
     return view.veiled[flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0]))] != wp.uint8(0)
 
 
-@wp.kernel(cuda_max_registers=104)
+@wp.kernel(cuda_max_registers=96)
 def meet_surfaces(queue: Queue, paths: Paths, optics: Optics, view: View) -> None:
     """Collects what each slot's two rays found. Rough surfaces are left to a second kernel: as one, the two overflow a
     GPU's cache of instructions, and spend half of their time waiting for it."""
@@ -202,7 +211,7 @@ def meet_surfaces(queue: Queue, paths: Paths, optics: Optics, view: View) -> Non
         slot = queue.slots[i]
         light = wp.vec3()
         if queue.shadows[slot][3] > 0.0:
-            light = paths.pending[slot]
+            light = unpack_color(paths.pending[slot])
         ray = load_ray(queue, slot)
         if ray.reach > 0.0:
             path = load_path(paths, slot)
@@ -225,6 +234,5 @@ def trace_camera(
     rounds, shadings = view.events + view.bounces + 2, [(meet_surfaces, paths, scenery.optics, view), bounce]
     if veil:
         shadings.insert(0, (veil[0], paths, *veil[1:]))
-    trace_paths(
-        lane, queue, scenery.geometry, rounds, *shadings, early=VEILED_ROUNDS if veil and not view.converging else 0
-    )
+    dense, early = (rounds, 0) if view.converging else (DENSE_ROUNDS, VEILED_ROUNDS if veil else 0)
+    trace_paths(lane, queue, scenery.geometry, rounds, *shadings, dense=dense, early=early)

@@ -8,6 +8,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine
+from tarnlight.compute.tasks import Tasks
 from tarnlight.optics.spectrum import into_gamut
 from tarnlight.render.bounce import load_vertex, scatter
 from tarnlight.render.camera_paths import add_light, trace_camera
@@ -107,5 +108,7 @@ class Converging:
             trace_camera(lane, queue, paths, scenery, view, bounce, veil)
             lane.launch(accumulate, paths.starts, paths, view, self._mean)
 
-    def add_filters(self, program: Program, film: Film, view: View) -> None:
+    def add_filters(self, tasks: Tasks, camera: Program, photons: Program, film: Film, view: View) -> Program:
+        program = tasks.add(camera)
         program.spread(develop, len(self._mean), self._mean, film)
+        return program

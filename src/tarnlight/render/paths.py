@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import warp as wp
 
 from tarnlight.compute.arena import Arena
+from tarnlight.compute.kernels import changed
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import bits_of, join_bits, pack_halves, unpack_halves, xyz
 from tarnlight.compute.program import Program
@@ -14,6 +15,7 @@ from tarnlight.trace import queue as queues
 from tarnlight.trace.queue import RUN, Queue, stripe_count
 
 SLOT_BYTES = queues.SLOT_BYTES + 32
+GPU_TILE = 1 << 20  # each ends in the same sparse rounds, so larger ones are faster
 CPU_TILE = 4096  # paths that a thread starts together: their slots stay in its cache
 
 
@@ -47,57 +49,49 @@ class Paths:
     cursor: wp.array[int]  # the tile in hand
     weights: wp.array[wp.vec4]
     states: wp.array[wp.vec4i]
-    pending: wp.array[wp.vec3]  # camera paths: what the shadow ray brings if it gets through
+    pending: wp.array[wp.int64]  # camera paths, by `pack_color`: what the shadow ray brings if it gets through
     radiance: wp.array[wp.vec4]  # camera paths: the sum so far
 
 
 @dataclass(frozen=True)
 class Lanes:
-    """Work cut into `tiles`, and a queue for each of the threads or streams that share them."""
+    """Work cut into `tiles`, and a queue for each of the threads that share them."""
 
-    tiles: range
+    tiles: int
     queues: list[Queue]
     paths: list[Paths]
 
-    def by_stream(self, machine: Machine) -> list["Lanes"]:
-        """On a GPU each lane alone, with its share of the tiles, for a branch of its own."""
-        if not machine.is_cuda:
-            return [self]
-        count = len(self.queues)
-        return [Lanes(self.tiles[n::count], [self.queues[n]], [self.paths[n]]) for n in range(count)]
+    def borrowed(self, count: int) -> "Lanes":
+        """For other work while these are idle: `count` paths that never branch."""
+        slots = len(self.paths[0].weights)
+        return Lanes(-(-count // slots), self.queues, [changed(Paths, own, starts=slots) for own in self.paths])
 
     def add_to(self, program: Program) -> Iterator[tuple[Program, Queue, Paths]]:
         """Yields each lane's empty program, which then runs once for each of its tiles."""
-        programs = program.tiles(self.tiles, [paths.cursor for paths in self.paths])
+        programs = program.tiles(range(self.tiles), [paths.cursor for paths in self.paths])
         return zip(programs, self.queues, self.paths, strict=True)
 
 
-def lane_shape(machine: Machine, count: int, gpu_tile: int, gpu_lanes: int) -> tuple[int, int, int]:
+def lane_shape(machine: Machine, count: int) -> tuple[int, int, int]:
     """The tiles, paths a tile and lanes for `count` paths."""
-    tiles = -(-count // (gpu_tile if machine.is_cuda else CPU_TILE))
-    granule = queues.granule(machine)
-    return (
-        tiles,
-        -(-count // (granule * tiles)) * granule,
-        min(tiles, gpu_lanes if machine.is_cuda else machine.threads),
-    )
+    tiles, granule = -(-count // (GPU_TILE if machine.is_cuda else CPU_TILE)), queues.granule(machine)
+    return tiles, -(-count // (granule * tiles)) * granule, 1 if machine.is_cuda else min(tiles, machine.threads)
 
 
 def make_lanes(
     arena: Arena, shape: tuple[int, int, int], branches: int, gathers_light: bool, thinned: bool = False
 ) -> Lanes:
-    """The queues of lanes that gather light lie outside the arena, since labels use them while that is lent."""
     machine, (tiles, starts, count) = arena.machine, shape
     granule, thinned = queues.granule(machine), thinned and branches == 3
     slots = 2 * starts + -(-starts // (4 * granule)) * granule if thinned else branches * starts
-    lanes = Lanes(range(tiles), [], [])
+    lanes = Lanes(tiles, [], [])
     for _ in range(count):
         paths = Paths()
         paths.starts, paths.branches, paths.cursor = starts, branches, machine.zeros(1, int)
         paths.thinned = thinned
         paths.weights, paths.states = arena.take(slots, wp.vec4), arena.take(slots, wp.vec4i)
-        paths.pending, paths.radiance = (arena.take(slots * gathers_light, kind) for kind in (wp.vec3, wp.vec4))
-        lanes.queues.append(queues.make_queue(Arena(machine, 0) if gathers_light else arena, slots))
+        paths.pending, paths.radiance = (arena.take(slots * gathers_light, kind) for kind in (wp.int64, wp.vec4))
+        lanes.queues.append(queues.make_queue(arena, slots))
         lanes.paths.append(paths)
     return lanes
 

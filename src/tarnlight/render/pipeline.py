@@ -1,7 +1,6 @@
 """The buffers and programs for pictures of one size, by one of the two renderers."""
 
-from collections.abc import Callable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable
 from functools import partial
 
 import warp as wp
@@ -9,6 +8,7 @@ import warp as wp
 from tarnlight.compute.arena import Arena
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
+from tarnlight.compute.tasks import Tasks
 from tarnlight.geometry.foam_frame import spread_patches
 from tarnlight.render import camera_paths, labels, paths
 from tarnlight.render.converging import Converging
@@ -22,8 +22,7 @@ from tarnlight.render.poses import place_objects
 from tarnlight.render.realtime import RealTime
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.tone import ToneMapper
-from tarnlight.render.view import Moment, View
-from tarnlight.trace import queue as queues
+from tarnlight.render.view import Moment, View, padded_pixels
 from tarnlight.trace.tracer import trace_paths, trace_shapes
 
 
@@ -52,7 +51,7 @@ class Pipeline:
         self.films = [make_film(machine, plan.pixels) for _ in range(2)]
         self._tone = ToneMapper(machine, plan.size)
         branches = camera_paths.BRANCHES if plan.events else 1
-        self._arena = arena = Arena(machine, _lane_slots(plan) * (camera_paths.SLOT_BYTES - queues.SLOT_BYTES))
+        self._arena = arena = Arena(machine, _lane_slots(plan) * camera_paths.SLOT_BYTES)
         self._lanes = paths.make_lanes(arena, plan.camera_lanes, branches, True, thinned=not plan.converging)
         self._sender = PhotonSender(machine, plan, _method(plan).borrowed_bytes(plan))
         self.method = _method(plan)(machine, plan, self._sender, arena.again())
@@ -67,18 +66,18 @@ class Pipeline:
         self._view.is_fleeting, self._view.veiled = (machine.zeros(plan.pixels, kind) for kind in (bool, wp.uint8))
         self._revision = -1
         self._layout: object = None
-        self._programs: dict[object, Program] = {}
+        self._programs: dict[object, Tasks] = {}
 
     def spare_kernels(self, frothy: bool) -> list[wp.Kernel]:
         """Compiled with the rest, so that a new shape, new glass or the first splash compiles nothing."""
         whitewater = [*MoteStage.kernels, spread_patches] if frothy else []
         return [trace_shapes, place_objects, *PhotonSender.kernels, *self.method.photon_kernels, *whitewater]
 
-    def program(self, film: Film, last: bool = True) -> Program:
+    def program(self, film: Film, last: bool = True) -> Tasks:
         """One pass over the scenery as it is now."""
-        return self._cached((film.color.ptr, last), lambda program: self._add_pass(program, film, last))
+        return self._cached((film.color.ptr, last), lambda tasks: self._add_pass(tasks, film, last))
 
-    def scout(self) -> Program:
+    def scout(self) -> Tasks:
         """A pass that only traces, whose picture is thrown away."""
         return self._cached("scout", self._add_tracing)
 
@@ -89,7 +88,7 @@ class Pipeline:
             self._programs = {}
         return grown
 
-    def _cached(self, key: object, build: Callable[[Program], None]) -> Program:
+    def _cached(self, key: object, build: Callable[[Tasks], object]) -> Tasks:
         if self._revision != self._scenery.revision:
             self._revision = self._scenery.revision
             self._sender.aim(
@@ -103,64 +102,54 @@ class Pipeline:
             self._motes = MoteStage(self._scenery, pool)
         key = key, None if pool is None else int(self.moment["hurried"])
         if key not in self._programs:
-            program = self._programs[key] = Program(self._machine, "frame")
-            self.moment.send(program)
+            tasks = self._programs[key] = Tasks(self._machine, "frame", in_turn=self.plan.converging)
+            self.moment.send(tasks.first)
             updates = self._scenery.updates() + ([partial(m.add_listing, view=self._view)] if (m := self._live) else [])
-            for add, branch in zip(updates, program.branches(len(updates)) if updates else [], strict=True):
+            for add, branch in zip(updates, tasks.first.branches(len(updates)) if updates else [], strict=True):
                 add(branch)
-            build(program)
+            build(tasks)
         return self._programs[key]
 
     @property
     def _live(self) -> MoteStage | None:
         return None if self._scenery.motes is None else self._motes
 
-    def _add_pass(self, program: Program, film: Film, last: bool) -> None:
-        """Labels and the light on motes are a few sparse rounds each, so they run beside the filters. In a hurry that
-        light serves the next frame, and a mote does not show in its first."""
-        self._add_tracing(program)
-        shares = self._lanes.by_stream(self._machine)
-        filtering, lighting, *labelling = self._branches(program, 2 + len(shares))
-        with filtering.stage("denoise"):
-            self.method.add_filters(filtering, film, self._view)
-        if self.moment["hurried"]:
-            self._add_lighting(lighting)
+    def _add_pass(self, tasks: Tasks, film: Film, last: bool) -> None:
+        """In a hurry the light on motes serves the next frame, and a mote does not show in its first."""
+        camera, photons = self._add_tracing(tasks)
+        # Labels borrow the photons' lanes, or else the camera's before the filters do.
+        labelling = tasks.add(photons if self.plan.photons else camera)
+        if last:
+            self._add_labels(labelling, self._sender.lanes if self.plan.photons else self._lanes, film)
+        traced = camera if self.plan.photons else labelling
+        filtering = self.method.add_filters(tasks, traced, photons, film, self._view)
         if last:
             with filtering.stage("tone map"):
                 self._tone.add_to(filtering, film, self._view)
-            self._add_labels(labelling, shares, film)
+        if self.moment["hurried"] and self._live:
+            self._add_lighting(tasks.add(labelling, camera))
 
-    def _add_tracing(self, program: Program) -> None:
+    def _add_tracing(self, tasks: Tasks) -> tuple[Program, Program]:
+        """The real-time camera reads none of this pass's photons until the denoiser, so they run side by side."""
         scenery, view, motes = self._scenery, self._view, self._live
-        shares, veil = self._lanes.by_stream(self._machine), motes.veil(view) if motes else None
         if not self.moment["hurried"]:
-            self._add_lighting(program)
-        # The real-time camera reads none of this pass's photons until the denoiser, so a GPU runs them side by side.
-        *cameras, photons = self._branches(program, 1 + len(shares))
+            self._add_lighting(tasks.first)
+        camera, photons = tasks.add(urgent=True), tasks.add()
         with photons.stage("photons"):
             self.method.add_photons(photons, scenery, view)
-        for branch, lanes in _timed(cameras, shares, "camera"):
-            self.method.add_camera(branch, lanes, scenery, view, veil)
-
-    def _branches(self, program: Program, count: int) -> list[Program]:
-        return [program] * count if self.plan.converging else program.branches(count)
+        with camera.stage("camera"):
+            self.method.add_camera(camera, self._lanes, scenery, view, motes.veil(view) if motes else None)
+        return camera, photons
 
     def _add_lighting(self, program: Program) -> None:
         if motes := self._live:
             with program.stage("motes"):
                 motes.add_lighting(program, self._sender.lanes, self._view)
 
-    def _add_labels(self, branches: list[Program], shares: list[Lanes], film: Film) -> None:
+    def _add_labels(self, program: Program, idle: Lanes, film: Film) -> None:
         materials, view = self._scenery.optics.materials, self._view
         geometry = [*self._scenery.geometry, *(self._live.geometry if self._live else ())]
-        for branch, lanes in _timed(branches, shares, "labels"):
-            for lane, queue, state in lanes.add_to(branch):
+        with program.stage("labels"):
+            for lane, queue, state in idle.borrowed(padded_pixels(self.plan.size)).add_to(program):
                 lane.launch(labels.start_labels, state.starts, queue, state, view)
                 trace_paths(lane, queue, geometry, 2, (labels.write_labels, state, materials, view, film))
-
-
-def _timed(branches: list[Program], shares: list[Lanes], stage: str) -> Iterator[tuple[Program, Lanes]]:
-    """The camera's branches keep in step, so the first is timed for all."""
-    for branch, lanes in zip(branches, shares, strict=True):
-        with branch.stage(stage) if branch is branches[0] else nullcontext():
-            yield branch, lanes

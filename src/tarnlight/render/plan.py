@@ -27,23 +27,15 @@ class Plan:
         return self.size[0] * self.size[1]
 
 
-GPU_TILE, GPU_LANES = 1 << 19, 2  # in real time; larger tiles are faster, and take 306 bytes a pixel
-PHOTON_TILE = 1 << 18  # photons finish before the camera even so
-WHOLE_TILE = 1 << 20
-
-
 def make_plan(machine: Machine, quality: Quality, size: tuple[int, int], converging: bool, specular: bool) -> Plan:
-    pixels = size[0] * size[1]
+    pixels, camera = size[0] * size[1], lane_shape(machine, padded_pixels(size))
     if converging:
         bounces, events, photons = UNLIMITED, UNLIMITED, min(max(pixels, 1 << 14), 1 << 20)
-        camera = lane_shape(machine, padded_pixels(size), WHOLE_TILE, 1)
     else:
         bounces, events, photons = 2, 10, min(max(pixels // 2, 1 << 16), 1 << 21)
-        camera = lane_shape(machine, padded_pixels(size), GPU_TILE, GPU_LANES)
     returning = 0.0 if converging or quality.bounces is not None else RETURNING
     bounces = bounces if quality.bounces is None else quality.bounces
     if not specular:
         return Plan(converging, size, 0, bounces, returning, 0, camera, (0, 0, 0))
     photons = quality.photons or photons
-    photon_lanes = lane_shape(machine, photons, WHOLE_TILE if converging else PHOTON_TILE, 1)
-    return Plan(converging, size, photons, bounces, returning, events, camera, photon_lanes)
+    return Plan(converging, size, photons, bounces, returning, events, camera, lane_shape(machine, photons))

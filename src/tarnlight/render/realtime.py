@@ -10,6 +10,7 @@ from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.packing import HALF_MAX, join, join_bits, xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine
+from tarnlight.compute.tasks import Tasks
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through, footprint
 from tarnlight.optics.materials import AIR
@@ -35,6 +36,7 @@ from tarnlight.trace.tracer import Shading
 
 kernel_module(__name__)
 
+NODES_A_PHOTON, FEWEST_NODES = 3.5, 1 << 19  # that the cache of caustics starts with
 DARKEST = 0.004  # the least albedo that is divided by
 GLARE = 16.0  # times the typical radiance: the most that a branch without a layer may bring
 UNTRACED = 1.0e-6  # the weight of a last branch that was not traced, and takes its neighbours' light
@@ -74,7 +76,7 @@ def _open_layer(paths: Paths, guides: Layers, view: View, slot: int, v: Vertex) 
     return wp.cw_div(wp.vec3(size), albedo)
 
 
-@wp.kernel(cuda_max_registers=96)  # it waits on memory, so more warps are worth a few spills
+@wp.kernel(cuda_max_registers=80)  # it waits on memory, so more warps are worth a few spills
 def bounce_quickly(
     queue: Queue, paths: Paths, optics: Optics, caustics: Cache, shares: Shares, guides: Layers, view: View
 ) -> None:
@@ -130,7 +132,7 @@ def collect(queue: Queue, paths: Paths, guides: Layers, view: View) -> None:
 
 
 def _nodes(plan: Plan) -> int:
-    return 1 << (plan.photons.bit_length() + 2) if plan.photons else 0
+    return max(int(NODES_A_PHOTON * plan.photons) // 64 * 64, FEWEST_NODES) if plan.photons else 0
 
 
 class RealTime:
@@ -194,15 +196,24 @@ class RealTime:
             trace_camera(lane, queue, paths, scenery, view, bounce, veil)
             lane.launch(collect, paths.starts, queue, paths, self._layers, view)
 
-    def add_filters(self, program: Program, film: Film, view: View) -> None:
-        source, target = self._work, self._layers.raw
-        program.spread(temporal.accumulate_layers, LAYERS * self._pixels, self._layers, view, source, *self._next[:2])
-        for number in range(atrous.PASSES - 1):
-            program.spread(atrous.filter_layers, LAYERS * self._pixels, self._layers, view, number, source, target)
-            source, target = target, source
-        program.spread(atrous.compose, self._pixels, self._layers, view, source)
+    def add_filters(self, tasks: Tasks, camera: Program, photons: Program, film: Film, view: View) -> Program:
+        """Gives a task that follows them."""
+        filtering, source, target = tasks.add(camera, urgent=True), self._work, self._layers.raw
+        with filtering.stage("denoise"):
+            count = LAYERS * self._pixels
+            filtering.spread(temporal.accumulate_layers, count, self._layers, view, source, *self._next[:2])
+            for number in range(atrous.PASSES - 1):
+                filtering.spread(atrous.filter_layers, count, self._layers, view, number, source, target)
+                source, target = target, source
+        lighting = tasks.add(photons, camera, urgent=True)
         if self._sender.aims:
-            program.spread(add_caustics, self._padded, self._layers, self._cache, view)
-        program.spread(antialias.antialias, self._pixels, self._layers, self._history, self._next[2], view, film)
+            with lighting.stage("caustics"):
+                lighting.spread(add_caustics, self._padded, self._layers, self._cache, view)
+        program = tasks.add(filtering, lighting, urgent=True)
+        with program.stage("denoise"):
+            program.spread(atrous.compose, self._pixels, self._layers, view, source)
+            program.spread(antialias.antialias, self._pixels, self._layers, self._history, self._next[2], view, film)
+        keeping = tasks.add(program)
         for kept, values in zip(self._kept, self._next, strict=True):
-            program.call(wp.copy, kept, values)
+            keeping.call(wp.copy, kept, values)
+        return tasks.add(program, urgent=True)

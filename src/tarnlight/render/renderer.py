@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 import warp as wp
 
-from tarnlight.compute.program import Program
+from tarnlight.compute.tasks import Tasks
 from tarnlight.geometry.bricks import BrickField
 from tarnlight.geometry.froth import Froth
 from tarnlight.optics.lens import Pose, aim_lens
@@ -30,6 +30,7 @@ class Shot:
     """What a picture showed."""
 
     lens: Pose
+    media: int  # see `Scenery.media_at`
     size: tuple[int, int]
     time: float
     revision: tuple[int, int]
@@ -70,13 +71,16 @@ class Renderer:
             self.forget()
         return self._pipeline
 
-    def render(
-        self, size: tuple[int, int], samples: int | None, time: float, field: "BrickField | None", froth: Froth | None
-    ) -> Print:
-        scenery, pipeline = self._scenery, self.prepare(size, samples)
+    def aim(self, size: tuple[int, int], time: float) -> Shot:
+        """Places the objects and the lens, which need not wait for the liquid's surface."""
+        scenery = self._scenery
         scenery.pose()
         lens = aim_lens(scenery.scene.camera, scenery.bounds, size, time)
-        shot = Shot(lens, size, time, (scenery.revision, scenery.moves))
+        return Shot(lens, scenery.media_at(lens.position), size, time, (scenery.revision, scenery.moves))
+
+    def render(self, shot: Shot, samples: int | None, field: "BrickField | None", froth: Froth | None) -> Print:
+        size, time, lens = shot.size, shot.time, shot.lens
+        scenery, pipeline = self._scenery, self.prepare(size, samples)
         last = self._last if self._last and self._last.size == size else shot
         shifted = shot.revision[1] != last.revision[1]
         elapsed = time - last.time if field or shifted else 0.0
@@ -99,7 +103,7 @@ class Renderer:
             _key(scenery.seed),
             elapsed,
         )
-        moment["media"], moment["shifted"] = scenery.media_at(lens.position), shot.revision != last.revision
+        moment["media"], moment["shifted"] = shot.media, shot.revision != last.revision
         moment["exposure"], moment["bloom"] = 2.0**camera.exposure, camera.bloom
         self._expose(pipeline, film, samples)
         while pipeline.outgrown():
@@ -131,7 +135,7 @@ class Renderer:
             self._run_pass(pipeline, pipeline.scout())
         pipeline.moment["scouting"], pipeline.moment["level"] = 0, pipeline.method.scouted_level()
 
-    def _run_pass(self, pipeline: Pipeline, program: Program) -> None:
+    def _run_pass(self, pipeline: Pipeline, program: Tasks) -> None:
         moment, method = pipeline.moment, pipeline.method
         moment["sample"], moment["history"], moment["stillness"] = self._passes, self._history, self._stillness
         moment["jitter"], moment["grain"] = method.jitter(self._passes), method.grain(self._passes)

@@ -5,7 +5,7 @@ import warp as wp
 from tarnlight.compute.kernels import record
 from tarnlight.compute.random import uniform
 from tarnlight.geometry.foam import foam_at
-from tarnlight.geometry.surface import SEES_ALL, SEES_GLASS, TRACKED, WET, Ray, Surface
+from tarnlight.geometry.surface import BLURRED, SEES_ALL, SEES_GLASS, TRACKED, WET, Ray, Surface
 from tarnlight.optics import dielectric, microfacet
 from tarnlight.optics.directions import FAR, frame_about, reflect
 from tarnlight.optics.materials import AIR, WATER, Material, Medium
@@ -17,6 +17,7 @@ from tarnlight.trace.queue import Queue, enqueue
 
 VISIBLE_SPREAD = 1.35  # the change of index from 450 to 650 nm, over that from the F to the C line
 SLIGHT, FAINT = 0.06, 0.2  # shares of the light at a boundary
+THINNED = 3
 SURE_EVENTS, SURVIVAL = 12, 0.9  # a longer chain plays roulette, which ends light that is trapped by total reflection
 
 
@@ -45,6 +46,23 @@ class Event:
     key: wp.uint32
 
 
+@record
+class Boundary:
+    """Between two media, for one band."""
+
+    share: float  # that it reflects
+    cos_in: float
+    cos_out: float
+    eta: float  # the far index over the near
+    prism: float  # how much that changes from red to blue
+
+
+@record
+class Reflection:
+    slot: int  # or -1 if it is not traced
+    ray: Ray
+
+
 @wp.func
 def medium_of(media: int, flags: int) -> int:
     return wp.where(media != 0, media & 255, wp.where((flags & WET) != 0, WATER, AIR))
@@ -54,8 +72,8 @@ def medium_of(media: int, flags: int) -> int:
 def _without(media: int, medium: int) -> int:
     """The stack less the innermost entry of `medium`; solids that overlap may be left in any order."""
     for shift in range(0, 32, 8):
+        below = (1 << shift) - 1
         if ((media >> shift) & 255) == medium:
-            below = (1 << shift) - 1
             return (media & below) | ((media >> 8) & 0xFFFFFF & ~below)
     return media
 
@@ -126,13 +144,14 @@ def delivered(optics: Optics, path: Path, parting: float) -> wp.vec3:
 
 
 @wp.func
-def ray_flags(media: int, tracked: bool) -> int:
-    return wp.where(media == 0, SEES_ALL, SEES_GLASS) | wp.where(tracked, TRACKED, 0)
+def ray_flags(media: int, flags: int) -> int:
+    """Of `flags` it keeps those that last along a chain."""
+    return wp.where(media == 0, SEES_ALL, SEES_GLASS) | (flags & (TRACKED | BLURRED))
 
 
 @wp.func
-def ray_from(contact: Contact, side: float, direction: wp.vec3, media: int, tracked: bool) -> Ray:
-    return Ray(contact.point + (side * contact.error) * contact.normal, direction, FAR, ray_flags(media, tracked))
+def ray_from(contact: Contact, side: float, direction: wp.vec3, media: int, flags: int) -> Ray:
+    return Ray(contact.point + (side * contact.error) * contact.normal, direction, FAR, ray_flags(media, flags))
 
 
 @wp.func
@@ -153,22 +172,46 @@ def _leaving(c: Contact, side: float, wi: wp.vec3, media: int, alpha: float) -> 
     """The ray on the `side` that the path came from (1) or the other (-1); it has no reach if it cannot get out."""
     # A tilted normal may send it into the surface, where the next facet would turn it back.
     direction = wi - (2.0 * side * wp.min(side * wp.dot(wi, c.normal), 0.0)) * c.normal
-    ray = ray_from(c, side, wp.normalize(direction), media, (c.flags & TRACKED) != 0)
+    ray = ray_from(c, side, wp.normalize(direction), media, c.flags)
     if alpha > 0.0 and side * wp.dot(wi, c.shading) <= 0.0:
         ray.reach = 0.0
     return ray
 
 
 @wp.func
-def _refracted(start: Path, c: Contact, near: Medium, far: Medium, cos_in: float, cos_out: float, eta: float) -> Path:
-    """Bends the path's cone, and fans its colours."""
-    path = start
-    stretch = wp.sqrt(wp.clamp(cos_out / cos_in, 0.25, 4.0))  # a round cone becomes an oval of this size
-    path.angle = (path.angle + c.curvature * path.width * (1.0 - eta)) / (eta * stretch)
-    path.width *= stretch
+def _boundary(optics: Optics, c: Contact, material: Material, path: Path, cos_in: float) -> Boundary:
+    """For a path whose `media` are already those beyond it."""
+    is_sheet = material.medium == AIR
+    beyond = wp.where(material.medium > WATER, medium_of(path.media, c.flags), wp.where(c.medium == WATER, AIR, WATER))
+    near, far = optics.materials.media[c.medium], optics.materials.media[beyond]
+    bend = optics.spectra.bends[path.band]
+    eta = wp.where(is_sheet, material.ior / near.ior, (far.ior + bend * far.spread) / (near.ior + bend * near.spread))
+    cos_out = dielectric.refracted_cosine(cos_in, eta)
+    share = dielectric.reflectance(cos_in, cos_out, eta)
+    if is_sheet:  # both faces, and all the bounces between them; what gets through is not bent
+        return Boundary(2.0 * share / (1.0 + share), cos_in, cos_in, 1.0, 0.0)
     prism = VISIBLE_SPREAD * wp.abs(far.spread / far.ior - near.spread / near.ior)
-    path.fan = (path.fan * cos_in + prism * wp.sqrt(1.0 - cos_in * cos_in)) / (eta * cos_out)
-    return path
+    return Boundary(share, cos_in, cos_out, eta, prism)
+
+
+@wp.func
+def _transmit(
+    queue: Queue, paths: Paths, slot: int, start: Path, c: Contact, material: Material, facet: wp.vec3, b: Boundary
+) -> None:
+    """Sends the path through a boundary, which bends its cone and fans its colours."""
+    path = start
+    tint = material.color
+    mirrored = reflect(c.wo, facet)
+    stretch = wp.sqrt(wp.clamp(b.cos_out / b.cos_in, 0.25, 4.0))  # a round cone becomes an oval of this size
+    path.angle = (path.angle + c.curvature * path.width * (1.0 - b.eta)) / (b.eta * stretch)
+    path.width *= stretch
+    path.fan = (path.fan * b.cos_in + b.prism * wp.sqrt(1.0 - b.cos_in * b.cos_in)) / (b.eta * b.cos_out)
+    onward = mirrored - 2.0 * wp.dot(mirrored, c.shading) * c.shading
+    if material.medium != AIR:  # half of the colour on the way in, and half on the way out
+        tint = wp.vec3(wp.sqrt(tint[0]), wp.sqrt(tint[1]), wp.sqrt(tint[2]))
+        onward = dielectric.refract(c.wo, facet, b.cos_out, b.eta)
+    path.weight = wp.cw_mul(path.weight, tint)
+    _send(queue, paths, slot, path, c, _leaving(c, -1.0, onward, path.media, material.alpha), material.alpha)
 
 
 @wp.func
@@ -194,52 +237,37 @@ def follow_specular(
         facet = microfacet.sample_facet(frame * c.wo, material.alpha, u) * frame
     cos_in = wp.clamp(wp.dot(c.wo, facet), 1.0e-6, 1.0)
     reflected = path
-    reflected_slot = slot
     reflected.angle += 2.0 * c.curvature * path.width
-    mirrored = _leaving(c, 1.0, reflect(c.wo, facet), path.media, material.alpha)
+    reflection = Reflection(slot, _leaving(c, 1.0, reflect(c.wo, facet), path.media, material.alpha))
     if event.is_mirror:
         reflected.weight = wp.cw_mul(path.weight, wp.lerp(material.color, wp.vec3(1.0), microfacet.grazing(cos_in)))
+    elif real_time(view) and event.from_camera and path.smooth == view.events:
+        # Out of events: rather than show black, carry straight on, blind to glass and water.
+        reflected.media = 0
+        reflection.ray = Ray(reflection.ray.origin, -c.wo, FAR, c.flags & TRACKED)
     else:
-        beyond = wp.where(c.medium == WATER, AIR, WATER)
-        is_sheet = material.medium == AIR
         if material.medium > WATER:
             path.media = wp.where(c.front, (path.media << 8) | material.medium, _without(path.media, material.medium))
-            beyond = medium_of(path.media, c.flags)
-        near, far = optics.materials.media[c.medium], optics.materials.media[beyond]
-        bend = optics.spectra.bends[path.band]
-        eta = (far.ior + bend * far.spread) / (near.ior + bend * near.spread)
-        if is_sheet:
-            eta = material.ior / near.ior
-        cos_out = dielectric.refracted_cosine(cos_in, eta)
-        share = dielectric.reflectance(cos_in, cos_out, eta)
-        if is_sheet:  # both faces, and all the bounces between them
-            share = 2.0 * share / (1.0 + share)
+        b = _boundary(optics, c, material, path, cos_in)
         # In real time the last branch is kept for a reflection that shows.
-        worthy = share < 1.0 and (not real_time(view) or path.splits == 0 or share > SLIGHT)
-        if real_time(view) and event.from_camera and path.smooth == view.events:
-            # Out of events: rather than show black, carry straight on, blind to glass and water.
-            reflected.media = 0
-            mirrored = Ray(mirrored.origin, -c.wo, FAR, c.flags & TRACKED)
-        elif slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches and worthy:
+        worthy = b.share < 1.0 and (not real_time(view) or path.splits == 0 or b.share > SLIGHT)
+        if slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches and worthy:
             path.splits += 1
-            path.weight *= 1.0 - share
-            reflected.weight *= share
-            reflected_slot = branch_slot(paths, view, slot, path.splits)
-        elif real_time(view) and share < FAINT:
-            path.weight *= 1.0 - share
-            reflected_slot = -1
-        elif uniform(event.key, 3) >= share:
-            reflected_slot = -1
-        if reflected_slot != slot:
-            tint = material.color
-            onward = reflect(c.wo, facet)
-            onward -= 2.0 * wp.dot(onward, c.shading) * c.shading
-            if not is_sheet:  # half of the colour on the way in, and half on the way out
-                tint = wp.vec3(wp.sqrt(tint[0]), wp.sqrt(tint[1]), wp.sqrt(tint[2]))
-                onward = dielectric.refract(c.wo, facet, cos_out, eta)
-                path = _refracted(path, c, near, far, cos_in, cos_out, eta)
-            path.weight = wp.cw_mul(path.weight, tint)
-            through = _leaving(c, -1.0, onward, path.media, material.alpha)
-            _send(queue, paths, slot, path, c, through, material.alpha)
-    if reflected_slot >= 0:
-        _send(queue, paths, reflected_slot, reflected, c, mirrored, material.alpha)
+            path.weight *= 1.0 - b.share
+            reflected.weight *= b.share
+            reflection.slot = branch_slot(paths, view, slot, path.splits)
+            if real_time(view) and not event.from_camera and b.share < SLIGHT:
+                # So faint a photon stands for THINNED, which are as evenly spread as all.
+                reflected.weight *= float(THINNED)
+                reflected.width *= wp.sqrt(float(THINNED))
+                reflected.angle *= wp.sqrt(float(THINNED))
+                reflection.slot = wp.where((slot + view.now[0].sample) % THINNED == 0, reflection.slot, -1)
+        elif real_time(view) and b.share < FAINT:
+            path.weight *= 1.0 - b.share
+            reflection.slot = -1
+        elif uniform(event.key, 3) >= b.share:
+            reflection.slot = -1
+        if reflection.slot != slot:
+            _transmit(queue, paths, slot, path, c, material, facet, b)
+    if reflection.slot >= 0:
+        _send(queue, paths, reflection.slot, reflected, c, reflection.ray, material.alpha)

@@ -27,7 +27,7 @@ kernel_module(__name__)
 SLOT_BYTES = 76
 # A GPU takes some 2.5 ns for each atomic on one address, so the list is cut into stripes with a counter each.
 RUN, GPU_STRIPES = 32, 64  # slots are dealt to the stripes in runs, and a warp stays within one stripe
-GPU_WORKERS, FEWEST_WARPS = 3 << 16, 16  # the second is for each stripe
+GPU_WORKERS, FEWEST_WARPS = 3 << 16, 32  # the second is for each stripe
 # A stripe has two lists that take turns, and a third for a later kernel of the round: first of slots PICKED by a pass,
 # then of those that a shading sets ASIDE. Its counts fill a line of the cache.
 LIVE, WAITING, ASIDE, PICKED, HALF, COUNTS = 0, 1, 2, 3, 4, 32
@@ -183,7 +183,9 @@ def load_surface(queue: Queue, slot: int, ray: Ray) -> Surface:
     surface.object = hit[0]
     surface.distance = ray.reach
     surface.normal = unpack_direction(hit[1])
-    surface.shading = unpack_direction(hit[2])
+    surface.shading = surface.normal
+    if hit[2] != hit[1]:
+        surface.shading = unpack_direction(hit[2])
     surface.curvature = detail[0]
     surface.error = detail[1]
     if (ray.flags & TRACKED) != 0:

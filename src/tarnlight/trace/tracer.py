@@ -6,9 +6,11 @@ from typing import Any
 
 import warp as wp
 
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.kernels import changed, kernel_module
+from tarnlight.compute.packing import bits_of, join_bits
 from tarnlight.compute.program import Program
 from tarnlight.geometry import liquid, meshes, motes, shapes
+from tarnlight.geometry.surface import PICKED_FOR_MESHES
 from tarnlight.trace.queue import (
     PICKED,
     Queue,
@@ -21,41 +23,79 @@ from tarnlight.trace.queue import (
     store_surface,
 )
 
+BLOCK, REGISTERS = 64, 72  # a block holds its registers until its slowest ray is done
+LONGEST_UNROLLED = 24  # rounds
+DENSE_WORKERS, SPARSE_WORKERS = 1 << 19, 1 << 16  # on a GPU, in an unrolled round
+
 
 @wp.func
 def _pick(queue: Queue, later: meshes.Meshes, slot: int) -> None:
     if later.ids.shape[0] == 0:
         return
-    if meshes.is_near(later, load_ray(queue, slot)) or meshes.is_near(later, load_shadow(queue, slot)):
+    ray = load_ray(queue, slot)
+    if meshes.is_near(later, ray) or meshes.is_near(later, load_shadow(queue, slot)):
+        queue.directions[slot] = join_bits(ray.direction, ray.flags | PICKED_FOR_MESHES)
         set_aside(queue, slot, PICKED)
 
 
-def _make_pass(kind: ModuleType, data_type: Any, share: wp.Function = my_share) -> wp.Kernel:
+def _module_for(name: str) -> str:
     """Each pass has a Warp module to itself, so that a scene compiles only the kinds it holds."""
-    closest, blocks, picks = kind.closest, kind.blocks, kind is shapes
-    name = kind.__name__.rpartition(".")[2]
-    kernel_module(f"{__name__}.{name}")
+    kernel_module(f"{__name__}.{name}", block=BLOCK)
+    return f"{__name__}.{name}"
 
-    @wp.kernel(name=f"trace_{name}", module=f"{__name__}.{name}")
+
+def _make_meeting(kind: ModuleType, data_type: Any) -> wp.Function:
+    closest, blocks = kind.closest, kind.blocks
+
+    @wp.func(name=f"meet_{data_type.cls.__name__}")
+    def meet(queue: Queue, data: data_type, slot: int) -> None:
+        ray, has_shadow = load_ray(queue, slot), queue.shadows[slot][3] > 0.0
+        if ray.reach > 0.0:
+            store_surface(queue, slot, ray, closest(data, ray))
+        if has_shadow and blocks(data, load_shadow(queue, slot)):
+            queue.shadows[slot] = wp.vec4()
+
+    return meet
+
+
+def _make_pass(name: str, meet: wp.Function, data_type: Any) -> wp.Kernel:
+    picks, share = name == "shapes", my_share_picked if name == "meshes" else my_share
+
+    @wp.kernel(name=f"trace_{name}", module=_module_for(name), cuda_max_registers=REGISTERS)
     def trace(queue: Queue, data: data_type, later: meshes.Meshes) -> None:
         start, end, step = share(queue, wp.tid())
         for i in range(start, end, step):
             slot = queue.slots[i]
-            ray, has_shadow = load_ray(queue, slot), queue.shadows[slot][3] > 0.0
-            if ray.reach > 0.0:
-                store_surface(queue, slot, ray, closest(data, ray))
-            if has_shadow and blocks(data, load_shadow(queue, slot)):
-                queue.shadows[slot] = wp.vec4()
+            meet(queue, data, slot)
             if wp.static(picks):
                 _pick(queue, later, slot)
 
     return trace
 
 
-trace_shapes = _make_pass(shapes, shapes.Shapes)
-trace_meshes = _make_pass(meshes, meshes.Meshes, my_share_picked)
-trace_liquid = _make_pass(liquid, liquid.LiquidSurface)
-trace_motes = _make_pass(motes, motes.Motes)
+_meet_meshes, _meet_liquid = _make_meeting(meshes, meshes.Meshes), _make_meeting(liquid, liquid.LiquidSurface)
+trace_shapes = _make_pass("shapes", _make_meeting(shapes, shapes.Shapes), shapes.Shapes)
+trace_meshes = _make_pass("meshes", _meet_meshes, meshes.Meshes)
+trace_liquid = _make_pass("liquid", _meet_liquid, liquid.LiquidSurface)
+trace_motes = _make_pass("motes", _make_meeting(motes, motes.Motes), motes.Motes)
+
+
+@wp.kernel(module=_module_for("both"), cuda_max_registers=96)
+def trace_both(queue: Queue, water: liquid.LiquidSurface, models: meshes.Meshes) -> None:
+    """A sparse pass lasts as long as its slowest ray. Here one set of workers takes the picked rays through meshes and
+    liquid while a second takes the rest, so that the round waits for one such ray and not two."""
+    worker = wp.tid()
+    is_picked = worker < queue.workers
+    start, end, step = my_share_picked(queue, worker)
+    if not is_picked:
+        start, end, step = my_share(queue, worker - queue.workers)
+    for i in range(start, end, step):
+        slot = queue.slots[i]
+        if is_picked:
+            _meet_meshes(queue, models, slot)
+        if is_picked or (bits_of(queue.directions[slot]) & PICKED_FOR_MESHES) == 0:
+            _meet_liquid(queue, water, slot)
+
 
 Geometry = Sequence[tuple[wp.Kernel, Any, meshes.Meshes]]
 """A pass and its data for each kind in a scene. The liquid comes last, since solids displace it. The shapes' pass picks
@@ -65,21 +105,34 @@ Shading = tuple[Any, ...]
 
 
 def trace_paths(
-    program: Program, queue: Queue, geometry: Geometry, rounds: int, *shadings: Shading, early: int = 0
+    program: Program, queue: Queue, geometry: Geometry, rounds: int, *shadings: Shading, dense: int = 2, early: int = 0
 ) -> None:
-    """Adds the rounds that follow every queued path to its end, at most `rounds` rays on.
+    """Adds the rounds that follow every queued path to its end, at most `rounds` rays on; few outlast the `dense` ones.
 
     The shadings follow the passes of each round, and queue the paths that go on. With `early`, the first of them runs
     in only so many rounds.
     """
 
-    def add_round(to: Program, kernels: Sequence[Shading]) -> None:
-        for kernel, *arguments in (*geometry, *kernels):
-            to.launch(kernel, queue.workers, queue, *arguments)
+    def add_round(to: Program, number: int, sized: Queue, passes: Geometry = geometry) -> None:
+        for kernel, *arguments in (*passes, *shadings[0 < early <= number :]):
+            to.launch(kernel, sized.workers * (2 if kernel is trace_both else 1), sized, *arguments)
         to.launch(next_round, queue.stripes, queue)
 
     program.launch(next_round, queue.stripes, queue)
-    for _ in range(early):
-        add_round(program, shadings)
-    with program.repeat(queue.alive, rounds - early) as round_:
-        add_round(round_, shadings[bool(early) :])
+    if program.machine.is_cuda and rounds <= LONGEST_UNROLLED:
+        for number in range(rounds):
+            most = DENSE_WORKERS if number < dense else SPARSE_WORKERS * (2 if number < dense + 2 else 1)
+            sized = changed(Queue, queue, workers=min(queue.stripes * queue.length, most))
+            add_round(program, number, sized, geometry if number < dense else _joined(geometry))
+        return
+    for number in range(early):
+        add_round(program, number, queue)
+    with program.repeat(queue.alive) as round_:
+        add_round(round_, early, queue)
+
+
+def _joined(geometry: Geometry) -> Geometry:
+    if not {trace_meshes, trace_liquid} <= {kernel for kernel, *_ in geometry}:
+        return geometry
+    kept = (row for row in geometry if row[0] is not trace_meshes)
+    return [(trace_both if kernel is trace_liquid else kernel, data, models) for kernel, data, models in kept]

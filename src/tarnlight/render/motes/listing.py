@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import raise_to
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import join, xyz
@@ -58,8 +59,8 @@ def find_extremes(motes: Motes, view: View, extremes: wp.array[wp.vec4]) -> None
         motes.occupied[i] = wp.int64(0)
     if motes.all[i].look > 0:
         sphere, stripe = _sphere_of(motes.all[i], view), i % (extremes.shape[0] // 2)
-        wp.atomic_max(extremes, 2 * stripe, -sphere)
-        wp.atomic_max(extremes, 2 * stripe + 1, sphere)
+        raise_to(extremes, 2 * stripe, -sphere)
+        raise_to(extremes, 2 * stripe + 1, sphere)
 
 
 @wp.func

@@ -61,7 +61,7 @@ def _arrival(optics: Optics, mote: Mote, view: View, slot: int) -> Arrival:
 
 @wp.func
 def _entry_of(paths: Paths, slot: int) -> int:
-    return (paths.cursor[0] * paths.weights.shape[0] + slot) // SLOTS
+    return (paths.cursor[0] * paths.starts + slot) // SLOTS
 
 
 @wp.kernel
@@ -165,9 +165,9 @@ def sum_probes(
 
 def add_probes(program: Program, idle: Lanes, scenery: Scenery, motes: wp.array, lit: wp.array, view: View) -> None:
     """It borrows lanes that are `idle` meanwhile."""
-    slots, optics = len(idle.paths[0].weights), scenery.optics
-    for lane, queue, paths in Lanes(range(-(-SLOTS * len(motes) // slots)), idle.queues, idle.paths).add_to(program):
-        count = min(slots, SLOTS * len(motes))
+    optics = scenery.optics
+    for lane, queue, paths in idle.borrowed(SLOTS * len(motes)).add_to(program):
+        count = min(paths.starts, SLOTS * len(motes))
         lane.launch(start_probes, count, queue, paths, optics, motes, lit, view)
         trace_paths(lane, queue, scenery.geometry, 2, (bounce_probes, paths, optics, motes, view))
         lane.launch(sum_probes, count // SLOTS, queue, paths, optics, motes, lit, view)

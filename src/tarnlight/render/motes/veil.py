@@ -2,11 +2,11 @@
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import fetch4
+from tarnlight.compute.intrinsics import fetch4, lowest_bit
 from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.packing import join, xyz
 from tarnlight.geometry.motes import Motes, next_cell, passing, span_within
-from tarnlight.geometry.surface import Ray
+from tarnlight.geometry.surface import BLURRED, Ray
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import footprint
 from tarnlight.optics.looks import SPECK, Lighting, Look, appearance
@@ -18,8 +18,9 @@ from tarnlight.render.transport import delivered, medium_of, travel
 from tarnlight.render.view import View
 from tarnlight.trace.queue import Queue, load_ray, my_share
 
-kernel_module(__name__)
+kernel_module(__name__, block=64)
 
+RUN = 8  # listings that are tried together
 SPECK_HIDES = 0.95
 DEPTH_STEPS = 65536.0  # optical depths are summed as integers, so that their order does not show
 OPAQUE = 0.02  # a ray that has less than this left looks no further
@@ -39,6 +40,15 @@ class Choice:
     listing: int  # or -1
 
 
+@record
+class Found:
+    """In one cell."""
+
+    depth: int  # of the specks
+    speck: Choice  # the one that hides most
+    ball: Choice  # the nearest
+
+
 @wp.func
 def _coverage(radius: float, outer: float, distance: float) -> float:
     """Of a disc that is blurred out to `outer`, and keeps its area."""
@@ -51,35 +61,44 @@ def _coverage(radius: float, outer: float, distance: float) -> float:
 @wp.func
 def _better(motes: Motes, held: Choice, score: float, listing: int) -> Choice:
     """A tie goes by the mote, since listings are in no order."""
-    is_better = score > held.score
-    if score == held.score and held.listing >= 0:
-        is_better = motes.listed[listing] < motes.listed[held.listing]
-    if is_better:
+    if score > held.score:
+        return Choice(score, listing)
+    if score == held.score and held.listing >= 0 and motes.listed[listing] < motes.listed[held.listing]:
         return Choice(score, listing)
     return held
 
 
 @wp.func
-def _in_cell(
-    motes: Motes, ray: Ray, within: wp.vec2, listings: wp.vec2i, pixel: wp.vec2
-) -> tuple[float, Choice, Choice]:
-    """The share that specks hide, the one that hides most, and the nearest ball. `pixel` is its width and the blur."""
-    depth, speck, ball = int(0), Choice(0.0, -1), Choice(-FAR, -1)
-    for first in range(listings[0], listings[1], 4):
-        spheres = wp.mat44()
-        for k in range(4):  # fetched together, since a ray in a cloud waits on little else
-            spheres[k] = fetch4(motes.spheres, wp.min(first + k, listings[1] - 1))
+def _touched(motes: Motes, ray: Ray, first: int, end: int, blur: float) -> int:
+    """A bit for each of a run of listings that the ray's line passes through. They are fetched together, since a ray in
+    a cloud waits on little else."""
+    bits = int(0)
+    for half in range(RUN // 4):
         for k in range(4):
-            is_here, along, offset = passing(spheres[k], ray, within)
-            radius, outer = spheres[k, 3], spheres[k, 3] + pixel[1]
-            if is_here and wp.length_sq(offset) < outer * outer and first + k < listings[1] and radius > 0.0:
-                if radius > SPECK * pixel[0]:
-                    ball = _better(motes, ball, -along, first + k)
-                else:
-                    cover = _coverage(radius, outer, wp.length(offset))
-                    depth -= int(wp.log(1.0 - SPECK_HIDES * cover) * DEPTH_STEPS)
-                    speck = _better(motes, speck, cover, first + k)
-    return 1.0 - wp.exp(-float(depth) / DEPTH_STEPS), speck, ball
+            sphere = fetch4(motes.spheres, wp.min(first + 4 * half + k, end - 1))
+            _is_here, _along, offset = passing(sphere, ray, wp.vec2())
+            bits |= wp.where(wp.length_sq(offset) < (sphere[3] + blur) * (sphere[3] + blur), 1 << (4 * half + k), 0)
+    return bits & ((1 << wp.min(end - first, RUN)) - 1)
+
+
+@wp.func
+def _in_cell(motes: Motes, ray: Ray, within: wp.vec2, listings: wp.vec2i, pixel: wp.vec2) -> Found:
+    """`pixel` is its width and the blur."""
+    found = Found(0, Choice(0.0, -1), Choice(-FAR, -1))
+    for first in range(listings[0], listings[1], RUN):
+        bits = _touched(motes, ray, first, listings[1], pixel[1])
+        while bits != 0:
+            listing = first + lowest_bit(bits)
+            bits &= bits - 1
+            sphere = fetch4(motes.spheres, listing)
+            is_here, along, offset = passing(sphere, ray, within)
+            cover = _coverage(sphere[3], sphere[3] + pixel[1], wp.length(offset))
+            if is_here and sphere[3] > SPECK * pixel[0]:
+                found.ball = _better(motes, found.ball, -along, listing)
+            elif is_here and sphere[3] > 0.0:
+                found.depth -= int(wp.log(1.0 - SPECK_HIDES * cover) * DEPTH_STEPS)
+                found.speck = _better(motes, found.speck, cover, listing)
+    return found
 
 
 @wp.func
@@ -98,15 +117,17 @@ def _veil(shown: Shown, optics: Optics, view: View, ray: Ray, path: Path) -> wp.
             within, listings = next_cell(motes, lattice, ray, span)
             point = ray.origin + within[0] * ray.direction
             pixel = wp.vec2(footprint(view.now[0].lens, point), blur_at(view, point))
-            hidden, speck, ball = _in_cell(motes, ray, within, listings, pixel)
-            if within[0] >= counted:  # the ray comes back to a cell after each of its balls
-                if left * speck.score > chief.score:
-                    chief = Choice(left * speck.score, speck.listing)
-                specks += left * hidden
-                left *= 1.0 - hidden
-                counted = within[1]
-            listing = ball.listing
-            span[0] = wp.where(listing < 0, within[1], 1.0e-9 - 1.000001 * ball.score)
+            found = _in_cell(motes, ray, within, listings, pixel)
+            is_new = within[0] >= counted  # the ray comes back to a cell after each of its balls
+            if is_new and left * found.speck.score > chief.score:
+                chief.score = left * found.speck.score
+                chief.listing = found.speck.listing
+            hidden = wp.where(is_new, 1.0 - wp.exp(-float(found.depth) / DEPTH_STEPS), 0.0)
+            specks += left * hidden
+            left *= 1.0 - hidden
+            counted = wp.where(is_new, within[1], counted)
+            listing = found.ball.listing
+            span[0] = wp.where(listing < 0, within[1], 1.0e-9 - 1.000001 * found.ball.score)
         is_last = listing < 0
         listing = wp.where(is_last, chief.listing, listing)
         if listing >= 0:
@@ -130,7 +151,7 @@ def pass_motes(queue: Queue, paths: Paths, optics: Optics, shown: Shown, view: V
         slot = queue.slots[i]
         ray = load_ray(queue, slot)
         span = span_within(shown.motes.lattice[0], ray)
-        if span[0] < span[1]:
+        if span[0] < span[1] and (ray.flags & BLURRED) == 0:
             path = load_path(paths, slot)
             if path.rough == 0:
                 veil = _veil(shown, optics, view, ray, path)

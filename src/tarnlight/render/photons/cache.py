@@ -32,6 +32,7 @@ LONGEST = 64.0  # passes of history
 AGEING = 64.0  # a node's age is this many times minus the log of the weight left to its last photon
 FADED = 250  # and at this age it is dropped
 MOST_PROBES, FULLEST = 64, 0.65  # a table fuller than this must grow; under it, no search comes near that many probes
+RETRY = wp.uint32(0xC13FA9A9)  # odd, and unrelated to GOLDEN
 COUNTERS = 32
 BOUNCE, BOUNCE_OCTAVES = 3, 3.0  # bounces read one node of a coarse lattice, which every photon also lights
 IMMERSED = 6  # such light has lattices of its own, so that none leaks out through a pool's wall
@@ -52,12 +53,12 @@ class Cache:
 
     keys: wp.array[wp.int64]  # zero where free
     light: wp.array[wp.int64]  # irradiance and age, by `pack_color`
-    sums: wp.array[wp.int64]  # three a node: the power that this pass brought
+    sums: wp.array[wp.int64]  # by channel, then node: the power that this pass brought
     taken: wp.array[int]  # a `Room`
 
 
 def make_cache(idle: Arena, nodes: int, room: wp.array) -> Cache:
-    """`nodes` is a power of two. The sums lie in memory that is `idle` while photons are splatted."""
+    """`nodes` is a multiple of 64. The sums lie in memory that is `idle` while photons are splatted."""
     cache, machine = Cache(), idle.machine
     cache.keys, cache.light = machine.zeros(2 * nodes, wp.int64), machine.zeros(2 * nodes, wp.int64)
     cache.sums = idle.take(3 * nodes, wp.int64)
@@ -82,9 +83,11 @@ def _table(cache: Cache, sample: int) -> int:
 @wp.func
 def _probe(cache: Cache, key: wp.int64, attempt: int) -> int:
     """A square of 8 x 8 nodes is hashed as one, so that neighbours share memory, and a warp collides as a whole."""
-    square = mix((wp.uint32(key) >> wp.uint32(6)) + wp.uint32(key >> wp.int64(32)) * GOLDEN)
-    square += wp.uint32(attempt) * ((square >> wp.uint32(20)) | wp.uint32(1))
-    return (int(square << wp.uint32(6)) | int(key & wp.int64(63))) & ((cache.keys.shape[0] >> 1) - 1)
+    square = mix(
+        (wp.uint32(key) >> wp.uint32(6)) + wp.uint32(key >> wp.int64(32)) * GOLDEN + wp.uint32(attempt) * RETRY
+    )
+    squares = wp.uint64(cache.keys.shape[0] >> 7)
+    return (int((wp.uint64(square) * squares) >> wp.uint64(32)) << 6) | int(key & wp.int64(63))
 
 
 @wp.func
@@ -178,7 +181,7 @@ def _add(cache: Cache, view: View, key: wp.int64, units: wp.vec3) -> None:
     node = _find(cache, _table(cache, view.now[0].sample), key, True)
     if node >= 0:
         for channel in range(3):
-            wp.atomic_add(cache.sums, 3 * node + channel, wp.int64(units[channel]))
+            wp.atomic_add(cache.sums, channel * (cache.keys.shape[0] >> 1) + node, wp.int64(units[channel]))
 
 
 @wp.kernel
@@ -215,7 +218,9 @@ def blend_in(cache: Cache, aims: Aims, view: View) -> None:
     key = cache.keys[at]
     if key != wp.int64(0):
         take_number(cache.taken, (node >> 5) % COUNTERS)
-        units = wp.vec3(float(cache.sums[3 * node]), float(cache.sums[3 * node + 1]), float(cache.sums[3 * node + 2]))
+        units = wp.vec3()
+        for channel in range(3):
+            units[channel] = float(cache.sums[channel * (cache.keys.shape[0] >> 1) + node])
         if wp.max(wp.abs(units)) > 0.0:
             spacing = _spacing_of(key)
             fresh = units / UNITS * (aims.flux[0] * (1.0 - _kept(view, key)) / (spacing * spacing))

@@ -1,7 +1,8 @@
 """Keeps the brick field true to the particles, and grows its pool."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import warp as wp
@@ -50,21 +51,29 @@ class SurfaceBuilder:
     def kernels(self) -> list[wp.Kernel]:
         return [*self.program.kernels(), walls.part_sides]
 
-    def update(self) -> None:
-        """Rebuild the field if the water has moved. A GPU is left filling bricks once it has counted them."""
+    @contextmanager
+    def updating(self) -> Iterator[None]:
+        """Rebuilds the field if the water has moved. A GPU counts bricks during the block, and is left filling them."""
         self._prepare()
-        while self.stale:
+        if self.stale:
             self.program.run()
+        yield
+        while self.stale:
             self._counted.wait()
             demand = int(self._demand.numpy()[0])
             self.stale = demand > self._pool.capacity
             if self.stale:
                 self._grow(demand)
+                self.program.run()
+
+    def update(self) -> None:
+        with self.updating():
+            pass
 
     def _grow(self, demand: int) -> None:
         if demand > MOST_BRICKS:
             raise SimulationError(f"the liquid's surface needs {demand:,} bricks, too many to index; use a larger cell")
-        capacity = min(2 * demand + SPARE_BRICKS, len(self.field.table), MOST_BRICKS)
+        capacity = min(3 * demand // 2 + SPARE_BRICKS, len(self.field.table), MOST_BRICKS)
         self._machine.require_memory(BRICK_BYTES * capacity, "liquid.cell", "the surface", "use a larger cell")
         wp.synchronize_device(self._machine.device)
         self._allocate(capacity)
