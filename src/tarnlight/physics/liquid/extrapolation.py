@@ -7,7 +7,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
 from tarnlight.compute.workers import my_part
 from tarnlight.physics.liquid.fields import CLOSED, UNUSED, WAITING, Fields
-from tarnlight.physics.liquid.grid import PAD, TILE_Z, Grid, plain, unit, within_grid
+from tarnlight.physics.liquid.grid import PAD, TILE_Z, Grid, unit, within_grid
 from tarnlight.physics.liquid.solids.boundary import Boundary, is_seen
 from tarnlight.physics.liquid.tiles import TILE_CELLS, Tiles, cell_at, over_tiles, place_at, tile_count
 
@@ -27,7 +27,7 @@ def _extend_face(grid: Grid, boundary: Boundary, fields: Fields, face: int, age:
     total, count, sees = wp.vec2(), float(0.0), boundary.sees[face // 3]
     for axis in range(3):
         for side in range(2):
-            other = plain(face + (6 * side - 3) * grid.stride[axis])
+            other = face + (6 * side - 3) * grid.stride[axis]
             if fields.ages[other] < age and is_seen(sees, (2 * side - 1) * unit(axis)):
                 total += fields.faces[other]
                 count += 1.0
@@ -44,7 +44,7 @@ def extend(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fie
         n = item * _run()
         lowest = 3 * cell_at(grid, tiles, n // 3) + n % 3
         for k in range(_run()):
-            face = plain(lowest + k)
+            face = lowest + k
             if fields.ages[face] == WAITING and boundary.openings[face] != 0.0:
                 _extend_face(grid, boundary, fields, face, age)
 
@@ -62,7 +62,7 @@ def _mirror_face(grid: Grid, boundary: Boundary, fields: Fields, face: int, at: 
         scale = (wall - float(x)) / (wall - float(inside))
     source = within_grid(grid, at)
     source += (inside - wp.dot(source, along)) * along
-    mirrored = plain(3 * wp.dot(source, grid.stride) + axis)
+    mirrored = 3 * wp.dot(source, grid.stride) + axis
     in_wall = face + (wp.clamp(x, PAD, int(wp.ceil(wall - 0.03))) - x) * 3 * wp.dot(grid.stride, along)
     if boundary.openings[mirrored] == 0.0 or (inside != x and boundary.owners[in_wall] >= 0):
         fields.ages[face] = CLOSED
@@ -77,7 +77,7 @@ def slide(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fiel
         n = item * _run()
         lowest = 3 * cell_at(grid, tiles, n // 3) + n % 3
         for k in range(_run()):
-            face = plain(lowest + k)
+            face = lowest + k
             value = fields.faces[face]
             if fields.ages[face] != UNUSED and boundary.openings[face] == 0.0:
                 value = _mirror_face(grid, boundary, fields, face, place_at(tiles, (n + k) // 3), (n + k) % 3)

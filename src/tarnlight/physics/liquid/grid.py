@@ -79,15 +79,9 @@ class Layout:
 
 
 @wp.func
-def plain(index: int) -> int:
-    """The same index, seen by the compiler to need none of Warp's wrapping of negative ones."""
-    return index & (8 * MOST_CELLS - 1)
-
-
-@wp.func
 def face_of(grid: Grid, cell: int, axis: int, upper: int) -> int:
     """A cell's lower face on an axis, or with `upper` of one its upper face."""
-    return plain(3 * (cell + upper * grid.stride[axis]) + axis)
+    return 3 * (cell + upper * grid.stride[axis]) + axis
 
 
 @wp.func

@@ -11,7 +11,7 @@ from tarnlight.compute.intrinsics import fetch, most, saturate
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.physics.liquid.band.stores import Stores, is_interior
 from tarnlight.physics.liquid.fields import DEEP, Fields
-from tarnlight.physics.liquid.grid import Grid, face_of, plain, unit
+from tarnlight.physics.liquid.grid import Grid, face_of, unit
 from tarnlight.physics.liquid.solids.boundary import (
     CUT,
     LAYERS,
@@ -59,16 +59,14 @@ def depth_at(grid: Grid, boundary: Boundary, fields: Fields, home: wp.vec3i, poi
     """How far a point of the cell `home` lies under the surface of the water that has a pressure, up to DEEP."""
     low = wp.vec3i(point - wp.vec3(0.5))
     t, corner = point - wp.vec3(low) - wp.vec3(0.5), wp.dot(low, grid.stride)
-    sees, total = boundary.sees[plain(wp.dot(home, grid.stride))], wp.vec2()
+    sees, total = boundary.sees[wp.dot(home, grid.stride)], wp.vec2()
     for x in range(2):
         for y in range(2):
             for z in range(2):
                 weight = wp.where(x == 0, 1.0 - t[0], t[0]) * wp.where(y == 0, 1.0 - t[1], t[1])
                 weight *= wp.where(z == 0, 1.0 - t[2], t[2])
                 if sees == SEES_ALL or is_seen(sees, low + wp.vec3i(x, y, z) - home):
-                    total += weight * wp.vec2(
-                        fields.grip[plain(corner + x * grid.stride[0] + y * grid.stride[1] + z)], 1.0
-                    )
+                    total += weight * wp.vec2(fields.grip[corner + x * grid.stride[0] + y * grid.stride[1] + z], 1.0)
     return wp.where(total[1] > 0.0, total[0] / wp.max(total[1], 1.0e-9), -DEEP)
 
 
@@ -159,7 +157,7 @@ def _settle(grid: Grid, boundary: Boundary, stores: Stores, fields: Fields, i: i
         for x in range(-1, 2):
             for y in range(-1, 2):
                 for z in range(-1, 2):
-                    j = plain(i + x * grid.stride[0] + y * grid.stride[1] + z)
+                    j = i + x * grid.stride[0] + y * grid.stride[1] + z
                     reading = fields.readings[j]
                     if fetch(boundary.room, j) >= TRUSTED and is_seen(sees, wp.vec3i(x, y, z)):
                         least = wp.vec2(intrinsics.least(least[0], reading[0]), intrinsics.least(least[1], reading[1]))

@@ -7,7 +7,7 @@ from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.compute.workers import my_part
-from tarnlight.physics.liquid.grid import Grid, plain
+from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.solids.boundary import Boundary, home_of, within_walls
 from tarnlight.physics.liquid.status import NOT_FINITE, Status, moved_count
 from tarnlight.physics.liquid.sums import Sums, make_sums, sum_before, sum_cells, total_of
@@ -99,7 +99,7 @@ def count_by_cell(first: int, grid: Grid, tiles: Tiles, bins: Bins, status: wp.a
         place = bins.places[i]
         if place[0] >= 0:
             top = wp.max(top, place[1])
-            turn = wp.atomic_add(bins.counts, plain(place[0]), 1)
+            turn = wp.atomic_add(bins.counts, place[0], 1)
             bins.places[i] = wp.vec2i(place[0], turn)
             if turn == 0:
                 row = place[0] // grid.size[2]
@@ -125,8 +125,8 @@ def list_arrivals(first: int, grid: Grid, tiles: Tiles, bins: Bins, status: wp.a
         place = bins.places[i]
         if place[0] >= 0:
             if on_cuda():
-                bins.arrivals[plain(first_in(bins, place[0]) + place[1])] = i
-            bins.counts[plain(place[0])] = 0
+                bins.arrivals[first_in(bins, place[0]) + place[1]] = i
+            bins.counts[place[0]] = 0
 
 
 @wp.kernel
@@ -139,11 +139,11 @@ def move_into_order(first: int, grid: Grid, tiles: Tiles, bins: Bins, status: wp
             rank = first_in(bins, cell)
             if on_cuda():
                 for other in range(first_in(bins, cell), first_in(bins, cell + 1)):
-                    rank += wp.where(bins.arrivals[plain(other)] < i, 1, 0)
+                    rank += wp.where(bins.arrivals[other] < i, 1, 0)
             else:
                 rank += bins.places[i][1]
-            bins.particles[plain(rank)] = bins.moved[i]
-            bins.homes[plain(rank)] = cell
+            bins.particles[rank] = bins.moved[i]
+            bins.homes[rank] = cell
 
 
 def make_bins(machine: Machine, cells: int) -> Bins:

@@ -7,7 +7,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.compute.scan import exclusive_scan
 from tarnlight.compute.workers import my_part
-from tarnlight.physics.liquid.grid import TILE_Z, Grid, plain
+from tarnlight.physics.liquid.grid import TILE_Z, Grid
 from tarnlight.physics.liquid.tiles import TILE_CELLS, Tiles, adding_over_tiles, cell_at, tile_count
 
 kernel_module(__name__)
@@ -24,7 +24,7 @@ class Sums:
 
 @wp.func
 def sum_before(sums: Sums, cell: int) -> int:
-    return sums.before[plain(cell >> 3)] + sums.in_row[plain(cell)]
+    return sums.before[cell >> 3] + sums.in_row[cell]
 
 
 @wp.func

@@ -14,7 +14,7 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.scan import exclusive_scan
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.physics.liquid.grid import TILE_X, TILE_Y, TILE_Z, Grid, Layout, plain
+from tarnlight.physics.liquid.grid import TILE_X, TILE_Y, TILE_Z, Grid, Layout
 
 kernel_module(__name__)
 
@@ -75,13 +75,13 @@ def place_at(tiles: Tiles, n: int) -> wp.vec3i:
 def cell_at(grid: Grid, tiles: Tiles, n: int) -> int:
     """And that cell's index."""
     m = _woven(tiles, n)
-    return plain(tiles.corners[m >> 7][3] + ((m >> 5) & 3) * grid.stride[0] + ((m >> 3) & 3) * grid.stride[1] + (m & 7))
+    return tiles.corners[m >> 7][3] + ((m >> 5) & 3) * grid.stride[0] + ((m >> 3) & 3) * grid.stride[1] + (m & 7)
 
 
 @wp.func
 def _mark(tiles: Tiles, x: int, y: int, z: int) -> None:
     """Threads that meet here all write the same value."""
-    tile = plain((x * tiles.size[1] + y) * tiles.size[2] + z)
+    tile = (x * tiles.size[1] + y) * tiles.size[2] + z
     if tiles.marked[tile] == 0:
         tiles.marked[tile] = 1
         tiles.kept[tile] = 1

@@ -16,7 +16,7 @@ from tarnlight.compute.program import Program
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.physics.liquid.band.stores import Stores, stored_density, stored_on_face
 from tarnlight.physics.liquid.fields import UNUSED, WAITING, Fields
-from tarnlight.physics.liquid.grid import TILE_Z, Grid, Layout, plain
+from tarnlight.physics.liquid.grid import TILE_Z, Grid, Layout
 from tarnlight.physics.liquid.level import read_level
 from tarnlight.physics.liquid.particles import Bins, first_in
 from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary, at_home
@@ -136,7 +136,7 @@ def _spreader(*parts: int) -> Any:
         x, y, z, centres = _empty(), _empty(), _empty(), _empty()
         is_affine = wp.where(bins.residuals.shape[0] > 0, 0.0, 1.0)
         for p in range(first_in(bins, cell), first_in(bins, cell + 1)):
-            particle = bins.particles[plain(p)]
+            particle = bins.particles[p]
             f = at_home(particle.position, home) - wp.vec3(home)  # from the lower faces
             c, volume, velocity, affine = (
                 f - wp.vec3(0.5),
@@ -152,7 +152,7 @@ def _spreader(*parts: int) -> Any:
                 z = _gather(z, wp.vec3(c[0], c[1], f[2]), volume, velocity[2], affine[2])
             if wp.static(has_centres):
                 centres = _gather(centres, c, volume, 0.0, wp.vec3())
-        sees = boundary.sees[plain(cell)]
+        sees = boundary.sees[cell]
         if wp.static(has_x):
             _add_x(grid, sums, cell, sees, x)
         if wp.static(has_y):
@@ -215,10 +215,10 @@ def collect_sums(
     for item in range(start, end, step):
         cell, totals = cell_at(grid, tiles, item), Sums()
         for n in range(SUMS):
-            totals[n] = float(sums[plain(n * cells + cell)])
+            totals[n] = float(sums[n * cells + cell])
         for n in range(SUMS):
             if totals[n] != 0.0:
-                sums[plain(n * cells + cell)] = wp.int64(0)
+                sums[n * cells + cell] = wp.int64(0)
         density = totals[SUMS - 1] / FIXED_ONE
         if stores.cells.shape[0] > 0:
             density += stored_density(grid, stores, place_at(tiles, item), cell)

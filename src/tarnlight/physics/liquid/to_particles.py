@@ -11,7 +11,7 @@ from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.solids import nearest_solid, normal_of, pose_of, shift_of
 from tarnlight.physics.liquid.fields import CLOSED, Fields
-from tarnlight.physics.liquid.grid import Grid, plain, spline_weights
+from tarnlight.physics.liquid.grid import Grid, spline_weights
 from tarnlight.physics.liquid.level import depth_at
 from tarnlight.physics.liquid.particles import Bins, Blow, Particle
 from tarnlight.physics.liquid.solids.boundary import (
@@ -98,7 +98,7 @@ def interpolate_open(
             step = wp.vec3i(wp.min(away[0] + i - 1, 1), wp.min(away[1] + j - 1, 1), 0)
             weights, flows, shifts = wp.vec3(), wp.vec3(), float(0.0)
             for k in range(3):
-                face = plain(corner + 3 * (i * grid.stride[0] + j * grid.stride[1] + k))
+                face = corner + 3 * (i * grid.stride[0] + j * grid.stride[1] + k)
                 step[2] = wp.min(away[2] + k - 1, 1)
                 weights[k] = wp.where(fields.ages[face] != CLOSED, wz[k], 0.0) * float(is_seen(sees, step))
                 flow = fields.flow[face]
@@ -171,7 +171,7 @@ def carry_particles(
     dt, fall = status[0].dt, status[0].gravity * status[0].dt
     start, end, step = my_part(status[0].particles, first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
-        particle, cell = bins.particles[i], plain(bins.homes[i])
+        particle, cell = bins.particles[i], bins.homes[i]
         position, home = wp.vec3(particle.position), wp.vec3i(particle.position)
         solid, contact, carried = int(-1), wp.vec4(0.0, 0.0, 0.0, FAR), wp.vec3()
         is_near = is_marked(boundary, cell, NEAR_SOLID)

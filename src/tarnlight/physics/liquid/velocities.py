@@ -3,7 +3,7 @@
 import warp as wp
 
 from tarnlight.physics.liquid.fields import CLOSED, UNUSED, Fields
-from tarnlight.physics.liquid.grid import Grid, plain, unit
+from tarnlight.physics.liquid.grid import Grid, unit
 from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary, at_home, is_seen
 
 
@@ -21,7 +21,7 @@ def velocity_at(
     grid: Grid, boundary: Boundary, fields: Fields, home: wp.vec3i, position: wp.vec3, is_projected: bool
 ) -> wp.vec3:
     """Trilinear, over the faces on this side of any wall: of the projected flow, or of what particles gave the grid."""
-    sees, velocity = boundary.sees[plain(wp.dot(home, grid.stride))], wp.vec3()
+    sees, velocity = boundary.sees[wp.dot(home, grid.stride)], wp.vec3()
     for axis in range(3):
         point = at_home(position, home) - 0.5 * wp.vec3(wp.vec3i(1) - unit(axis))
         low, total = wp.vec3i(point), wp.vec2()
@@ -31,7 +31,7 @@ def velocity_at(
                     at = low + wp.vec3i(x, y, z)
                     if sees == SEES_ALL or is_seen(sees, wp.cw_mul(at - home, wp.vec3i(1) - unit(axis))):
                         near = wp.vec3(1.0) - wp.abs(point - wp.vec3(at))
-                        reading = _reading(boundary, fields, plain(3 * wp.dot(at, grid.stride) + axis), is_projected)
+                        reading = _reading(boundary, fields, 3 * wp.dot(at, grid.stride) + axis, is_projected)
                         total += (near[0] * near[1] * near[2] + 1.0e-6) * reading[1] * wp.vec2(reading[0], 1.0)
         velocity[axis] = total[0] / wp.max(total[1], 1.0e-20)
     return velocity

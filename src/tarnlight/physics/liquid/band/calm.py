@@ -7,7 +7,7 @@ import warp as wp
 from tarnlight.compute.intrinsics import leads_warp, warp_total
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.physics.liquid.fields import DEEP, Fields
-from tarnlight.physics.liquid.grid import Grid, centre_of, plain, unit, within_grid
+from tarnlight.physics.liquid.grid import Grid, centre_of, unit, within_grid
 from tarnlight.physics.liquid.level import TRUSTED
 from tarnlight.physics.liquid.solids.boundary import (
     SEES_ALL,
@@ -35,7 +35,7 @@ def is_deep(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, cell: 
         return False
     for axis in range(3):
         for side in range(2):
-            other = plain(wp.dot(within_grid(grid, at + (4 * side - 2) * unit(axis)), grid.stride))
+            other = wp.dot(within_grid(grid, at + (4 * side - 2) * unit(axis)), grid.stride)
             if fields.readings[other][0] < FILLED[int(has_retired)] and boundary.room[other] >= TRUSTED:
                 return False
     return True

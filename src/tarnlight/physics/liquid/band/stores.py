@@ -9,7 +9,7 @@ import warp as wp
 from numpy.typing import NDArray
 
 from tarnlight.compute.kernels import record
-from tarnlight.physics.liquid.grid import Grid, centre_of, plain, spline_weights
+from tarnlight.physics.liquid.grid import Grid, centre_of, spline_weights
 from tarnlight.physics.liquid.solids.boundary import SEES_ALL, SITE_VOLUME, corner_of, site_within_walls, step_to
 
 RETIRED = 64  # in `shores`; the bits below it are the sides of the shore, lower then upper on each axis
@@ -43,7 +43,7 @@ class Stores:
 
 @wp.func
 def is_retired(stores: Stores, cell: int) -> bool:
-    return stores.shores[plain(cell)] != 0
+    return stores.shores[cell] != 0
 
 
 @wp.func
@@ -75,7 +75,7 @@ def shore_weights() -> NDArray[np.float64]:
 
 @wp.func
 def _neighbour(grid: Grid, cell: int, x: int, y: int, z: int) -> int:
-    return plain(cell + (x - 1) * grid.stride[0] + (y - 1) * grid.stride[1] - 1) + z
+    return (cell + (x - 1) * grid.stride[0] + (y - 1) * grid.stride[1] - 1) + z
 
 
 @wp.func

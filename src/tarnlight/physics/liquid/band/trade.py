@@ -11,7 +11,7 @@ from tarnlight.geometry.solids import normal_of
 from tarnlight.physics.liquid.band.calm import DWELL, Span, is_calm, is_deep, is_reserved
 from tarnlight.physics.liquid.band.stores import RETIRED, Store, Stores, is_retired
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import PAD, Grid, centre_of, face_of, plain, unit, within_grid
+from tarnlight.physics.liquid.grid import PAD, Grid, centre_of, face_of, unit, within_grid
 from tarnlight.physics.liquid.particles import GRAINS, MAXIMA, Bins, Particle, first_in, in_grains, wake_around
 from tarnlight.physics.liquid.solids.boundary import (
     SITE_VOLUME,
@@ -36,7 +36,7 @@ LEAST = 64 / GRAINS  # the volume that particles can be made of
 def _faces(grid: Grid, fields: Fields, cell: int) -> Span:
     faces = Span()
     for axis in range(3):
-        faces[0, axis] = fields.flow[plain(3 * cell + axis)][0]
+        faces[0, axis] = fields.flow[3 * cell + axis][0]
         faces[1, axis] = fields.flow[face_of(grid, cell, axis, 1)][0]
     return faces
 
@@ -214,7 +214,7 @@ def _announce(grid: Grid, tiles: Tiles, boundary: Boundary, stores: Stores, at: 
     for axis in range(3):
         for upper in range(2):
             is_open = boundary.openings[face_of(grid, cell, axis, upper)] > 0.0
-            if is_open and stores.cells[plain(cell + (2 * upper - 1) * grid.stride[axis])].rest < 1.0:
+            if is_open and stores.cells[cell + (2 * upper - 1) * grid.stride[axis]].rest < 1.0:
                 shore |= 1 << (2 * axis + upper)
     stores.shores[cell] = shore
     stores.surplus[cell] = stores.cells[cell].volume - _full(grid, at)

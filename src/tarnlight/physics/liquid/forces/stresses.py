@@ -14,7 +14,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.forces.tension import face_to_air
-from tarnlight.physics.liquid.grid import Grid, face_of, plain
+from tarnlight.physics.liquid.grid import Grid, face_of
 from tarnlight.physics.liquid.pressure.projection import reach_to_air
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.status import Status
@@ -163,12 +163,12 @@ def resistance(grid: Grid, s: Stresses, u: wp.array[float], face: int) -> wp.vec
     """The force with which the liquid around a face resists the velocities `u`, and how that grows with its own."""
     a = face % 3
     own, along = u[face], 3 * grid.stride[a]
-    above, below = s.stretches[face], s.stretches[plain(face - along)]
-    total = above * wp.vec2(own - u[plain(face + along)], 1.0) + below * wp.vec2(own - u[plain(face - along)], 1.0)
+    above, below = s.stretches[face], s.stretches[face - along]
+    total = above * wp.vec2(own - u[face + along], 1.0) + below * wp.vec2(own - u[face - along], 1.0)
     for turn in range(1, 3):
         b, c = (a + turn) % 3, (a + 3 - turn) % 3
         across, other, edge = 3 * grid.stride[b], face - a + b, face - a + c
-        low = (own - u[plain(face - across)]) + (u[plain(other)] - u[plain(other - along)])
-        high = (u[plain(face + across)] - own) + (u[plain(other + across)] - u[plain(other + across - along)])
-        total += s.shears[plain(edge)] * wp.vec2(low, 1.0) + s.shears[plain(edge + across)] * wp.vec2(-high, 1.0)
+        low = (own - u[face - across]) + (u[other] - u[other - along])
+        high = (u[face + across] - own) + (u[other + across] - u[other + across - along])
+        total += s.shears[edge] * wp.vec2(low, 1.0) + s.shears[edge + across] * wp.vec2(-high, 1.0)
     return total

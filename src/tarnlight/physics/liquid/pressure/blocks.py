@@ -6,7 +6,7 @@ and its inner faces are solved exactly afterwards, so every cell ends free of di
 
 import warp as wp
 
-from tarnlight.physics.liquid.grid import Grid, plain
+from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.pressure.multigrid import Hierarchy
 from tarnlight.physics.liquid.solids.boundary import corner_of
 
@@ -16,12 +16,12 @@ def is_merged(heads: wp.array[int], cell: int) -> bool:
     """`heads` gives each cell's block by its first cell, or zero; it is empty while the grid is uniform."""
     if heads.shape[0] == 0:
         return False
-    return heads[plain(cell)] != 0
+    return heads[cell] != 0
 
 
 @wp.func
 def child_of(grid: Grid, head: int, number: int) -> int:
-    return plain(head + wp.dot(corner_of(number), grid.stride))
+    return head + wp.dot(corner_of(number), grid.stride)
 
 
 @wp.func

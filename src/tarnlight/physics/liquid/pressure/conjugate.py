@@ -10,7 +10,7 @@ import warp as wp
 from tarnlight.compute.intrinsics import WARP, on_cuda
 from tarnlight.compute.teams import TEAM, team_sum
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.physics.liquid.grid import Grid, plain
+from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.pressure.blocks import child_of, is_merged, multiply_block
 from tarnlight.physics.liquid.pressure.multigrid import (
     BOOST,
@@ -113,7 +113,7 @@ def try_pressure(
     """Sums the impulses that the V-cycle's result would give the movers."""
     push = Push(-1, wp.spatial_vector())
     for n in range(places[0], places[1], search.lanes):
-        i = plain(search.cells[n])
+        i = search.cells[n]
         push = gather_push(grid, boundary, coupling, push, i, h.result[i][0])
     add_push(coupling.trial, push)
 
@@ -124,7 +124,7 @@ def apply_matrix(
 ) -> None:
     dots = wp.vec4()
     for n in range(places[0], places[1], search.lanes):
-        i = plain(search.cells[n])
+        i = search.cells[n]
         z = h.result[i]
         right = h.right[i]
         product = wp.vec2(0.0, SCREENING * z[1])
@@ -152,7 +152,7 @@ def take_step(coupling: Coupling, search: Search, h: Hierarchy, places: wp.vec2i
     alpha, beta = wp.vec2(pressure.length, repair.length), wp.vec2(pressure.turn, repair.turn)
     norms = wp.vec4()
     for n in range(places[0], places[1], search.lanes):
-        i = plain(search.cells[n])
+        i = search.cells[n]
         z = h.result[i]
         direction = z + wp.cw_mul(beta, search.direction[n])
         response = search.product[n] + wp.cw_mul(beta, search.response[n])

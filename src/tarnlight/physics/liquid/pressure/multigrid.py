@@ -13,7 +13,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.teams import my_eighths, my_octets, octet_sum
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.physics.liquid.grid import Layout, plain
+from tarnlight.physics.liquid.grid import Layout
 from tarnlight.physics.liquid.solids.boundary import corner_of
 from tarnlight.physics.liquid.tiles import Tiles, tile_count
 
@@ -74,14 +74,14 @@ def multiply(row: Row, stride: wp.vec3i, x: wp.array[wp.vec2], i: int) -> wp.vec
     here = x[i]
     total = row.air * here
     for axis in range(3):
-        total += row.low[axis] * (here - x[plain(i - stride[axis])])
-        total += row.high[axis] * (here - x[plain(i + stride[axis])])
+        total += row.low[axis] * (here - x[i - stride[axis]])
+        total += row.high[axis] * (here - x[i + stride[axis]])
     return total
 
 
 @wp.func
 def index_in(level: Level, at: wp.vec3i) -> int:
-    return plain(level.offset + wp.dot(at, level.stride))
+    return level.offset + wp.dot(at, level.stride)
 
 
 @wp.func
@@ -135,7 +135,7 @@ def _descend(h: Hierarchy, fine: Level, coarse: Level, at: wp.vec3i, thread: int
 
 @wp.func
 def _corrected(h: Hierarchy, i: int, parent: int, boost: float) -> wp.vec2:
-    return h.smoothed[plain(i)] + (boost * h.share[plain(i)]) * h.result[plain(parent)]
+    return h.smoothed[i] + (boost * h.share[i]) * h.result[parent]
 
 
 @wp.func

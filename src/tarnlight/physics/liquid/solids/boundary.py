@@ -14,7 +14,7 @@ import warp as wp
 from tarnlight.compute.intrinsics import between, rolled
 from tarnlight.compute.machine import Machine
 from tarnlight.geometry.solids import Solids, nearest_solid, normal_of
-from tarnlight.physics.liquid.grid import Grid, plain
+from tarnlight.physics.liquid.grid import Grid
 
 LAYERS = 6
 Layers: Any = wp.types.vector(LAYERS, float)
@@ -93,7 +93,7 @@ def corner_of(number: int) -> wp.vec3i:
 @wp.func
 def site_index(grid: Grid, site: wp.vec3i) -> int:
     cell = wp.dot(wp.vec3i(site[0] >> 1, site[1] >> 1, site[2] >> 1), grid.stride)
-    return plain(8 * cell + 4 * (site[0] & 1) + 2 * (site[1] & 1) + (site[2] & 1))
+    return 8 * cell + 4 * (site[0] & 1) + 2 * (site[1] & 1) + (site[2] & 1)
 
 
 @wp.func
@@ -137,7 +137,7 @@ def distance_at(boundary: Boundary, point: wp.vec3) -> wp.vec4:
 @wp.func
 def rough_distance(grid: Grid, boundary: Boundary, point: wp.vec3) -> float:
     """The distance at the nearest cell's centre: within 0.87 of the truth."""
-    return boundary.clearance[plain(wp.dot(wp.vec3i(point), grid.stride))]
+    return boundary.clearance[wp.dot(wp.vec3i(point), grid.stride)]
 
 
 @wp.func
@@ -162,7 +162,7 @@ def is_parted(boundary: Boundary, a: wp.vec3, b: wp.vec3) -> bool:
 def home_of(grid: Grid, boundary: Boundary, point: wp.vec3) -> wp.vec3i:
     """The cell that a point of the water belongs to: that of the nearest site on its own side of every solid."""
     at = wp.vec3i(point)
-    if boundary.clearance[plain(wp.dot(at, grid.stride))] > 1.0:
+    if boundary.clearance[wp.dot(at, grid.stride)] > 1.0:
         return at
     sample = distance_at(boundary, point)
     clear = point + normal_of(sample) * wp.clamp(0.2 - sample[3], 0.0, 0.3)

@@ -12,7 +12,7 @@ from tarnlight.compute.workers import add_shared, my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.solids import is_round, pose_of, sample_solid
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, centre_of, face_of, plain, unit
+from tarnlight.physics.liquid.grid import Grid, centre_of, face_of, unit
 from tarnlight.physics.liquid.particles import Bins
 from tarnlight.physics.liquid.solids.boundary import PUSHED, TOUCHED, WALLED, Boundary, is_marked
 from tarnlight.physics.liquid.status import Status
@@ -66,7 +66,7 @@ def add_impulse(sums: wp.array[wp.int64], start: int, value: wp.spatial_vector) 
     for half in range(2):
         for k in range(3):
             if value[3 * half + k] != 0.0:
-                wp.atomic_add(sums, plain(start + 3 * half + k), wp.int64(wp.rint(value[3 * half + k] * ONE)))
+                wp.atomic_add(sums, start + 3 * half + k, wp.int64(wp.rint(value[3 * half + k] * ONE)))
 
 
 @wp.func

@@ -6,7 +6,7 @@ from tarnlight.compute.intrinsics import fetch_halves
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.teams import my_eighths, my_octets, octet_sum
 from tarnlight.geometry.solids import normal_of
-from tarnlight.physics.liquid.grid import Grid, centre_of, face_of, plain, spline, spline_weights, unit, within_grid
+from tarnlight.physics.liquid.grid import Grid, centre_of, face_of, spline, spline_weights, unit, within_grid
 from tarnlight.physics.liquid.solids.boundary import (
     CUT,
     HERE,
@@ -103,7 +103,7 @@ def _marks(grid: Grid, boundary: Boundary, cell: int) -> int:
 @wp.func
 def _site_weight(grid: Grid, boundary: Boundary, at: wp.vec3i, sees: int, step: wp.vec3i, k: int) -> wp.vec2:
     """What a cell reads from site `k` of a neighbour; then that site's volume, if the cell is its home."""
-    index = plain(8 * wp.dot(at + step, grid.stride) + k)
+    index = 8 * wp.dot(at + step, grid.stride) + k
     home, towards = int(boundary.homes[index]), wp.vec3i(step)
     if home != HERE:
         towards += step_to(home)

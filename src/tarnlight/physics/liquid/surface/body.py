@@ -9,7 +9,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.fields import DEEP, Fields
-from tarnlight.physics.liquid.grid import PAD, Grid, plain, spline
+from tarnlight.physics.liquid.grid import PAD, Grid, spline
 from tarnlight.physics.liquid.level import TRACE, TRUSTED, level_at_density
 from tarnlight.physics.liquid.solids.boundary import (
     CUT,
@@ -47,7 +47,7 @@ def nearest_kept(grid: Grid, at: wp.vec3i) -> wp.vec3i:
 
 @wp.func
 def kept_index(grid: Grid, at: wp.vec3i) -> int:
-    return plain(wp.dot(nearest_kept(grid, at), grid.stride))
+    return wp.dot(nearest_kept(grid, at), grid.stride)
 
 
 @wp.func
@@ -91,10 +91,10 @@ def _own_level(boundary: Boundary, fields: Fields, i: int) -> float:
 @wp.func
 def _is_by_water(grid: Grid, fields: Fields, i: int) -> bool:
     """Such a cell is listed whatever came before, so the surface depends on the present state alone."""
-    density = fields.density[plain(i - grid.stride[1])] + fields.density[plain(i + grid.stride[1])]
+    density = fields.density[i - grid.stride[1]] + fields.density[i + grid.stride[1]]
     for x in range(-1, 2):
         for z in range(-1, 2):
-            density += fields.density[plain(i + x * grid.stride[0] + z)]
+            density += fields.density[i + x * grid.stride[0] + z]
     return density > 0.0
 
 
@@ -120,7 +120,7 @@ def copy_levels(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields
                         limits[0] = level_at_density(layers, 0.99 * boundary.room[i])
             if density > 0.0:
                 for axis in range(3):
-                    above = plain(3 * (i + grid.stride[axis]) + axis)
+                    above = 3 * (i + grid.stride[axis]) + axis
                     motion[axis] = 0.5 * density * (fields.faces[3 * i + axis][0] + fields.faces[above][0])
                 motion[3] = density
         body.levels[i] = level
@@ -177,7 +177,7 @@ def infer_levels(
                 known = wp.vec2(wp.clamp(total[0] / total[1], -DEEP, DEEP), surest)
                 if known[0] < body.limits[i][0] or known[0] > body.limits[i][1]:
                     known = wp.vec2(_own_level(boundary, fields, i), 1.0)
-            above = source[plain(i + grid.stride[1])]
+            above = source[i + grid.stride[1]]
             if above[1] == 1.0 and is_seen(sees, wp.vec3i(0, 1, 0)):
                 known[0] = wp.max(known[0], above[0])  # water wets what it lies on
         target[i] = known

@@ -3,7 +3,7 @@
 import warp as wp
 
 from tarnlight.compute.intrinsics import between, fetch, least, most
-from tarnlight.physics.liquid.grid import Grid, plain, spline_weights
+from tarnlight.physics.liquid.grid import Grid, spline_weights
 from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary, step_to
 from tarnlight.physics.liquid.surface.body import Body, kept_index, level_of, nearest_kept, wetness_of
 
@@ -101,7 +101,7 @@ def wetness_from(grid: Grid, boundary: Boundary, body: Body, home: wp.vec3i, poi
 @wp.func
 def wetness_near(grid: Grid, boundary: Boundary, body: Body, home: wp.vec3i, point: wp.vec3) -> float:
     """The same, and quicker where there is no solid."""
-    if (boundary.sees[kept_index(grid, wp.vec3i(point))] & boundary.sees[plain(wp.dot(home, grid.stride))]) != SEES_ALL:
+    if (boundary.sees[kept_index(grid, wp.vec3i(point))] & boundary.sees[wp.dot(home, grid.stride)]) != SEES_ALL:
         return wetness_from(grid, boundary, body, home, point)
     column, y = column_through(grid, point), int(point[1])
     layers = wp.vec3(
@@ -118,7 +118,7 @@ def layer_range(grid: Grid, boundary: Boundary, body: Body, low: wp.vec3i, high:
     for x in range(low[0], high[0] + 1):
         row = x * grid.stride[0] + nearest_kept(grid, wp.vec3i(y))[1] * grid.stride[1]
         for z in range(low[2], high[2] + 1):
-            sees, wetness = boundary.sees[plain(row + z)], fetch(body.wetness, row + z)
+            sees, wetness = boundary.sees[row + z], fetch(body.wetness, row + z)
             all_see &= sees
             driest = least(driest, wp.where(sees != 0, wetness, 2.0))
             wettest = most(wettest, wetness)

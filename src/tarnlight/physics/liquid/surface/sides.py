@@ -5,7 +5,7 @@ import warp as wp
 from tarnlight.compute.kernels import record
 from tarnlight.geometry.solid_packer import THINNEST
 from tarnlight.geometry.solids import normal_of
-from tarnlight.physics.liquid.grid import Grid, centre_of, plain
+from tarnlight.physics.liquid.grid import Grid, centre_of
 from tarnlight.physics.liquid.solids.boundary import (
     CRACK,
     NOWHERE,
@@ -86,7 +86,7 @@ def _home(grid: Grid, boundary: Boundary, point: wp.vec3) -> wp.vec3i:
     inside = within_walls(grid, point)
     home = home_of(grid, boundary, inside)
     if int(boundary.homes[site_index(grid, wp.vec3i(2.0 * inside))]) == NOWHERE and home == wp.vec3i(inside):
-        owned = boundary.owned[plain(wp.dot(home, grid.stride))]
+        owned = boundary.owned[wp.dot(home, grid.stride)]
         stand = normal_of(open_site(grid, boundary, 2 * home + corner_of(owned >> 8)))
         if owned != 0 and distance_at(boundary, inside)[3] > CRACK and is_parted(boundary, inside, stand):
             return wp.vec3i()

@@ -4,7 +4,7 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.grid import Grid, plain, unit
+from tarnlight.physics.liquid.grid import Grid, unit
 from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary, is_seen
 from tarnlight.physics.liquid.surface.body import Body, nearest_kept
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
@@ -43,7 +43,7 @@ def _beside(around: Around, step: wp.vec3i) -> int:
     if around.sees != SEES_ALL and not is_seen(around.sees, step):
         way = wp.vec3i(0, wp.where(is_seen(around.sees, wp.vec3i(0, step[1], 0)), step[1], 0), 0)
     offset = wp.dot(wp.max(way, wp.vec3i()), around.above) - wp.dot(wp.min(way, wp.vec3i()), around.below)
-    return plain(around.cell + offset)
+    return around.cell + offset
 
 
 @wp.func
@@ -60,9 +60,7 @@ def calm(
     for n in range(start, end, step):
         i = cell_at(grid, tiles, n)
         here, change, steepness = source[i], float(0.0), float(0.0)
-        if _is_shore(here) or (
-            here > 0.0 and source[plain(i + grid.stride[1])] < 0.75
-        ):  # or full, just under the surface
+        if _is_shore(here) or (here > 0.0 and source[i + grid.stride[1]] < 0.75):  # or full, just under the surface
             around = _around(grid, boundary, place_at(tiles, n), i)
             for x in range(-1, 2):
                 for z in range(-1, 2):

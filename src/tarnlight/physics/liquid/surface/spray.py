@@ -11,7 +11,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.bricks import ROW, SIDE, brick_number
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.physics.liquid.grid import Grid, centre_of, plain, unit
+from tarnlight.physics.liquid.grid import Grid, centre_of, unit
 from tarnlight.physics.liquid.particles import Bins, first_in, particle_count
 from tarnlight.physics.liquid.solids.boundary import HERE, SITE_VOLUME, Boundary, is_seen, step_to
 from tarnlight.physics.liquid.surface.body import Body, kept_index
@@ -95,8 +95,8 @@ def _neighbours(
         row = wp.dot(home + step_to(3 * n + 1), grid.stride)
         seen = sees >> (3 * n)
         for j in range(first_in(bins, row - 1), first_in(bins, row + 2)):
-            r = bins.particles[plain(j)].position - position
-            weight = bins.particles[plain(j)].volume * _bump(wp.dot(r, metric * r))
+            r = bins.particles[j].position - position
+            weight = bins.particles[j].volume * _bump(wp.dot(r, metric * r))
             if (seen & 7) != 7 and ((seen >> (bins.homes[j] - row + 1)) & 1) == 0:
                 weight = 0.0
             total += weight
@@ -121,8 +121,8 @@ def shape_blobs(
         spray.count[0] = 0
     start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
-        spray.strengths[plain(i)] = 0.0
-        cell = plain(bins.homes[plain(i)])
+        spray.strengths[i] = 0.0
+        cell = bins.homes[i]
         if body.wetness[cell] > SUNKEN:
             continue
         position, home = bins.particles[i].position, coordinates(grid.size, cell)
@@ -160,7 +160,7 @@ def shape_blobs(
 def list_blobs(first: int, grid: Grid, tiles: Tiles, bins: Bins, spray: Spray) -> None:
     start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
-        if spray.strengths[plain(i)] > 0.0:
+        if spray.strengths[i] > 0.0:
             spray.listed[take_number(spray.count, 0)] = i
 
 

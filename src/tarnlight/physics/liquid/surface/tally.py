@@ -10,7 +10,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.geometry.bricks import SIDE, WATER, BrickField, node_index
 from tarnlight.physics.liquid.band.stores import Stores
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import PAD, Grid, Layout, centre_of, plain, unit
+from tarnlight.physics.liquid.grid import PAD, Grid, Layout, centre_of, unit
 from tarnlight.physics.liquid.particles import GRAINS, Bins, first_in
 from tarnlight.physics.liquid.solids.boundary import (
     SITE_VOLUME,
@@ -47,14 +47,14 @@ class Books:
 
 @wp.func
 def block_number(books: Books, block: wp.vec3i) -> int:
-    return plain((block[0] * books.size[1] + block[1]) * books.size[2] + block[2])
+    return (block[0] * books.size[1] + block[1]) * books.size[2] + block[2]
 
 
 @wp.func
 def entries_of(books: Books, number: int) -> Entries:
     entries = Entries()
     for n in range(ENTRIES):
-        entries[n] = float(books.entries[plain(ENTRIES * number + n)]) * (1.0 / GRAINS)
+        entries[n] = float(books.entries[ENTRIES * number + n]) * (1.0 / GRAINS)
     return entries
 
 
@@ -92,7 +92,7 @@ def tally_water(
         )  # to the blocks that it touches
         held, beyond = float(0.0), wp.vec3()
         for p in range(first_in(bins, i), first_in(bins, i + 1)):
-            volume, offset = bins.particles[plain(p)].volume, bins.particles[plain(p)].position - centre_of(at)
+            volume, offset = bins.particles[p].volume, bins.particles[p].position - centre_of(at)
             out = wp.cw_div(wp.cw_mul(offset, wp.vec3(way)) - wp.vec3(0.5), PITCH) + wp.vec3(0.5)
             held += volume
             beyond += volume * wp.vec3(most(out[0], 0.0), most(out[1], 0.0), most(out[2], 0.0))
@@ -176,7 +176,7 @@ def tally_drawn(
     start, end, step = my_cells(tiles, first + wp.tid(), _parts())
     for n in range(start, end, step):
         at, part = place_by_tile(tiles, n // _parts()), n % _parts()
-        i = plain(wp.dot(at, grid.stride))
+        i = wp.dot(at, grid.stride)
         if fields.density[i] == 0.0 or _room(boundary, i) == 0.0:
             continue
         corner = REFINE * (at - wp.vec3i(PAD)) + wp.vec3i(1)

@@ -14,7 +14,7 @@ from tarnlight.geometry.froth import PATCH
 from tarnlight.geometry.motes import Mote
 from tarnlight.optics.looks import BUBBLE, DROP
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import PAD, Grid, plain
+from tarnlight.physics.liquid.grid import PAD, Grid
 from tarnlight.physics.liquid.particles import Bins, Particle, first_in
 from tarnlight.physics.liquid.solids.boundary import NEAR_SOLID, Boundary, distance_at, is_marked
 from tarnlight.physics.liquid.solids.collisions import Flight, stop_at_walls
@@ -75,13 +75,13 @@ def count_births(
     laws = pool.laws[0]
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
-        cell, count = plain(wp.dot(place_by_tile(tiles, n), grid.stride)), int(0)
+        cell, count = wp.dot(place_by_tile(tiles, n), grid.stride), int(0)
         if fields.density[cell] > 0.02 and fields.grip[cell] < DEEPEST:
             key = combine(pool.tick[0].key, cell)
             speaker = _speaker(bins, cell, key)
             if speaker >= 0:
-                is_deep = fields.grip[plain(cell - PAD * grid.stride[1])] > 1.0
-                excess = _excess(laws, bins.particles[plain(speaker)], fields.grip[cell], is_deep)
+                is_deep = fields.grip[cell - PAD * grid.stride[1]] > 1.0
+                excess = _excess(laws, bins.particles[speaker], fields.grip[cell], is_deep)
                 expected = YIELD * laws.amount * excess * status[0].dt * wp.min(fields.density[cell], 1.0)
                 if expected > 0.0:
                     count = int(wp.min(expected + uniform(key, 1), float(MOST)))
@@ -133,11 +133,11 @@ def give_birth(
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
         if counts[n] != wp.uint8(0):
-            cell, earlier = plain(wp.dot(place_by_tile(tiles, n), grid.stride)), int(0)
+            cell, earlier = wp.dot(place_by_tile(tiles, n), grid.stride), int(0)
             for other in range(n - n % TILE_CELLS, n):
                 earlier += int(counts[other])
             key = combine(pool.tick[0].key, cell)
-            parent = bins.particles[plain(_speaker(bins, cell, key))]
+            parent = bins.particles[_speaker(bins, cell, key)]
             surface = surface_near(grid, boundary, fields, place_by_tile(tiles, n), parent.position)
             room = float(1.0)
             if is_marked(boundary, cell, NEAR_SOLID):

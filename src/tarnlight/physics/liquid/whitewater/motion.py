@@ -11,7 +11,7 @@ from tarnlight.geometry.froth import PATCH
 from tarnlight.geometry.motes import Mote
 from tarnlight.optics.looks import BUBBLE, DROP
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, plain
+from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.solids.boundary import NEAR_SOLID, Boundary, distance_at, is_marked
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles
@@ -102,7 +102,7 @@ def _move(grid: Grid, boundary: Boundary, fields: Fields, pool: Pool, status: wp
         look == DROP and surface[3] < 0.0 and wp.length_sq(flight.velocity - mote.velocity) > 0.0
     ):  # it wets what it hits
         look = GONE
-    if is_marked(boundary, plain(wp.dot(wp.vec3i(flight.position), grid.stride)), NEAR_SOLID):
+    if is_marked(boundary, wp.dot(wp.vec3i(flight.position), grid.stride), NEAR_SOLID):
         look = wp.where(distance_at(boundary, flight.position)[3] < 0.0, GONE, look)
     if look == GONE:
         pool.motes[i] = Mote()

@@ -7,7 +7,7 @@ import warp as wp
 from tarnlight.compute.free_list import FreeList
 from tarnlight.geometry.motes import Mote
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, Layout, plain
+from tarnlight.physics.liquid.grid import Grid, Layout
 from tarnlight.physics.liquid.level import depth_at
 from tarnlight.physics.liquid.solids.boundary import (
     NEAR_SOLID,
@@ -83,7 +83,7 @@ def laws_of(layout: Layout, liquid: types.Liquid, gravity: float) -> tuple[objec
 
 @wp.func
 def home_at(grid: Grid, boundary: Boundary, position: wp.vec3) -> wp.vec3i:
-    if is_marked(boundary, plain(wp.dot(wp.vec3i(position), grid.stride)), NEAR_SOLID):
+    if is_marked(boundary, wp.dot(wp.vec3i(position), grid.stride), NEAR_SOLID):
         return home_of(grid, boundary, position)
     return wp.vec3i(position)
 
@@ -92,14 +92,14 @@ def home_at(grid: Grid, boundary: Boundary, position: wp.vec3) -> wp.vec3i:
 def surface_near(grid: Grid, boundary: Boundary, fields: Fields, home: wp.vec3i, position: wp.vec3) -> wp.vec4:
     """The direction into the water, then the depth."""
     point = at_home(position, home)
-    depth, sees = depth_at(grid, boundary, fields, home, point), boundary.sees[plain(wp.dot(home, grid.stride))]
+    depth, sees = depth_at(grid, boundary, fields, home, point), boundary.sees[wp.dot(home, grid.stride)]
     low, slope = wp.vec3i(point - wp.vec3(0.5)), wp.vec3(0.0, -1.0e-3, 0.0)
     for corner in range(wp.where(wp.abs(depth) < 1.45, 8, 0)):
         step = wp.vec3i(corner & 1, (corner >> 1) & 1, corner >> 2)
         if sees == SEES_ALL or is_seen(sees, low + step - home):
             near = wp.vec3(1.0) - wp.abs(point - wp.vec3(low + step) - wp.vec3(0.5))
             across = wp.vec3(near[1] * near[2], near[0] * near[2], near[0] * near[1])
-            rise = fields.grip[plain(wp.dot(low + step, grid.stride))] - depth
+            rise = fields.grip[wp.dot(low + step, grid.stride)] - depth
             slope += wp.cw_mul(2.0 * wp.vec3(step) - wp.vec3(1.0), across) * rise
     slope = wp.normalize(slope)
     return wp.vec4(slope[0], slope[1], slope[2], depth)
@@ -108,7 +108,7 @@ def surface_near(grid: Grid, boundary: Boundary, fields: Fields, home: wp.vec3i,
 @wp.func
 def fly(grid: Grid, boundary: Boundary, position: wp.vec3, velocity: wp.vec3, step: wp.vec3, dt: float) -> Flight:
     """Through neither walls nor solids, as the liquid's own particles go."""
-    is_near = is_marked(boundary, plain(wp.dot(wp.vec3i(position), grid.stride)), NEAR_SOLID)
+    is_near = is_marked(boundary, wp.dot(wp.vec3i(position), grid.stride), NEAR_SOLID)
     if is_near or (boundary.solids.items.shape[0] > 0 and wp.length(step) > 1.0):
         return fly_among_solids(grid, boundary, Flight(position, velocity, step, -1), dt)
     return stop_at_walls(grid, Flight(position + step, velocity, step, -1))
