@@ -101,14 +101,20 @@ def balance_blocks(books: Books) -> None:
 
 
 @wp.func
-def _shifts_in_layer(books: Books, point: wp.vec3, y: int) -> wp.vec4:
-    low, total = wp.vec3i(point), wp.vec4()
+def _among_blocks(node: wp.vec3i) -> wp.vec3:
+    return wp.abs(node_position(node) * (1.0 / float(BLOCK)) - wp.vec3(0.5))
+
+
+@wp.func
+def _shift_in_layer(books: Books, foot: wp.vec3, y: int, common: float, even: float) -> wp.vec2:
+    """Times an area, and then that area."""
+    low, total = wp.vec3i(foot), wp.vec4()
     for x in range(2):
         for z in range(2):
             block = wp.min(wp.vec3i(low[0] + x, y, low[2] + z), books.size - wp.vec3i(1))
-            weight = wp.abs((float(low[0] + 1 - x) - point[0]) * (float(low[2] + 1 - z) - point[2]))
+            weight = wp.abs((float(low[0] + 1 - x) - foot[0]) * (float(low[2] + 1 - z) - foot[2]))
             total += weight * fetch4(books.shifts, block_number(books, block))
-    return total
+    return wp.vec2(total[0] + common * total[1] + even * total[2], total[2] + 1.0e-9)
 
 
 @wp.func
@@ -133,21 +139,24 @@ def shift_nodes(first: int, books: Books, pool: Pool, field: BrickField) -> None
     for item in range(start, end, step):
         slot, x, z, signs = item // (ROW * ROW), item % ROW, (item // ROW) % ROW, int(0)
         corner, by_solid = corner_node(pool, slot), pool.corners[slot][3] == BY_SOLID
-        layer, below, above = int(-1), wp.vec4(), wp.vec4()
+        foot = _among_blocks(corner + wp.vec3i(x, 0, z))
+        layer = int(foot[1])
+        below = _shift_in_layer(books, foot, layer, common, even)
+        above = _shift_in_layer(books, foot, layer + 1, common, even)
         for y in range(ROW):
-            at, value = wp.vec3i(x, y, z), float(field.values[node_index(slot, x, y, z)])
-            point = wp.abs(node_position(corner + at) * (1.0 / float(BLOCK)) - wp.vec3(0.5))
-            if layer != int(point[1]):
-                layer = int(point[1])
-                below = _shifts_in_layer(books, point, layer)
-                above = _shifts_in_layer(books, point, layer + 1)
+            at, node = wp.vec3i(x, y, z), node_index(slot, x, y, z)
+            height, value = _among_blocks(corner + at)[1], float(field.values[node])
+            if int(height) > layer:
+                layer += 1
+                below = wp.vec2(above)
+                above = _shift_in_layer(books, foot, layer + 1, common, even)
             if not by_solid or is_free(pool, field, slot, at):
-                near = wp.lerp(below, above, point[1] - float(layer))
-                shift = least(most(even + (near[0] + common * near[1]) / (near[2] + 1.0e-9), -MOST_SHIFT), MOST_SHIFT)
+                near = wp.lerp(below, above, height - float(layer))
+                shift = least(most(near[0] / near[1], -MOST_SHIFT), MOST_SHIFT)
                 shifted = value - shift * (TRIAL * float(REFINE) * field.spacing)
                 if (shifted < 0.0) != (value < 0.0) and not _may_cross(field, corner + at):
                     shifted = 1.0e-3 * value
                 value = shifted
-                field.values[node_index(slot, x, y, z)] = value
+                field.values[node] = value
             signs |= wp.where(value < 0.0, 1 << y, 0)
         pool.signs[slot * COLUMNS + (z + 1) * APRON + x + 1] = signs
