@@ -43,6 +43,7 @@ class Optics:
     spectra: Spectra
     lights: Lights
     foam: Foam
+    bed: float  # the y of the liquid's lower bound
 
 
 class Scenery:
@@ -146,6 +147,7 @@ class Scenery:
             return
         if self._liquid is None or self._liquid.surface.field.values.ptr != field.values.ptr:
             self._liquid, self._foam, self._described = LiquidFrame(self.tables, field), None, -1
+            self.optics.bed = field.lower[1]
         if self._described != self.revision:
             self._liquid.describe(len(self.placed), self.scene.liquid.ripples, self.seed)
             self._described = self.revision

@@ -8,6 +8,7 @@ from tarnlight.geometry.foam import foam_at
 from tarnlight.geometry.surface import BLURRED, SEES_ALL, SEES_GLASS, TRACKED, WET, Ray, Surface
 from tarnlight.optics import dielectric, microfacet
 from tarnlight.optics.directions import FAR, frame_about, reflect
+from tarnlight.optics.lens import footprint
 from tarnlight.optics.materials import AIR, WATER, Material, Medium
 from tarnlight.optics.spectrum import chain_color, water_color
 from tarnlight.render.paths import Path, Paths, branch_slot, store_path
@@ -17,6 +18,8 @@ from tarnlight.trace.queue import Queue, enqueue
 
 VISIBLE_SPREAD = 1.35  # the change of index from 450 to 650 nm, over that from the F to the C line
 SLIGHT, FAINT = 0.06, 0.2  # shares of the light at a boundary
+GREEN = 0.35  # the `bend` of the light that water lets through
+LEVEL = 0.7  # the least upward part of the normal of water that lies on its bed
 THINNED = 3
 SURE_EVENTS, SURVIVAL = 12, 0.9  # a longer chain plays roulette, which ends light that is trapped by total reflection
 
@@ -179,11 +182,17 @@ def _leaving(c: Contact, side: float, wi: wp.vec3, media: int, alpha: float) -> 
 
 
 @wp.func
-def _boundary(optics: Optics, c: Contact, material: Material, path: Path, cos_in: float) -> Boundary:
+def _boundary(optics: Optics, view: View, c: Contact, material: Material, path: Path, cos_in: float) -> Boundary:
     """For a path whose `media` are already those beyond it."""
     is_sheet = material.medium == AIR
     beyond = wp.where(material.medium > WATER, medium_of(path.media, c.flags), wp.where(c.medium == WATER, AIR, WATER))
-    near, far = optics.materials.media[c.medium], optics.materials.media[beyond]
+    near = optics.materials.media[c.medium]
+    far = optics.materials.media[beyond]
+    if real_time(view) and material.medium == WATER and c.medium == AIR and c.normal[1] > LEVEL:
+        # Colours that part too little on the way to the bed to be told apart would only fray the caustics there.
+        is_plain = far.spread * (c.point[1] - optics.bed) < view.now[0].grain * footprint(view.now[0].lens, c.point)
+        far.ior += wp.where(is_plain, GREEN * far.spread, 0.0)
+        far.spread = wp.where(is_plain, 0.0, far.spread)
     bend = optics.spectra.bends[path.band]
     eta = wp.where(is_sheet, material.ior / near.ior, (far.ior + bend * far.spread) / (near.ior + bend * near.spread))
     cos_out = dielectric.refracted_cosine(cos_in, eta)
@@ -248,7 +257,7 @@ def follow_specular(
     else:
         if material.medium > WATER:
             path.media = wp.where(c.front, (path.media << 8) | material.medium, _without(path.media, material.medium))
-        b = _boundary(optics, c, material, path, cos_in)
+        b = _boundary(optics, view, c, material, path, cos_in)
         # In real time the last branch is kept for a reflection that shows.
         worthy = b.share < 1.0 and (not real_time(view) or path.splits == 0 or b.share > SLIGHT)
         if slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches and worthy:

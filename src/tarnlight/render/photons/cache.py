@@ -24,10 +24,10 @@ kernel_module(__name__)
 
 NODE_BYTES, SUM_BYTES = 2 * (8 + 8), 24
 FINEST, OCTAVES = 1.25, 4  # the nodes' spacing runs from this many pixels through this many doublings
-OVERLAP = 1.15  # spacing over footprint: enough for a lattice of photons to sum to an even light
+OVERLAP = 1.0  # spacing over footprint: enough for a lattice of photons to sum to an even light
 THICKNESS = 4.0  # of the slab that a node speaks for, in spacings
 UNITS = float(1 << 40)  # of the integer sums, in the flux of all aims
-DRIFT = 6.0  # m/s: a node that a pattern this fast crosses within a pass keeps next to no history
+DRIFT = 12.0  # m/s: a node that a pattern this fast crosses within a pass keeps next to no history
 LONGEST = 64.0  # passes of history
 AGEING = 64.0  # a node's age is this many times minus the log of the weight left to its last photon
 FADED = 250  # and at this age it is dropped
