@@ -16,13 +16,17 @@ template <class T> CUDA_CALLABLE inline T* address(const array_t<T>& a, int i) {
     a.data + i, sizeof(T) % 8 ? alignof(T) : sizeof(T) % 16 ? 8 : 16); }
 template <class T> CUDA_CALLABLE inline T load(T* at, const array_t<T>&, int) { return *at; }
 template <class T> CUDA_CALLABLE inline void array_store(const array_t<T>& a, int i, T v) { *address(a, i) = v; } }"""
+_LOOSE = "-ffp-contract=fast -freciprocal-math -fno-signed-zeros -mreassociate"
 _PLAIN_ARRAYS = wp.ModuleBuildOptions(extra_cuda_preamble=_INDEXING, extra_cpu_preamble=_INDEXING)
 
 
-def kernel_module(name: str, *, fast_math: bool = True, block: int = BLOCK, hasty: bool = False) -> None:
+def kernel_module(
+    name: str, *, fast_math: bool = True, block: int = BLOCK, hasty: bool = False, loose: bool = False
+) -> None:
     """Call with `__name__` at the top of a file that holds kernels. It leaves users' own Warp settings alone.
 
     `hasty` skips those of CUDA's optimisations that take minutes on deeply nested loops. The CPU's code is the same.
+    `loose` lets the CPU's compiler fuse and reorder arithmetic, which shortens the long chains along a ray by a tenth.
     """
     options = {
         "enable_backward": False,
@@ -31,6 +35,7 @@ def kernel_module(name: str, *, fast_math: bool = True, block: int = BLOCK, hast
         "block_dim": block,
         "max_unroll": 4,
         "extra_build_options": _PLAIN_ARRAYS,
+        "cpu_compiler_flags": f"{wp.config.cpu_compiler_flags or '-march=native'} {_LOOSE}" if loose else None,
     }
     wp.get_module(name).options.update(options, **({"optimization_level": 2} if hasty else {}))
     _blocks[name] = block

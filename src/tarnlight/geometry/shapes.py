@@ -82,11 +82,16 @@ def _unit_shape(kind: int, o: wp.vec3, d: wp.vec3) -> wp.vec4:
 
 
 @wp.func
-def _intersect_shape(shapes: Shapes, i: int, tag: int, ray: Ray, span: wp.vec2) -> wp.vec4:
+def _distance_to(shapes: Shapes, i: int, tag: int, ray: Ray, span: wp.vec2) -> float:
     if (tag & ALIGNED) != 0:
-        return wp.vec4(_first_ahead(span), 0.0, 0.0, 0.0)
+        return _first_ahead(span)
     o, d = local_ray(shapes.instances, i, ray)
-    return wp.vec4(_unit_shape(tag & KIND, o, d)[3], 0.0, 0.0, 0.0)
+    return _unit_shape(tag & KIND, o, d)[3]
+
+
+@wp.func
+def _intersect_shape(shapes: Shapes, i: int, tag: int, ray: Ray, span: wp.vec2) -> wp.vec4:
+    return wp.vec4(_distance_to(shapes, i, tag, ray, span), 0.0, 0.0, 0.0)
 
 
 _search = nearest_instance(Shapes, _intersect_shape)

@@ -76,9 +76,9 @@ def sample_object(lights: Lights, light: Light, u: wp.vec2) -> tuple[wp.vec3, wp
         normal = wp.cross(a[1], a[2]) * d[0] + wp.cross(a[2], a[0]) * d[1] + wp.cross(a[0], a[1]) * d[2]
         return light.position + light.axes * d, normal * (4.0 * wp.PI)
     triangle, rest = pick(lights.cumulative, light.first, light.count, u[0])
-    c = lights.corners[triangle] * wp.transpose(light.axes)
-    point = light.position + wp.lerp(c[0], wp.lerp(c[1], c[2], u[1]), wp.sqrt(rest))
-    return point, wp.normalize(wp.cross(c[1] - c[0], c[2] - c[0])) * light.area
+    c = lights.corners[triangle]
+    point = light.position + light.axes * wp.lerp(c[0], wp.lerp(c[1], c[2], u[1]), wp.sqrt(rest))
+    return point, wp.normalize(wp.cross(light.axes * (c[1] - c[0]), light.axes * (c[2] - c[0]))) * light.area
 
 
 @wp.func
@@ -210,13 +210,12 @@ def power_heuristic(density: float, other: float) -> float:
 def distant_radiance(lights: Lights, direction: wp.vec3, density: float, blur: float) -> wp.vec3:
     """Suns and peaks, for a ray that a surface chose with `density`. A disc is widened to the cap `blur`."""
     total = wp.vec3()
+    if lights.sky.peaks.shape[0] > 0:
+        peak = sky_peaks(lights.sky, direction)
+        total = xyz(peak) * power_heuristic(density, peak[3])
     for i in range(lights.distant[0]):
         light = lights.all[i]
-        if light.kind == PEAKS:
-            peak = sky_peaks(lights.sky, direction)
-            total += xyz(peak) * power_heuristic(density, peak[3])
-        elif light.cap > 0.0:
-            cap = wp.max(light.cap, blur)
-            if 0.5 * wp.length_sq(direction + light.direction) < cap:
-                total += light.color * (power_heuristic(density, 1.0 / (wp.TAU * cap)) / (wp.PI * cap * (2.0 - cap)))
+        cap = wp.max(light.cap, blur)
+        if light.kind == SUN and light.cap > 0.0 and 0.5 * wp.length_sq(direction + light.direction) < cap:
+            total += light.color * (power_heuristic(density, 1.0 / (wp.TAU * cap)) / (wp.PI * cap * (2.0 - cap)))
     return total

@@ -91,7 +91,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
         if wp.max(brought) > 0.0:
             paths.pending[slot] = pack_color(wp.cw_mul(brought, path.weight), 0)
             shadow = join(light.direction, light.distance)
-    patience = wp.where(real_time(view), 1.0 / float(1 + path.rough), 3.0)  # roulette spares weights over its inverse
+    patience = wp.where(real_time(view), 1.0 / float(1 + path.rough), 2.0)  # roulette spares weights over its inverse
     survival = wp.clamp(wp.max(wp.abs(path.weight)) * patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))
     ray.reach = 0.0
     if uniform(key, 1) < survival:

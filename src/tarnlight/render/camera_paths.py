@@ -34,7 +34,7 @@ from tarnlight.render.view import RAINBOW, SCOUT_STEP, View, centre_of, flat, in
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share, plant_hit, set_aside
 from tarnlight.trace.tracer import Shading, trace_paths
 
-kernel_module(__name__)
+kernel_module(__name__, loose=True)
 
 BRANCHES = 3  # a path and the reflections that it sheds at its first two boundaries
 SLOT_BYTES = path_store.SLOT_BYTES + 24

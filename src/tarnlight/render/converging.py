@@ -24,7 +24,7 @@ from tarnlight.render.view import View, flat, inside, pixel_at
 from tarnlight.trace.queue import Queue, my_share_aside
 from tarnlight.trace.tracer import Shading
 
-kernel_module(__name__)
+kernel_module(__name__, loose=True)
 
 
 @wp.kernel(cuda_max_registers=128)

@@ -34,7 +34,7 @@ from tarnlight.render.view import View, centre_of, flat, inside, padded_pixels, 
 from tarnlight.trace.queue import Queue, my_share_aside
 from tarnlight.trace.tracer import Shading
 
-kernel_module(__name__)
+kernel_module(__name__, loose=True)
 
 NODES_A_PHOTON, FEWEST_NODES = 3.5, 1 << 19  # that the cache of caustics starts with
 DARKEST = 0.004  # the least albedo that is divided by

@@ -40,7 +40,7 @@ def _pick(queue: Queue, later: meshes.Meshes, slot: int) -> None:
 
 def _module_for(name: str) -> str:
     """Each pass has a Warp module to itself, so that a scene compiles only the kinds it holds."""
-    kernel_module(f"{__name__}.{name}", block=BLOCK)
+    kernel_module(f"{__name__}.{name}", block=BLOCK, loose=True)
     return f"{__name__}.{name}"
 
 

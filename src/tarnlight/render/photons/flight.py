@@ -21,7 +21,7 @@ from tarnlight.render.transport import Event, delivered, foam_on, follow_specula
 from tarnlight.render.view import View, real_time
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share
 
-kernel_module(__name__)
+kernel_module(__name__, loose=True)
 
 # Irrational steps, in 32 bits: one over the plastic number, its square, and the fraction of the root of two.
 PLASTIC, PLASTIC_SQUARED, ROOT_TWO = wp.uint32(0xC13FA9A9), wp.uint32(0x91E10DA5), wp.uint32(0x6A09E667)
