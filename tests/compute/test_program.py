@@ -6,6 +6,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
+from tarnlight.compute.tasks import Tasks
 
 kernel_module(__name__)
 
@@ -80,3 +81,26 @@ def test_every_tile_of_every_branch_runs_once(device):
     program.run()
     for values in outputs:
         assert (values.numpy() == np.arange(70) // 10).all()
+
+
+@wp.kernel
+def add_slowly(first: int, source: wp.array[int], target: wp.array[int]):
+    total = target[first + wp.tid()]
+    for _ in range(2000):
+        total = (total + source[first + wp.tid()]) % 1_000_003
+    target[first + wp.tid()] = total
+
+
+def test_a_task_waits_for_those_that_it_follows(machine):
+    start, left, right, end = (machine.zeros(4096, int) for _ in range(4))
+    tasks = Tasks(machine, "diamond")
+    tasks.first.call(start.fill_, 1)
+    sides = tasks.add(urgent=True), tasks.add()
+    for side, values in zip(sides, (left, right), strict=True):
+        side.spread(add_slowly, 4096, start, values)
+    joined = tasks.add(*sides)
+    for values in left, right:
+        joined.spread(add_slowly, 4096, values, end)
+    tasks.run()
+    machine.wait()
+    assert (end.numpy() == 2 * 2000 * 2000 % 1_000_003).all()

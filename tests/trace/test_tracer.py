@@ -103,6 +103,13 @@ def test_a_mesh_shades_shadows_and_glows_like_the_same_box(device, cube, materia
     assert mesh == pytest.approx(box, rel=0.02)
 
 
+def test_a_camera_inside_a_glass_model_sees_its_absorption(device, cube):
+    tinted = tl.Material(transmission=1, absorption=(0.5, 0.1, 0))
+    lamp = tl.Object(shape=tl.Box(size=(9, 9, 2)), position=(0, 0, 3), material=matte(0, emission=(1, 1, 1)))
+    scene = tl.Scene(camera=CAMERA, objects=[lamp, tl.Object(shape=cube, scale=(20, 20, 20), material=tinted)])
+    assert color(device, scene, 15, 4)[7, 7] == pytest.approx(np.exp(-2 * np.array(tinted.absorption)), rel=0.01)
+
+
 def test_a_smooth_mesh_has_the_normals_of_its_sphere(device, tmp_path):
     trimesh.creation.icosphere(3).export(tmp_path / "ball.obj")
     ball, mesh = (

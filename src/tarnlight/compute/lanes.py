@@ -70,3 +70,26 @@ def fetch_pairs(pairs: wp.array[wp.vec2], start: int) -> Lanes:
 )
 def add_row(sums: wp.array[wp.int64], start: int, a: Lanes, row: int, count: int) -> None:
     """Adds the first `count` of a row of four lanes, whose others must be zero. It is atomic on a GPU alone."""
+
+
+_FOUR = (
+    "typedef float V __attribute__((ext_vector_type(4))); V x = __builtin_bit_cast(V, a), y = __builtin_bit_cast(V, b);"
+)
+
+
+@wp.func_native(either("return wp::min(a, b);", _FOUR + "return __builtin_bit_cast(wp::vec4, x < y ? x : y);"))
+def least4(a: wp.vec4, b: wp.vec4) -> wp.vec4: ...
+
+
+@wp.func_native(either("return wp::max(a, b);", _FOUR + "return __builtin_bit_cast(wp::vec4, x > y ? x : y);"))
+def most4(a: wp.vec4, b: wp.vec4) -> wp.vec4: ...
+
+
+@wp.func_native(
+    either(
+        "return (a[0] <= b[0]) | (a[1] <= b[1]) << 1 | (a[2] <= b[2]) << 2 | (a[3] <= b[3]) << 3;",
+        _FOUR + "return __builtin_reduce_or((x <= y) & decltype(x <= y){1, 2, 4, 8});",
+    )
+)
+def at_most(a: wp.vec4, b: wp.vec4) -> int:
+    """A bit for each place where `a` is no more than `b`."""

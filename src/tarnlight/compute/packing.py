@@ -2,14 +2,16 @@
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import least, most
+
 HALF_MAX = 65000.0
 OCTAHEDRAL_STEPS = 32767.0
 
 
 @wp.func
 def pack_halves(a: float, b: float) -> int:
-    low = wp.cast(wp.float16(wp.clamp(a, -HALF_MAX, HALF_MAX)), wp.uint16)
-    high = wp.cast(wp.float16(wp.clamp(b, -HALF_MAX, HALF_MAX)), wp.uint16)
+    low = wp.cast(wp.float16(least(most(a, -HALF_MAX), HALF_MAX)), wp.uint16)
+    high = wp.cast(wp.float16(least(most(b, -HALF_MAX), HALF_MAX)), wp.uint16)
     return int(low) | (int(high) << 16)
 
 

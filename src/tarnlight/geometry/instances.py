@@ -6,8 +6,9 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from tarnlight.compute.intrinsics import fetch4, least, lowest, lowest_bit, most
+from tarnlight.compute.intrinsics import fetch4, least, lowest_bit, most
 from tarnlight.compute.kernels import record
+from tarnlight.compute.lanes import at_most, least4, most4
 from tarnlight.compute.packing import bits_of, join, join_bits, xyz
 from tarnlight.compute.tables import Tables
 from tarnlight.geometry.placement import BOX, RECTANGLE, Placed
@@ -15,6 +16,7 @@ from tarnlight.geometry.surface import SEES_GLASS, TRACKED, Ray, Surface, recipr
 
 KIND, CLEAR, ALIGNED = 7, 8, 16  # the bits of an instance's tag; an aligned shape is its own bounds
 FLAT, LEAF = 16, 4  # up to FLAT instances are simply tried in turn; more go into leaves of up to LEAF
+CLEAR_ROW, SPAN_ROWS = 6, 7
 MISS = 1.0e38
 
 
@@ -50,7 +52,8 @@ class Instances:
     depth: int
     nodes: wp.array[wp.vec4]  # lower and upper corner in turn
     boxes: wp.array[wp.vec4]  # by instance, the same; the lower corner carries the tag
-    spans: wp.array[wp.vec4]  # the same as a centre, with the tag, and a half size that is a hair too large
+    # SPAN_ROWS rows for each four of a leaf: their centres' x, y and z, half sizes a hair too large, and 1 if clear.
+    spans: wp.array[wp.vec4]
     all: wp.array[Instance]
 
 
@@ -66,7 +69,7 @@ def make_instances(tables: Tables, name: str, placed: Sequence[Placed]) -> tuple
     instances.depth = 0 if len(placed) <= FLAT else int(np.ceil(np.log2(len(placed) / LEAF)))
     instances.nodes = tables.room(f"{name} nodes", 4 << instances.depth, wp.vec4)
     instances.boxes = tables.room(f"{name} boxes", 2 * len(placed), wp.vec4)
-    instances.spans = tables.room(f"{name} spans", 2 * len(placed), wp.vec4)
+    instances.spans = tables.room(f"{name} spans", SPAN_ROWS * max(1 << instances.depth, FLAT // LEAF), wp.vec4)
     instances.all = tables.room(name, len(placed), Instance)
     centres = np.array([place.bounds for place in placed]).reshape(-1, 2, 3).mean(axis=1)
     return instances, median_order(centres, instances.depth)
@@ -81,6 +84,24 @@ def median_order(centres: NDArray[np.float64], depth: int) -> NDArray[np.intp]:
         extent = np.maximum.reduceat(points, edges[:-1]) - np.minimum.reduceat(points, edges[:-1])
         order = order[np.lexsort((points[np.arange(len(points)), extent.argmax(axis=1)[part]], part))]
     return order
+
+
+@wp.func
+def first_in_leaf(instances: Instances, node: int) -> int:
+    leaf = wp.int64(node - (1 << instances.depth))
+    return int((leaf * wp.int64(instances.all.shape[0])) >> wp.int64(instances.depth))
+
+
+@wp.func
+def _leaf_of(instances: Instances, i: int) -> int:
+    leaf = int(((wp.int64(i + 1) << wp.int64(instances.depth)) - wp.int64(1)) // wp.int64(instances.all.shape[0]))
+    return (1 << instances.depth) + leaf
+
+
+@wp.func
+def _first_row(instances: Instances, node: int, rank: int) -> int:
+    """In `spans`, for the instance of that rank in a leaf. Only a lone leaf has more than four."""
+    return SPAN_ROWS * (node - (1 << instances.depth) + rank // LEAF)
 
 
 @wp.func
@@ -100,15 +121,13 @@ def place_instance(instances: Instances, i: int, tag: int, pose: Pose) -> None:
     aligned = zeros == 6 and ((tag & KIND) == BOX or (tag & KIND) == RECTANGLE)
     instances.boxes[2 * i] = join_bits(pose.lower, tag | wp.where(aligned, ALIGNED, 0))
     instances.boxes[2 * i + 1] = join(pose.upper, 0.0)
-    hair = 1.0e-6 * (wp.abs(pose.lower) + wp.abs(pose.upper))
-    instances.spans[2 * i] = join_bits(0.5 * (pose.lower + pose.upper), tag)
-    instances.spans[2 * i + 1] = join(0.5 * (pose.upper - pose.lower) + hair, 0.0)
-
-
-@wp.func
-def first_in_leaf(instances: Instances, node: int) -> int:
-    leaf = wp.int64(node - (1 << instances.depth))
-    return int((leaf * wp.int64(instances.all.shape[0])) >> wp.int64(instances.depth))
+    node = _leaf_of(instances, i)
+    rank, hair = i - first_in_leaf(instances, node), 1.0e-6 * (wp.abs(pose.lower) + wp.abs(pose.upper))
+    row, lane = _first_row(instances, node, rank), rank % LEAF
+    for axis in range(3):
+        instances.spans[row + axis][lane] = 0.5 * (pose.lower[axis] + pose.upper[axis])
+        instances.spans[row + 3 + axis][lane] = 0.5 * (pose.upper[axis] - pose.lower[axis]) + hair[axis]
+    instances.spans[row + CLEAR_ROW][lane] = wp.where((tag & CLEAR) != 0, 1.0, 0.0)
 
 
 @wp.func
@@ -124,8 +143,7 @@ def _unite(nodes: wp.array[wp.vec4], node: int, boxes: wp.array[wp.vec4], first:
 @wp.func
 def refit(instances: Instances, i: int, height: int) -> None:
     """Bounds the node that lies `height` levels over instance i's leaf. Threads that meet write the same values."""
-    leaf = int(((wp.int64(i + 1) << wp.int64(instances.depth)) - wp.int64(1)) // wp.int64(instances.all.shape[0]))
-    node = ((1 << instances.depth) + leaf) >> height
+    node = _leaf_of(instances, i) >> height
     if height == 0:
         _unite(
             instances.nodes, node, instances.boxes, first_in_leaf(instances, node), first_in_leaf(instances, node + 1)
@@ -166,18 +184,20 @@ def next_leaf(instances: Instances, ray: Ray, inverse: wp.vec3, start: wp.vec2i)
 
 
 @wp.func
-def _in_reach(instances: Instances, first: int, end: int, ray: Ray, inverse: wp.vec3) -> int:
-    """A bit for each instance from `first` that the ray may meet. With no branch, a warp's rays keep in step."""
-    shift, size, met = -wp.cw_mul(ray.origin, inverse), wp.abs(inverse), int(0)
-    blind = wp.where((ray.flags & SEES_GLASS) == 0, CLEAR, 0)
-    for i in range(end - 1, first - 1, -1):
-        centre, extent = fetch4(instances.spans, 2 * i), xyz(fetch4(instances.spans, 2 * i + 1))
-        middle = wp.cw_mul(xyz(centre), inverse) + shift
-        near, far = middle - wp.cw_mul(extent, size), middle + wp.cw_mul(extent, size)
-        enter = most(most(near[0], near[1]), most(near[2], 0.0))
-        leave = least(lowest(far) * 1.000002, ray.reach)
-        met = 2 * met + wp.where(enter <= leave, 1, 0) * wp.where((bits_of(centre) & blind) == 0, 1, 0)
-    return met
+def _in_reach(instances: Instances, node: int, count: int, ray: Ray, inverse: wp.vec3) -> int:
+    """A bit for each of a leaf's instances that the ray may meet. With no branch, a warp's rays keep in step."""
+    shift, met = -wp.cw_mul(ray.origin, inverse), int(0)
+    blind = wp.where((ray.flags & SEES_GLASS) == 0, MISS, 0.0)
+    for first in range(0, count, LEAF):
+        row = _first_row(instances, node, first)
+        enter, leave = fetch4(instances.spans, row + CLEAR_ROW) * blind, wp.vec4(ray.reach)
+        for axis in range(3):
+            middle = fetch4(instances.spans, row + axis) * inverse[axis] + wp.vec4(shift[axis])
+            half = fetch4(instances.spans, row + 3 + axis) * wp.abs(inverse[axis])
+            enter = most4(enter, middle - half)
+            leave = least4(leave, middle + half)
+        met |= at_most(enter, leave * 1.000002) << first
+    return met & ((1 << count) - 1)
 
 
 def nearest_instance(data_type: object, intersect: wp.Function) -> wp.Function:
@@ -197,7 +217,7 @@ def nearest_instance(data_type: object, intersect: wp.Function) -> wp.Function:
             if walk[0] == 0:
                 break
             first = first_in_leaf(instances, walk[0])
-            met = _in_reach(instances, first, first_in_leaf(instances, walk[0] + 1), ray, inverse)
+            met = _in_reach(instances, walk[0], first_in_leaf(instances, walk[0] + 1) - first, ray, inverse)
             while met != 0:
                 i = first + lowest_bit(met)
                 met &= met - 1

@@ -14,6 +14,7 @@ from tarnlight.scene import types
 # The unit shapes each span [-1, 1] on every axis. The prism's edge is at z = -1 and its base at z = 1;
 # the rectangle lies in y = 0.
 BOX, SPHERE, PRISM, RECTANGLE, MESH = range(5)
+OFF_EDGES = (1.4142e-7, 0, 1.7321e-7)  # cameras and a model's edges both like its planes of symmetry
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +52,9 @@ class Placed:
         return self.kind == RECTANGLE or (self.triangles is not None and _is_open(self.triangles))
 
     def contains(self, point: tuple[float, float, float]) -> bool:
-        """Exact for shapes; a model contains nothing."""
         x, y, z = p = self.to_local @ (point - self.offset)
+        if self.triangles:
+            return _is_under_odd(self.triangles, p + self.extent * OFF_EDGES)
         within = {BOX: np.abs(p).max() < 1, SPHERE: p @ p < 1, PRISM: max(abs(y), z, 2 * abs(x) - z) < 1}
         return bool(within.get(self.kind, False))
 
@@ -118,3 +120,12 @@ class Placer:
 def _local_box(triangles: Triangles) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     lower, upper = triangles.points.min(axis=0).astype(float), triangles.points.max(axis=0).astype(float)
     return (lower + upper) / 2, (upper - lower) / 2
+
+
+def _is_under_odd(triangles: Triangles, point: NDArray[np.float64]) -> bool:
+    """Whether an odd number of the triangles lie straight above the point."""
+    is_beyond = (triangles.points[:, 0] > point[0])[triangles.faces]
+    corners = triangles.points[triangles.faces[is_beyond.any(axis=1) & ~is_beyond.all(axis=1)]] - point
+    shares = np.cross(corners[:, [1, 2, 0]], corners[:, [2, 0, 1]])[..., 1]
+    shares *= np.sign(shares.sum(axis=1, keepdims=True))
+    return bool(((shares > 0).all(axis=1) & ((shares * corners[..., 1]).sum(axis=1) > 0)).sum() % 2)

@@ -161,11 +161,12 @@ def sample_lights(
     count, distant = lights.all.shape[0], lights.distant[0]
     stride = wp.max((count - distant + CANDIDATES - 1) // CANDIDATES, 1)
     skip = int(spare * float(stride))
-    chosen = int(-1)
-    total = float(negligible)
-    worth = float(0.0)
+    is_alone = count == 1 and distant == 0 and negligible == 0.0 and lights.all[0].kind != BEAM  # nothing to weigh
+    chosen = wp.where(is_alone, 0, -1)
+    total = wp.where(is_alone, 1.0, negligible)
+    worth = float(1.0)
     x = u[0]
-    i = wp.where(open_air and distant > 0, 0, distant + skip)
+    i = wp.where(is_alone, count, wp.where(open_air and distant > 0, 0, distant + skip))
     while i < count:
         # A bright beam that is blocked must not hide the rest.
         cap = wp.where(lights.all[i].kind == BEAM and total > negligible, 2.0 * total, FAR)
