@@ -22,6 +22,7 @@ def strewn(device, look, positions, radius, **scene):
     records["identity"][:count] = 1 + np.arange(count)
     pool.froth.motes.assign(records)
     pool._ledger["free"] -= count
+    pool._ledger.array.assign(pool._ledger.rows.copy())
     return world
 
 

@@ -1,5 +1,5 @@
-"""Single instructions that Warp does not offer. Its own indexing allows for strides, negative indices and unaligned
-data, and its `min` for NaN, and in the innermost loops that is most of the work."""
+"""Single instructions that Warp does not offer. Its own `min` allows for NaN, and its loads for writes by other
+threads, and in the innermost loops that is much of the work."""
 
 # mypy: disable-error-code="empty-body"
 

@@ -1,6 +1,6 @@
-"""Sixteen floats that the CPU keeps in vector registers, which Warp's own vectors seldom reach.
+"""Sixteen floats, or four, that the CPU keeps in vector registers, which Warp's own vectors seldom reach.
 
-To a GPU they are sixteen plain floats, and its compiler drops those that are never read.
+To a GPU they are plain floats, and its compiler drops those that are never read.
 """
 
 # mypy: disable-error-code="empty-body"

@@ -19,7 +19,7 @@ class _Task:
 
 
 class Tasks:
-    """They follow what was sent to the device before them, and end with `first`'s stream, so `Machine.wait` serves.
+    """They follow what was sent to the device before them, and what is sent after them waits for them all.
 
     On the CPU, or `in_turn`, they are all one program.
     """

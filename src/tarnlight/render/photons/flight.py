@@ -26,6 +26,7 @@ kernel_module(__name__, loose=True)
 # Irrational steps, in 32 bits: one over the plastic number, its square, and the fraction of the root of two.
 PLASTIC, PLASTIC_SQUARED, ROOT_TWO = wp.uint32(0xC13FA9A9), wp.uint32(0x91E10DA5), wp.uint32(0x6A09E667)
 STOPPED_BY_FOAM = 0.3  # of the photons that come to foamy water by way of glass or a mirror, this share lights the foam
+ASTIGMATIC = 0.8  # of a cone's growth
 SCATTERED = 4.0  # photons from all over a wide light land at random, so their footprints are this much wider
 
 
@@ -156,6 +157,8 @@ def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: L
         width = wp.abs(path.width) * wp.max(1.1, 0.85 / wp.max(wp.dot(contact.wo, contact.normal), 0.1))
         resolved = footprint(view.now[0].lens, contact.point) * view.now[0].grain
         if real_time(view):
+            # A wave spreads light along one axis alone, and so by more than a round cone does.
+            width += ASTIGMATIC * wp.max(wp.copysign(1.0, path.width) * path.angle, 0.0) * surface.distance
             if path.stray > wp.max(width, resolved):  # it takes many colours to make white
                 width *= SCATTERED
             resolved = wp.max(resolved, width)
