@@ -21,7 +21,7 @@ from tarnlight.geometry.bricks import (
     node_index,
     unpack_corner,
 )
-from tarnlight.geometry.liquid import GROUP, OVERLAP, UNEVEN, Clock, LiquidSurface
+from tarnlight.geometry.liquid_walk import GROUP, OVERLAP, UNEVEN, Clock, LiquidSurface
 from tarnlight.geometry.ripples import WAVE_ROWS, ripple_waves, turn_waves
 from tarnlight.scene import types
 

@@ -10,6 +10,7 @@ from tarnlight.compute.kernels import changed, kernel_module
 from tarnlight.compute.packing import bits_of, join_bits
 from tarnlight.compute.program import Program
 from tarnlight.geometry import liquid, meshes, motes, shapes
+from tarnlight.geometry.liquid_walk import LiquidSurface
 from tarnlight.geometry.surface import PICKED_FOR_MESHES
 from tarnlight.trace.queue import (
     PICKED,
@@ -73,15 +74,15 @@ def _make_pass(name: str, meet: wp.Function, data_type: Any) -> wp.Kernel:
     return trace
 
 
-_meet_meshes, _meet_liquid = _make_meeting(meshes, meshes.Meshes), _make_meeting(liquid, liquid.LiquidSurface)
+_meet_meshes, _meet_liquid = _make_meeting(meshes, meshes.Meshes), _make_meeting(liquid, LiquidSurface)
 trace_shapes = _make_pass("shapes", _make_meeting(shapes, shapes.Shapes), shapes.Shapes)
 trace_meshes = _make_pass("meshes", _meet_meshes, meshes.Meshes)
-trace_liquid = _make_pass("liquid", _meet_liquid, liquid.LiquidSurface)
+trace_liquid = _make_pass("liquid", _meet_liquid, LiquidSurface)
 trace_motes = _make_pass("motes", _make_meeting(motes, motes.Motes), motes.Motes)
 
 
 @wp.kernel(module=_module_for("both"), cuda_max_registers=96)
-def trace_both(queue: Queue, water: liquid.LiquidSurface, models: meshes.Meshes) -> None:
+def trace_both(queue: Queue, water: LiquidSurface, models: meshes.Meshes) -> None:
     """A sparse pass lasts as long as its slowest ray. Here one set of workers takes the picked rays through meshes and
     liquid while a second takes the rest, so that the round waits for one such ray and not two."""
     worker = wp.tid()
