@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from support import color, floor, looking_down, matte
+from support import GLASS, color, floor, looking_down, matte
 
 import tarnlight as tl
 from tarnlight.geometry.froth import PATCH
@@ -69,6 +69,17 @@ def test_foam_covers_the_area_of_its_patches(device, samples):
     cover = 0.8 * (1 - np.exp(-thickness / 0.8))
     assert image[:, 22:].mean() == pytest.approx(0.02, abs=0.004)
     assert image[4:-4, 4:12].mean() == pytest.approx(0.82 * cover + 0.02 * (1 - cover), rel=0.2)
+
+
+@pytest.mark.parametrize("samples", [None, 16])
+@pytest.mark.parametrize("eye", [(0, 3, 0.01), (0, -3, 0.01)], ids=["through a pane", "from below"])
+def test_thick_foam_is_white_under_a_white_sky(device, samples, eye):
+    spots = np.stack(np.meshgrid(np.linspace(-0.98, 0.98, 50), [0.25], np.linspace(-0.98, 0.98, 50)), axis=-1)
+    pane = tl.Object(shape=tl.Rectangle(size=(9, 9)), position=(0, 2, 0), material=GLASS)
+    camera = tl.Camera(position=eye, look_at=(0, 0.25, 0), fov=20)
+    world = strewn(device, PATCH, spots.reshape(-1, 3), 0.05, camera=camera, objects=[pane])
+    image = world.render((32, 32), samples)["color"].mean(axis=2)
+    assert np.percentile(image, 5) > 0.35 and 0.55 < image.mean() < 1.02
 
 
 def test_a_simplified_surface_keeps_within_its_error_and_opens_no_crack(device):

@@ -160,3 +160,10 @@ def test_a_pools_caustics_do_not_leak_into_the_room_beside_it(device):
     scene.objects = [floor(matte(0.5)), room]
     scene.liquid = tl.Liquid(bounds=((-1, 0, -1), (1.02, 1, 1)), cell=0.2, depth=0.5)
     assert tl.World(scene, device).render((64, 64))["color"].max() < 0.001 * 0.5 * 3 / np.pi
+
+
+def test_an_empty_glass_vanishes_in_a_furnace(device):
+    cup = tl.Object(shape=tl.Cup(radius=0.3, height=0.6, wall=0.015), material=tl.Material(transmission=1))
+    scene = tl.Scene(sky=tl.UniformSky(), camera=tl.Camera(position=(0, 0.1, 1.2), look_at=(0, 0, 0)), objects=[cup])
+    frame = tl.World(scene, device).render((48, 48))
+    assert frame["color"][frame["id"] == 1].mean() == pytest.approx(1, abs=0.02)

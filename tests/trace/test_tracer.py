@@ -106,7 +106,8 @@ def test_a_mesh_shades_shadows_and_glows_like_the_same_box(device, cube, materia
 def test_a_camera_inside_a_glass_model_sees_its_absorption(device, cube):
     tinted = tl.Material(transmission=1, absorption=(0.5, 0.1, 0))
     lamp = tl.Object(shape=tl.Box(size=(9, 9, 2)), position=(0, 0, 3), material=matte(0, emission=(1, 1, 1)))
-    scene = tl.Scene(camera=CAMERA, objects=[lamp, tl.Object(shape=cube, scale=(20, 20, 20), material=tinted)])
+    around = tl.Object(shape=tl.Box(size=(30, 30, 30)), material=GLASS)
+    scene = tl.Scene(camera=CAMERA, objects=[lamp, around, tl.Object(shape=cube, scale=(20, 20, 20), material=tinted)])
     assert color(device, scene, 15, 4)[7, 7] == pytest.approx(np.exp(-2 * np.array(tinted.absorption)), rel=0.01)
 
 

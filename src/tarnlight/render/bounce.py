@@ -8,7 +8,7 @@ from tarnlight.geometry.surface import BLURRED
 from tarnlight.optics import opaque
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lights import power_heuristic, sample_lights
-from tarnlight.optics.materials import AIR, coat_of, color_at
+from tarnlight.optics.materials import AIR, FOAM, FOAM_REFLECTS, FOAM_TRANSMITS, coat_of, color_at
 from tarnlight.optics.opaque import Scatterer
 from tarnlight.optics.spectrum import BANDS
 from tarnlight.render.camera_paths import HAZY, path_key
@@ -25,6 +25,7 @@ from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface
 
 NEGLIGIBLE = 0.02  # of the typical radiance: in real time, an irradiance worth a shadow ray half of the time
 SOFTEST = 0.1  # in real time, the least alpha of a surface that a bounce finds
+THROUGH_FOAM = 0.4  # of the paths that come to foam from the water
 ROUGH_ANGLE = 0.2  # of the cone that leaves a rough surface
 
 
@@ -75,7 +76,16 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
     """From a rough surface: a shadow ray to one light, and the path's next ray."""
     c = v.contact
     path = v.path
+    s = v.scatterer
     key = combine(combine(v.key, view.now[0].sample), -2 - path.rough)
+    if not c.front and optics.foam.object != 0 and v.object + 1 == optics.foam.object + FOAM:
+        # From the water, foam also shows the light that it lets through from the air.
+        side = wp.where(uniform(key, 3) < THROUGH_FOAM, -1.0, 1.0)
+        path.weight *= wp.where(side < 0.0, FOAM_TRANSMITS / (FOAM_REFLECTS * THROUGH_FOAM), 1.0 / (1.0 - THROUGH_FOAM))
+        c.medium = wp.where(side < 0.0, AIR, c.medium)
+        c.normal *= side
+        c.shading *= side
+        s.frame *= side
     ray = ray_from(c, 1.0, c.normal, path.media, wp.where(real_time(view), BLURRED, 0))
     u = stratified(v.key, 2 + 2 * path.rough, view.now[0].sample)
     negligible = wp.where(
@@ -84,7 +94,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
     light = sample_lights(optics.lights, ray.origin, c.shading, c.medium == AIR, negligible, u, uniform(key, 0))
     shadow = wp.vec4()
     if wp.max(light.value) > 0.0 and wp.dot(light.direction, c.normal) > 0.0:
-        f = opaque.evaluate(optics.materials.albedo, v.scatterer, light.direction)
+        f = opaque.evaluate(optics.materials.albedo, s, light.direction)
         brought = wp.cw_mul(xyz(f), light.value) * power_heuristic(light.density, wp.min(f[3], HALF_MAX))
         if c.medium != AIR:
             brought = wp.cw_mul(brought, filtered(optics, c.medium, light.distance))
@@ -95,10 +105,8 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
     survival = wp.clamp(wp.max(wp.abs(path.weight)) * patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))
     ray.reach = 0.0
     if uniform(key, 1) < survival:
-        ray.direction = wp.normalize(
-            opaque.sample(v.scatterer, stratified(v.key, 3 + 2 * path.rough, view.now[0].sample))
-        )
-        f = opaque.evaluate(optics.materials.albedo, v.scatterer, ray.direction)
+        ray.direction = wp.normalize(opaque.sample(s, stratified(v.key, 3 + 2 * path.rough, view.now[0].sample)))
+        f = opaque.evaluate(optics.materials.albedo, s, ray.direction)
         if wp.max(xyz(f)) > 0.0 and f[3] > 0.0 and wp.dot(ray.direction, c.normal) > 0.0:
             ray.reach = FAR
             path.weight = wp.cw_mul(path.weight, xyz(f)) / (f[3] * survival)

@@ -10,11 +10,11 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import join, unpack_color, xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine, stratified, uniform
-from tarnlight.geometry.surface import TRACKED, Ray, Surface
+from tarnlight.geometry.surface import TRACKED, WET, Ray, Surface
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through, footprint
 from tarnlight.optics.lights import distant_radiance, nominal_density, power_heuristic
-from tarnlight.optics.materials import FOAM, FOAM_REFLECTS, FOAM_TRANSMITS, color_at
+from tarnlight.optics.materials import FOAM, color_at
 from tarnlight.optics.sky import sky_glow
 from tarnlight.optics.spectrum import BANDS, luminance
 from tarnlight.render import paths as path_store
@@ -42,6 +42,7 @@ SCRAMBLED_GLINT = 3.0  # times the typical radiance
 DENSE_ROUNDS = 4  # to the water, to its bed, back up, and out
 VEILED_ROUNDS = 4  # in real time, the rounds whose rays see motes
 THINNEST_FOAM, VEILING_FOAM = 0.025, 0.2  # in real time, less cover is not worth a branch; and more veils its pixel
+THICK_FOAM = 0.45  # behind glass or water in real time, this much cover counts as all
 HAZY = 2.5  # the parting that has the denoiser recombine paths which chance has sent different ways
 
 
@@ -125,14 +126,13 @@ def _parting_at(view: View, path: Path, point: wp.vec3) -> float:
 def _stop_on_foam(
     queue: Queue, paths: Paths, slot: int, start: Path, weight: wp.vec3, water: Surface, c: Contact
 ) -> None:
-    """Foam is lit from the air, so a path from below comes up through it, and takes the share that it transmits."""
     path, foam = start, water
-    path.weight = weight * wp.where(c.front, 1.0, FOAM_TRANSMITS / FOAM_REFLECTS)
+    path.weight = weight
     foam.object += FOAM
     foam.distance = 0.0
     foam.shading = wp.normalize(water.shading + 2.0 * water.normal)  # it damps the ripples
     store_path(paths, slot, path)
-    plant_hit(queue, slot, Ray(c.point, wp.where(c.front, -c.wo, c.wo), 0.0, c.flags & TRACKED), foam)
+    plant_hit(queue, slot, Ray(c.point, -c.wo, 0.0, c.flags & (TRACKED | WET)), foam)
 
 
 @wp.func
@@ -157,7 +157,10 @@ def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, sta
         if cover > wp.where(real_time(view), THINNEST_FOAM, 0.0):
             # In real time foam takes a branch while there is one, ahead of the reflection, so that it has no noise.
             shed, share = wp.where(uniform(key, 5) < cover, slot, -1), float(1.0)
-            if real_time(view) and slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches:
+            if real_time(view) and path.rough == 0 and path.splits > 0 and cover > THICK_FOAM:
+                shed = slot  # the last branch has no filter, so the path itself stops
+                mark_veiled(paths, view, slot)
+            elif real_time(view) and slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches:
                 path.splits += 1
                 path.weight *= 1.0 - cover
                 shed = branch_slot(paths, view, slot, path.splits)

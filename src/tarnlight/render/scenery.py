@@ -199,7 +199,7 @@ class Scenery:
         boxes = self.boxes[self.specular]
         around = self.specular[((boxes[:, 0] < point) & (point < boxes[:, 1])).all(axis=1)]
         inside = [n for n in around if self._insides[n] != AIR and self.placed[n].contains(point)]
-        inside.sort(key=lambda n: self.placed[n].stretch.prod())
+        inside.sort(key=lambda n: (self.placed[n].stretch * self.placed[n].extent).prod())
         return int.from_bytes(bytes(self._insides[n] for n in inside[:4]).ljust(4, b"\0"), "little", signed=True)
 
     def _plant(self) -> None:

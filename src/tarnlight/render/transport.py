@@ -165,8 +165,8 @@ def _send(queue: Queue, paths: Paths, slot: int, path: Path, c: Contact, ray: Ra
         cosine = wp.abs(wp.dot(ray.direction, c.shading))
         sent.weight *= microfacet.unshadowed(wp.max(wp.dot(c.wo, c.shading), 1.0e-4), cosine, alpha)
         sent.angle += wp.copysign(0.7 * alpha, sent.angle)
+    store_path(paths, slot, sent)  # even if it ends here, since it counts the branches that it has shed
     if wp.max(wp.abs(sent.weight)) > 0.0:
-        store_path(paths, slot, sent)
         enqueue(queue, slot, ray, wp.vec4())
 
 
@@ -272,7 +272,8 @@ def follow_specular(
                 reflected.angle *= wp.sqrt(float(THINNED))
                 reflection.slot = wp.where((slot + view.now[0].sample) % THINNED == 0, reflection.slot, -1)
         elif real_time(view) and b.share < FAINT:
-            path.weight *= 1.0 - b.share
+            # What is seen through the glass stands in for the reflection, or several walls of it would look smoked.
+            path.weight *= wp.where(event.from_camera and path.rough == 0, 1.0, 1.0 - b.share)
             reflection.slot = -1
         elif uniform(event.key, 3) >= b.share:
             reflection.slot = -1

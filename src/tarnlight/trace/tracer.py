@@ -115,7 +115,8 @@ def trace_paths(
     """
 
     def add_round(to: Program, number: int, sized: Queue, passes: Geometry = geometry) -> None:
-        for kernel, *arguments in (*passes, *shadings[0 < early <= number :]):
+        due = shadings[1:] if early and number >= early else shadings
+        for kernel, *arguments in (*passes, *due):
             to.launch(kernel, sized.workers * (2 if kernel is trace_both else 1), sized, *arguments)
         to.launch(next_round, queue.stripes, queue)
 

@@ -25,7 +25,7 @@ kernel_module(__name__, loose=True)
 
 # Irrational steps, in 32 bits: one over the plastic number, its square, and the fraction of the root of two.
 PLASTIC, PLASTIC_SQUARED, ROOT_TWO = wp.uint32(0xC13FA9A9), wp.uint32(0x91E10DA5), wp.uint32(0x6A09E667)
-STOPPED_BY_FOAM = 0.3  # of the photons that come to foamy water by way of glass or a mirror, this share lights the foam
+STOPPED_BY_FOAM = 0.3  # of the photons that come to foam by way of glass, water or a mirror, this share lights the foam
 ASTIGMATIC = 0.8  # of a cone's growth
 SCATTERED = 4.0  # photons from all over a wide light land at random, so their footprints are this much wider
 
@@ -146,7 +146,7 @@ def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: L
     u, specular = uniform(key, 4), material.clear + material.mirror
     foam = foam_on(optics, surface, contact, path.width)
     if foam[1] > 0.0:
-        specular = wp.where(path.smooth > 0 and contact.front, 1.0 - STOPPED_BY_FOAM, 1.0)
+        specular = wp.where(path.smooth > 0, 1.0 - STOPPED_BY_FOAM, 1.0)
         path.weight *= wp.where(u < specular, (1.0 - foam[0]) / specular, 1.0)
     if u < specular:
         material.color = color_at(optics.materials, material, contact.point, contact.normal, wp.vec3())
