@@ -15,7 +15,7 @@ from tarnlight.physics.liquid.tiles import Tiles, adding_over_tiles, list_tiles,
 
 kernel_module(__name__)
 
-PARTICLE_BYTES = 2 * 64 + 16 + 28
+PARTICLE_BYTES = 2 * 64 + 16 + 32
 GRAINS = float(1 << 20)  # in a cell of water; every volume is a whole number of them
 MAXIMA = 8  # running maxima of speed; a single one would make every warp queue for it
 BELOW, ABOVE = 2, 3  # cells around a particle's home that a substep may write
@@ -33,6 +33,7 @@ class Particle:
 class Blow:
     """A particle's exchanges of momentum in a substep."""
 
+    home: int  # the cell that it began in
     gain: wp.vec3  # other than by gravity and collision
     solid: int  # that it hit, or -1
     impulse: wp.vec3  # on that

@@ -11,12 +11,13 @@ from tarnlight.physics.liquid.forces.forces import Forces
 from tarnlight.physics.liquid.level import settle_levels
 from tarnlight.physics.liquid.particles import sort_into_cells
 from tarnlight.physics.liquid.pressure.projection import Pressure
-from tarnlight.physics.liquid.solids.accounts import settle_accounts
-from tarnlight.physics.liquid.solids.coupling import tally_blows, tally_weight
+from tarnlight.physics.liquid.solids.accounts import renew_contacts, settle_accounts, tally_blows
+from tarnlight.physics.liquid.solids.coupling import tally_pressure
 from tarnlight.physics.liquid.solids.exchange import Exchange
 from tarnlight.physics.liquid.solids.films import press_films
 from tarnlight.physics.liquid.solids.obstacles import Obstacles
 from tarnlight.physics.liquid.solids.probes import Probes, read_probes
+from tarnlight.physics.liquid.solids.waters import book_contacts, join_waters
 from tarnlight.physics.liquid.sources import Sources
 from tarnlight.physics.liquid.tiles import adding_over_tiles, age_tiles
 from tarnlight.physics.liquid.to_grid import GridTransfer
@@ -60,7 +61,8 @@ class Substep:
             *self.advance.kernels(),
             *self.project.kernels(),
             *Band.kernels,
-            tally_blows,
+            join_waters,
+            tally_pressure,
             settle_accounts,
             press_films,
             read_probes,
@@ -96,8 +98,13 @@ class Substep:
                 adding_over_tiles(solids, press_films, grid, obstacles.tiles, *state, status, knows_heads)
             self.pressure.push_water(liquid)
             extrapolate(liquid, water.layout.grid, water.tiles, water.boundary, water.fields)
-        with program.stage("whitewater"):  # while the host moves the bodies
-            self._whitewater.add_to(program)
+        frothing, booking = program.branches(2)  # while the host moves the bodies
+        with frothing.stage("whitewater"):
+            self._whitewater.add_to(frothing)
+        if self._has_solids:
+            with booking.stage("pressure"):
+                water.launch(booking, join_waters, water.boundary, water.fields, exchange.coupling.waters)
+                water.launch(booking, book_contacts, water.fields, exchange.coupling.waters, water.status.array)
 
     def _write_advance(self, program: Program) -> None:
         water, obstacles, status = self._water, self._obstacles, self._water.status.array
@@ -133,5 +140,5 @@ class Substep:
             weighing, numbering = program.branches(2)
             self.pressure.number_cells(numbering)
             if self._has_solids:
-                water.launch(weighing, tally_weight, water.boundary, water.fields, self._exchange.coupling)
-                self._exchange.settle(weighing, water.status.array)
+                water.launch(weighing, renew_contacts, water.boundary, water.fields, self._exchange.coupling, has_moved)
+                self._exchange.settle(weighing)

@@ -244,4 +244,4 @@ def carry_particles(
         bins.moved[i] = Particle(flight.position, particle.volume, flight.velocity, affine)
         if bins.blows.shape[0] > 0:
             gain = particle.volume * (velocity - particle.velocity + wp.vec3(0.0, fall, 0.0))
-            bins.blows[i] = Blow(gain, flight.solid, particle.volume * (velocity - flight.velocity))
+            bins.blows[i] = Blow(cell, gain, flight.solid, particle.volume * (velocity - flight.velocity))

@@ -17,7 +17,7 @@ from tarnlight.physics.liquid.grid import MOST_CELLS, Layout
 from tarnlight.physics.liquid.meters.ledger import count_holdings, holdings
 from tarnlight.physics.liquid.meters.measure import Meter
 from tarnlight.physics.liquid.pressure.projection import Divergence
-from tarnlight.physics.liquid.solids import boundary
+from tarnlight.physics.liquid.solids import boundary, waters
 from tarnlight.physics.liquid.solids.exchange import Exchange
 from tarnlight.physics.liquid.solids.obstacles import Obstacles
 from tarnlight.physics.liquid.solids.probes import Probes
@@ -33,7 +33,7 @@ from tarnlight.physics.movers import Movers
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 
-CELL_BYTES = 320 + boundary.CELL_BYTES
+CELL_BYTES = 320 + boundary.CELL_BYTES + waters.CELL_BYTES
 PARTICLE_BYTES = particles.PARTICLE_BYTES + 72  # the surface has a kernel for each
 MOST_TELEPORTS = 64  # objects that one edit may turn into movers
 

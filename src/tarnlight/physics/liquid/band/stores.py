@@ -75,7 +75,7 @@ def shore_weights() -> NDArray[np.float64]:
 
 @wp.func
 def _neighbour(grid: Grid, cell: int, x: int, y: int, z: int) -> int:
-    return (cell + (x - 1) * grid.stride[0] + (y - 1) * grid.stride[1] - 1) + z
+    return cell + (x - 1) * grid.stride[0] + (y - 1) * grid.stride[1] + z - 1
 
 
 @wp.func

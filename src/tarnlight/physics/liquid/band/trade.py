@@ -20,7 +20,8 @@ from tarnlight.physics.liquid.solids.boundary import (
     site_within_walls,
     within_walls,
 )
-from tarnlight.physics.liquid.solids.coupling import ONE, Coupling, add_gain
+from tarnlight.physics.liquid.solids.coupling import Coupling
+from tarnlight.physics.liquid.solids.waters import DRY, Entry, close_entry, enter
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.sums import sum_before, total_of
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, mark_cell, my_cells, place_at
@@ -137,7 +138,8 @@ def carry_stores(
     status: wp.array[Status],
 ) -> None:
     """Leaves in `bins.counts` the number of particles that each cell will give back."""
-    dt, gravity, gained = status[0].dt, status[0].gravity, wp.vec3l()
+    dt, gravity, entry = status[0].dt, status[0].gravity, Entry(DRY, wp.vec4l())
+    has_solids = boundary.solids.items.shape[0] > 0
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
         cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
@@ -155,7 +157,9 @@ def carry_stores(
         gain = wp.vec4()
         if was:
             velocity = 0.5 * (faces[0] + faces[1])
-            gained += wp.vec3l((velocity - store.velocity + wp.vec3(0.0, gravity * dt, 0.0)) * (store.volume * ONE))
+            if has_solids:
+                lost = store.volume * (store.velocity - velocity - wp.vec3(0.0, gravity * dt, 0.0))
+                entry = enter(coupling.waters, entry, cell, lost, 0.0)
             gain = _pass_on(grid, boundary, fields, stores, cell, velocity, dt)
             if wp.min(wp.min(centre_of(at) - grid.lower, grid.upper - centre_of(at))) < 1.0:
                 velocity /= 1.0 + SKIN_FRICTION * wp.length(velocity) * dt
@@ -171,8 +175,8 @@ def carry_stores(
         elif shore > RETIRED and store.volume > _full(grid, at):
             layer = _layer(grid, at, _outlet(grid, boundary, fields, shore, cell, dt))
             bins.counts[cell] = wp.where(store.volume - _full(grid, at) >= SPILL * layer[0], int(layer[1]), 0)
-    if boundary.solids.items.shape[0] > 0:
-        add_gain(coupling, wp.tid(), gained)
+    if has_solids:
+        close_entry(coupling.waters, entry)
 
 
 @wp.func

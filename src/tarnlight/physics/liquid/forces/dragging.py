@@ -13,7 +13,6 @@ from tarnlight.physics.liquid.forces.stresses import BULK, Stresses, spread_of
 from tarnlight.physics.liquid.grid import Grid, centre_of, unit
 from tarnlight.physics.liquid.solids.boundary import NEAR_SOLID, PUSHED, Boundary, is_marked
 from tarnlight.physics.liquid.solids.coupling import (
-    ONE,
     Coupling,
     add_impulse,
     exposure_of,
@@ -21,6 +20,7 @@ from tarnlight.physics.liquid.solids.coupling import (
     next_owner,
     sum_at,
 )
+from tarnlight.physics.liquid.solids.waters import ONE
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
 

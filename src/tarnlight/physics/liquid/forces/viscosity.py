@@ -20,12 +20,13 @@ from tarnlight.physics.liquid.solids.coupling import (
     TRIAL,
     Coupling,
     Motion,
-    add_impulse,
     row_of,
     solid_outflow,
     sum_at,
+    tally_impulse,
     tally_pressure,
 )
+from tarnlight.physics.liquid.solids.waters import Contact
 from tarnlight.physics.liquid.sources import Sources
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.sums import Sums, make_sums, sum_before, sum_cells, total_of
@@ -90,7 +91,7 @@ def read_faces(first: int, grid: Grid, boundary: Boundary, fields: Fields, coupl
         face = flow.unknowns[n].face
         solid, carried = mover_at(boundary, flow.stresses, face), float(0.0)
         if solid >= 0:
-            motion, pressure = coupling.motions[solid], sum_at(coupling.tally, row_of(solid, 0) + PRESSURE)
+            motion, pressure = coupling.motions[solid], sum_at(coupling.tally, row_of(solid) + PRESSURE)
             carried = wp.dot(lever_of(grid, boundary, solid, face), motion.velocity + motion.mobility * pressure)
         flow.trial[face] = fields.faces[face][0]
         flow.slips[face] = fields.faces[face][0] - carried
@@ -190,7 +191,7 @@ def hand_over(
     spread, s = spread_of(status[0]), flow.stresses
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
-        cell = cell_at(grid, tiles, n)
+        cell, given = cell_at(grid, tiles, n), wp.vec3()
         if s.squeezes[cell][1] > 0.0:
             squeeze = s.squeezes[cell][0] - BULK * solid_outflow(grid, boundary, yielding, cell, TRIAL)
             s.squeezes[cell] = wp.vec2(spread * squeeze, 0.0)
@@ -200,9 +201,10 @@ def hand_over(
                 if s.drags[face] > 0.0 and boundary.solids.items.shape[0] > 0:
                     impulse = spread * s.drags[face] * (flow.slips[face] - yielded(grid, boundary, yielding, s, face))
                     solid = s.draggers[face]
-                    add_impulse(
-                        yielding.tally, row_of(solid, cell) + PRESSURE, impulse * lever_of(grid, boundary, solid, face)
-                    )
+                    tally_impulse(yielding, solid, PRESSURE, impulse * lever_of(grid, boundary, solid, face))
+                    given[face % 3] = impulse
+        if boundary.solids.items.shape[0] > 0:
+            yielding.waters.contacts[cell] = Contact(yielding.waters.contacts[cell].weight, given, 0.0, -1, 0.0)
 
 
 class Viscosity:
@@ -231,7 +233,7 @@ class Viscosity:
         machine, grid, boundary, movers = water.machine, water.layout.grid, water.boundary, len(coupling.motions)
         yielding, grips = Coupling(), machine.zeros(36 * movers, wp.int64)
         yielding.motions, yielding.trial = machine.zeros(movers, Motion), machine.zeros(6 * movers, wp.int64)
-        yielding.tally = coupling.tally
+        yielding.tally, yielding.waters = coupling.tally, coupling.waters
 
         def press(part: Program, speeds: wp.array) -> None:
             if has_bodies:

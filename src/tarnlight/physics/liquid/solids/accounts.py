@@ -1,31 +1,34 @@
 """The impulses on solids that the pressure does not carry, from one substep to the next.
 
-Transfers between particles and the grid do not quite conserve momentum. What a substep loses goes to the solids and
-walls by their share of the pressure, so a cup feels exactly the weight and the slosh of its water. What is owed is
-paid over the length of the longest substep, so a short one feels the same force as a long one.
+They are the particles' blows, the weight that the faces miss, and each solid's share of what its `waters` lost. What is
+owed is paid over the length of the longest substep, so a short one feels the same force as a long one.
 """
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import warp_total
 from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.workers import my_part
+from tarnlight.geometry.solids import sample_solid
+from tarnlight.physics.liquid.fields import Fields
+from tarnlight.physics.liquid.grid import Grid, centre_of, face_of, unit
+from tarnlight.physics.liquid.particles import Bins
+from tarnlight.physics.liquid.solids.boundary import TOUCHED, WALLED, Boundary, is_marked
 from tarnlight.physics.liquid.solids.coupling import (
     BLOWS,
-    LOAD,
-    ONE,
-    PRESSURE,
-    ROW,
-    WALL_ROWS,
     WEIGHT,
     Coupling,
+    exposure_of,
+    line_of,
+    pressing,
     row_of,
+    tally_impulse,
 )
+from tarnlight.physics.liquid.solids.waters import DRY, ONE, WET_LEVEL, Contact, Entry, close_entry, enter, share_of
 from tarnlight.physics.liquid.status import Status
+from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 from tarnlight.physics.movers import LONGEST_SUBSTEP
 
 kernel_module(__name__, fast_math=False)
-
-MOST_BALANCE = 0.5  # of the load on a solid
 
 
 @wp.struct
@@ -35,37 +38,6 @@ class Accounts:
     owed: wp.array[wp.spatial_vectord]  # impulses that it has yet to feel
     weights: wp.array[wp.spatial_vectord]
     beside: wp.array[wp.spatial_vectord]  # what it feels in this substep, beside the pressure
-    resting: wp.array[wp.vec3d]  # one: the sum of all weights, with those on the walls
-
-
-@wp.func
-def _three(coupling: Coupling, start: int) -> wp.vec3l:
-    return wp.vec3l(coupling.tally[start], coupling.tally[start + 1], coupling.tally[start + 2])
-
-
-@wp.func
-def _real(sums: wp.vec3l) -> wp.vec3d:
-    return wp.vec3d(sums) * wp.float64(1.0 / ONE)
-
-
-@wp.func
-def _joined(a: wp.vec3d, b: wp.vec3d) -> wp.spatial_vectord:
-    return wp.spatial_vectord(a[0], a[1], a[2], b[0], b[1], b[2])
-
-
-@wp.func
-def _six(coupling: Coupling, start: int) -> wp.spatial_vectord:
-    return _joined(_real(_three(coupling, start)), _real(_three(coupling, start + 3)))
-
-
-@wp.func
-def _total(sums: wp.vec3l) -> wp.vec3d:
-    return _real(wp.vec3l(warp_total(sums[0]), warp_total(sums[1]), warp_total(sums[2])))
-
-
-@wp.func
-def _fall(status: Status) -> wp.float64:
-    return wp.float64(status.gravity * status.dt)
 
 
 @wp.kernel
@@ -73,7 +45,7 @@ def pay_accounts(coupling: Coupling, accounts: Accounts, movers: int, status: wp
     """At the start of a substep, for each solid."""
     solid = wp.tid()
     paid = accounts.owed[solid] * wp.float64(wp.min(status[0].dt / LONGEST_SUBSTEP, 1.0))
-    beside = paid - _fall(status[0]) * accounts.weights[solid]
+    beside = paid - wp.float64(status[0].gravity * status[0].dt) * accounts.weights[solid]
     accounts.owed[solid] = accounts.owed[solid] - paid
     accounts.beside[solid] = beside
     if solid < movers:
@@ -83,24 +55,81 @@ def pay_accounts(coupling: Coupling, accounts: Accounts, movers: int, status: wp
 
 
 @wp.kernel
-def settle_accounts(coupling: Coupling, accounts: Accounts, lanes: int, status: wp.array[Status]) -> None:
-    """At its end, or after a tally of the weights alone. One warp does it."""
-    lane, count = wp.tid(), accounts.owed.shape[0]
-    fallen = _fall(status[0]) * accounts.resting[0]
-    given, weights, loads = wp.vec3l(), wp.vec3l(), wp.int64(0)
-    for row in range(lane, WALL_ROWS + count, lanes):
-        given += _three(coupling, ROW * row + PRESSURE)
-        weights += _three(coupling, ROW * row + WEIGHT)
-        loads += coupling.tally[ROW * row + LOAD]
-        if row < WALL_ROWS:
-            given += _three(coupling, ROW * row + BLOWS)
-    lost, resting = fallen - _total(given), _total(weights)
-    load = wp.max(wp.float64(warp_total(loads)), wp.max(wp.abs(lost)) * wp.float64(ONE / MOST_BALANCE))
-    for solid in range(lane, count, lanes):
-        start = row_of(solid, 0)
-        share = wp.float64(coupling.tally[start + LOAD]) / wp.max(load, wp.float64(1.0))
-        owed = _six(coupling, start + BLOWS) + _joined(share * lost, wp.vec3d())
-        accounts.owed[solid] = accounts.owed[solid] + owed
-        accounts.weights[solid] = _six(coupling, start + WEIGHT)
-    if lane == 0:
-        accounts.resting[0] = resting
+def tally_blows(boundary: Boundary, coupling: Coupling, bins: Bins, workers: int, status: wp.array[Status]) -> None:
+    entry = Entry(DRY, wp.vec4l())
+    start, end, step = my_part(status[0].particles, wp.tid(), workers)
+    for i in range(start, end, step):
+        blow = bins.blows[i]
+        entry = enter(coupling.waters, entry, blow.home, -blow.gain, 0.0)
+        if blow.solid >= 0:
+            tally_impulse(
+                coupling, blow.solid, BLOWS, line_of(boundary, blow.solid, bins.moved[i].position, blow.impulse)
+            )
+    close_entry(coupling.waters, entry)
+
+
+@wp.func
+def _footing(grid: Grid, boundary: Boundary, cell: int, centre: wp.vec3) -> float:
+    """The volume of a cell's lower half that is taken by a mover which stands on something else in it."""
+    low, high = face_of(grid, cell, 1, 0), face_of(grid, cell, 1, 1)
+    floor, mover = boundary.owners[low], boundary.owners[high]
+    if mover < 0 or mover >= boundary.solids.movers or floor == mover or boundary.openings[low] > 0.0:
+        return 0.0
+    depth = float(0.5)
+    if floor >= 0:
+        depth = sample_solid(boundary.solids, floor, centre, 0.0, 0.5)[3]
+    return wp.clamp(depth - boundary.halves[cell][0], 0.0, 0.5 * boundary.covers[high])
+
+
+@wp.func
+def _tally_weight(
+    grid: Grid, boundary: Boundary, coupling: Coupling, cell: int, centre: wp.vec3, level: float
+) -> float:
+    """Pressure acts from cells' centres, as if each open face stood for a cell of water. This is the difference from
+    the water that is there, without which buoyancy would rise in steps of a cell."""
+    footing, total = _footing(grid, boundary, cell, centre), float(0.0)
+    for half in range(2):
+        face = face_of(grid, cell, 1, half)
+        solid = boundary.owners[face]
+        mass = boundary.halves[cell][half] - 0.5 * boundary.openings[face] + float(1 - 2 * half) * footing
+        if solid >= 0 and solid < boundary.solids.movers and boundary.solids.items[solid].padding > 0.0:
+            area = wp.length(wp.spatial_top(exposure_of(grid, boundary, cell, solid)))
+            mass += 0.5 * area * boundary.solids.items[solid].padding  # which displaces no real water
+        mass *= wp.clamp(2.0 * level + float(1 - half), 0.0, 1.0)
+        tally_impulse(coupling, solid, WEIGHT, mass * pressing(boundary, solid, centre, wp.vec3(unit(1))))
+        total += mass
+    return total
+
+
+@wp.kernel
+def renew_contacts(
+    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, coupling: Coupling, has_moved: bool
+) -> None:
+    """Shares out the losses of a substep, if there was one, and weighs the water for the next."""
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        cell, weight = cell_at(grid, tiles, n), float(0.0)
+        contact = coupling.waters.contacts[cell]
+        if has_moved and contact.load > 0.0 and contact.solid >= 0:
+            tally_impulse(coupling, contact.solid, BLOWS, wp.spatial_vector(share_of(coupling.waters, cell), wp.vec3()))
+        if fields.level[cell] > WET_LEVEL and is_marked(boundary, cell, TOUCHED | WALLED):
+            weight = _tally_weight(grid, boundary, coupling, cell, centre_of(place_at(tiles, n)), fields.level[cell])
+        if weight != contact.weight or contact.load + wp.length_sq(contact.given) != 0.0:
+            coupling.waters.contacts[cell] = Contact(weight, wp.vec3(), 0.0, -1, 0.0)
+        coupling.waters.links[cell] = 0
+
+
+@wp.func
+def _six(coupling: Coupling, start: int) -> wp.spatial_vectord:
+    sums = wp.spatial_vectord()
+    for k in range(6):
+        sums[k] = wp.float64(coupling.tally[start + k]) * wp.float64(1.0 / ONE)
+    return sums
+
+
+@wp.kernel
+def settle_accounts(coupling: Coupling, accounts: Accounts) -> None:
+    """At the end of a substep, or after a tally of the weights alone, for each solid."""
+    solid = wp.tid()
+    accounts.owed[solid] = accounts.owed[solid] + _six(coupling, row_of(solid) + BLOWS)
+    accounts.weights[solid] = _six(coupling, row_of(solid) + WEIGHT)

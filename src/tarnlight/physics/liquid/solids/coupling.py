@@ -6,25 +6,20 @@ point, where the order of threads cannot matter.
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import leads_warp, warp_most, warp_sum, warp_total
+from tarnlight.compute.intrinsics import leads_warp, warp_most, warp_sum
 from tarnlight.compute.kernels import kernel_module, record
-from tarnlight.compute.workers import add_shared, my_part
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.geometry.solids import is_round, pose_of, sample_solid
-from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid, centre_of, face_of, unit
-from tarnlight.physics.liquid.particles import Bins
+from tarnlight.geometry.solids import is_round, pose_of
+from tarnlight.physics.liquid.grid import Grid, centre_of, face_of
 from tarnlight.physics.liquid.solids.boundary import PUSHED, TOUCHED, WALLED, Boundary, is_marked
-from tarnlight.physics.liquid.status import Status
-from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
+from tarnlight.physics.liquid.solids.waters import ONE, Contact, Waters
+from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
 
 kernel_module(__name__)
 
-ONE = float(1 << 30)
-# A row of the tally: the pressure's impulse; the mass that rests on the solid unseen by the faces, with its moment
-# about y; the particles' own blows; the pressure's impulse without regard to direction; and see `films`.
-PRESSURE, WEIGHT, BLOWS, LOAD, RIM, HEAD, ROW = 0, 6, 12, 18, 19, 20, 21
-WALL_ROWS = 16  # come first, and share the walls' sums. Their BLOWS hold all that the water gained from the grid
+# A row of the tally, which has one for each solid: the pressure's impulse; the mass that rests on the solid unseen by
+# the faces, with its moment about y; the particles' own blows, and its share of what its water lost; and see `films`.
+PRESSURE, WEIGHT, BLOWS, RIM, HEAD, ROW = 0, 6, 12, 18, 19, 20
 
 
 @wp.struct
@@ -46,6 +41,7 @@ class Coupling:
     motions: wp.array[Motion]  # by mover
     trial: wp.array[wp.int64]  # six by mover: the impulse of the vector in hand
     tally: wp.array[wp.int64]
+    waters: Waters
 
 
 @wp.func
@@ -56,7 +52,7 @@ def line_of(boundary: Boundary, solid: int, point: wp.vec3, direction: wp.vec3) 
 
 
 @wp.func
-def _pressing(boundary: Boundary, solid: int, point: wp.vec3, direction: wp.vec3) -> wp.spatial_vector:
+def pressing(boundary: Boundary, solid: int, point: wp.vec3, direction: wp.vec3) -> wp.spatial_vector:
     """The same for a pressure, which cannot turn a ball. The grid's steps would, and nothing would slow it."""
     return line_of(boundary, wp.where(solid >= 0 and is_round(boundary.solids, solid), -1, solid), point, direction)
 
@@ -70,8 +66,15 @@ def add_impulse(sums: wp.array[wp.int64], start: int, value: wp.spatial_vector) 
 
 
 @wp.func
-def row_of(solid: int, cell: int) -> int:
-    return ROW * wp.where(solid < 0, (cell >> 3) % WALL_ROWS, WALL_ROWS + solid)
+def row_of(solid: int) -> int:
+    return ROW * solid
+
+
+@wp.func
+def tally_impulse(coupling: Coupling, solid: int, column: int, impulse: wp.spatial_vector) -> None:
+    """The walls, at -1, have no row."""
+    if solid >= 0:
+        add_impulse(coupling.tally, row_of(solid) + column, impulse)
 
 
 @wp.func
@@ -84,7 +87,7 @@ def exposure_of(grid: Grid, boundary: Boundary, cell: int, solid: int) -> wp.spa
             if boundary.owners[face] == solid:
                 cover = wp.where(solid < 0, 1.0 - boundary.openings[face], boundary.covers[face])
                 area[axis] += float(2 * side - 1) * cover
-    return _pressing(boundary, solid, centre_of(coordinates(grid.size, cell)), area)
+    return pressing(boundary, solid, centre_of(coordinates(grid.size, cell)), area)
 
 
 @wp.func
@@ -122,7 +125,7 @@ def solid_outflow(grid: Grid, boundary: Boundary, coupling: Coupling, cell: int,
             if which == TRIAL:
                 velocity = coupling.motions[solid].mobility * sum_at(coupling.trial, 6 * solid)
             else:
-                velocity += coupling.motions[solid].mobility * sum_at(coupling.tally, row_of(solid, 0))
+                velocity += coupling.motions[solid].mobility * sum_at(coupling.tally, row_of(solid))
             total += wp.dot(exposure_of(grid, boundary, cell, solid), velocity)
             solid = next_owner(grid, boundary, cell, solid)
     return total
@@ -167,67 +170,16 @@ def tally_pressure(
     for n in range(start, end, step):
         cell = cell_at(grid, tiles, n)
         if pressure[cell][0] != 0.0 and is_marked(boundary, cell, TOUCHED | WALLED):
+            contact, most = coupling.waters.contacts[cell], float(0.0)
+            given, loads, bearer = wp.vec3(contact.given), float(contact.load), int(contact.solid)
             solid = next_owner(grid, boundary, cell, 1 << 30)
             while solid >= -1:
                 impulse = pressure[cell][0] * exposure_of(grid, boundary, cell, solid)
-                add_impulse(coupling.tally, row_of(solid, cell) + PRESSURE, impulse)
-                load = wp.int64(wp.length(wp.spatial_top(impulse)) * ONE)
-                if load != wp.int64(0):
-                    wp.atomic_add(coupling.tally, row_of(solid, cell) + LOAD, load)
+                tally_impulse(coupling, solid, PRESSURE, impulse)
+                load = wp.length(wp.spatial_top(impulse))
+                given += wp.spatial_top(impulse)
+                loads += load
+                bearer = wp.where(load > most, solid, bearer)
+                most = wp.max(most, load)
                 solid = next_owner(grid, boundary, cell, solid)
-
-
-@wp.func
-def _footing(grid: Grid, boundary: Boundary, cell: int, centre: wp.vec3) -> float:
-    """The volume of a cell's lower half that is taken by a mover which stands on something else in it."""
-    low, high = face_of(grid, cell, 1, 0), face_of(grid, cell, 1, 1)
-    floor, mover = boundary.owners[low], boundary.owners[high]
-    if mover < 0 or mover >= boundary.solids.movers or floor == mover or boundary.openings[low] > 0.0:
-        return 0.0
-    depth = float(0.5)
-    if floor >= 0:
-        depth = sample_solid(boundary.solids, floor, centre, 0.0, 0.5)[3]
-    return wp.clamp(depth - boundary.halves[cell][0], 0.0, 0.5 * boundary.covers[high])
-
-
-@wp.kernel
-def tally_weight(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, coupling: Coupling) -> None:
-    """Pressure acts from cells' centres, as if each open face stood for a cell of water. This is the difference from
-    the water that is there, without which buoyancy would rise in steps of a cell."""
-    start, end, step = my_cells(tiles, first + wp.tid(), 1)
-    for n in range(start, end, step):
-        cell = cell_at(grid, tiles, n)
-        if fields.level[cell] > -0.5 and is_marked(boundary, cell, TOUCHED | WALLED):
-            centre, up = centre_of(place_at(tiles, n)), wp.vec3(unit(1))
-            footing = _footing(grid, boundary, cell, centre)
-            for half in range(2):
-                face = face_of(grid, cell, 1, half)
-                solid = boundary.owners[face]
-                mass = boundary.halves[cell][half] - 0.5 * boundary.openings[face] + float(1 - 2 * half) * footing
-                if solid >= 0 and solid < boundary.solids.movers and boundary.solids.items[solid].padding > 0.0:
-                    area = wp.length(wp.spatial_top(exposure_of(grid, boundary, cell, solid)))
-                    mass += 0.5 * area * boundary.solids.items[solid].padding  # which displaces no real water
-                mass *= wp.clamp(2.0 * fields.level[cell] + float(1 - half), 0.0, 1.0)
-                add_impulse(coupling.tally, row_of(solid, cell) + WEIGHT, mass * _pressing(boundary, solid, centre, up))
-
-
-@wp.func
-def add_gain(coupling: Coupling, worker: int, gain: wp.vec3l) -> None:
-    """Notes momentum, in fixed point, that water took from the grid. A whole warp calls it together."""
-    for axis in range(3):
-        total = warp_total(gain[axis])
-        if leads_warp() and total != wp.int64(0):
-            add_shared(coupling.tally, row_of(-1, worker >> 2) + BLOWS + axis, total)
-
-
-@wp.kernel
-def tally_blows(boundary: Boundary, coupling: Coupling, bins: Bins, workers: int, status: wp.array[Status]) -> None:
-    gain = wp.vec3l()
-    start, end, step = my_part(status[0].particles, wp.tid(), workers)
-    for i in range(start, end, step):
-        blow = bins.blows[i]
-        gain += wp.vec3l(blow.gain * ONE)
-        if blow.solid >= 0:
-            impulse = line_of(boundary, blow.solid, bins.moved[i].position, blow.impulse)
-            add_impulse(coupling.tally, row_of(blow.solid, 0) + BLOWS, impulse)
-    add_gain(coupling, wp.tid(), gain)
+            coupling.waters.contacts[cell] = Contact(contact.weight, given, loads, bearer, 0.0)

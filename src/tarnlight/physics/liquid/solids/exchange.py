@@ -4,13 +4,13 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from tarnlight.compute.intrinsics import WARP
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.solids.accounts import Accounts, pay_accounts, settle_accounts
-from tarnlight.physics.liquid.solids.coupling import ONE, PRESSURE, ROW, WALL_ROWS, Coupling, Motion
+from tarnlight.physics.liquid.solids.coupling import PRESSURE, ROW, Coupling, Motion
 from tarnlight.physics.liquid.solids.obstacles import Obstacles
+from tarnlight.physics.liquid.solids.waters import ONE, make_waters
 from tarnlight.physics.liquid.water import load_into
 from tarnlight.physics.movers import Floats, Movers
 
@@ -25,20 +25,21 @@ class Exchange:
         self._cell, self._numbers, count = cell, obstacles.numbers, len(obstacles.numbers)
         self.solid_of = np.full(len(obstacles.objects), -1)
         self.solid_of[obstacles.numbers] = np.arange(count)
-        self._movers, self._lanes = obstacles.movers, WARP if machine.is_cuda else 1
+        self._movers = obstacles.movers
         motions = Mailbox(machine, Motion, max(obstacles.movers, 1))
-        tally = Mailbox(machine, wp.int64, (WALL_ROWS + count) * ROW)
+        tally = Mailbox(machine, wp.int64, max(count, 1) * ROW)
         beside = Mailbox(machine, wp.spatial_vectord, max(count, 1))
         self.sent, self.received = [motions] * bool(obstacles.movers), [tally, beside] * bool(count)
         """Before the pressure is solved, and once it is tallied."""
         self._motions, self._beside = motions.rows.view(np.float32).reshape(-1, 7, 6), beside.rows[:count]
-        self._pressures = tally.rows.reshape(-1, ROW)[WALL_ROWS:, PRESSURE : PRESSURE + 6]
+        self._pressures = tally.rows.reshape(-1, ROW)[:count, PRESSURE : PRESSURE + 6]
         self.coupling = coupling = Coupling()
         coupling.motions, coupling.tally = motions.array, tally.array
         coupling.trial = machine.zeros(6 * len(self._motions), wp.int64)
+        coupling.waters = make_waters(machine, len(obstacles.boundary.marks) if count else 0)
         self._accounts = accounts = Accounts()
         accounts.owed, accounts.weights = (machine.zeros(count, wp.spatial_vectord) for _ in range(2))
-        accounts.beside, accounts.resting = beside.array, machine.zeros(1, wp.vec3d)
+        accounts.beside = beside.array
         self._scale = np.repeat([1 / cell, 1.0], 3)
         self._known: tuple[bytes, NDArray[np.intp], NDArray[np.intp]] = b"", self.solid_of[:0], self.solid_of[:0]
 
@@ -46,8 +47,8 @@ class Exchange:
         if len(self._numbers):
             program.launch(pay_accounts, len(self._numbers), self.coupling, self._accounts, self._movers, status)
 
-    def settle(self, program: Program, status: wp.array) -> None:
-        program.launch(settle_accounts, self._lanes, self.coupling, self._accounts, self._lanes, status)
+    def settle(self, program: Program) -> None:
+        program.launch(settle_accounts, len(self._numbers), self.coupling, self._accounts)
 
     def owed(self) -> Floats:
         return self._accounts.owed.numpy().reshape(-1, 6).copy()

@@ -14,7 +14,6 @@ from tarnlight.physics.liquid.solids.boundary import FAR, Boundary
 from tarnlight.physics.liquid.solids.coupling import (
     BLOWS,
     HEAD,
-    ONE,
     RIM,
     Coupling,
     add_impulse,
@@ -22,6 +21,7 @@ from tarnlight.physics.liquid.solids.coupling import (
     next_owner,
     row_of,
 )
+from tarnlight.physics.liquid.solids.waters import ONE
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 
@@ -59,7 +59,7 @@ def press_films(
             continue
         centre, solid = centre_of(at), next_owner(grid, boundary, cell, boundary.solids.movers)
         while solid >= 0:
-            exposure, row = exposure_of(grid, boundary, cell, solid), row_of(solid, 0)
+            exposure, row = exposure_of(grid, boundary, cell, solid), row_of(solid)
             area = wp.spatial_top(exposure)
             others = _closed_area(grid, boundary, cell) - area
             if not knows_heads:
