@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, minimum_filter
 from support import GLASS, floor, looking_down, matte, regions
 
 import tarnlight as tl
@@ -119,6 +119,18 @@ def test_the_picture_is_exposed_srgb_with_a_soft_shoulder(device):
     assert shown(0) == 0
     assert shown(0.5) == pytest.approx(187.5, abs=1)
     assert shown(0.125, exposure=2) == shown(0.5) < shown(1) < shown(4) < shown(1000) == 255
+
+
+def test_a_camera_that_steps_aside_leaves_no_ghost_on_a_fine_pattern(device):
+    tiles = matte(0.9, tiles=tl.Tiles(size=0.11, grout=0.04, grout_color=(0, 0, 0), variation=0))
+    lamp = tl.Object(shape=tl.Rectangle(size=(0.3, 0.3)), position=(0, 3, 0), material=matte(0, emission=(1, 0, 0)))
+    scene = tl.Scene(camera=looking_down(4, 4), sky=tl.UniformSky(), objects=[floor(tiles), lamp])
+    world = tl.World(scene, device)
+    world.render((96, 96))
+    world.update({"camera.position.0": 0.3, "camera.look_at.0": 0.3})
+    frame = world.render((96, 96))
+    red, green, _ = frame["color"][minimum_filter(frame["id"] == 1, 5)].T
+    assert np.abs(frame["motion"]).max() > 20 and np.abs(red - green).max() < 0.05
 
 
 def test_a_moving_shadow_leaves_no_trail(device):

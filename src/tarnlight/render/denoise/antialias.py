@@ -4,7 +4,7 @@ import warp as wp
 
 from tarnlight.compute.intrinsics import fetch4
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.packing import join, xyz
+from tarnlight.compute.packing import bits_of, join, xyz
 from tarnlight.optics.spectrum import into_gamut
 from tarnlight.render.denoise.layers import Layers, is_seen_through, turn_of
 from tarnlight.render.film import Film
@@ -14,6 +14,7 @@ kernel_module(__name__)
 
 PIXEL_BYTES = 16
 STEADY, RIPPLING, LONGEST = 8.0, 1.15, 1024.0  # passes: of a moving view, of one through moving water, of a still one
+FAST, APART = 4.0, 16.0  # pixels: a motion that can uncover more than an outline, and the gap between two surfaces
 
 
 @wp.func
@@ -32,6 +33,24 @@ def _resample(history: wp.array[wp.vec4], size: wp.vec2i, p: wp.vec2) -> wp.vec4
         for x in range(4):
             total += across[x] * down[y] * fetch4(history, flat_within(size, corner + wp.vec2i(x, y)))
     return total
+
+
+@wp.func
+def _is_near(layers: Layers, view: View, i: int, other: wp.vec4) -> bool:
+    place = fetch4(layers.places, turn_of(layers, view.now[0].sample) + i)
+    return wp.length(xyz(other - place)) <= wp.where(bits_of(place) == 0, 0.0, APART * float(layers.motions[i][2]))
+
+
+@wp.func
+def _was_hidden(layers: Layers, view: View, nearest: int, farthest: int, p: wp.vec2) -> bool:
+    """Whether a pixel around `p` showed a surface that is neither of these two pixels'."""
+    before = turn_of(layers, view.now[0].sample + 1)
+    for corner in range(4):
+        at = wp.vec2i(int(wp.floor(p[0])) + 3 * (corner & 1) - 1, int(wp.floor(p[1])) + 3 * (corner >> 1) - 1)
+        other = fetch4(layers.places, before + flat_within(view.size, at))
+        if not _is_near(layers, view, nearest, other) and not _is_near(layers, view, farthest, other):
+            return True
+    return False
 
 
 @wp.func
@@ -76,6 +95,7 @@ def antialias(
         low = color
         high = color
         nearest = i
+        farthest = i
         for dy in range(-1, 2):
             for dx in range(-1, 2):
                 j = flat_within(view.size, pixel + wp.vec2i(dx, dy))
@@ -83,9 +103,12 @@ def antialias(
                 high = wp.max(high, xyz(fetch4(layers.settled, j)))
                 if layers.motions[j][2] < layers.motions[nearest][2]:  # an outline moves with the nearer surface
                     nearest = j
+                if layers.motions[j][2] > layers.motions[farthest][2]:
+                    farthest = j
         motion = wp.vec4(layers.motions[nearest])
         p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1])
-        if inside(view.size, wp.vec2i(int(wp.rint(p[0])), int(wp.rint(p[1])))):
+        is_new = wp.length(p - wp.vec2(pixel)) > FAST and _was_hidden(layers, view, nearest, farthest, p)
+        if inside(view.size, wp.vec2i(int(wp.rint(p[0])), int(wp.rint(p[1])))) and not is_new:
             past = _resample(history, view.size, p)
             passes = wp.clamp(past[3], 0.0, wp.where(rippling, RIPPLING, STEADY) - 1.0)
             past = join(wp.min(wp.max(xyz(past), low), high), passes)
