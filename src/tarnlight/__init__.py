@@ -21,6 +21,7 @@ from tarnlight.scene.types import (
     ImageSky,
     Inlet,
     Keyframe,
+    Landscape,
     Light,
     Liquid,
     Material,
@@ -40,6 +41,7 @@ from tarnlight.scene.types import (
     Sun,
     Tiles,
     UniformSky,
+    Voxels,
 )
 
 __all__ = [
@@ -60,6 +62,7 @@ __all__ = [
     "Inlet",
     "InputError",
     "Keyframe",
+    "Landscape",
     "Light",
     "Liquid",
     "Material",
@@ -83,6 +86,7 @@ __all__ = [
     "Tiles",
     "UniformSky",
     "Video",
+    "Voxels",
     "World",
     "load",
     "to_toml",

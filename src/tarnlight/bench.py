@@ -26,6 +26,11 @@ FRAME = 1 / 60
 WARM_UP, TIMED = 32, 240
 PRESETS = {"pool": (100_000, 1.5, 6.6), "basin": (600_000, 3.0, 10), "deep": (900_000, 3.3, 10)}
 """The least number of particles, and the milliseconds of a frame's simulation and of the whole frame."""
+VALLEY_VIEWS = {
+    "in a cave": ((3, 28, 3), (-6, 27, -5)),
+    "2.2 m above the centre": ((0, 42.2, 0), (-12, 46, -40)),
+    "14 m above it": ((0, 54, 0), (-12, 54, -40)),
+}
 Result = dict[str, dict[str, Any]]
 
 
@@ -124,6 +129,29 @@ def scaling(machine: Machine, seed: int) -> Result:
     return {"stages_ms": {}, "figures": figures}
 
 
+def valley(machine: Machine, seed: int) -> Result:
+    """Its frames as the camera pans, then digging, and growing it again. The CPU takes a few frames."""
+    gpu, size = machine.is_cuda, (1600, 900)
+    warm_up, timed = (WARM_UP, TIMED) if gpu else (1, 2)
+    world = _world(machine, load("valley"), seed)
+    land, figures = world["land"].voxels, {}
+    for name, (position, look_at) in VALLEY_VIEWS.items():
+        world.update({"camera.position": position, "camera.look_at": look_at, "camera.orbit": 0.5})
+        times, _ = time_frames(world, size, warm_up + timed)
+        figures[f"frame, {name}"] = _figure(np.median(times[warm_up:, 1]), "ms", 2.5 if gpu else None)
+    stages = _stages(world, lambda: time_frames(world, size, timed), timed)
+    figures["world"] = _figure(land.nbytes / 1e6, "MB", 250)
+
+    def dig() -> None:
+        land.dig((0, 100, 0), 1, along=(0.1, -1, 0.1))
+        world.machine.wait()
+
+    figures["digging"] = _figure(1000 * np.median(timeit.repeat(dig, number=1, repeat=32)), "ms", 0.2 if gpu else None)
+    grown = timeit.timeit(lambda: world.set("objects.land.shape.landscape.seed", 1), number=1)
+    figures["generation"] = _figure(grown, "s", 0.5 if gpu else 40)
+    return {"stages_ms": stages, "figures": figures}
+
+
 def cornell_world(machine: Machine, seed: int) -> World:
     """Paths of up to eight segments: seven surfaces, and the light."""
     return _world(machine, with_value(load("cornell"), "quality.bounces", 6), seed)
@@ -188,6 +216,7 @@ WORKLOADS: dict[str, Callable[[Machine, int], Result]] = {
     **{name: partial(water, name) for name in PRESETS},
     "band": band,
     "scaling": scaling,
+    "valley": valley,
     "cornell": cornell,
     "start-up": start_up,
 }

@@ -1,17 +1,21 @@
 """One object of a running world."""
 
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tarnlight.arguments import FARTHEST, checked_vector
+from tarnlight.geometry.voxels.tree import Tree
 from tarnlight.physics.bodies.motion import Motion, first_row, positions
 from tarnlight.physics.movers import Floats
 from tarnlight.scene.errors import InputError, label
 from tarnlight.simulation import Simulation
 
-FARTHEST = 1e6  # as for the vectors of a scene
+if TYPE_CHECKING:
+    from tarnlight.voxel_handle import VoxelHandle
+
 STRONGEST = 1e15
 
 
@@ -122,6 +126,14 @@ class Handle:
             raise InputError(f"{self._key()}.contents: there is no liquid; add a [liquid] table")
         return Contents(*map(float, self._simulation.liquid.contents(self.index)))
 
+    @property
+    def voxels(self) -> "VoxelHandle":
+        """To read and edit, for an object of that shape."""
+        from tarnlight.voxel_handle import VoxelHandle
+
+        self._volume()
+        return VoxelHandle(self._simulation, self._volume)
+
     def drive(self, position: ArrayLike | None = None, quaternion: ArrayLike | None = None) -> None:
         """Moves it steadily to this pose over the next `step`, whatever is in the way. Then it stays, until `release`.
 
@@ -149,6 +161,11 @@ class Handle:
     def _key(self) -> str:
         return f"objects.{label(self.name, self.index)}"
 
+    def _volume(self) -> tuple[int, Tree]:
+        if not (tree := self._simulation.bodies.placed[self.index].voxels):
+            raise InputError(f"{self._key()}.voxels: it has another shape; give it one of type voxels")
+        return self.index, self._simulation.carvings.trees.get(self.index, tree)
+
     def _row(self) -> Motion:
         simulation, number = self._simulation, self.index
         row = simulation.bodies.rows.get(number)
@@ -166,16 +183,7 @@ class Handle:
         return self._row()
 
     def _vector(self, key: str, value: ArrayLike, most: float = FARTHEST, count: int = 3) -> list[float]:
-        try:
-            array = np.asarray(value, float)
-        except (TypeError, ValueError):
-            array = np.zeros(0)
-        if array.shape != (count,) or not all(abs(part) <= most for part in array.tolist()):
-            shown = " ".join(repr(value).split())[:60]
-            raise InputError(
-                f"{self._key()}.{key}: {shown} is not allowed; use {count} numbers from {-most:g} to {most:g}"
-            )
-        return array.tolist()
+        return checked_vector(f"{self._key()}.{key}", value, most, count)
 
 
 def _frozen(array: Floats) -> Floats:

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from tarnlight.carvings import Carvings
 from tarnlight.compute.machine import Machine
 from tarnlight.geometry.placement import Placed, Placer
 from tarnlight.physics.bodies import Bodies
@@ -15,8 +17,8 @@ from tarnlight.physics.liquid import LiquidSolver
 from tarnlight.physics.movers import LONGEST_SUBSTEP
 from tarnlight.revision import Revision
 from tarnlight.scene.checks import files_of
-from tarnlight.scene.errors import InputError, SimulationError, naming
-from tarnlight.scene.types import Liquid, Object, Scene
+from tarnlight.scene.errors import InputError, SimulationError, label, naming
+from tarnlight.scene.types import Liquid, Object, Scene, Voxels
 from tarnlight.snapshot import Snapshot
 
 REPORTED_STEP = 0.25  # seconds of simulation between reports of progress
@@ -29,9 +31,10 @@ class Simulation:
 
     def __init__(self, machine: Machine, scene: Scene, seed: int, motion: Motion = STILL, time: float = 0.0) -> None:
         self.machine, self.seed, self.time = machine, seed, time
-        self._placer = Placer()
+        self._placer = Placer(machine)
         self._files = _with_files({}, scene)
-        self._rest = [self._placer.place(item) for item in scene.objects]
+        self._rest = [self._placed(n, item) for n, item in enumerate(scene.objects)]
+        self.carvings = Carvings()
         self.bodies = Bodies(scene, self._rest, motion, time, machine.progress)
         self.liquid = self._pour(scene, self.bodies.placed, seed)
         self.wrenches = np.zeros((len(scene.objects), 6))
@@ -109,6 +112,7 @@ class Simulation:
             if revision.reshapes:
                 liquid.set_solids(bodies.placed)
         bodies.retune(scene)
+        self.carvings.carry(revision.sources, self._rest, rest)
         self._files, self._rest, self.bodies, self.liquid = files, rest, bodies, liquid
         tokens = self.tokens
         if not revision.is_in_order:
@@ -134,7 +138,10 @@ class Simulation:
 
     def snapshot(self) -> Snapshot:
         liquid, motion = self.liquid.state() if self.liquid else {}, self.bodies.motion.copy()
-        return Snapshot(self.time, self.seed, self.scene, self.tokens, motion, self.wrenches, liquid, self._files)
+        voxels = self.carvings.shared()
+        return Snapshot(
+            self.time, self.seed, self.scene, self.tokens, motion, self.wrenches, liquid, voxels, self._files
+        )
 
     def restore(self, state: Snapshot, approve: Approval) -> None:
         scene, rest, bodies, roles = state.scene, self._rest, self.bodies, ["object", "held"]
@@ -147,21 +154,21 @@ class Simulation:
         else:
             rest = self._place(scene, Revision(self.scene, scene))
             bodies = Bodies(scene, rest, state.motion, state.time, self.machine.progress, bodies)
-        liquid = self._liquid_for(scene, bodies, state.seed)
+        liquid, carvings = self._liquid_for(scene, bodies, state.seed), Carvings.restored(state.voxels, rest)
         approve(scene, bodies.placed)
         if liquid:
             if scene is not self.scene:
                 liquid.retune(scene)
             liquid.load_state(state.liquid, bodies.placed)
         self._files, self._rest, self.bodies, self.liquid = {**self._files, **state.files}, rest, bodies, liquid
-        self.time, self.seed, self.wrenches = state.time, state.seed, state.wrenches
+        self.time, self.seed, self.wrenches, self.carvings = state.time, state.seed, state.wrenches, carvings
         self._name(scene, state.tokens)
 
     def reset(self, seed: int) -> None:
         self.bodies = Bodies(self.scene, self._rest, STILL, 0.0, self.machine.progress, self.bodies)
         if self.liquid:
             self.liquid.reset(seed, self.bodies.placed)
-        self.time, self.seed, self.wrenches = 0.0, seed, np.zeros_like(self.wrenches)
+        self.time, self.seed, self.wrenches, self.carvings = 0.0, seed, np.zeros_like(self.wrenches), Carvings()
 
     def _name(self, scene: Scene, tokens: tuple[object, ...]) -> None:
         self.scene, self.tokens = scene, tokens
@@ -170,9 +177,13 @@ class Simulation:
     def _place(self, scene: Scene, revision: Revision) -> list[Placed]:
         """Objects that stand as they did keep their placement."""
         return [
-            self._rest[m] if m is not None and _pose(self.scene.objects[m]) == _pose(item) else self._placer.place(item)
-            for m, item in zip(revision.sources, scene.objects, strict=True)
+            self._rest[m] if m is not None and _pose(self.scene.objects[m]) == _pose(item) else self._placed(n, item)
+            for n, (m, item) in enumerate(zip(revision.sources, scene.objects, strict=True))
         ]
+
+    def _placed(self, number: int, item: Object) -> Placed:
+        with naming(f"objects.{label(item.name, number)}.shape") if isinstance(item.shape, Voxels) else nullcontext():
+            return self._placer.place(item)
 
     def _liquid_for(self, scene: Scene, bodies: Bodies, seed: int) -> LiquidSolver | None:
         is_same = _pouring(scene.liquid) == _pouring(self.scene.liquid)

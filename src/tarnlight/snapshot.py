@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tarnlight.carvings import words_of
 from tarnlight.formats.checkpoints import Checkpoint
 from tarnlight.physics.bodies.motion import MOTION, Motion
 from tarnlight.physics.movers import Floats
@@ -26,6 +27,7 @@ class Snapshot:
     motion: Motion
     wrenches: Floats
     liquid: Mapping[str, Any]  # arrays, on the device or on the host
+    voxels: Mapping[int, Any]  # by edited object: its tree, or that tree's words
     files: Mapping[str, bytes]  # by path: what the scene's files held when the world read them
 
     def __repr__(self) -> str:
@@ -36,6 +38,7 @@ def to_checkpoint(snapshot: Snapshot) -> Checkpoint:
     arrays = {f"movers/{name}": snapshot.motion[name] for name in FIELDS} | {"wrenches": snapshot.wrenches}
     for name, array in snapshot.liquid.items():
         arrays[f"liquid/{name}"] = array if isinstance(array, np.ndarray) else array.numpy()
+    arrays |= {f"voxels/{number}": words_of(tree) for number, tree in sorted(snapshot.voxels.items())}
     return Checkpoint(snapshot.time, snapshot.seed, snapshot.scene, arrays, snapshot.files)
 
 
@@ -53,5 +56,6 @@ def from_checkpoint(saved: Checkpoint) -> Snapshot:
     if len(set(motion["object"].tolist()) & set(range(count))) != len(motion):
         raise InputError("is damaged: its movers are not its scene's objects; use another copy")
     liquid = {name.removeprefix("liquid/"): array for name, array in arrays.items() if name.startswith("liquid/")}
+    voxels = {number: arrays[f"voxels/{number}"] for number in range(count) if f"voxels/{number}" in arrays}
     tokens = tuple(object() for _ in range(count))
-    return Snapshot(saved.time, saved.seed, saved.scene, tokens, motion, wrenches, liquid, saved.files)
+    return Snapshot(saved.time, saved.seed, saved.scene, tokens, motion, wrenches, liquid, voxels, saved.files)

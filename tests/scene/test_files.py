@@ -92,7 +92,7 @@ BAD = [
     (TANK + "drains = [{ bounds = [[5, 0, 0], [6, 1, 1]] }]", "liquid.drains.0.bounds", "outside"),
 ]
 UNSUPPORTED = [
-    (BALL + 'shape = { type = "voxels", path = "a.vox" }', "objects.ball.shape.type"),
+    (BALL + 'shape = { type = "splats", path = "a.spz" }', "objects.ball.shape.type"),
     ("[[media]]", "media"),
     (TANK + "waves = {}", "liquid.waves"),
     (TANK + 'solver = "pbf"', "liquid.solver"),
@@ -121,12 +121,12 @@ def test_bad_scene_gets_one_line_with_file_key_and_remedy(path, text, key, remed
 
 def test_unreadable_sources_are_named(tmp_path):
     (tmp_path / "wide.toml").write_text("format = 1", "utf-16")
-    (tmp_path / "town.vox").write_bytes(b"VOX ")
+    (tmp_path / "town.glb").write_bytes(b"glTF")
     for name, reason in [("gone.toml", "no such file"), ("", "cannot be read"), ("wide.toml", "UTF-8")]:
         with pytest.raises(tl.InputError, match=f"{name}: .*{reason}"):
             tl.load(tmp_path / name)
     with pytest.raises(tl.InputError, match="not supported in this version"):
-        tl.load(tmp_path / "town.vox")
+        tl.load(tmp_path / "town.glb")
 
 
 def test_empty_file_is_the_default_scene(path):

@@ -21,6 +21,14 @@ def lowest_bit(bits: int) -> int:
     """The place of the lowest one; there must be one."""
 
 
+@wp.func_native(either("return 31 - __clz(bits);", "return 31 - __builtin_clz(bits);"))
+def highest_bit(bits: int) -> int: ...
+
+
+@wp.func_native(either("return __popcll(bits);", "return __builtin_popcountll(bits);"))
+def count_bits(bits: wp.uint64) -> int: ...
+
+
 @wp.func_native(either("return fminf(a, b);", "return a < b ? a : b;"))
 def least(a: float, b: float) -> float: ...
 

@@ -3,6 +3,7 @@
 import io
 from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,4 +51,8 @@ def _decode_srgb(stream: io.BytesIO) -> NDArray[np.float32]:
             coded = np.repeat(np.asarray(image, np.float32)[..., None] / 65535, 3, axis=2)
         else:
             coded = np.asarray(image.convert("RGB"), np.float32) / 255
+    return from_srgb(coded)
+
+
+def from_srgb(coded: NDArray[Any]) -> NDArray[Any]:
     return np.where(coded <= 0.04045, coded / 12.92, ((coded + 0.055) / 1.055) ** 2.4)

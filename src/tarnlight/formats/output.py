@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tarnlight.scene.checks import IMAGE_SUFFIXES, MODEL_SUFFIXES, UNSUPPORTED_SUFFIXES, check_suffix
+from tarnlight.scene.checks import IMAGE_SUFFIXES, UNSUPPORTED_SUFFIXES, VOXEL_SUFFIXES, check_suffix
 from tarnlight.scene.errors import InputError, naming
 
 
@@ -28,7 +28,7 @@ def output_path(name: str | os.PathLike[str], suffixes: Collection[str] | None) 
 def state_path(name: str | os.PathLike[str]) -> Path:
     """As `output_path`, for a saved state. It may have any name but that of a scene or of one of its files."""
     path = output_path(name, None)
-    if path.suffix.lower() in (".toml", *MODEL_SUFFIXES, *IMAGE_SUFFIXES, *UNSUPPORTED_SUFFIXES):
+    if path.suffix.lower() in (".toml", *VOXEL_SUFFIXES, *IMAGE_SUFFIXES, *UNSUPPORTED_SUFFIXES):
         raise InputError(f"{name}: a saved state is not a {path.suffix} file; name it {path.stem}.state")
     return path
 

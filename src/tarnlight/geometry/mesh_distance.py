@@ -47,7 +47,7 @@ class Coarse:
 
 
 @wp.func_native("return wp::mesh_query_winding_number(mesh, point, 2.0f);")
-def _winding_number(mesh: wp.uint64, point: wp.vec3) -> float: ...  # type: ignore[empty-body]
+def winding_number(mesh: wp.uint64, point: wp.vec3) -> float: ...  # type: ignore[empty-body]
 
 
 @wp.func
@@ -55,7 +55,7 @@ def _is_inside(coarse: Coarse, point: wp.vec3) -> bool:
     """The winding number spans holes (Jacobson et al. 2013), and only its sign depends on which way the faces point."""
     if coarse.is_shell:
         return False
-    return wp.abs(_winding_number(coarse.mesh, point)) > 0.5
+    return wp.abs(winding_number(coarse.mesh, point)) > 0.5
 
 
 @wp.func

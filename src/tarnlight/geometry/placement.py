@@ -3,17 +3,21 @@
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tarnlight.compute.machine import Machine
 from tarnlight.formats.models import Triangles, read_model
 from tarnlight.geometry.vessels import make_vessel
+from tarnlight.geometry.voxels.tree import Tree
 from tarnlight.scene import types
+from tarnlight.scene.checks import MODEL_SUFFIXES
 
 # The unit shapes each span [-1, 1] on every axis. The prism's edge is at z = -1 and its base at z = 1;
 # the rectangle lies in y = 0.
-BOX, SPHERE, PRISM, RECTANGLE, MESH = range(5)
+BOX, SPHERE, PRISM, RECTANGLE, MESH, VOXELS = range(6)
 OFF_EDGES = (1.4142e-7, 0, 1.7321e-7)  # cameras and a model's edges both like its planes of symmetry
 
 
@@ -29,10 +33,13 @@ class Placed:
     centre: NDArray[np.float64]  # of the local bounds, and
     extent: NDArray[np.float64]  # their half sides
     pivot: NDArray[np.float64]  # the local point that lies at the object's `position`
+    voxels: Tree | None = None  # as the scene has them; local lengths are in voxels from their corner
 
     def posed(self, rotation: NDArray[np.float64], offset: NDArray[np.float64]) -> "Placed":
         """The same shape somewhere else. It keeps the two arrays, and copies neither."""
-        return Placed(self.kind, rotation, self.stretch, offset, self.triangles, self.centre, self.extent, self.pivot)
+        return Placed(
+            self.kind, rotation, self.stretch, offset, self.triangles, self.centre, self.extent, self.pivot, self.voxels
+        )
 
     @cached_property
     def bounds(self) -> NDArray[np.float64]:
@@ -49,7 +56,7 @@ class Placed:
     @property
     def is_sheet(self) -> bool:
         """Whether it has no inside."""
-        return self.kind == RECTANGLE or (self.triangles is not None and _is_open(self.triangles))
+        return self.kind == RECTANGLE or (self.triangles is not None and is_open(self.triangles))
 
     def contains(self, point: tuple[float, float, float]) -> bool:
         x, y, z = p = self.to_local @ (point - self.offset)
@@ -64,7 +71,7 @@ class Placed:
 
 
 @lru_cache(16)
-def _is_open(triangles: Triangles) -> bool:
+def is_open(triangles: Triangles) -> bool:
     """The faces of a closed surface cancel, and those of a scan with small holes nearly do."""
     a, b, c = triangles.points[triangles.faces.T].astype(float)
     faces = np.cross(b - a, c - a)
@@ -81,14 +88,17 @@ def rotation_matrix(degrees: tuple[float, float, float]) -> NDArray[np.float64]:
 
 
 class Placer:
-    """Places objects, reading each model file once."""
+    """Places objects, reading each model file once. Voxels need a `machine`."""
 
-    def __init__(self) -> None:
+    def __init__(self, machine: Machine | None = None) -> None:
+        self._machine = machine
+        self._trees: WeakValueDictionary[str, Tree] = WeakValueDictionary()
         self._models: dict[str, Triangles] = {}
 
     def place(self, item: types.Object | types.Fill) -> Placed:
         """A fill must have a `shape`."""
         triangles: Triangles | None = None
+        voxels: Tree | None = None
         centre, extent = np.zeros(3), np.ones(3)
         pivot = np.zeros(3)
         match item.shape:
@@ -111,9 +121,23 @@ class Placer:
                 centre, extent = _local_box(triangles)
                 if fit is not None:
                     pivot, stretch = centre, np.full(3, fit / (2 * extent.max()))
+            case types.Voxels(path=path, voxel=voxel, fit=fit):
+                kind, voxels = VOXELS, self._grow(item.shape)
+                is_cast = Path(path).suffix.lower() in MODEL_SUFFIXES
+                stretch = np.full(3, fit / max(voxels.shape) if fit and not is_cast else voxel)
+                centre = extent = pivot = np.divide(voxels.shape, 2)
         rotation, stretch = rotation_matrix(item.rotation), stretch * item.scale
         offset = np.array(item.position or (0.0, 0.0, 0.0)) - rotation * stretch @ pivot
-        return Placed(kind, rotation, stretch, offset, triangles, centre, extent, pivot)
+        return Placed(kind, rotation, stretch, offset, triangles, centre, extent, pivot, voxels)
+
+    def _grow(self, table: types.Voxels) -> Tree:
+        """Objects share a tree for as long as any has it."""
+        from tarnlight.geometry.voxels.growing import grow, source_of
+
+        assert self._machine
+        tree = self._trees.get(source_of(table)) or grow(self._machine, table)
+        self._trees[source_of(table)] = tree
+        return tree
 
 
 @lru_cache(16)

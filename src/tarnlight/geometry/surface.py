@@ -34,6 +34,7 @@ class Surface:
     """Normals point out of the object, whichever side the ray came from. A kind may give them any length."""
 
     object: int  # or -1 where nothing was hit
+    part: int  # from 1 to 255, in an object of several materials
     distance: float
     normal: wp.vec3
     shading: wp.vec3  # the interpolated or rippled normal

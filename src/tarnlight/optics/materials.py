@@ -1,18 +1,22 @@
 """What each object is made of, and what fills it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 from tarnlight.compute.random import combine, uniform
 from tarnlight.compute.tables import Tables, records
 from tarnlight.optics import spectrum
 from tarnlight.scene import types
+from tarnlight.scene.defaults import color_of, roughness_of
 from tarnlight.scene.errors import InputError
 
 AIR, WATER = 0, 1  # the first two media
 MOST_MEDIA = 256  # a path keeps its nested media in a byte each
+PARTS = 255  # materials of one object
 FOAM = 2  # the liquid's row of materials follows the objects'; then come the motes', and this far on the foam's
 FOAM_REFLECTS, FOAM_TRANSMITS = 0.82, 0.18  # both diffusely
 MIRROR_ROUGHNESS = 0.045  # a metal smoother than this is a mirror, and casts its light by photons
@@ -29,7 +33,8 @@ class Material:
     clear: float  # the share of light that meets a dielectric boundary
     mirror: float  # and that which meets a perfect mirror; the rest meets an opaque surface
     medium: int  # AIR for what is opaque, and for a sheet of glass
-    pattern: int  # or -1
+    pattern: int  # or -1; for an object with parts, the first of theirs
+    parts: int  # the row before that of its first part
 
 
 @wp.struct
@@ -48,6 +53,7 @@ class Pattern:
     grout: float  # as a share of a tile
     grout_color: wp.vec3
     variation: float
+    object: int
 
 
 @wp.struct
@@ -58,8 +64,11 @@ class Materials:
     albedo: wp.array[wp.vec2]  # see `microfacet.tabulate_albedo`
 
 
-def roughness_of(material: types.Material) -> float:
-    return material.roughness if material.roughness is not None else 0.0 if material.transmission else 0.5
+def palette_of(item: types.Object, own: Sequence[types.Material]) -> list[types.Material]:
+    """The 255 materials of an object's voxels: the scene's, then their `own`, then the object's for the rest."""
+    given = item.shape.palette if isinstance(item.shape, types.Voxels) else []
+    entries = [*given, *own[len(given) :]]
+    return entries + [item.material] * (PARTS - len(entries))
 
 
 def specular_shares(material: types.Material) -> tuple[float, float]:
@@ -68,49 +77,77 @@ def specular_shares(material: types.Material) -> tuple[float, float]:
     return material.transmission * (1 - material.metallic), mirror
 
 
-def make_materials(tables: Tables, scene: types.Scene, sheets: Sequence[bool]) -> tuple[Materials, list[int]]:
-    """Also gives the medium inside each object; `sheets` have none. Patterns are left to be posed.
+def make_materials(
+    tables: Tables, scene: types.Scene, sheets: Sequence[bool], palettes: Mapping[int, Sequence[types.Material]]
+) -> tuple[Materials, NDArray[Any]]:
+    """Also gives the objects' rows. `sheets` have no inside, and `palettes` go by object. Patterns are posed later.
 
     A scene that is refused leaves the tables as they were.
     """
-    media = [((0.0, 0.0, 0.0), 0.0, 1.0, 0.0), _water(scene.liquid)]
-    rows, patterns, insides = [], [], []
-    for item, is_sheet in zip(scene.objects, sheets, strict=True):
-        m = item.material
+    rows, made, first_part = [], _Rows(scene.liquid), len(scene.objects) + FOAM
+    parts: dict[tuple[Any, ...], int] = {}  # equal palettes share their rows
+    for number, (item, is_sheet) in enumerate(zip(scene.objects, sheets, strict=True)):
+        if number in palettes:
+            first_pattern, entries = len(made.patterns), {id(entry): entry for entry in palettes[number]}
+            own = {key: made.row(entry, number) for key, entry in entries.items()}
+            start = parts.setdefault(tuple(own[id(entry)] for entry in palettes[number]), len(parts) * PARTS)
+            pattern = first_pattern if len(made.patterns) > first_pattern else -1
+            rows.append((*made.row(types.Material(), number)[:-2], pattern, first_part + start))
+        else:
+            rows.append(made.row(item.material, number, is_sheet))
+    water = ((1.0, 1.0, 1.0), 0.0, (0.0, 0.0, 0.0), 0.0, 1.0, made.media[WATER][2], 1.0, 0.0, WATER, -1, 0)
+    foam = ((FOAM_REFLECTS,) * 3, 1.0, (0.0, 0.0, 0.0), 0.0, 0.0, 1.0, 0.0, 0.0, AIR, -1, 0)
+    table = records(Material, [*rows, water, water, foam, *(row for palette in parts for row in palette)])
+    materials = Materials()
+    materials.by_object = tables.put("materials", table, Material)
+    materials.media = tables.put("media", records(Medium, made.media), Medium)
+    materials.patterns = tables.put("patterns", records(Pattern, made.patterns), Pattern)
+    return materials, table[: len(rows)]
+
+
+class _Rows:
+    """Makes rows of materials, and the media and patterns that they name."""
+
+    def __init__(self, liquid: types.Liquid | None) -> None:
+        self.media = [((0.0, 0.0, 0.0), 0.0, 1.0, 0.0), _water(liquid)]
+        self.patterns: list[tuple[Any, ...]] = []
+
+    def row(self, m: types.Material, number: int, is_sheet: bool = False) -> tuple[Any, ...]:
         clear, mirror = specular_shares(m)
         medium = (m.absorption, 0.0, m.ior, spectrum.spread(m.ior, m.dispersion))
         filled = clear and not is_sheet
-        if filled and medium not in media[2:]:
-            media.append(medium)
-            if len(media) > MOST_MEDIA:
+        if filled and medium not in self.media[2:]:
+            self.media.append(medium)
+            if len(self.media) > MOST_MEDIA:
                 raise InputError(
                     f"objects: more than {MOST_MEDIA - 2} combinations of ior, dispersion and absorption;"
                     " let transparent objects share them"
                 )
         if tiles := m.tiles:
             grout = min(tiles.grout / tiles.size, 1)
-            patterns.append((np.eye(3), np.zeros(3), tiles.size, grout, tiles.grout_color, tiles.variation))
-        color = m.color if m.color is not None else (1.0, 1.0, 1.0) if m.transmission else (0.8, 0.8, 0.8)
+            self.patterns.append(
+                (np.eye(3), np.zeros(3), tiles.size, grout, tiles.grout_color, tiles.variation, number)
+            )
         alpha = 0.0 if roughness_of(m) < MIRROR_ROUGHNESS else roughness_of(m) ** 2
         # What the mirror takes is no longer part of the opaque surface.
         opaque = 1 - clear - mirror
         metallic = min((m.metallic - mirror) / opaque, 1.0) if opaque > 1e-6 else 0.0
-        inside, pattern = media.index(medium, 2) if filled else AIR, len(patterns) - 1 if m.tiles else -1
-        insides.append(inside)
-        rows.append((color, alpha, m.emission, metallic, m.specular, m.ior, clear, mirror, inside, pattern))
-    rows.append(((1.0, 1.0, 1.0), 0.0, (0.0, 0.0, 0.0), 0.0, 1.0, media[WATER][2], 1.0, 0.0, WATER, -1))
-    rows += rows[-1], ((FOAM_REFLECTS,) * 3, 1.0, (0.0, 0.0, 0.0), 0.0, 0.0, 1.0, 0.0, 0.0, AIR, -1)
-    materials = Materials()
-    materials.by_object = tables.put("materials", records(Material, rows), Material)
-    materials.media = tables.put("media", records(Medium, media), Medium)
-    materials.patterns = tables.put("patterns", records(Pattern, patterns), Pattern)
-    return materials, insides
+        inside, pattern = self.media.index(medium, 2) if filled else AIR, len(self.patterns) - 1 if m.tiles else -1
+        return color_of(m), alpha, m.emission, metallic, m.specular, m.ior, clear, mirror, inside, pattern, 0
 
 
 def _water(liquid: types.Liquid | None) -> tuple[types.Spectrum, float, float, float]:
     ior, absorption = (liquid.ior, liquid.absorption) if liquid else (None, None)
     spread = 0.0 if ior else spectrum.spread(spectrum.WATER_IOR, spectrum.WATER_DISPERSION)
     return absorption or (0.0, 0.0, 0.0), float(absorption is None), ior or spectrum.WATER_IOR, spread
+
+
+@wp.func
+def row_of(materials: Materials, number: int, part: int) -> int:
+    """In `by_object`, of an object's `part`; that is 0 for an object of one material."""
+    if part == 0:
+        return number
+    return materials.by_object[number].parts + part
 
 
 @wp.func

@@ -18,6 +18,7 @@ from tarnlight.render.transport import (
     Contact,
     filtered,
     make_contact,
+    material_of,
     ray_from,
 )
 from tarnlight.render.view import View, real_time
@@ -46,7 +47,7 @@ def load_vertex(queue: Queue, paths: Paths, optics: Optics, view: View, slot: in
     ray = load_ray(queue, slot)
     path = load_path(paths, slot)
     surface = load_surface(queue, slot, ray)
-    material = optics.materials.by_object[surface.object]
+    material = material_of(optics.materials, surface)
     c = make_contact(ray, surface, material, path.media)
     blur, alpha = wp.vec3(), float(material.alpha)
     coat = coat_of(material, optics.materials.media[c.medium].ior)

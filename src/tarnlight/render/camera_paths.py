@@ -27,6 +27,7 @@ from tarnlight.render.transport import (
     foam_on,
     follow_specular,
     make_contact,
+    material_of,
     ray_flags,
     travel,
 )
@@ -139,7 +140,7 @@ def _stop_on_foam(
 def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, start: Path, ray: Ray) -> wp.vec3:
     """Sends the path on from a specular surface, or sets it aside at a rough one; gives the surface's own light."""
     surface = load_surface(queue, slot, ray)
-    material = optics.materials.by_object[surface.object]
+    material = material_of(optics.materials, surface)
     c = make_contact(ray, surface, material, start.media)
     path = travel(optics, start, c.medium, surface.distance)
     # Radiance over the squared index is what a chain keeps, so only the media at its two ends count.

@@ -9,7 +9,7 @@ from tarnlight.optics.lens import direction_through, pixel_of
 from tarnlight.optics.materials import Materials, color_at
 from tarnlight.render.film import Film
 from tarnlight.render.paths import Paths, owner_of
-from tarnlight.render.transport import make_contact
+from tarnlight.render.transport import make_contact, material_of
 from tarnlight.render.view import View, centre_of, flat, inside, pixel_at
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share
 
@@ -55,7 +55,7 @@ def write_labels(queue: Queue, paths: Paths, materials: Materials, view: View, f
             number, normal, albedo, shift = int(0), wp.vec3(), wp.vec3(), wp.vec3()
             if hit:
                 surface = load_surface(queue, slot, ray)
-                material = materials.by_object[surface.object]
+                material = material_of(materials, surface)
                 contact = make_contact(ray, surface, material, 0)
                 number = surface.object + 1
                 normal = wp.where(contact.front, surface.shading, -surface.shading)

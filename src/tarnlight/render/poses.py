@@ -12,7 +12,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
 from tarnlight.geometry.instances import KIND, Instances, Pose, place_instance, refit
-from tarnlight.geometry.placement import MESH, Placed
+from tarnlight.geometry.placement import MESH, VOXELS, Placed
 from tarnlight.optics.lights import Lights
 from tarnlight.optics.materials import Materials
 
@@ -28,6 +28,7 @@ class Posed:
     links: wp.array[wp.vec3i]  # by object: its instance's tag, its instance, and its light or -1
     shapes: Instances
     meshes: Instances
+    volumes: Instances
     materials: Materials
     lights: Lights
     boxes: wp.array[wp.vec3]  # two corners for each object, then for the liquid, which may be inside out
@@ -38,6 +39,8 @@ class Posed:
 def _tree_of(posed: Posed, link: wp.vec3i) -> Instances:
     if (link[0] & KIND) == MESH:
         return posed.meshes
+    if (link[0] & KIND) == VOXELS:
+        return posed.volumes
     return posed.shapes
 
 
@@ -48,12 +51,12 @@ def _place(posed: Posed, pose: Pose) -> None:
     place_instance(_tree_of(posed, link), link[1], link[0], pose)
     posed.boxes[2 * number] = pose.lower
     posed.boxes[2 * number + 1] = pose.upper
-    pattern = posed.materials.by_object[number].pattern
-    if pattern >= 0:
-        posed.materials.patterns[pattern].to_tiles = (
-            wp.transpose(pose.rotation) / posed.materials.patterns[pattern].size
-        )
-        posed.materials.patterns[pattern].origin = pose.offset
+    patterns = posed.materials.patterns
+    n = int(posed.materials.by_object[number].pattern)
+    while n >= 0 and n < patterns.shape[0] and patterns[n].object == number:
+        patterns[n].to_tiles = wp.transpose(pose.rotation) / patterns[n].size
+        patterns[n].origin = pose.offset
+        n += 1
     if link[2] >= 0:
         posed.lights.all[link[2]].position = 0.5 * (pose.lower + pose.upper)
         posed.lights.all[link[2]].axes = pose.rotation * wp.diag(pose.stretch)
@@ -72,7 +75,7 @@ def place_objects(posed: Posed, poses: wp.array[Pose], team: int) -> None:
     me = wp.tid()
     for n in range(me, poses.shape[0], team):
         _place(posed, poses[n])
-    for height in range(wp.max(posed.shapes.depth, posed.meshes.depth) + 1):
+    for height in range(wp.max(wp.vec3i(posed.shapes.depth, posed.meshes.depth, posed.volumes.depth)) + 1):
         wait_for_block()
         for n in range(me, poses.shape[0], team):
             link = posed.links[int(poses[n].object)]
@@ -83,6 +86,7 @@ def place_objects(posed: Posed, poses: wp.array[Pose], team: int) -> None:
         posed.bounds[1] = posed.boxes[posed.boxes.shape[0] - 1]
         _enclose(posed.bounds, posed.shapes)
         _enclose(posed.bounds, posed.meshes)
+        _enclose(posed.bounds, posed.volumes)
 
 
 class Poser:

@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 
 import numpy as np
@@ -22,11 +22,13 @@ from tarnlight.geometry.lace import lace_tile
 from tarnlight.geometry.liquid_frame import LiquidFrame
 from tarnlight.geometry.meshes import MeshStore
 from tarnlight.geometry.placement import Placed
+from tarnlight.geometry.voxels.tree import Tree
+from tarnlight.geometry.voxels.volumes import VolumeTable
 from tarnlight.optics import microfacet
 from tarnlight.optics.lens import Pose
 from tarnlight.optics.light_table import Glow, make_lights
 from tarnlight.optics.lights import Lights
-from tarnlight.optics.materials import AIR, Materials, make_materials, specular_shares
+from tarnlight.optics.materials import AIR, Materials, make_materials, palette_of, specular_shares
 from tarnlight.optics.sky import make_sky, picture_of
 from tarnlight.optics.spectrum import Spectra, make_spectra
 from tarnlight.render.poses import Posed, Poser
@@ -34,6 +36,7 @@ from tarnlight.scene import types
 from tarnlight.trace import tracer
 
 SURFACE_ERROR = 0.0  # pixels, by default
+TREES = {"shapes": range(placement.MESH), "meshes": (placement.MESH,), "volumes": (placement.VOXELS,)}  # of instances
 REFITS = 120  # for each object; trees that have had more are sorted afresh
 
 
@@ -64,6 +67,7 @@ class Scenery:
         self._shown = list(placed)  # at the previous frame
         self._movers: list[int] = []  # the objects that had moved then
         self._filled, self._refits = False, 0
+        self._carved: Mapping[int, Tree] = {}
         self._liquid: LiquidFrame | None = None
         self._foam: FoamFrame | None = None
         self._pool: wp.array | None = None
@@ -82,7 +86,10 @@ class Scenery:
         picture = self.sky_picture if scene.sky == self._sky_source else picture_of(scene.sky)
         objects = list(zip(scene.objects, placed, strict=True))
         sheets = [item.material.transmission > 0 and place.is_sheet for item, place in objects]
-        materials, self._insides = make_materials(self.tables, scene, sheets)
+        palettes = {
+            n: palette_of(item, place.voxels.palette) for n, (item, place) in enumerate(objects) if place.voxels
+        }
+        materials, self._rows = make_materials(self.tables, scene, sheets, palettes)
         materials.albedo = self._albedo
         if picture is not self.sky_picture:
             self._sky_source, self.sky_picture, self._sky = scene.sky, picture, make_sky(self.tables, picture)
@@ -93,7 +100,7 @@ class Scenery:
         glows = [
             _glow(n, item.material.emission, place)
             for n, (item, place) in enumerate(objects)
-            if any(item.material.emission)
+            if any(item.material.emission) and not place.voxels
         ]
         self.optics.lights, self.sources = make_lights(self.tables, scene, self.sky_picture, self._sky, glows)
         self.optics.materials = materials
@@ -103,15 +110,16 @@ class Scenery:
         self.bounds = np.array(
             [self.boxes[:, 0].min(axis=0), self.boxes[:, 1].max(axis=0)] if boxes else [[-1.0] * 3, [1.0] * 3]
         )
-        self.specular = np.flatnonzero([any(specular_shares(item.material)) for item in scene.objects])
+        looks = (palettes.get(n, [item.material]) for n, item in enumerate(scene.objects))
+        self.specular = np.flatnonzero([any(map(any, map(specular_shares, each))) for each in looks])
         """The numbers of the objects that are glass or mirrors."""
         if len(self._shown) != len(placed):
             self._shown, self._movers = list(placed), []
         self._plant()
 
-    def move(self, placed: Sequence[Placed]) -> None:
-        """For a change of poses alone. An object that has not moved keeps its very `Placed`."""
-        self.placed = placed
+    def move(self, placed: Sequence[Placed], carved: Mapping[int, Tree] | None = None) -> None:
+        """For a change of poses and voxels alone. An object that has not moved keeps its very `Placed`."""
+        self.placed, self._carved = placed, carved or {}
 
     def pose(self) -> None:
         """Tells the device what has moved since the previous frame, or has come to rest."""
@@ -123,12 +131,12 @@ class Scenery:
             for n in itertools.compress(itertools.count(), list(map(operator.is_not, shown, placed))):
                 before[n], shown[n] = shown[n], placed[n]
         self._movers = [n for n, then in before.items() if then is not placed[n]]
-        self.moves += bool(self._movers)
         for n in self._movers:
             self.boxes[n] = placed[n].bounds
         self._refits += len(self._movers)
-        if self._refits > REFITS * len(placed) and (self.posed.shapes.depth or self.posed.meshes.depth):
+        if self._refits > REFITS * len(placed) and any(getattr(self.posed, name).depth for name in TREES):
             self._plant()
+        self.moves += self._volumes.show(self._carved) or bool(self._movers)
         if not self._filled:
             before, self._filled = dict(enumerate(placed)) | before, True
         if before:
@@ -174,8 +182,11 @@ class Scenery:
 
     @property
     def geometry(self) -> tracer.Geometry:
-        kinds: list[tuple[wp.Kernel, object]] = [(tracer.trace_shapes, self._shapes)] if self.placed else []
+        kinds: list[tuple[wp.Kernel, object]] = (
+            [(tracer.trace_shapes, self._shapes)] if len(self.placed) > len(self.posed.volumes.all) else []
+        )
         kinds += [(tracer.trace_meshes, self._models)] if len(self._models.ids) else []
+        kinds += [(tracer.trace_voxels, self._volumes.volumes)] if len(self.posed.volumes.all) else []
         kinds += [(tracer.trace_liquid, self._liquid.surface)] if self._liquid else []
         return [(kernel, data, self._models) for kernel, data in kinds]
 
@@ -198,29 +209,32 @@ class Scenery:
         """The glass around a point, as a path holds it: a byte each, with the smallest object lowest."""
         boxes = self.boxes[self.specular]
         around = self.specular[((boxes[:, 0] < point) & (point < boxes[:, 1])).all(axis=1)]
-        inside = [n for n in around if self._insides[n] != AIR and self.placed[n].contains(point)]
+        media = self._rows["medium"]
+        inside = [n for n in around if media[n] != AIR and self.placed[n].contains(point)]
         inside.sort(key=lambda n: (self.placed[n].stretch * self.placed[n].extent).prod())
-        return int.from_bytes(bytes(self._insides[n] for n in inside[:4]).ljust(4, b"\0"), "little", signed=True)
+        return int.from_bytes(bytes(media[n] for n in inside[:4]).ljust(4, b"\0"), "little", signed=True)
 
     def _plant(self) -> None:
         """Sorts the objects into trees, which the next `pose` fills."""
         placed, tables, posed = self.placed, self.tables, Posed()
         links = np.full((len(placed), 3), -1)
-        clear = [specular_shares(item.material)[0] > 0 for item in self.scene.objects]
-        links[:, 0] = np.array([place.kind for place in placed]) + CLEAR * np.array(clear)
+        links[:, 0] = np.array([place.kind for place in placed]) + CLEAR * (self._rows["clear"] > 0)
         for number, source in enumerate(self.sources):
             if source.object >= 0:
                 links[source.object, 2] = number
-        for name, meshed in ("shapes", False), ("meshes", True):
-            members = np.flatnonzero([(place.kind == placement.MESH) == meshed for place in placed])
+        orders = {}
+        for name, kinds in TREES.items():
+            members = np.flatnonzero([place.kind in kinds for place in placed])
             tree, order = make_instances(tables, name, [placed[int(n)] for n in members])
-            links[members[order], 1] = np.arange(len(members))
+            links[members[order], 1], orders[name] = np.arange(len(members)), members[order].tolist()
             setattr(posed, name, tree)
         self._shapes = shapes.Shapes()
         self._shapes.instances = posed.shapes
         self._models = self._meshes.make_meshes(
-            posed.meshes, [t for n in members[order] if (t := placed[int(n)].triangles)]
+            posed.meshes, [t for n in orders["meshes"] if (t := placed[n].triangles)]
         )
+        grown = {n: (t, self._rows["parts"][n]) for n in orders["volumes"] if (t := placed[n].voxels)}
+        self._volumes = VolumeTable(tables, posed.volumes, self.optics.materials.by_object, grown)
         boxes = np.concatenate([self.boxes.reshape(-1, 3), [[MISS] * 3, [-MISS] * 3]])[: 2 * len(placed) + 2]
         posed.links, posed.boxes = tables.put("links", links, wp.vec3i), tables.put("boxes", boxes, wp.vec3)
         posed.bounds = tables.put("scene bounds", self.bounds, wp.vec3)

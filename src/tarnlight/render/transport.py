@@ -9,7 +9,7 @@ from tarnlight.geometry.surface import BLURRED, SEES_ALL, SEES_GLASS, TRACKED, W
 from tarnlight.optics import dielectric, microfacet
 from tarnlight.optics.directions import FAR, frame_about, reflect
 from tarnlight.optics.lens import footprint
-from tarnlight.optics.materials import AIR, WATER, Material, Medium
+from tarnlight.optics.materials import AIR, WATER, Material, Materials, Medium, row_of
 from tarnlight.optics.spectrum import chain_color, water_color
 from tarnlight.render.paths import Path, Paths, branch_slot, store_path
 from tarnlight.render.scenery import Optics
@@ -79,6 +79,11 @@ def _without(media: int, medium: int) -> int:
         if ((media >> shift) & 255) == medium:
             return (media & below) | ((media >> 8) & 0xFFFFFF & ~below)
     return media
+
+
+@wp.func
+def material_of(materials: Materials, surface: Surface) -> Material:
+    return materials.by_object[row_of(materials, surface.object, surface.part)]
 
 
 @wp.func

@@ -11,13 +11,16 @@ from msgspec.structs import asdict
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError, label, listed, naming, suggestion
 from tarnlight.scene.explain import UNSUPPORTED
+from tarnlight.scene.voxel_checks import check_company, check_voxels
 
 MAX_LIGHTS = 1024
 MAX_OBJECTS = 100_000
 MAX_OPENINGS = 256  # inlets, and drains
 MODEL_SUFFIXES = (".obj", ".stl", ".ply")
+VOXEL_SUFFIXES = (".vox", ".npy", *MODEL_SUFFIXES)
 IMAGE_SUFFIXES = (".hdr", ".exr", ".png", ".jpg", ".jpeg")
-UNSUPPORTED_SUFFIXES = (".gltf", ".glb", ".vox", ".splat", ".spz")
+UNSUPPORTED_SUFFIXES = (".gltf", ".glb", ".splat", ".spz")
+SUFFIXES = {types.Model: MODEL_SUFFIXES, types.Voxels: VOXEL_SUFFIXES, types.ImageSky: IMAGE_SUFFIXES}
 SLACK = 1e-9  # metres; far below any length, and above the rounding of a difference of coordinates
 
 
@@ -33,29 +36,31 @@ def check(scene: types.Scene, tables: Collection[str]) -> None:
         _check_liquid(scene.liquid)
     if scene.liquid and ("liquid" in tables or "objects" in tables):
         _check_containers(scene.liquid, scene.objects)
+    if "liquid" in tables or "objects" in tables:
+        check_company(scene)
     if "liquid" in tables or "gauges" in tables:
         _check_gauges(scene.gauges, scene.liquid)
 
 
 def locate_files(scene: types.Scene, tables: Collection[str], folder: Path) -> None:
     """Makes the paths in `tables` absolute, starting at `folder`, and checks that each is a file of a known kind."""
-    found: dict[tuple[str, bool], str] = {}
+    found: dict[tuple[str, type], str] = {}
     for key, table in files_of(scene, tables):
-        written = table.path, isinstance(table, types.Model)
+        written = table.path, type(table)
         if written not in found:
             with naming(key):
-                found[written] = _located(table.path, folder, MODEL_SUFFIXES if written[1] else IMAGE_SUFFIXES)
+                found[written] = _located(table.path, folder, SUFFIXES[type(table)])
         table.path = found[written]
 
 
 def files_of(
     scene: types.Scene, tables: Collection[str] = types.Scene.__struct_fields__
-) -> Iterator[tuple[str, types.ImageSky | types.Model]]:
+) -> Iterator[tuple[str, types.ImageSky | types.Model | types.Voxels]]:
     """Each table within `tables` that names a file, after the key path of that name."""
     if "sky" in tables and isinstance(scene.sky, types.ImageSky):
         yield "sky.path", scene.sky
     for index, item in enumerate(scene.objects if "objects" in tables else ()):
-        if isinstance(item.shape, types.Model):
+        if isinstance(item.shape, types.Model) or (isinstance(item.shape, types.Voxels) and item.shape.path):
             yield f"objects.{label(item.name, index)}.shape.path", item.shape
     for index, fill in enumerate(scene.liquid.fill if scene.liquid and "liquid" in tables else ()):
         if isinstance(fill.shape, types.Model):
@@ -126,7 +131,9 @@ def _check_objects(objects: list[types.Object]) -> None:
 
 
 def _check_shape(shape: types.Shape, key: str) -> None:
-    if isinstance(shape, types.Hull):
+    if isinstance(shape, types.Voxels):
+        check_voxels(shape, key)
+    elif isinstance(shape, types.Hull):
         length, height, beam = shape.size
         least, most = max(shape.size) / 250, min(length / 15, height / 5, beam / 12)
         if least > most:
@@ -233,6 +240,8 @@ def _check_fill(fill: types.Fill, bounds: types.Bounds, key: str) -> None:
     elif fill.shape and given <= {"shape", "position", "rotation", "scale"}:
         if isinstance(fill.shape, types.Rectangle):
             raise InputError(f"{key}.shape: a rectangle has no volume; use a box")
+        if isinstance(fill.shape, types.Voxels):
+            raise InputError(f"{key}.shape: a fill of voxels is {UNSUPPORTED}; use a model")
         _check_shape(fill.shape, f"{key}.shape")
     elif fill.inside is None or not given <= {"inside", "volume"}:
         raise InputError(

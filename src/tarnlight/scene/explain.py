@@ -16,7 +16,7 @@ UNSUPPORTED_KEYS: dict[type, set[str]] = {
     types.Scene: {"media"},
     types.Liquid: {"waves"},
 }
-UNSUPPORTED_CHOICES = {"shape": {"voxels", "splats", "terrain"}, "solver": {"pbf", "sph", "waves", "hybrid"}}
+UNSUPPORTED_CHOICES = {"shape": {"splats", "terrain"}, "solver": {"pbf", "sph", "waves", "hybrid"}}
 UNSUPPORTED = "not supported in this version"
 
 

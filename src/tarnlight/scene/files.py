@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tarnlight.scene import types
-from tarnlight.scene.checks import MODEL_SUFFIXES, UNSUPPORTED_SUFFIXES, check_suffix
+from tarnlight.scene.checks import MODEL_SUFFIXES, UNSUPPORTED_SUFFIXES, VOXEL_SUFFIXES, check_suffix
 from tarnlight.scene.documents import FORMAT, from_document, plain, validated
 from tarnlight.scene.errors import InputError, naming, suggestion
 
@@ -26,9 +26,10 @@ def load(source: str | os.PathLike[str]) -> types.Scene:
             raise InputError(f"there is no such file or preset; correct the path, or name a preset ({names})")
         if is_state(source):
             raise InputError("is a saved state, not a scene; open it with World.load")
-        if path.suffix.lower() in MODEL_SUFFIXES + UNSUPPORTED_SUFFIXES:
-            check_suffix(path, (".toml", *MODEL_SUFFIXES))
-            model = types.Object(name="model", shape=types.Model(path=str(path), fit=1.0))
+        if path.suffix.lower() in VOXEL_SUFFIXES + UNSUPPORTED_SUFFIXES:
+            check_suffix(path, (".toml", *VOXEL_SUFFIXES))
+            kind = types.Model if path.suffix.lower() in MODEL_SUFFIXES else types.Voxels
+            model = types.Object(name="model", shape=kind(path=str(path), fit=1.0))
             return validated(types.Scene(sky=types.Daylight(), objects=[model]))
         return from_document(_read_toml(path), path.parent)
 
@@ -36,7 +37,7 @@ def load(source: str | os.PathLike[str]) -> types.Scene:
 def is_state(source: str | os.PathLike[str]) -> bool:
     """Whether `source` names a saved state, whole or not, rather than a scene."""
     path = Path(os.path.expanduser(source))
-    if source in _preset_files() or path.suffix.lower() in (".toml", *MODEL_SUFFIXES) or not os.path.isfile(path):
+    if source in _preset_files() or path.suffix.lower() in (".toml", *VOXEL_SUFFIXES) or not os.path.isfile(path):
         return False
     try:
         with path.open("rb") as file:

@@ -10,6 +10,7 @@ from tarnlight.scene.constants import GRAVITY
 # Every float is bounded on both sides, which is what rejects NaN and infinity.
 Coordinate = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Length = Annotated[float, Meta(ge=1e-6, le=1e6)]
+Height = Annotated[float, Meta(ge=0, le=1e4)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
 Degrees = Annotated[float, Meta(ge=-1e5, le=1e5)]
@@ -173,9 +174,32 @@ class Material(Table, kw_only=True):
     tiles: Tiles | None = None
 
 
+class Landscape(Table, kw_only=True):
+    """Hills and ridged peaks of these heights rise from lakes whose level is `lakes` above the volume's floor."""
+
+    seed: Annotated[int, Meta(ge=0)] = 0
+    lakes: Height = 40.0
+    hills: Height = 17.0
+    peaks: Height = 56.0
+    forest: Share = 0.8
+    caves: bool = True
+
+
+class Voxels(Table, kw_only=True, tag="voxels"):
+    """Cubes `voxel` wide: from a .vox file, an array or a model at `path`, or else a box of `size` that is empty or
+    holds a `landscape`. Entry n of `palette` is material n + 1."""
+
+    path: str = ""
+    size: tuple[Length, Length, Length] | None = None
+    landscape: Landscape | None = None
+    voxel: Length = 0.1
+    fit: Length | None = None
+    palette: Annotated[list[Material], Meta(max_length=255)] = field(default_factory=list)
+
+
 Sky = UniformSky | ImageSky | Daylight
 Light = Sun | Point | Spot | Beam
-Shape = Box | Sphere | Prism | Rectangle | Cup | Hull | Model
+Shape = Box | Sphere | Prism | Rectangle | Cup | Hull | Model | Voxels
 
 
 class Motor(Table, kw_only=True):

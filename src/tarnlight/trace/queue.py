@@ -160,7 +160,10 @@ def store_surface(queue: Queue, slot: int, ray: Ray, surface: Surface) -> None:
         queue.origins[slot] = join(ray.origin, wp.max(surface.distance, 1.0e-20))
         detail = pack_halves(surface.curvature, surface.error)
         queue.hits[slot] = wp.vec4i(
-            surface.object, pack_direction(surface.normal), pack_direction(surface.shading), detail
+            (surface.object << 8) | surface.part,
+            pack_direction(surface.normal),
+            pack_direction(surface.shading),
+            detail,
         )
         if (ray.flags & TRACKED) != 0:
             queue.shadows[slot] = join(surface.shift, 0.0)
@@ -180,7 +183,8 @@ def load_surface(queue: Queue, slot: int, ray: Ray) -> Surface:
     hit = queue.hits[slot]
     detail = unpack_halves(hit[3])
     surface = Surface()
-    surface.object = hit[0]
+    surface.object = hit[0] >> 8
+    surface.part = hit[0] & 255
     surface.distance = ray.reach
     surface.normal = unpack_direction(hit[1])
     surface.shading = surface.normal

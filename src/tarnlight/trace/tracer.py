@@ -12,6 +12,7 @@ from tarnlight.compute.program import Program
 from tarnlight.geometry import liquid, meshes, motes, shapes
 from tarnlight.geometry.liquid_walk import LiquidSurface
 from tarnlight.geometry.surface import PICKED_FOR_MESHES
+from tarnlight.geometry.voxels import volumes
 from tarnlight.trace.queue import (
     PICKED,
     Queue,
@@ -78,6 +79,7 @@ _meet_meshes, _meet_liquid = _make_meeting(meshes, meshes.Meshes), _make_meeting
 trace_shapes = _make_pass("shapes", _make_meeting(shapes, shapes.Shapes), shapes.Shapes)
 trace_meshes = _make_pass("meshes", _meet_meshes, meshes.Meshes)
 trace_liquid = _make_pass("liquid", _meet_liquid, LiquidSurface)
+trace_voxels = _make_pass("voxels", _make_meeting(volumes, volumes.Volumes), volumes.Volumes)
 trace_motes = _make_pass("motes", _make_meeting(motes, motes.Motes), motes.Motes)
 
 

@@ -17,7 +17,7 @@ from tarnlight.render.photons.aims import ANY_GROUP, Aim, Aims
 from tarnlight.render.photons.landings import BRANCHES, Landings
 from tarnlight.render.photons.shares import Shares
 from tarnlight.render.scenery import Optics
-from tarnlight.render.transport import Event, delivered, foam_on, follow_specular, make_contact, travel
+from tarnlight.render.transport import Event, delivered, foam_on, follow_specular, make_contact, material_of, travel
 from tarnlight.render.view import View, real_time
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share
 
@@ -137,7 +137,7 @@ def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: L
     path, surface = load_path(paths, slot), load_surface(queue, slot, ray)
     if path.smooth == 0 and int(path.density) != ANY_GROUP and int(path.density) != aims.group_of[surface.object]:
         return
-    material = optics.materials.by_object[surface.object]
+    material = material_of(optics.materials, surface)
     contact = make_contact(ray, surface, material, path.media)
     path = travel(optics, path, contact.medium, surface.distance)
     owner = owner_of(paths, slot)

@@ -1,0 +1,180 @@
+"""Paints into a tree: down through the cells that a brush's edge crosses, then up again, packing each node anew.
+
+So a stroke costs what its surface does. A brush is a function of a `Stroke`, its own data and a cube of voxels:
+
+    cover(stroke, data, corner: vec3i, side: int) -> int      the material for all of it, UNTOUCHED or MIXED
+
+It may answer MIXED whenever it is unsure, except for a single voxel.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from tarnlight.compute.intrinsics import count_bits
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.mailbox import Mailbox
+from tarnlight.compute.program import Program
+from tarnlight.compute.workers import count_workers, my_part
+from tarnlight.geometry.voxels.nodes import (
+    CELLS,
+    NONE,
+    RAW_NODES,
+    bit_of,
+    child_index,
+    corner_of,
+    has,
+    material_in,
+    plain_node,
+    rank_in,
+    split_cells,
+)
+from tarnlight.geometry.voxels.packing import Job, Work, end_stroke, pack_leaves, pack_nodes, start_stroke
+from tarnlight.geometry.voxels.tree import Counts, Tree
+
+kernel_module(__name__)
+
+UNTOUCHED, MIXED = -1, -2
+
+
+@wp.struct
+class Stroke:
+    """In voxels. It paints nothing outside its box; the rest is for the brush."""
+
+    lower: wp.vec3i
+    upper: wp.vec3i  # exclusive
+    material: int
+    centre: wp.vec3
+    radii: wp.vec3
+    source: wp.uint64  # the address of an array, or a mesh
+    origin: wp.vec3i  # where the array's first entry goes
+    shape: wp.vec3i
+
+
+def make_brush(name: str, cover: wp.Function, data_type: Any) -> wp.Kernel:
+    """Its kernel asks about every cell of a level's jobs. Each has a module, so a scene compiles only those it uses."""
+    module = f"{__name__}.{name}"
+    kernel_module(module)
+
+    @wp.func(name=f"cover_by_{name}")
+    def clipped(stroke: Stroke, data: data_type, corner: wp.vec3i, side: int) -> int:
+        far = corner + wp.vec3i(side)
+        if wp.min(wp.min(far - stroke.lower, stroke.upper - corner)) <= 0:
+            return UNTOUCHED
+        found = cover(stroke, data, corner, side)
+        return wp.where(found >= 0 and wp.min(wp.min(corner - stroke.lower, stroke.upper - far)) < 0, MIXED, found)
+
+    @wp.kernel(name=f"survey_by_{name}", module=module)
+    def survey(first: int, work: Work, strokes: wp.array[Stroke], data: data_type, level: int, workers: int) -> None:
+        start, end, step = my_part(CELLS * work.counts[level], first + wp.tid(), workers)
+        for i in range(CELLS * work.starts[level] + start, CELLS * work.starts[level] + end, step):
+            node, cell = work.jobs[i // CELLS].node, i % CELLS
+            found = clipped(strokes[0], data, work.jobs[i // CELLS].corner + corner_of(cell, level), 1 << (2 * level))
+            work.cells[i] = wp.uint8(wp.where(found >= 0, found, material_in(work.nodes, node, level, cell)))
+            # Children that are painted over are visited too, which is how their blocks come back.
+            work.is_busy[i] = found == MIXED or (found != UNTOUCHED and has(split_cells(node, level), cell))
+
+    return survey
+
+
+@wp.kernel
+def count_children(work: Work, level: int, workers: int) -> None:
+    start, end, step = my_part(work.counts[level], wp.tid(), workers)
+    for j in range(work.starts[level] + start, work.starts[level] + end, step):
+        busy = wp.uint64(NONE)
+        for cell in range(CELLS):
+            busy |= wp.where(work.is_busy[CELLS * j + cell], bit_of(cell), NONE)
+        work.jobs[j].busy = busy
+        work.jobs[j].first = work.starts[level - 1] + wp.atomic_add(work.counts, level - 1, count_bits(busy))
+
+
+@wp.kernel
+def hand_down(work: Work, level: int, workers: int) -> None:
+    """Makes a job of each busy cell."""
+    start, end, step = my_part(CELLS * work.counts[level], wp.tid(), workers)
+    for i in range(CELLS * work.starts[level] + start, CELLS * work.starts[level] + end, step):
+        if work.is_busy[i]:
+            parent, cell, job = work.jobs[i // CELLS], i % CELLS, Job()
+            job.corner = parent.corner + corner_of(cell, level)
+            job.node = plain_node(int(work.cells[i]))
+            if has(split_cells(parent.node, level), cell):
+                job.node = work.nodes[child_index(parent.node, cell)]
+            work.jobs[parent.first + rank_in(parent.busy, cell)] = job
+
+
+class Painter:
+    """Paints one tree with one brush, in tiles of up to `tile` voxels.
+
+    `prepare(program, strokes)` adds whatever must go before each tile, and may move its stroke.
+    """
+
+    def __init__(
+        self,
+        tree: Tree,
+        brush: wp.Kernel,
+        data: Any,
+        tile: Counts,
+        prepare: Callable[[Program, wp.array], None] | None = None,
+    ) -> None:
+        self.tree, self._brush, self._data, self._prepare = tree, brush, data, prepare
+        self.tile, machine = tuple(map(min, tile, tree.shape)), tree.machine
+        self._most = [_most_jobs(self.tile, level) for level in range(tree.depth)]
+        self.stroke = Mailbox(machine, Stroke)
+        self._work = work = Work()
+        work.starts, work.counts = machine.array(np.cumsum([0, *self._most]), int), machine.zeros(tree.depth, int)
+        work.jobs, work.cells = machine.zeros(sum(self._most), Job), machine.zeros(CELLS * sum(self._most), wp.uint8)
+        work.is_busy = machine.zeros(len(work.cells), bool)
+        self._program: Program | None = None
+
+    def paint(self, lower: Sequence[int], upper: Sequence[int], **fields: object) -> None:
+        """`fields` are the brush's part of the `Stroke`. A GPU is left to finish."""
+        lower, upper = [max(x, 0) for x in lower], list(map(min, upper, self.tree.shape))
+        for corner in itertools.product(*map(range, lower, upper, self.tile)):
+            far = [min(x + side, end) for x, side, end in zip(corner, self.tile, upper, strict=True)]
+            self.make_room()
+            self.run(lower=corner, upper=far, **fields)
+
+    def make_room(self) -> None:
+        """Before each `run`. It may move the tree's nodes, and leaves the mailboxes free to write."""
+        self.tree.reserve(RAW_NODES * self._most[0] + CELLS * sum(self._most[1:]))
+        self.tree.machine.wait()
+
+    def run(self, **fields: object) -> None:
+        """One stroke, whose box fits in a tile."""
+        tree = self.tree
+        for name, value in fields.items():
+            self.stroke[name] = value
+        if self._program is None or self._work.nodes is not tree.nodes:
+            self._program = self._write()
+        self._program.run()
+        tree.strokes += 1
+
+    def _write(self) -> Program:
+        tree, work, brush, strokes = self.tree, self._work, self._brush, self.stroke.array
+        work.nodes, work.books = tree.nodes, tree.books
+        program, workers = Program(tree.machine, "stroke"), [count_workers(tree.machine, n) for n in self._most]
+        self.stroke.send(program)
+        if self._prepare:
+            self._prepare(program, strokes)
+        program.launch(start_stroke, 1, work)
+        for level in reversed(range(tree.depth)):
+            many = count_workers(tree.machine, CELLS * self._most[level])
+            program.spread(brush, many, work, strokes, self._data, level, many, grain=1)
+            if level:
+                program.launch(count_children, workers[level], work, level, workers[level])
+                program.launch(hand_down, many, work, level, many)
+        program.launch(pack_leaves, workers[0], work, workers[0])
+        for level in range(1, tree.depth):
+            program.launch(pack_nodes, workers[level], work, level, workers[level])
+        program.launch(end_stroke, workers[0], work, workers[0])
+        return program
+
+
+def _most_jobs(tile: Sequence[int], level: int) -> int:
+    """The nodes at `level` that a box of that size can touch, wherever it lies."""
+    side = 4 << 2 * level
+    return math.prod((length + side - 2) // side + 1 for length in tile)

@@ -1,0 +1,130 @@
+"""The voxels of one object of a running world."""
+
+import itertools
+import numbers
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tarnlight.arguments import FARTHEST, checked_vector
+from tarnlight.formats.output import output_path
+from tarnlight.formats.vox import SIDE, as_voxels, write_vox
+from tarnlight.geometry.placement import Placed
+from tarnlight.geometry.voxels.brushes import LARGE, Brushes
+from tarnlight.geometry.voxels.tree import Tree
+from tarnlight.optics.materials import palette_of
+from tarnlight.physics.movers import Floats
+from tarnlight.scene.errors import InputError, naming
+from tarnlight.simulation import Simulation
+
+WIDEST_AIMED = LARGE // 2 - 2  # voxels of radius
+
+
+class VoxelHandle:
+    """What `world[name].voxels` returns. It is indexed like an array [x, y, z] of materials, where 0 is empty."""
+
+    def __init__(self, simulation: Simulation, find: Callable[[], tuple[int, Tree]]) -> None:
+        """`find` gives the object's number and its tree, as they are now."""
+        self._simulation, self._find = simulation, find
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self._tree.shape
+
+    @property
+    def nbytes(self) -> int:
+        """That their tree takes up."""
+        return self._tree.used_bytes
+
+    def __getitem__(self, key: Any) -> NDArray[np.uint8]:
+        lower, shape, kept = self._box(key)
+        return self._tree.read(lower, shape).reshape(kept)[()]
+
+    def __setitem__(self, key: Any, value: ArrayLike) -> None:
+        lower, shape, kept = self._box(key)
+        if np.ndim(value) == 0:
+            material = _checked_material(np.asarray(value).item())
+            self._brushes.box(lower, np.add(lower, shape), material)
+        elif all(shape):
+            with naming("voxels"):
+                try:
+                    values = np.broadcast_to(value, kept).reshape(shape)
+                except ValueError:
+                    raise InputError(f"cannot set a box of {tuple(kept)} from {np.shape(value)}; match them") from None
+                values = as_voxels(values)
+            self._brushes.array(lower, values)
+
+    def index_of(self, point: ArrayLike) -> tuple[int, ...]:
+        """Of the voxel around a point of the world. It may lie outside `shape`."""
+        return tuple(np.floor(self._local("point", point)).astype(int).tolist())
+
+    def build(self, centre: ArrayLike, radius: float, material: int = 1, along: ArrayLike | None = None) -> None:
+        """Sets the voxels in a ball of the world. With `along`, it is centred where a ray from `centre` first meets
+        them, and a ray that misses does nothing."""
+        origin, material = self._local("centre", centre), _checked_material(material)
+        if not isinstance(radius, numbers.Real) or not 0 < float(radius) < FARTHEST:
+            raise InputError(f"radius: {radius!r} is not a length; give metres above 0")
+        radii = radius / self._placed.stretch
+        if along is None:
+            self._brushes.ball(origin, radii, material)
+            return
+        direction = self._placed.to_local @ checked_vector("along", along)
+        if not direction.any():
+            raise InputError("along: has no length, so it points nowhere; use a direction such as (0, -1, 0)")
+        if radii.max() > WIDEST_AIMED:
+            raise InputError(f"radius: an aimed ball spans at most {WIDEST_AIMED} voxels from its centre; use less")
+        self._brushes.aimed_ball(origin, direction / np.linalg.norm(direction), radii, material)
+
+    def dig(self, centre: ArrayLike, radius: float, along: ArrayLike | None = None) -> None:
+        self.build(centre, radius, 0, along)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a .vox file."""
+        number, tree = self._find()
+        corners = itertools.product(*(range(0, side, SIDE) for side in tree.shape))
+        blocks = (
+            (corner, tree.read(corner, np.minimum(SIDE, np.subtract(tree.shape, corner)).tolist()))
+            for corner in corners
+        )
+        write_vox(
+            output_path(path, (".vox",)), blocks, palette_of(self._simulation.scene.objects[number], tree.palette)
+        )
+
+    @property
+    def _placed(self) -> Placed:
+        return self._simulation.bodies.placed[self._find()[0]]
+
+    @property
+    def _tree(self) -> Tree:
+        return self._find()[1]
+
+    @property
+    def _brushes(self) -> Brushes:
+        return self._simulation.carvings.brushes_for(*self._find())
+
+    def _local(self, key: str, point: ArrayLike) -> Floats:
+        return self._placed.to_local @ (checked_vector(key, point) - self._placed.offset)
+
+    def _box(self, key: Any) -> tuple[list[int], list[int], list[int]]:
+        """Its corner, its sides, and the sides that no single index has dropped."""
+        parts = () if key is ... else key if isinstance(key, tuple) else (key,)
+        try:
+            picks = [
+                range(side)[part]
+                for side, part in zip(self.shape, (*parts, *[slice(None)] * (3 - len(parts))), strict=True)
+            ]
+        except (IndexError, TypeError, ValueError):
+            picks = []
+        if not picks or any(isinstance(pick, range) and pick.step != 1 for pick in picks):
+            raise InputError(f"voxels: cannot index {self.shape} by {key!r}; use whole numbers, or slices with no step")
+        spans = [pick if isinstance(pick, range) else range(pick, pick + 1) for pick in picks]
+        return [span.start for span in spans], list(map(len, spans)), [len(p) for p in picks if isinstance(p, range)]
+
+
+def _checked_material(material: object) -> int:
+    if not isinstance(material, numbers.Integral) or not 0 <= int(material) <= 255:
+        raise InputError(f"material: {material!r} is not one; give a whole number from 0, which is empty, to 255")
+    return int(material)
