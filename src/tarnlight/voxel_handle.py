@@ -59,19 +59,20 @@ class VoxelHandle:
 
     def index_of(self, point: ArrayLike) -> tuple[int, ...]:
         """Of the voxel around a point of the world. It may lie outside `shape`."""
-        return tuple(np.floor(self._local("point", point)).astype(int).tolist())
+        return tuple(np.floor(_local(self._placed, "point", point)).astype(int).tolist())
 
     def build(self, centre: ArrayLike, radius: float, material: int = 1, along: ArrayLike | None = None) -> None:
         """Sets the voxels in a ball of the world. With `along`, it is centred where a ray from `centre` first meets
         them, and a ray that misses does nothing."""
-        origin, material = self._local("centre", centre), _checked_material(material)
+        placed = self._placed
+        origin, material = _local(placed, "centre", centre), _checked_material(material)
         if not isinstance(radius, numbers.Real) or not 0 < float(radius) < FARTHEST:
             raise InputError(f"radius: {radius!r} is not a length; give metres above 0")
-        radii = radius / self._placed.stretch
+        radii = radius / placed.stretch
         if along is None:
             self._brushes.ball(origin, radii, material)
             return
-        direction = self._placed.to_local @ checked_vector("along", along)
+        direction = placed.to_local @ checked_vector("along", along)
         if not direction.any():
             raise InputError("along: has no length, so it points nowhere; use a direction such as (0, -1, 0)")
         if radii.max() > WIDEST_AIMED:
@@ -105,9 +106,6 @@ class VoxelHandle:
     def _brushes(self) -> Brushes:
         return self._simulation.carvings.brushes_for(*self._find())
 
-    def _local(self, key: str, point: ArrayLike) -> Floats:
-        return self._placed.to_local @ (checked_vector(key, point) - self._placed.offset)
-
     def _box(self, key: Any) -> tuple[list[int], list[int], list[int]]:
         """Its corner, its sides, and the sides that no single index has dropped."""
         parts = () if key is ... else key if isinstance(key, tuple) else (key,)
@@ -122,6 +120,10 @@ class VoxelHandle:
             raise InputError(f"voxels: cannot index {self.shape} by {key!r}; use whole numbers, or slices with no step")
         spans = [pick if isinstance(pick, range) else range(pick, pick + 1) for pick in picks]
         return [span.start for span in spans], list(map(len, spans)), [len(p) for p in picks if isinstance(p, range)]
+
+
+def _local(placed: Placed, key: str, point: ArrayLike) -> Floats:
+    return placed.to_local @ (checked_vector(key, point) - placed.offset)
 
 
 def _checked_material(material: object) -> int:

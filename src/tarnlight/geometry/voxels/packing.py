@@ -29,11 +29,11 @@ kernel_module(__name__)
 class Job:
     """A node that a stroke touches."""
 
-    node: Node  # as it was, and then as it is
+    node: Node  # as it was
+    packed: Node  # and as it will be
     busy: wp.uint64  # the cells that are jobs in turn
     first: int  # of those
     corner: wp.vec3i
-    spent: wp.vec2i  # the block that it linked to, and its length
 
 
 @wp.struct
@@ -45,6 +45,13 @@ class Work:
     jobs: wp.array[Job]
     cells: wp.array[wp.uint8]  # by job: the material of each cell that is neither split nor busy
     is_busy: wp.array[bool]  # likewise
+
+
+@wp.func
+def my_cells(work: Work, level: int, worker: int, workers: int) -> tuple[int, int, int]:
+    """A worker's part of the cells of a level's jobs."""
+    start, end, step = my_part(CELLS * work.counts[level], worker, workers)
+    return CELLS * work.starts[level] + start, CELLS * work.starts[level] + end, step
 
 
 @wp.kernel
@@ -77,12 +84,6 @@ def _with_cell(start: Node, cell: int, code: int, material: int) -> Node:
     return node
 
 
-@wp.func
-def _replace(work: Work, j: int, level: int, node: Node) -> None:
-    work.jobs[j].spent = wp.vec2i(work.jobs[j].node.link, linked_count(work.jobs[j].node, level))
-    work.jobs[j].node = node
-
-
 @wp.kernel
 def pack_leaves(work: Work, workers: int) -> None:
     start, end, step = my_part(work.counts[0], wp.tid(), workers)
@@ -98,16 +99,27 @@ def pack_leaves(work: Work, workers: int) -> None:
             node = Node(node.occupied, 0, take_block(work.nodes, work.books, RAW_NODES), NONE, NONE)
             for cell in range(CELLS):
                 set_raw(work.nodes, node.link, cell, int(work.cells[CELLS * j + cell]))
-        _replace(work, j, 0, node)
+        work.jobs[j].packed = node
 
 
 @wp.func
-def _child(work: Work, job: Job, j: int, level: int, cell: int) -> Node:
+def _child(work: Work, level: int, i: int) -> Node:
+    job, cell = work.jobs[i // CELLS], i % CELLS
     if has(job.busy, cell):
-        return work.jobs[job.first + rank_in(job.busy, cell)].node
+        return work.jobs[job.first + rank_in(job.busy, cell)].packed
     if has(split_cells(job.node, level), cell):
         return work.nodes[child_index(job.node, cell)]
-    return plain_node(int(work.cells[CELLS * j + cell]))
+    return plain_node(int(work.cells[i]))
+
+
+@wp.kernel
+def fold_children(work: Work, level: int, workers: int) -> None:
+    """Notes the material of each plain child. Only the others stay busy."""
+    start, end, step = my_cells(work, level, wp.tid(), workers)
+    for i in range(start, end, step):
+        material = plain_material(_child(work, level, i))
+        work.cells[i] = wp.uint8(wp.max(material, 0))
+        work.is_busy[i] = material < 0
 
 
 @wp.kernel
@@ -115,18 +127,24 @@ def pack_nodes(work: Work, level: int, workers: int) -> None:
     """A plain cell for which the palette has no room keeps a child."""
     start, end, step = my_part(work.counts[level], wp.tid(), workers)
     for j in range(work.starts[level] + start, work.starts[level] + end, step):
-        job, node = work.jobs[j], plain_node(0)
+        node = plain_node(0)
         for cell in range(CELLS):
-            material = plain_material(_child(work, job, j, level, cell))
-            if material != 0:
-                code = wp.where(material < 0, SPLIT, _code_for(node.palette, material, SPLIT))
+            material, is_busy = int(work.cells[CELLS * j + cell]), work.is_busy[CELLS * j + cell]
+            if material != 0 or is_busy:
+                code = wp.where(is_busy, SPLIT, _code_for(node.palette, material, SPLIT))
                 node = _with_cell(node, cell, code, wp.where(code == SPLIT, 0, material))
         if linked_count(node, level) > 0:
             node.link = take_block(work.nodes, work.books, linked_count(node, level))
-            for cell in range(CELLS):
-                if has(split_cells(node, level), cell):
-                    work.nodes[child_index(node, cell)] = _child(work, job, j, level, cell)
-        _replace(work, j, level, node)
+        work.jobs[j].packed = node
+
+
+@wp.kernel
+def place_children(work: Work, level: int, workers: int) -> None:
+    start, end, step = my_cells(work, level, wp.tid(), workers)
+    for i in range(start, end, step):
+        node = work.jobs[i // CELLS].packed
+        if has(split_cells(node, level), i % CELLS):
+            work.nodes[child_index(node, i % CELLS)] = _child(work, level, i)
 
 
 @wp.kernel
@@ -134,10 +152,10 @@ def end_stroke(work: Work, workers: int) -> None:
     """Plants the new root, and gives back the blocks that nothing links to any more."""
     top, worker = work.counts.shape[0] - 1, wp.tid()
     if worker == 0:
-        work.nodes[0] = work.jobs[work.starts[top]].node
+        work.nodes[0] = work.jobs[work.starts[top]].packed
     for level in range(top + 1):
         start, end, step = my_part(work.counts[level], worker, workers)
         for j in range(work.starts[level] + start, work.starts[level] + end, step):
-            spent = work.jobs[j].spent
-            if spent[1] > 0:
-                give_block(work.nodes, work.books, spent[0], spent[1])
+            node = work.jobs[j].node
+            if linked_count(node, level) > 0:
+                give_block(work.nodes, work.books, node.link, linked_count(node, level))

@@ -20,6 +20,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.compute.workers import count_workers, my_part
+from tarnlight.geometry.voxels import packing
 from tarnlight.geometry.voxels.nodes import (
     CELLS,
     NONE,
@@ -33,7 +34,7 @@ from tarnlight.geometry.voxels.nodes import (
     rank_in,
     split_cells,
 )
-from tarnlight.geometry.voxels.packing import Job, Work, end_stroke, pack_leaves, pack_nodes, start_stroke
+from tarnlight.geometry.voxels.packing import Job, Work, my_cells
 from tarnlight.geometry.voxels.tree import Counts, Tree
 
 kernel_module(__name__)
@@ -70,8 +71,8 @@ def make_brush(name: str, cover: wp.Function, data_type: Any) -> wp.Kernel:
 
     @wp.kernel(name=f"survey_by_{name}", module=module)
     def survey(first: int, work: Work, strokes: wp.array[Stroke], data: data_type, level: int, workers: int) -> None:
-        start, end, step = my_part(CELLS * work.counts[level], first + wp.tid(), workers)
-        for i in range(CELLS * work.starts[level] + start, CELLS * work.starts[level] + end, step):
+        start, end, step = my_cells(work, level, first + wp.tid(), workers)
+        for i in range(start, end, step):
             node, cell = work.jobs[i // CELLS].node, i % CELLS
             found = clipped(strokes[0], data, work.jobs[i // CELLS].corner + corner_of(cell, level), 1 << (2 * level))
             work.cells[i] = wp.uint8(wp.where(found >= 0, found, material_in(work.nodes, node, level, cell)))
@@ -95,8 +96,8 @@ def count_children(work: Work, level: int, workers: int) -> None:
 @wp.kernel
 def hand_down(work: Work, level: int, workers: int) -> None:
     """Makes a job of each busy cell."""
-    start, end, step = my_part(CELLS * work.counts[level], wp.tid(), workers)
-    for i in range(CELLS * work.starts[level] + start, CELLS * work.starts[level] + end, step):
+    start, end, step = my_cells(work, level, wp.tid(), workers)
+    for i in range(start, end, step):
         if work.is_busy[i]:
             parent, cell, job = work.jobs[i // CELLS], i % CELLS, Job()
             job.corner = parent.corner + corner_of(cell, level)
@@ -160,17 +161,19 @@ class Painter:
         self.stroke.send(program)
         if self._prepare:
             self._prepare(program, strokes)
-        program.launch(start_stroke, 1, work)
+        program.launch(packing.start_stroke, 1, work)
+        many = [count_workers(tree.machine, CELLS * n) for n in self._most]
         for level in reversed(range(tree.depth)):
-            many = count_workers(tree.machine, CELLS * self._most[level])
-            program.spread(brush, many, work, strokes, self._data, level, many, grain=1)
+            program.spread(brush, many[level], work, strokes, self._data, level, many[level], grain=1)
             if level:
                 program.launch(count_children, workers[level], work, level, workers[level])
-                program.launch(hand_down, many, work, level, many)
-        program.launch(pack_leaves, workers[0], work, workers[0])
+                program.launch(hand_down, many[level], work, level, many[level])
+        program.launch(packing.pack_leaves, workers[0], work, workers[0])
         for level in range(1, tree.depth):
-            program.launch(pack_nodes, workers[level], work, level, workers[level])
-        program.launch(end_stroke, workers[0], work, workers[0])
+            program.launch(packing.fold_children, many[level], work, level, many[level])
+            program.launch(packing.pack_nodes, workers[level], work, level, workers[level])
+            program.launch(packing.place_children, many[level], work, level, many[level])
+        program.launch(packing.end_stroke, workers[0], work, workers[0])
         return program
 
 
