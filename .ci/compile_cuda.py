@@ -1,4 +1,4 @@
-"""Compiles every kernel in the package for CUDA, which needs no GPU."""
+"""Compiles every kernel in the package for CUDA, which needs no GPU, and checks that doing so changes no cache key."""
 
 import importlib
 import pkgutil
@@ -32,6 +32,9 @@ if __name__ == "__main__":
     modules = kernel_modules()
     if not modules:
         raise SystemExit("Found no kernels to compile.")
+    keys = {module: module.hash_module() for module in modules}
     with ThreadPoolExecutor(WORKERS) as pool:
         for line in pool.map(compile_module, modules):
             print(line, flush=True)
+    if changed := [module.name for module, key in keys.items() if module.hash_module() != key]:
+        raise SystemExit(f"A second run would compile these again: {changed}. Take wp.static out of their loops.")

@@ -43,7 +43,7 @@ def box_shares_under(levels: wp.vec3, v: Corners) -> wp.vec3:
     """The same of a box, from four lines along its steepest axis. Gauss's rule keeps it true for curves."""
     middles, spans, steepest = wp.vec4(), wp.vec4(), float(-1.0)
     for axis in range(3):
-        along, a, b = wp.static(4 >> axis), wp.static(2 if axis == 0 else 4), wp.static(2 if axis == 2 else 1)
+        along, a, b = 4 >> axis, wp.where(axis == 0, 2, 4), wp.where(axis == 2, 2, 1)
         low = wp.vec4(v[0], v[b], v[a], v[a + b])
         high = wp.vec4(v[along], v[along + b], v[along + a], v[along + a + b])
         slope = wp.abs(wp.dot(high - low, wp.vec4(1.0)))
