@@ -1,6 +1,7 @@
 """The voxels that have been edited in a running world."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tarnlight.geometry.placement import Placed
@@ -44,15 +45,18 @@ class Carvings:
         self._brushes = {}
         return dict(self.trees)
 
-    def carry(self, sources: Sequence[int | None], before: Sequence[Placed], after: Sequence[Placed]) -> None:
+    def carried(self, sources: Sequence[int | None], before: Sequence[Placed], after: Sequence[Placed]) -> "Carvings":
         """To the objects' new numbers. One that has been given other voxels loses its edits."""
-        kept = {
-            n: m
-            for n, m in enumerate(sources)
-            if m in self.trees and m is not None and after[n].voxels is before[m].voxels
-        }
-        self.trees = {n: self.trees[m] for n, m in kept.items()}
-        self._brushes = {n: self._brushes[m] for n, m in kept.items() if m in self._brushes}
+        other = Carvings()
+        for n, m in enumerate(sources):
+            if m is not None and m in self.trees and after[n].voxels is before[m].voxels:
+                other.trees[n] = self.trees[m]
+                if m in self._brushes:
+                    other._brushes[n] = self._brushes[m]
+        return other
+
+    def applied(self, placed: Sequence[Placed]) -> list[Placed]:
+        return [replace(item, voxels=self.trees[n]) if n in self.trees else item for n, item in enumerate(placed)]
 
 
 def words_of(tree: Any) -> Any:

@@ -162,9 +162,9 @@ class Handle:
         return f"objects.{label(self.name, self.index)}"
 
     def _volume(self) -> tuple[int, Tree]:
-        if not (tree := self._simulation.bodies.placed[self.index].voxels):
+        if not (tree := self._simulation.bodies.shapes[self.index].voxels):
             raise InputError(f"{self._key()}.voxels: it has another shape; give it one of type voxels")
-        return self.index, self._simulation.carvings.trees.get(self.index, tree)
+        return self.index, tree
 
     def _row(self) -> Motion:
         simulation, number = self._simulation, self.index

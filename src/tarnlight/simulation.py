@@ -1,10 +1,11 @@
 """The part of a world that moves: it orders the substeps of bodies and liquid, and takes edits and snapshots."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from tarnlight.scene.checks import files_of
 from tarnlight.scene.errors import InputError, SimulationError, label, naming
 from tarnlight.scene.types import Liquid, Object, Scene, Voxels
 from tarnlight.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from tarnlight.geometry.voxels.brushes import Brushes
 
 REPORTED_STEP = 0.25  # seconds of simulation between reports of progress
 SHORTEST_STEP = 1e-9  # seconds; a shorter one is what rounding has left of a difference of times
@@ -96,12 +100,13 @@ class Simulation:
     def edit(self, scene: Scene, paths: Sequence[str], approve: Approval, may_pour: bool = True) -> None:
         """Whatever can refuse the scene, `approve` included, comes first, so that a refusal changes nothing."""
         old, revision = self.scene, Revision(self.scene, scene, paths)
-        files, rest, bodies = _with_files(self._files, scene), self._rest, self.bodies
+        files, rest, bodies, carvings = _with_files(self._files, scene), self._rest, self.bodies, self.carvings
         if not revision.only_tunes or _bounds(old) != _bounds(scene):
             rest, motion = self._place(scene, revision), revision.carried(bodies.motion, self.time)
             if _bounds(old) != _bounds(scene):
                 motion["walls"] = 0
-            bodies = Bodies(scene, rest, motion, self.time, self.machine.progress, bodies)
+            carvings = carvings.carried(revision.sources, self._rest, rest)
+            bodies = Bodies(scene, carvings.applied(rest), motion, self.time, self.machine.progress, bodies)
         liquid = self._liquid_for(scene, bodies, self.seed) if may_pour else self.liquid
         if liquid and _pouring(scene.liquid) != _pouring(old.liquid):
             liquid.holdings()  # pours now: new fills may overflow their vessel, and old ones may be about to lose it
@@ -112,8 +117,7 @@ class Simulation:
             if revision.reshapes:
                 liquid.set_solids(bodies.placed)
         bodies.retune(scene)
-        self.carvings.carry(revision.sources, self._rest, rest)
-        self._files, self._rest, self.bodies, self.liquid = files, rest, bodies, liquid
+        self._files, self._rest, self.bodies, self.liquid, self.carvings = files, rest, bodies, liquid, carvings
         tokens = self.tokens
         if not revision.is_in_order:
             tokens = tuple(object() if source is None else tokens[source] for source in revision.sources)
@@ -134,7 +138,19 @@ class Simulation:
             arm = placed.offset + placed.rotation @ self.bodies.masses[number].centre - motion["pose"][row, :3]
             motion["velocity"][row, :3] += np.cross(motion["velocity"][row, 3:], arm)
         motion["held"][row], motion["target"][row], motion["walls"][row] = is_held, motion["pose"][row], 0
-        self.bodies = Bodies(self.scene, self._rest, motion, self.time, self.machine.progress, self.bodies)
+        self._remake_bodies(motion)
+
+    @contextmanager
+    def carving(self, number: int) -> Iterator["Brushes"]:
+        """Gives the brushes of an object's voxels, and then tells the water of what they did."""
+        tree = self.bodies.shapes[number].voxels
+        assert tree
+        brushes = self.carvings.brushes_for(number, tree)
+        if brushes.tree is not tree:
+            self._remake_bodies(self.bodies.motion)
+        yield brushes
+        if self.liquid:
+            self.liquid.set_solids(self.bodies.placed)
 
     def snapshot(self) -> Snapshot:
         liquid, motion = self.liquid.state() if self.liquid else {}, self.bodies.motion.copy()
@@ -148,13 +164,15 @@ class Simulation:
         for path, data in state.files.items():
             if self._files.get(path, data) != data:
                 raise InputError(f"snapshot: {path} was another file when it was taken; restore it in a new World")
-        if scene is self.scene and np.array_equal(bodies.motion[roles], state.motion[roles]):
+        is_alike = scene is self.scene and np.array_equal(bodies.motion[roles], state.motion[roles])
+        rest = rest if is_alike else self._place(scene, Revision(self.scene, scene))
+        carvings = Carvings.restored(state.voxels, rest)
+        if is_alike and carvings.trees == self.carvings.trees:
             bodies.motion[:] = state.motion
             bodies.refresh()
         else:
-            rest = self._place(scene, Revision(self.scene, scene))
-            bodies = Bodies(scene, rest, state.motion, state.time, self.machine.progress, bodies)
-        liquid, carvings = self._liquid_for(scene, bodies, state.seed), Carvings.restored(state.voxels, rest)
+            bodies = Bodies(scene, carvings.applied(rest), state.motion, state.time, self.machine.progress, bodies)
+        liquid = self._liquid_for(scene, bodies, state.seed)
         approve(scene, bodies.placed)
         if liquid:
             if scene is not self.scene:
@@ -169,6 +187,10 @@ class Simulation:
         if self.liquid:
             self.liquid.reset(seed, self.bodies.placed)
         self.time, self.seed, self.wrenches, self.carvings = 0.0, seed, np.zeros_like(self.wrenches), Carvings()
+
+    def _remake_bodies(self, motion: Motion) -> None:
+        rest = self.carvings.applied(self._rest)
+        self.bodies = Bodies(self.scene, rest, motion, self.time, self.machine.progress, self.bodies)
 
     def _name(self, scene: Scene, tokens: tuple[object, ...]) -> None:
         self.scene, self.tokens = scene, tokens

@@ -4,6 +4,7 @@ import itertools
 import numbers
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,8 @@ class VoxelHandle:
         lower, shape, kept = self._box(key)
         if np.ndim(value) == 0:
             material = _checked_material(np.asarray(value).item())
-            self._brushes.box(lower, np.add(lower, shape), material)
+            with self._carving() as brushes:
+                brushes.box(lower, np.add(lower, shape), material)
         elif all(shape):
             with naming("voxels"):
                 try:
@@ -55,7 +57,8 @@ class VoxelHandle:
                 except ValueError:
                     raise InputError(f"cannot set a box of {tuple(kept)} from {np.shape(value)}; match them") from None
                 values = as_voxels(values)
-            self._brushes.array(lower, values)
+            with self._carving() as brushes:
+                brushes.array(lower, values)
 
     def index_of(self, point: ArrayLike) -> tuple[int, ...]:
         """Of the voxel around a point of the world. It may lie outside `shape`."""
@@ -70,14 +73,16 @@ class VoxelHandle:
             raise InputError(f"radius: {radius!r} is not a length; give metres above 0")
         radii = radius / placed.stretch
         if along is None:
-            self._brushes.ball(origin, radii, material)
+            with self._carving() as brushes:
+                brushes.ball(origin, radii, material)
             return
         direction = placed.to_local @ checked_vector("along", along)
         if not direction.any():
             raise InputError("along: has no length, so it points nowhere; use a direction such as (0, -1, 0)")
         if radii.max() > WIDEST_AIMED:
             raise InputError(f"radius: an aimed ball spans at most {WIDEST_AIMED} voxels from its centre; use less")
-        self._brushes.aimed_ball(origin, direction / np.linalg.norm(direction), radii, material)
+        with self._carving() as brushes:
+            brushes.aimed_ball(origin, direction / np.linalg.norm(direction), radii, material)
 
     def dig(self, centre: ArrayLike, radius: float, along: ArrayLike | None = None) -> None:
         self.build(centre, radius, 0, along)
@@ -102,9 +107,8 @@ class VoxelHandle:
     def _tree(self) -> Tree:
         return self._find()[1]
 
-    @property
-    def _brushes(self) -> Brushes:
-        return self._simulation.carvings.brushes_for(*self._find())
+    def _carving(self) -> AbstractContextManager[Brushes]:
+        return self._simulation.carving(self._find()[0])
 
     def _box(self, key: Any) -> tuple[list[int], list[int], list[int]]:
         """Its corner, its sides, and the sides that no single index has dropped."""

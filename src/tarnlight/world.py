@@ -227,7 +227,7 @@ class World:
         if self._drawing is None:
             scenery = Scenery(self.machine, simulation.scene, simulation.bodies.placed, simulation.seed)
             self._drawing = scenery, Renderer(scenery)
-        self._drawing[0].move(simulation.bodies.placed, simulation.carvings.trees)
+        self._drawing[0].move(simulation.bodies.placed)
         return self._drawing[1]
 
 

@@ -114,8 +114,7 @@ def test_a_bad_edit_is_refused_by_name(device, edit, key):
     [
         ({"objects": [block(voxel=1e-4)]}, "objects.land.shape: would be 20,000"),
         ({"objects": [tl.Object(shape=tl.Voxels())]}, "objects.0.shape: has neither"),
-        ({"objects": [block()], "liquid": tl.Liquid(bounds=((0, 0, 0), (1, 1, 1)))}, "with a liquid are not supported"),
-        ({"objects": [block(body=tl.Body(density=500))]}, "with a body are not supported"),
+        ({"objects": [block(body=tl.Body(density=500))]}, "objects.land.body: a body of voxels is not supported"),
     ],
 )
 def test_voxels_that_cannot_be_had_are_refused(device, scene, problem):

@@ -33,7 +33,7 @@ class Placed:
     centre: NDArray[np.float64]  # of the local bounds, and
     extent: NDArray[np.float64]  # their half sides
     pivot: NDArray[np.float64]  # the local point that lies at the object's `position`
-    voxels: Tree | None = None  # as the scene has them; local lengths are in voxels from their corner
+    voxels: Tree | None = None  # local lengths are in voxels from their corner
 
     def posed(self, rotation: NDArray[np.float64], offset: NDArray[np.float64]) -> "Placed":
         """The same shape somewhere else. It keeps the two arrays, and copies neither."""
@@ -52,6 +52,11 @@ class Placed:
     @property
     def to_world(self) -> NDArray[np.float64]:
         return self.rotation * self.stretch
+
+    @property
+    def edition(self) -> object:
+        """Changes with every edit to its voxels."""
+        return self.voxels and (self.voxels, self.voxels.strokes)
 
     @property
     def is_sheet(self) -> bool:

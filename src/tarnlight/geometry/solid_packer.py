@@ -1,5 +1,7 @@
 """Turns placed objects into `Solids`, on a grid of cells."""
 
+import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,13 +13,16 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.tables import records
 from tarnlight.formats.models import Triangles
 from tarnlight.geometry.mesh_distance import DistanceGrid, distance_grid
-from tarnlight.geometry.placement import BOX, RECTANGLE, Placed
+from tarnlight.geometry.placement import BOX, MESH, RECTANGLE, Placed
 from tarnlight.geometry.solids import CROWD, Pose, Solid, Solids
+from tarnlight.geometry.voxels.skin import Quads, closed_faces, triangles_of
 
 # In cells.
 THINNEST = 0.25  # a wall that is thinner is thickened to this, and a rectangle is a slab this thick behind its face
 REACH = 3.0  # of the bins
 SPACING = 0.5  # of a mesh's distance grid, unless it has thin walls
+NOWHERE = 1e6  # the place of a volume that has no voxels in bounds
+Grids = dict[tuple[object, bytes], DistanceGrid]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +41,7 @@ class SolidPacker:
 
     def __init__(self, machine: Machine, space: Space) -> None:
         self._machine, self._space = machine, space
-        self._grids: dict[tuple[Triangles, bytes], DistanceGrid] = {}
+        self._grids: Grids = {}
 
     def intrudes(self, item: Placed) -> bool:
         """Whether it reaches into the bounds; a floor that is flush with them does not."""
@@ -51,8 +56,7 @@ class SolidPacker:
         rows, samples, starts = [], [np.zeros(1, np.float32)], dict[DistanceGrid, int]()
         for n, item in enumerate(objects):
             middle, half, nodes, start, padding = np.zeros(3), item.stretch / space.cell, (0, 0, 0), 0, 0.0
-            if item.triangles is not None:
-                grid = self._grid(item, item.triangles, n < movers, known)
+            if grid := self._grid(item, n < movers, known):
                 if grid not in starts:
                     starts[grid] = sum(map(len, samples))
                     samples.append(grid.values.ravel() / np.float32(space.cell))
@@ -60,12 +64,14 @@ class SolidPacker:
                 half = (np.array(nodes) - 1) * grid.spacing / (2 * space.cell)
                 middle, bite = grid.origin / space.cell + half, 0.4 * grid.spacing / space.cell
             else:
+                if item.voxels:
+                    middle[:] = NOWHERE
                 if item.kind == RECTANGLE:
                     half[1], middle[1] = 0.0, -THINNEST / 2
                 padding = max(THINNEST / 2 - half.min(), 0.0)
                 half = np.maximum(half, THINNEST / 2)
                 bite = min(half.min() * (0.8 if item.kind in (BOX, RECTANGLE) else 0.3), 0.5)
-            rows.append((item.kind, middle, half, bite, padding, nodes, start))
+            rows.append((MESH if grid else item.kind, middle, half, bite, padding, nodes, start))
         solids = self._binned(objects, movers)
         solids.items = machine.array(records(Solid, rows), Solid)
         poses = [(item.rotation.T, (item.offset - space.origin) / space.cell) for item in objects]
@@ -73,22 +79,33 @@ class SolidPacker:
         solids.samples = machine.array(np.concatenate(samples), float)
         return solids
 
-    def _grid(
-        self, item: Placed, triangles: Triangles, moves: bool, known: dict[tuple[Triangles, bytes], DistanceGrid]
-    ) -> DistanceGrid:
-        points = triangles.points * item.stretch
-        box = np.array([points.min(axis=0), points.max(axis=0)])
+    def _grid(self, item: Placed, moves: bool, known: Grids) -> DistanceGrid | None:
+        """For a mesh, or for voxels that are in bounds. Those keep their grid through an edit elsewhere."""
+        if not (item.triangles or item.voxels):
+            return None
+        box = (item.centre + np.outer((-1, 1), item.extent)) * item.stretch
         middle = (self._space.bounds.mean(axis=0) - item.offset) @ item.rotation
         reach = np.ptp(self._space.bounds, axis=0) / 2 @ np.abs(item.rotation)
         part = np.clip([middle - reach, middle + reach], *box)
         if not moves and 4 * (np.ptp(part, axis=0) + self._space.cell).prod() < np.ptp(box, axis=0).prod():
             box = part
-        key = triangles, item.stretch.tobytes() + box.tobytes()
+        quads = np.zeros((0, 4, 3), int) if item.triangles else self._skin(item, box)
+        if not (item.triangles or len(quads)):
+            return None
+        key = item.triangles or hashlib.sha256(quads.tobytes()).digest(), item.stretch.tobytes() + box.tobytes()
         if key not in known:
-            spacing = SPACING * self._space.cell
+            triangles, spacing = item.triangles or triangles_of(quads), SPACING * self._space.cell
+            points = triangles.points * item.stretch
             known[key] = distance_grid(self._machine, points, triangles.faces, item.is_sheet, box, spacing)
         self._grids[key] = known[key]
         return known[key]
+
+    def _skin(self, item: Placed, box: NDArray[np.float64]) -> Quads:
+        """Of the voxels in and around a box of its frame. Small ones are merged, up to the thinnest wall's size."""
+        assert item.voxels
+        cell = self._space.cell / item.stretch
+        grain = int(np.clip(math.log2(THINNEST * cell.min()) + 1e-6, 0, 2 * item.voxels.depth - 1))
+        return closed_faces(item.voxels, box / item.stretch + np.outer((-REACH, REACH), cell), grain)
 
     def _binned(self, objects: Sequence[Placed], movers: int) -> Solids:
         space, count = self._space, int(np.prod(self._space.bins))

@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 
 import numpy as np
@@ -22,7 +22,6 @@ from tarnlight.geometry.lace import lace_tile
 from tarnlight.geometry.liquid_frame import LiquidFrame
 from tarnlight.geometry.meshes import MeshStore
 from tarnlight.geometry.placement import Placed
-from tarnlight.geometry.voxels.tree import Tree
 from tarnlight.geometry.voxels.volumes import VolumeTable
 from tarnlight.optics import microfacet
 from tarnlight.optics.lens import Pose
@@ -67,7 +66,6 @@ class Scenery:
         self._shown = list(placed)  # at the previous frame
         self._movers: list[int] = []  # the objects that had moved then
         self._filled, self._refits = False, 0
-        self._carved: Mapping[int, Tree] = {}
         self._liquid: LiquidFrame | None = None
         self._foam: FoamFrame | None = None
         self._pool: wp.array | None = None
@@ -117,9 +115,9 @@ class Scenery:
             self._shown, self._movers = list(placed), []
         self._plant()
 
-    def move(self, placed: Sequence[Placed], carved: Mapping[int, Tree] | None = None) -> None:
+    def move(self, placed: Sequence[Placed]) -> None:
         """For a change of poses and voxels alone. An object that has not moved keeps its very `Placed`."""
-        self.placed, self._carved = placed, carved or {}
+        self.placed = placed
 
     def pose(self) -> None:
         """Tells the device what has moved since the previous frame, or has come to rest."""
@@ -136,7 +134,7 @@ class Scenery:
         self._refits += len(self._movers)
         if self._refits > REFITS * len(placed) and any(getattr(self.posed, name).depth for name in TREES):
             self._plant()
-        self.moves += self._volumes.show(self._carved) or bool(self._movers)
+        self.moves += self._volumes.show(placed) or bool(self._movers)
         if not self._filled:
             before, self._filled = dict(enumerate(placed)) | before, True
         if before:
@@ -233,8 +231,8 @@ class Scenery:
         self._models = self._meshes.make_meshes(
             posed.meshes, [t for n in orders["meshes"] if (t := placed[n].triangles)]
         )
-        grown = {n: (t, self._rows["parts"][n]) for n in orders["volumes"] if (t := placed[n].voxels)}
-        self._volumes = VolumeTable(tables, posed.volumes, self.optics.materials.by_object, grown)
+        parts = {n: self._rows["parts"][n] for n in orders["volumes"]}
+        self._volumes = VolumeTable(tables, posed.volumes, self.optics.materials.by_object, parts)
         boxes = np.concatenate([self.boxes.reshape(-1, 3), [[MISS] * 3, [-MISS] * 3]])[: 2 * len(placed) + 2]
         posed.links, posed.boxes = tables.put("links", links, wp.vec3i), tables.put("boxes", boxes, wp.vec3)
         posed.bounds = tables.put("scene bounds", self.bounds, wp.vec3)

@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError, label, listed, naming, suggestion
 from tarnlight.scene.explain import UNSUPPORTED
-from tarnlight.scene.voxel_checks import check_company, check_voxels
+from tarnlight.scene.voxel_checks import check_voxels
 
 MAX_LIGHTS = 1024
 MAX_OBJECTS = 100_000
@@ -36,8 +36,6 @@ def check(scene: types.Scene, tables: Collection[str]) -> None:
         _check_liquid(scene.liquid)
     if scene.liquid and ("liquid" in tables or "objects" in tables):
         _check_containers(scene.liquid, scene.objects)
-    if "liquid" in tables or "objects" in tables:
-        check_company(scene)
     if "liquid" in tables or "gauges" in tables:
         _check_gauges(scene.gauges, scene.liquid)
 
@@ -124,6 +122,8 @@ def _check_objects(objects: list[types.Object]) -> None:
                 f"{key}.material.tiles.grout: {tiles.grout:g} leaves no tile; use less than their size, {tiles.size:g}"
             )
         _check_shape(item.shape, f"{key}.shape")
+        if item.body and isinstance(item.shape, types.Voxels):
+            raise InputError(f"{key}.body: a body of voxels is {UNSUPPORTED}; use keyframes, or a model")
         if item.body:
             _check_body(item.body, f"{key}.body")
         if item.keyframes or item.loop:

@@ -13,6 +13,7 @@ from tarnlight.compute.kernels import record
 CELLS, SPLIT, MOST_DEPTH = 64, 3, 7
 RAW_NODES = 2  # that a leaf's bytes take up
 ONE, NONE, EVERY = wp.uint64(1), wp.uint64(0), wp.uint64(2**64 - 1)
+OCTANT = wp.uint64(0x330033)  # the 2 x 2 x 2 cells at a node's first corner
 
 
 @record
@@ -105,3 +106,14 @@ def material_at(nodes: wp.array[Node], depth: int, voxel: wp.vec3i) -> int:
         index = child_index(nodes[index], cell_of(voxel, level))
         level -= 1
     return material_in(nodes, nodes[index], level, cell_of(voxel, level))
+
+
+@wp.func
+def holds_any(nodes: wp.array[Node], depth: int, corner: wp.vec3i, grain: int) -> bool:
+    """Of an aligned cube that is 2^`grain` voxels across, and smaller than the root."""
+    index, level = int(0), depth - 1
+    while level > grain >> 1 and has(split_cells(nodes[index], level), cell_of(corner, level)):
+        index = child_index(nodes[index], cell_of(corner, level))
+        level -= 1
+    cells = wp.where(grain == 2 * level + 1, OCTANT, ONE) << wp.uint64(cell_of(corner, level))
+    return (nodes[index].occupied & cells) != NONE

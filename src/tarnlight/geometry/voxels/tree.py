@@ -14,7 +14,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.voxels.heap import BOOKS, TOP, USED
-from tarnlight.geometry.voxels.nodes import MOST_DEPTH, RAW_NODES, Node, material_at
+from tarnlight.geometry.voxels.nodes import MOST_DEPTH, RAW_NODES, Node, holds_any, material_at
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 
@@ -62,12 +62,11 @@ class Tree:
         self._resize(self._top)
 
     def read(self, lower: Sequence[int], shape: Sequence[int]) -> NDArray[np.uint8]:
-        count = math.prod(shape)
-        self.machine.require_memory(count if count < 2**31 else math.inf, "voxels", "that box", "read a smaller one")
-        values, program = self.machine.zeros(count, wp.uint8), Program(self.machine)
-        program.spread(read_voxels, count, self.nodes, self.depth, wp.vec3i(*lower), wp.vec3i(*shape), values)
-        program.run()
-        return values.numpy().reshape(shape).copy()
+        return self._gather(read_voxels, lower, shape)
+
+    def occupied(self, lower: Sequence[int], shape: Sequence[int], grain: int = 0) -> NDArray[np.bool_]:
+        """Whether each of a box of cubes, 2^`grain` voxels across, holds any. The box may reach out of the tree."""
+        return self._gather(read_cubes, lower, shape, grain).view(bool)
 
     def to_words(self) -> NDArray[np.uint64]:
         """[n, 4]: level after level, then the leaves' bytes. Equal voxels give equal words, whatever made them."""
@@ -88,6 +87,14 @@ class Tree:
         _link(flat, self.depth)
         other._hold(self.machine.array(flat.view(Node.numpy_dtype()), Node))  # type: ignore[attr-defined]
         return other
+
+    def _gather(self, kernel: wp.Kernel, lower: Sequence[int], shape: Sequence[int], *more: int) -> NDArray[np.uint8]:
+        count = math.prod(shape)
+        self.machine.require_memory(count if count < 2**31 else math.inf, "voxels", "that box", "use a smaller one")
+        values, program = self.machine.zeros(count, wp.uint8), Program(self.machine)
+        program.spread(kernel, count, self.nodes, self.depth, wp.vec3i(*lower), wp.vec3i(*shape), values, *more)
+        program.run()
+        return values.numpy().reshape(shape).copy()
 
     def _hold(self, nodes: wp.array) -> None:
         books = np.zeros(BOOKS, np.int32)
@@ -130,3 +137,19 @@ def read_voxels(
 ) -> None:
     i = first + wp.tid()
     values[i] = wp.uint8(material_at(nodes, depth, lower + coordinates(shape, i)))
+
+
+@wp.kernel
+def read_cubes(
+    first: int,
+    nodes: wp.array[Node],
+    depth: int,
+    lower: wp.vec3i,
+    shape: wp.vec3i,
+    values: wp.array[wp.uint8],
+    grain: int,
+) -> None:
+    i = first + wp.tid()
+    corner = (lower + coordinates(shape, i)) * (1 << grain)
+    if wp.min(corner) >= 0 and wp.max(corner) < 1 << (2 * depth):
+        values[i] = wp.uint8(wp.where(holds_any(nodes, depth, corner, grain), 1, 0))

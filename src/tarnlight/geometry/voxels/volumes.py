@@ -1,11 +1,12 @@
 """Volumes of voxels, as a kind of geometry. A surface's `part` is its voxel's material."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import warp as wp
 
 from tarnlight.compute.tables import Tables, records
 from tarnlight.geometry.instances import MISS, Instances, instance_surface, local_ray, nearest_instance
+from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.surface import SEES_GLASS, Ray, Surface, no_surface
 from tarnlight.geometry.voxels.tree import Tree
 from tarnlight.geometry.voxels.walk import Volume, first_strike
@@ -22,22 +23,20 @@ class Volumes:
 class VolumeTable:
     """Keeps `volumes` pointing at the trees, which move as they grow and are replaced when they are edited."""
 
-    def __init__(
-        self, tables: Tables, instances: Instances, materials: wp.array, members: Mapping[int, tuple[Tree, int]]
-    ) -> None:
-        """`members` has each object's tree and `Material.parts`, in the order of the instances."""
+    def __init__(self, tables: Tables, instances: Instances, materials: wp.array, members: Mapping[int, int]) -> None:
+        """`members` has each object's `Material.parts`, in the order of the instances."""
         self._tables, self._members = tables, members
         self._shown: list[tuple[Tree, int]] = []
         self.volumes = volumes = Volumes()
         volumes.instances, volumes.materials = instances, materials
         volumes.all = tables.room("voxel volumes", len(members), Volume)
 
-    def show(self, edited: Mapping[int, Tree]) -> bool:
+    def show(self, placed: Sequence[Placed]) -> bool:
         """Whether any voxel may have changed since the last call."""
-        trees = [edited.get(number, tree) for number, (tree, _) in self._members.items()]
+        trees = [tree for number in self._members if (tree := placed[number].voxels)]
         before, self._shown = self._shown, [(tree, tree.strokes) for tree in trees]
         if before != self._shown:
-            palettes = (palette for _, palette in self._members.values())
+            palettes = self._members.values()
             rows = [(tree.nodes.ptr, tree.depth, tree.shape, row) for tree, row in zip(trees, palettes, strict=True)]
             self._tables.put("voxel volumes", records(Volume, rows), Volume)
         return before != self._shown

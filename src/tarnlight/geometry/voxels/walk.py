@@ -10,11 +10,20 @@ import warp as wp
 from tarnlight.compute.intrinsics import highest_bit, least, most
 from tarnlight.compute.kernels import record
 from tarnlight.geometry.surface import reciprocal, slabs
-from tarnlight.geometry.voxels.nodes import MOST_DEPTH, NONE, Node, cell_of, child_index, has, material_in, split_cells
+from tarnlight.geometry.voxels.nodes import (
+    MOST_DEPTH,
+    NONE,
+    OCTANT,
+    Node,
+    cell_of,
+    child_index,
+    has,
+    material_in,
+    split_cells,
+)
 from tarnlight.optics.materials import Material
 
 OPEN, OPAQUE = 0, -1  # fillings; that of glass is its medium
-OCTANT = wp.uint64(0x330033)  # the 2 x 2 x 2 cells at a node's first corner
 Ancestors: Any = wp.types.vector(MOST_DEPTH, int)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from tarnlight.compute.machine import Progress
 from tarnlight.geometry.placement import Placed
 from tarnlight.physics.bodies import walls
+from tarnlight.physics.bodies.ground import Ground
 from tarnlight.physics.bodies.keyframes import Track
 from tarnlight.physics.bodies.mass import Mass, mass_of
 from tarnlight.physics.bodies.motion import BlowUpError, Motion, first_row, move_anchor, moves
@@ -88,7 +90,9 @@ class Bodies:
         self.fastest_in_bounds = 0.0
         """Bounds the speed of every point of the movers that may touch the liquid within a substep."""
         self._models: dict[tuple[object, ...], Dynamics] = dict(previous._models) if previous else {}
-        self._dynamics = self._compiled(masses, progress) if free else None
+        grounds, self._progress = previous._grounds if previous else {}, progress
+        self._grounds: dict[int, Ground] = {n: grounds.get(n, Ground()) for n, it in enumerate(rest) if it.voxels}
+        self._dynamics = self._compiled() if free else None
         self._placed, self._placed_poses = list(rest), np.full(self._pose.shape, np.nan)
         self.retune(scene)
         self.refresh()
@@ -162,6 +166,12 @@ class Bodies:
 
     def collide(self, dt: float) -> None:
         """Finds the contacts. That needs nothing of the liquid, so a GPU solves for the pressure meanwhile."""
+        if self._dynamics and self._grounds:
+            for number, ground in self._grounds.items():
+                radii = np.array(self._radii[: self.free])
+                ground.follow(self.placed[number], self._centres[: self.free], radii, 2 * self._top_speed * dt)
+            if self._skins != [ground.triangles for ground in self._grounds.values()]:
+                self._dynamics = self._compiled()
         if self._dynamics:
             self._dynamics.begin(dt, dt if self._bounds else DRY_STEP, self._top_speed, self._state, self._rotations)
 
@@ -217,14 +227,18 @@ class Bodies:
                 box = self.shapes[self.numbers[row]].posed(self._rotations[row], self._offsets[row]).bounds
                 self._walls[row] = walls.holding_walls(self._bounds, box, before)
 
-    def _compiled(self, masses: list[Mass], progress: Progress) -> "Dynamics":
+    def _compiled(self) -> "Dynamics":
         """Recent models are kept, so that a restore, or letting go of a body, compiles none."""
         from tarnlight.physics.bodies.dynamics import Dynamics
         from tarnlight.physics.bodies.model import Plan
 
-        plan = Plan(self._scene.objects, self.shapes, self.numbers, self._arms, masses, self._bounds)
+        shapes, masses = list(self.shapes), [self.masses[n] for n in self.numbers[: self.free]]
+        for number, ground in self._grounds.items():
+            shapes[number] = replace(shapes[number], triangles=ground.triangles)
+        self._skins = [ground.triangles for ground in self._grounds.values()]
+        plan = Plan(self._scene.objects, shapes, self.numbers, self._arms, masses, self._bounds)
         key = plan.key()
-        self._models[key] = self._models.pop(key) if key in self._models else Dynamics(plan, progress)
+        self._models[key] = self._models.pop(key) if key in self._models else Dynamics(plan, self._progress)
         self._models = dict(list(self._models.items())[-KEPT_MODELS:])
         return self._models[key]
 

@@ -107,7 +107,8 @@ class _Shapes:
             geoms = [{"type": Geom.mjGEOM_MESH, "meshname": name} for name in self._convex(placed)]
         else:
             geoms = []
-            self._add_triangles(body, placed, friction)
+            if placed.triangles:  # voxels have none far from every body
+                self._add_triangles(body, placed, friction)
         for geom in geoms:
             contype = EVERY_WALL * is_free
             body.add_geom(pos=placed.offset, quat=quaternion, friction=(friction, 0, 0), contype=contype, **geom)

@@ -171,7 +171,7 @@ class Seeding:
         """Writes the particles to `Bins.moved`, and their number to the status."""
         assert self.pending is not None
         machine, layout, boundary, bins = water.machine, water.layout, water.boundary, water.bins
-        among = scene.objects, [(*item.offset, *item.rotation.flat) for item in placed]
+        among = scene.objects, [(*item.offset, *item.rotation.flat, item.edition) for item in placed]
         if self._found is None or self._found[0] != among:  # a reset mostly finds them as they were
             self._found = among, self._find(water, scene, placed)
         fills = self._found[1]

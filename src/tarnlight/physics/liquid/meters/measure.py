@@ -67,7 +67,7 @@ class Meter:
 
     def contents(self, solid: int, placed: Placed) -> tuple[float, float]:
         """The volume inside an object and its level. One that has no hollow holds none, at its lowest point."""
-        if solid < 0 or placed.triangles is None:
+        if solid < 0 or not (placed.triangles or placed.voxels):
             return 0.0, float(placed.bounds[0, 1])
         if solid not in self._containers:
             self._containers[solid] = Container(self._water, solid, placed)

@@ -74,6 +74,7 @@ class Obstacles:
         """The objects that have been seen to move, and whether each is free."""
         self.numbers = self.small = np.zeros(0, np.intp)
         self.movers = 0
+        self._editions: dict[int, object] = {}
         self._rotations, self._offsets = np.zeros((0, 3, 3)), np.zeros((0, 3))
 
     def kernels(self) -> list[wp.Kernel]:
@@ -81,7 +82,7 @@ class Obstacles:
 
     def moved_among(self, objects: Sequence[Placed]) -> list[int] | None:
         """The numbers of those that stand elsewhere now; None unless they are the same shapes as before."""
-        if len(objects) != len(self.objects):
+        if len(objects) != len(self.objects) or any(objects[n].edition != it for n, it in self._editions.items()):
             return None
         moved = []
         for n, (now, was) in enumerate(zip(objects, self.objects, strict=True)):
@@ -105,6 +106,7 @@ class Obstacles:
         self.objects, self.moving = objects, dict(sorted(moving.items()))
         self._rotations = np.array([item.rotation for item in objects]).reshape(-1, 3, 3)
         self._offsets = np.array([item.offset for item in objects]).reshape(-1, 3)
+        self._editions = {n: item.edition for n, item in enumerate(objects) if item.voxels}
         small = {n for n, free in moving.items() if free and self.is_small(objects[n])}
         movers = [n for n in self.moving if n not in small]
         fixed = [n for n, item in enumerate(objects) if n not in moving and self._packer.intrudes(item)]
