@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.tables import records
-from tarnlight.formats.models import Triangles
 from tarnlight.geometry.mesh_distance import DistanceGrid, distance_grid
 from tarnlight.geometry.placement import BOX, MESH, RECTANGLE, Placed
 from tarnlight.geometry.solids import CROWD, Pose, Solid, Solids
