@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tarnlight.carvings import Carvings
+from tarnlight.carvings import Carving, Carvings
 from tarnlight.compute.machine import Machine
 from tarnlight.geometry.placement import Placed, Placer
 from tarnlight.physics.bodies import Bodies
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 
 REPORTED_STEP = 0.25  # seconds of simulation between reports of progress
 SHORTEST_STEP = 1e-9  # seconds; a shorter one is what rounding has left of a difference of times
+MOST_MOVING_CELLS = (
+    1 << 18
+)  # of a liquid, in the box of moving voxels; a larger one's walls would be sampled too coarsely
 Approval = Callable[[Scene, list[Placed]], None]
 
 
@@ -41,6 +44,7 @@ class Simulation:
         self.carvings = Carvings()
         self.bodies = Bodies(scene, self._rest, motion, time, machine.progress)
         self.liquid = self._pour(scene, self.bodies.placed, seed)
+        _check_moving_voxels(scene, self.bodies, self.liquid)
         self.wrenches = np.zeros((len(scene.objects), 6))
         """The liquid's mean force on each object over the last step, and its torque about the placement's offset."""
         self._name(scene, tuple(object() for _ in scene.objects))
@@ -49,6 +53,7 @@ class Simulation:
         if seconds < SHORTEST_STEP:
             self.time += seconds
             return
+        self._flow(seconds)
         bodies, liquid, end, left = self.bodies, self.liquid, self.time + seconds, seconds
         # A projection also answers for the motion of the substep before it, so a shorter step borrows from that.
         reported, window = seconds, max(seconds, liquid.last_substep if liquid else 0.0)
@@ -69,6 +74,22 @@ class Simulation:
         if liquid:
             self.wrenches = (liquid.take_impulses() + self.wrenches * (window - seconds)) / window
             liquid.finish()
+
+    def _flow(self, seconds: float) -> None:
+        """Ticks the water of each volume of voxels, which meets nothing else."""
+        for number in self.bodies.volumes:
+            shape, tree = self.scene.objects[number].shape, self.bodies.shapes[number].voxels
+            assert isinstance(shape, Voxels) and tree
+            if not (shape.springs or tree.touched or self.carvings.is_flowing(number)):
+                continue
+            from tarnlight.physics.voxel_water.springs import springs_at, ticks_between
+
+            flow, ticks = self.opened(number).flow, ticks_between(self.time, self.time + seconds)
+            assert flow
+            for done, tick in enumerate(ticks, 1):
+                flow.tick(tick, springs_at(tick, shape, self.bodies.placed[number]))
+                if len(ticks) > 1:
+                    self.machine.progress("Moving voxel water", done, len(ticks))
 
     def _substep(self, dt: float, is_last: bool) -> None:
         bodies, liquid = self.bodies, self.liquid
@@ -108,6 +129,7 @@ class Simulation:
             carvings = carvings.carried(revision.sources, self._rest, rest)
             bodies = Bodies(scene, carvings.applied(rest), motion, self.time, self.machine.progress, bodies)
         liquid = self._liquid_for(scene, bodies, self.seed) if may_pour else self.liquid
+        _check_moving_voxels(scene, bodies, liquid)
         if liquid and _pouring(scene.liquid) != _pouring(old.liquid):
             liquid.holdings()  # pours now: new fills may overflow their vessel, and old ones may be about to lose it
         approve(scene, bodies.placed)
@@ -140,23 +162,30 @@ class Simulation:
         motion["held"][row], motion["target"][row], motion["walls"][row] = is_held, motion["pose"][row], 0
         self._remake_bodies(motion)
 
+    def opened(self, number: int) -> Carving:
+        """An object's voxels, ready to change."""
+        tree = self.bodies.shapes[number].voxels
+        assert tree
+        carving = self.carvings.opened(number, tree)
+        if carving.tree is not tree:
+            self._remake_bodies(self.bodies.motion)
+        return carving
+
     @contextmanager
     def carving(self, number: int) -> Iterator["Brushes"]:
         """Gives the brushes of an object's voxels, and then tells the water of what they did."""
-        tree = self.bodies.shapes[number].voxels
-        assert tree
-        brushes = self.carvings.brushes_for(number, tree)
-        if brushes.tree is not tree:
-            self._remake_bodies(self.bodies.motion)
+        brushes = self.opened(number).brushes
+        assert brushes
         yield brushes
+        self.bodies.unbury(number)
         if self.liquid:
             self.liquid.set_solids(self.bodies.placed)
 
     def snapshot(self) -> Snapshot:
         liquid, motion = self.liquid.state() if self.liquid else {}, self.bodies.motion.copy()
-        voxels = self.carvings.shared()
+        voxels, waters = self.carvings.shared()
         return Snapshot(
-            self.time, self.seed, self.scene, self.tokens, motion, self.wrenches, liquid, voxels, self._files
+            self.time, self.seed, self.scene, self.tokens, motion, self.wrenches, liquid, voxels, waters, self._files
         )
 
     def restore(self, state: Snapshot, approve: Approval) -> None:
@@ -166,7 +195,7 @@ class Simulation:
                 raise InputError(f"snapshot: {path} was another file when it was taken; restore it in a new World")
         is_alike = scene is self.scene and np.array_equal(bodies.motion[roles], state.motion[roles])
         rest = rest if is_alike else self._place(scene, Revision(self.scene, scene))
-        carvings = Carvings.restored(state.voxels, rest)
+        carvings = Carvings.restored(state.voxels, state.waters, rest)
         if is_alike and carvings.trees == self.carvings.trees:
             bodies.motion[:] = state.motion
             bodies.refresh()
@@ -190,7 +219,9 @@ class Simulation:
 
     def _remake_bodies(self, motion: Motion) -> None:
         rest = self.carvings.applied(self._rest)
-        self.bodies = Bodies(self.scene, rest, motion, self.time, self.machine.progress, self.bodies)
+        bodies = Bodies(self.scene, rest, motion, self.time, self.machine.progress, self.bodies)
+        _check_moving_voxels(self.scene, bodies, self.liquid)
+        self.bodies = bodies
 
     def _name(self, scene: Scene, tokens: tuple[object, ...]) -> None:
         self.scene, self.tokens = scene, tokens
@@ -213,6 +244,16 @@ class Simulation:
 
     def _pour(self, scene: Scene, placed: list[Placed], seed: int) -> LiquidSolver | None:
         return LiquidSolver(self.machine, scene, placed, seed) if scene.liquid else None
+
+
+def _check_moving_voxels(scene: Scene, bodies: Bodies, liquid: LiquidSolver | None) -> None:
+    for number in bodies.rows.keys() & bodies.volumes:
+        shape, name = bodies.shapes[number], label(scene.objects[number].name, number)
+        if liquid and (cells := np.prod(2 * shape.extent * shape.stretch / liquid.cell + 3)) > MOST_MOVING_CELLS:
+            raise InputError(
+                f"objects.{name}: spans {cells:,.0f} cells of the liquid, and voxels that move may span "
+                f"{MOST_MOVING_CELLS:,}; keep it still, or give the part that moves its own object"
+            )
 
 
 def _with_files(files: Mapping[str, bytes], scene: Scene) -> Mapping[str, bytes]:

@@ -28,6 +28,7 @@ class Snapshot:
     wrenches: Floats
     liquid: Mapping[str, Any]  # arrays, on the device or on the host
     voxels: Mapping[int, Any]  # by edited object: its tree, or that tree's words
+    waters: Mapping[int, Any]  # and the state of its water
     files: Mapping[str, bytes]  # by path: what the scene's files held when the world read them
 
     def __repr__(self) -> str:
@@ -39,6 +40,7 @@ def to_checkpoint(snapshot: Snapshot) -> Checkpoint:
     for name, array in snapshot.liquid.items():
         arrays[f"liquid/{name}"] = array if isinstance(array, np.ndarray) else array.numpy()
     arrays |= {f"voxels/{number}": words_of(tree) for number, tree in sorted(snapshot.voxels.items())}
+    arrays |= {f"waters/{number}": state for number, state in sorted(snapshot.waters.items())}
     return Checkpoint(snapshot.time, snapshot.seed, snapshot.scene, arrays, snapshot.files)
 
 
@@ -56,6 +58,8 @@ def from_checkpoint(saved: Checkpoint) -> Snapshot:
     if len(set(motion["object"].tolist()) & set(range(count))) != len(motion):
         raise InputError("is damaged: its movers are not its scene's objects; use another copy")
     liquid = {name.removeprefix("liquid/"): array for name, array in arrays.items() if name.startswith("liquid/")}
-    voxels = {number: arrays[f"voxels/{number}"] for number in range(count) if f"voxels/{number}" in arrays}
+    voxels, waters = (
+        {n: arrays[f"{kind}/{n}"] for n in range(count) if f"{kind}/{n}" in arrays} for kind in ("voxels", "waters")
+    )
     tokens = tuple(object() for _ in range(count))
-    return Snapshot(saved.time, saved.seed, saved.scene, tokens, motion, wrenches, liquid, voxels, saved.files)
+    return Snapshot(saved.time, saved.seed, saved.scene, tokens, motion, wrenches, liquid, voxels, waters, saved.files)

@@ -3,6 +3,7 @@
 import itertools
 import numbers
 import os
+import textwrap
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
@@ -37,8 +38,11 @@ class VoxelHandle:
 
     @property
     def nbytes(self) -> int:
-        """That their tree takes up."""
+        """The memory that their tree takes up."""
         return self._tree.used_bytes
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.asarray(self[...], dtype)
 
     def __getitem__(self, key: Any) -> NDArray[np.uint8]:
         lower, shape, kept = self._box(key)
@@ -46,8 +50,12 @@ class VoxelHandle:
 
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
         lower, shape, kept = self._box(key)
-        if np.ndim(value) == 0:
-            material = _checked_material(np.asarray(value).item())
+        try:
+            value = np.asarray(value)
+        except ValueError:
+            raise InputError("voxels: those rows differ in length; give an array") from None
+        if value.ndim == 0:
+            material = _checked_material(value.item())
             with self._carving() as brushes:
                 brushes.box(lower, np.add(lower, shape), material)
         elif all(shape):
@@ -59,6 +67,13 @@ class VoxelHandle:
                 values = as_voxels(values)
             with self._carving() as brushes:
                 brushes.array(lower, values)
+
+    def water(self, key: Any = ...) -> Floats:
+        """How full of water the voxels at an index are. These shares are exact, and so are their sums."""
+        from tarnlight.physics.voxel_water.drops import FULL
+
+        (lower, shape, kept), flow = self._box(key), self._simulation.opened(self._find()[0]).flow
+        return (flow.amounts(lower, shape) / FULL if flow else np.zeros(shape)).reshape(kept)[()]
 
     def index_of(self, point: ArrayLike) -> tuple[int, ...]:
         """Of the voxel around a point of the world. It may lie outside `shape`."""
@@ -96,7 +111,9 @@ class VoxelHandle:
             for corner in corners
         )
         write_vox(
-            output_path(path, (".vox",)), blocks, palette_of(self._simulation.scene.objects[number], tree.palette)
+            output_path(path, (".vox",)),
+            blocks,
+            palette_of(self._simulation.scene.objects[number], tree.palette, len(tree.solids)),
         )
 
     @property
@@ -112,16 +129,17 @@ class VoxelHandle:
 
     def _box(self, key: Any) -> tuple[list[int], list[int], list[int]]:
         """Its corner, its sides, and the sides that no single index has dropped."""
-        parts = () if key is ... else key if isinstance(key, tuple) else (key,)
+        parts = list(key) if isinstance(key, tuple) else [key]
+        gap = next((n for n, part in enumerate(parts) if part is ...), len(parts))
+        del parts[gap : gap + 1]
+        parts[gap:gap] = [slice(None)] * (3 - len(parts))
         try:
-            picks = [
-                range(side)[part]
-                for side, part in zip(self.shape, (*parts, *[slice(None)] * (3 - len(parts))), strict=True)
-            ]
+            picks = [range(side)[part] for side, part in zip(self.shape, parts, strict=True)]
         except (IndexError, TypeError, ValueError):
             picks = []
         if not picks or any(isinstance(pick, range) and pick.step != 1 for pick in picks):
-            raise InputError(f"voxels: cannot index {self.shape} by {key!r}; use whole numbers, or slices with no step")
+            given = textwrap.shorten(repr(key), 80)
+            raise InputError(f"voxels: cannot index {self.shape} by {given}; use whole numbers, or slices with no step")
         spans = [pick if isinstance(pick, range) else range(pick, pick + 1) for pick in picks]
         return [span.start for span in spans], list(map(len, spans)), [len(p) for p in picks if isinstance(p, range)]
 
@@ -131,6 +149,6 @@ def _local(placed: Placed, key: str, point: ArrayLike) -> Floats:
 
 
 def _checked_material(material: object) -> int:
-    if not isinstance(material, numbers.Integral) or not 0 <= int(material) <= 255:
+    if not isinstance(material, numbers.Real) or material not in range(256):
         raise InputError(f"material: {material!r} is not one; give a whole number from 0, which is empty, to 255")
-    return int(material)
+    return int(float(material))

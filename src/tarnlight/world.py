@@ -51,6 +51,7 @@ class World:
         self.machine: Machine = simulation.machine
         self._simulation: Simulation = simulation
         self._drawing: tuple[Scenery, Renderer] | None = None
+        self._voxel_edits: list[int] = []
 
     @classmethod
     def load(
@@ -227,7 +228,12 @@ class World:
         if self._drawing is None:
             scenery = Scenery(self.machine, simulation.scene, simulation.bodies.placed, simulation.seed)
             self._drawing = scenery, Renderer(scenery)
-        self._drawing[0].move(simulation.bodies.placed)
+        placed = simulation.bodies.placed
+        edits = [tree.edits for n in simulation.bodies.volumes if (tree := placed[n].voxels)]
+        if edits != self._voxel_edits:
+            self._voxel_edits = edits
+            self._drawing[1].forget()
+        self._drawing[0].move(placed)
         return self._drawing[1]
 
 

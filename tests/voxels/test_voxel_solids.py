@@ -132,3 +132,37 @@ def test_a_caustic_falls_on_voxels_as_on_a_box(device):
     world.set("objects.land.shape", tl.Box(size=(4, 1, 4)))
     assert regions(voxels, 3) == pytest.approx(regions(world.render((48, 48), 32)["color"], 3), rel=0.03, abs=0.002)
     assert voxels.max() > 5 * 0.5 * 3 / np.pi
+
+
+def test_a_body_that_is_built_over_is_lifted_out(device):
+    world = field_with(
+        device, tl.Object(shape=tl.Sphere(radius=0.15), position=(0, 2.15, 0), body=tl.Body(density=500))
+    )
+    world.step(0.1)
+    world["land"].voxels[7900:8100, 32:40, 7900:8100] = 1
+    world.step(1)
+    assert world[1].position == pytest.approx((0, 2.65, 0), abs=0.002)
+
+
+@pytest.mark.parametrize("height", np.linspace(1, 1.35, 6))
+def test_a_fast_body_does_not_pass_through_fine_voxels(device, height):
+    ball = tl.Object(
+        shape=tl.Sphere(radius=0.02), position=(0, height, 0), velocity=(0, -50, 0), body=tl.Body(density=500)
+    )
+    world = tl.World(tl.Scene(objects=[land((1, 0.1, 1), 0.005), ball]), device)
+    world["land"].voxels[...] = 1
+    world.step(0.1)
+    assert world[1].position[1] > 0.1
+
+
+def test_a_large_volume_can_be_put_elsewhere_in_water_but_not_driven(device):
+    liquid = tl.Liquid(bounds=((-0.5, 0, -0.3), (0.5, 0.6, 0.3)), cell=0.05, depth=0.3)
+    world = tl.World(tl.Scene(objects=[land((160, 128, 160), 0.0625)], liquid=liquid), device)
+    world["land"].voxels[1200:1400, :2, 1200:1400] = 1
+    world.step(0.05)
+    with pytest.raises(tl.InputError, match=r"objects\.land: spans .* keep it still"):
+        world["land"].drive((0.01, 64, 0))
+    world.set("objects.land.position", (0.01, 64, 0))
+    world.step(0.2)
+    assert world.heights([(0, 0)]) == pytest.approx(0.3, abs=0.003)
+    assert world.measure()["liquid"]["volume"] == pytest.approx(0.6 * 0.175, rel=0.005)

@@ -121,6 +121,7 @@ def test_the_walk_finds_what_a_dense_one_does(machine, shape, strokes, largest):
     rays = np.stack([origins, directions], axis=1).astype(np.float32)
     volume, found, program = Volume(), machine.zeros(count, wp.vec3), Program(machine)
     volume.nodes, volume.depth, volume.shape, volume.palette = tree.nodes.ptr, tree.depth, wp.vec3i(*shape), -1
+    volume.water = 256
     program.launch(strike_all, count, volume, None, machine.array(rays.reshape(-1, 3), wp.vec3), found)
     program.run()
     expected = [dense_walk(dense, *ray) for ray in rays.astype(float)]

@@ -66,6 +66,16 @@ def test_an_aimed_dig_is_centred_where_its_ray_lands_and_shows_in_the_next_frame
     assert world.render((9, 9))["depth"][4, 4] == pytest.approx(3.5)
 
 
+def test_the_next_picture_keeps_nothing_of_what_an_edit_replaced(device):
+    land = block()
+    land.shape.palette = [tl.Material(color=color, specular=0) for color in ((1, 0, 0), (0, 1, 0))]
+    world = filled(device, land, camera=looking_down(4, 1), sky=tl.UniformSky())
+    voxels = world["land"].voxels
+    world.render((16, 16))
+    voxels[..., :] = 2.0 - (np.indices(voxels.shape).sum(axis=0) % 2) * 2
+    assert set(np.unique(voxels)) == {0, 2} and world.render((16, 16))["color"][..., 0].mean() < 0.02
+
+
 def test_an_edit_belongs_to_one_object_and_follows_it(device):
     world = tl.World(tl.Scene(objects=[floor(matte(0.5)), block(), tl.Object(shape=block().shape)]), device)
     voxels = world["land"].voxels
@@ -97,6 +107,8 @@ def test_snapshots_and_saved_states_hold_the_edits(device, tmp_path):
     [
         (lambda voxels: voxels[16, 0, 0], "voxels"),
         (lambda voxels: voxels[::2], "voxels"),
+        (lambda voxels: voxels[voxels[...] == 1], "voxels"),
+        (lambda voxels: voxels.__setitem__(..., [[1], [1, 2]]), "voxels"),
         (lambda voxels: voxels.__setitem__(..., 256), "material"),
         (lambda voxels: voxels.__setitem__(..., np.ones((3, 3, 3), int)), "voxels"),
         (lambda voxels: voxels.dig((0, np.nan, 0), 1), "centre"),
@@ -114,6 +126,7 @@ def test_a_bad_edit_is_refused_by_name(device, edit, key):
     [
         ({"objects": [block(voxel=1e-4)]}, "objects.land.shape: would be 20,000"),
         ({"objects": [tl.Object(shape=tl.Voxels())]}, "objects.0.shape: has neither"),
+        ({"objects": [tl.Object(shape=tl.Voxels(size=(9, 9, 9), landscape=tl.Landscape()))]}, "lakes: 40 is above"),
         ({"objects": [block(body=tl.Body(density=500))]}, "objects.land.body: a body of voxels is not supported"),
     ],
 )

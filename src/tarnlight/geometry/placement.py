@@ -56,7 +56,7 @@ class Placed:
     @property
     def edition(self) -> object:
         """Changes with every edit to its voxels."""
-        return self.voxels and (self.voxels, self.voxels.strokes)
+        return self.voxels and (self.voxels, self.voxels.edits)
 
     @property
     def is_sheet(self) -> bool:

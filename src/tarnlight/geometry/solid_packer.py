@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.tables import records
+from tarnlight.formats.models import Triangles
 from tarnlight.geometry.mesh_distance import DistanceGrid, distance_grid
 from tarnlight.geometry.placement import BOX, MESH, RECTANGLE, Placed
 from tarnlight.geometry.solids import CROWD, Pose, Solid, Solids
-from tarnlight.geometry.voxels.skin import Quads, closed_faces, triangles_of
+from tarnlight.geometry.voxels.skin import closed_faces, triangles_of
 
 # In cells.
 THINNEST = 0.25  # a wall that is thinner is thickened to this, and a rectangle is a slab this thick behind its face
@@ -82,29 +83,33 @@ class SolidPacker:
         """For a mesh, or for voxels that are in bounds. Those keep their grid through an edit elsewhere."""
         if not (item.triangles or item.voxels):
             return None
-        box = (item.centre + np.outer((-1, 1), item.extent)) * item.stretch
-        middle = (self._space.bounds.mean(axis=0) - item.offset) @ item.rotation
-        reach = np.ptp(self._space.bounds, axis=0) / 2 @ np.abs(item.rotation)
-        part = np.clip([middle - reach, middle + reach], *box)
-        if not moves and 4 * (np.ptp(part, axis=0) + self._space.cell).prod() < np.ptp(box, axis=0).prod():
-            box = part
-        quads = np.zeros((0, 4, 3), int) if item.triangles else self._skin(item, box)
-        if not (item.triangles or len(quads)):
+        box = self._box(item, moves)
+        triangles, source = (item.triangles, item.triangles) if item.triangles else self._skin(item, box)
+        if not len(triangles.faces):
             return None
-        key = item.triangles or hashlib.sha256(quads.tobytes()).digest(), item.stretch.tobytes() + box.tobytes()
+        key = source, item.stretch.tobytes() + box.tobytes()
         if key not in known:
-            triangles, spacing = item.triangles or triangles_of(quads), SPACING * self._space.cell
-            points = triangles.points * item.stretch
+            points, spacing = triangles.points * item.stretch, SPACING * self._space.cell
             known[key] = distance_grid(self._machine, points, triangles.faces, item.is_sheet, box, spacing)
         self._grids[key] = known[key]
         return known[key]
 
-    def _skin(self, item: Placed, box: NDArray[np.float64]) -> Quads:
-        """Of the voxels in and around a box of its frame. Small ones are merged, up to the thinnest wall's size."""
+    def _box(self, item: Placed, moves: bool) -> NDArray[np.float64]:
+        """The part of its own frame to sample."""
+        box = (item.centre + np.outer((-1, 1), item.extent)) * item.stretch
+        middle = (self._space.bounds.mean(axis=0) - item.offset) @ item.rotation
+        reach = np.ptp(self._space.bounds, axis=0) / 2 @ np.abs(item.rotation)
+        part = np.clip([middle - reach, middle + reach], *box)
+        is_mostly_out = 4 * (np.ptp(part, axis=0) + self._space.cell).prod() < np.ptp(box, axis=0).prod()
+        return part if is_mostly_out and not moves else box
+
+    def _skin(self, item: Placed, box: NDArray[np.float64]) -> tuple[Triangles, bytes]:
+        """Of the voxels around a box, and its digest. Small ones are merged, up to the thinnest wall's size."""
         assert item.voxels
         cell = self._space.cell / item.stretch
         grain = int(np.clip(math.log2(THINNEST * cell.min()) + 1e-6, 0, 2 * item.voxels.depth - 1))
-        return closed_faces(item.voxels, box / item.stretch + np.outer((-REACH, REACH), cell), grain)
+        quads = closed_faces(item.voxels, box / item.stretch + np.outer((-REACH, REACH), cell), grain)
+        return triangles_of(quads), hashlib.sha256(quads.tobytes()).digest()
 
     def _binned(self, objects: Sequence[Placed], movers: int) -> Solids:
         space, count = self._space, int(np.prod(self._space.bins))

@@ -19,6 +19,8 @@ MOST_MEDIA = 256  # a path keeps its nested media in a byte each
 PARTS = 255  # materials of one object
 FOAM = 2  # the liquid's row of materials follows the objects'; then come the motes', and this far on the foam's
 FOAM_REFLECTS, FOAM_TRANSMITS = 0.82, 0.18  # both diffusely
+FALL = types.Material(color=(0.75, 0.82, 0.85), specular=0)  # voxel water as it falls,
+LAKE = types.Material(transmission=1, ior=1.333, absorption=(0.9, 0.22, 0.2))  # and elsewhere
 MIRROR_ROUGHNESS = 0.045  # a metal smoother than this is a mirror, and casts its light by photons
 
 
@@ -64,11 +66,11 @@ class Materials:
     albedo: wp.array[wp.vec2]  # see `microfacet.tabulate_albedo`
 
 
-def palette_of(item: types.Object, own: Sequence[types.Material]) -> list[types.Material]:
-    """The 255 materials of an object's voxels: the scene's, then their `own`, then the object's for the rest."""
+def palette_of(item: types.Object, own: Sequence[types.Material], solids: int) -> list[types.Material]:
+    """The 255 materials of an object's voxels. The `solids` are the scene's, then their `own`, then the object's."""
     given = item.shape.palette if isinstance(item.shape, types.Voxels) else []
-    entries = [*given, *own[len(given) :]]
-    return entries + [item.material] * (PARTS - len(entries))
+    entries = [*given, *own[len(given) :], *[item.material] * solids]
+    return [*entries[:solids], FALL, *[LAKE] * PARTS][:PARTS]
 
 
 def specular_shares(material: types.Material) -> tuple[float, float]:

@@ -85,7 +85,9 @@ class Scenery:
         objects = list(zip(scene.objects, placed, strict=True))
         sheets = [item.material.transmission > 0 and place.is_sheet for item, place in objects]
         palettes = {
-            n: palette_of(item, place.voxels.palette) for n, (item, place) in enumerate(objects) if place.voxels
+            n: palette_of(item, place.voxels.palette, len(place.voxels.solids))
+            for n, (item, place) in enumerate(objects)
+            if place.voxels
         }
         materials, self._rows = make_materials(self.tables, scene, sheets, palettes)
         materials.albedo = self._albedo

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, field
 
-from tarnlight.scene.constants import GRAVITY
+from tarnlight.scene.constants import GRAVITY, MAX_SPRINGS
 
 # Every float is bounded on both sides, which is what rejects NaN and infinity.
 Coordinate = Annotated[float, Meta(ge=-1e6, le=1e6)]
@@ -185,6 +185,13 @@ class Landscape(Table, kw_only=True):
     caves: bool = True
 
 
+class Spring(Table, kw_only=True):
+    """Adds `flow` cubic metres a second of voxel water at a point of the world."""
+
+    position: Vector
+    flow: Amount = 0.02
+
+
 class Voxels(Table, kw_only=True, tag="voxels"):
     """Cubes `voxel` wide: from a .vox file, an array or a model at `path`, or else a box of `size` that is empty or
     holds a `landscape`. Entry n of `palette` is material n + 1."""
@@ -195,6 +202,8 @@ class Voxels(Table, kw_only=True, tag="voxels"):
     voxel: Length = 0.1
     fit: Length | None = None
     palette: Annotated[list[Material], Meta(max_length=255)] = field(default_factory=list)
+    water: bool = False
+    springs: Annotated[list[Spring], Meta(max_length=MAX_SPRINGS)] = field(default_factory=list)
 
 
 Sky = UniformSky | ImageSky | Daylight

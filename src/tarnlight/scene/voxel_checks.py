@@ -12,3 +12,8 @@ def check_voxels(shape: types.Voxels, key: str) -> None:
         raise InputError(f"{key}.landscape: a file holds its own voxels; give a size in place of the path")
     if shape.size and shape.fit:
         raise InputError(f"{key}.fit: only a file is fitted; change size instead")
+    if shape.size and shape.landscape and shape.landscape.lakes >= shape.size[1]:
+        raise InputError(
+            f"{key}.landscape.lakes: {shape.landscape.lakes:g} is above a box {shape.size[1]:g} high, which would be "
+            "all rock; lower lakes, hills and peaks to fit, or raise size"
+        )

@@ -1,5 +1,8 @@
 """Balls, boxes and arrays, painted into a tree."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
@@ -8,14 +11,14 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.geometry.voxels.strokes import MIXED, UNTOUCHED, Painter, Stroke, make_brush
-from tarnlight.geometry.voxels.tree import Tree
-from tarnlight.geometry.voxels.walk import Volume, first_strike
+from tarnlight.geometry.voxels.tree import Box, Tree
+from tarnlight.geometry.voxels.walk import Volume, first_strike, volume_of
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.materials import Material
 
 kernel_module(__name__)
 
-BALL, BOX, ARRAY, STENCIL = range(4)  # a stencil is an array whose zeros paint nothing
+BALL, BOX, ARRAY = range(3)
 SMALL, LARGE = 64, 256  # the sides of tiles
 
 
@@ -47,8 +50,7 @@ def _cover(stroke: Stroke, kind: int, corner: wp.vec3i, side: int) -> int:
     if side > 1:
         return MIXED
     at, shape = wp.vec3l(corner - stroke.origin), wp.vec3l(stroke.shape)
-    material = _byte(stroke.source, (at[0] * shape[1] + at[1]) * shape[2] + at[2])
-    return wp.where(kind == STENCIL and material == 0, UNTOUCHED, material)
+    return _byte(stroke.source, (at[0] * shape[1] + at[1]) * shape[2] + at[2])
 
 
 BRUSH = make_brush("shape", _cover, int)
@@ -73,33 +75,46 @@ class Brushes:
         self.tree = tree
         self._small: dict[tuple[int, bool], Painter] = {}
         self._aim = Mailbox(tree.machine, Aim)
+        self._landing: Callable[[], Box] = lambda: ((), ())
 
     def ball(self, centre: NDArray[np.float64], radii: NDArray[np.float64], material: int) -> None:
         lower, upper = (np.clip(end, 0, self.tree.shape).astype(int) for end in (centre - radii, centre + radii + 1))
-        self._paint(BALL, lower, upper, centre=centre, radii=radii, material=material)
+        self._paint(BALL, lower, upper, centre=centre, **self._filling(radii, material))
 
     def aimed_ball(self, origin: ArrayLike, direction: ArrayLike, radii: NDArray[np.float64], material: int) -> None:
-        """About the first voxel along a line, which the host never learns. It must fit in a large tile."""
+        """About the first voxel along a line, which is found on the device. It must fit in a large tile."""
         tree, half = self.tree, np.ceil(radii).astype(int) + 1
         painter = self._painter(BALL, 2 * half.max() + 1, is_aimed=True)
         painter.make_room()
-        self._aim.rows[0] = (tree.nodes.ptr, tree.depth, tree.shape, -1), origin, direction
-        painter.run(lower=-half, upper=half + 1, radii=radii, material=material)
+        self._landing()  # reads the last one's before it is overwritten
+        self._aim.rows[0] = volume_of(tree, -1), origin, direction
+        painter.run(lower=-half, upper=half + 1, **self._filling(radii, material))
+        self._landing = cache(lambda: (painter.stroke["lower"].tolist(), painter.stroke["upper"].tolist()))
+        self._note(self._landing)
         self._release(painter)
 
     def box(self, lower: ArrayLike, upper: ArrayLike, material: int) -> None:
         self._paint(BOX, lower, upper, material=material)
 
-    def array(self, corner: ArrayLike, values: NDArray[np.uint8], is_stencil: bool = False) -> None:
+    def array(self, corner: ArrayLike, values: NDArray[np.uint8]) -> None:
         source = self.tree.machine.array(values.ravel(), wp.uint8)
-        upper, kind = np.add(corner, values.shape), STENCIL if is_stencil else ARRAY
-        self._paint(kind, corner, upper, source=source.ptr, origin=corner, shape=values.shape)
+        self._paint(ARRAY, corner, np.add(corner, values.shape), source=source.ptr, origin=corner, shape=values.shape)
         self.tree.machine.wait()  # the source must outlast the stroke
 
     def _paint(self, kind: int, lower: ArrayLike, upper: ArrayLike, **fields: object) -> None:
         painter = self._painter(kind, np.subtract(upper, lower).max())
-        painter.paint(np.asarray(lower).tolist(), np.asarray(upper).tolist(), **fields)
+        box = np.asarray(lower).tolist(), np.asarray(upper).tolist()
+        self._note(lambda: box)
+        painter.paint(box[0], box[1], **fields)
         self._release(painter)
+
+    def _filling(self, radii: NDArray[np.float64], material: int) -> dict[str, object]:
+        return {"radii": radii, "material": material, "spares_water": self.tree.has_water and not material}
+
+    def _note(self, box: Callable[[], Box]) -> None:
+        self.tree.edits += 1
+        if self.tree.has_water:
+            self.tree.touched.append(box)
 
     def _release(self, painter: Painter) -> None:
         """One that is not kept must outlast its stroke."""
@@ -115,6 +130,8 @@ class Brushes:
             self._small[kind, is_aimed] = painter
         return painter
 
-    def _add_aim(self, program: Program, strokes: wp.array) -> None:
+    def _add_aim(self, program: Program, stroke: Mailbox) -> None:
         self._aim.send(program)
-        program.launch(aim_ball, 1, self._aim.array, None, strokes)
+        program.launch(aim_ball, 1, self._aim.array, None, stroke.array)
+        if self.tree.has_water:
+            stroke.receive(program)

@@ -5,11 +5,12 @@ from typing import Any
 import warp as wp
 
 from tarnlight.compute.random import combine, uniform
+from tarnlight.geometry.voxels.nodes import LEVELS, WATER
 from tarnlight.geometry.voxels.relief import Land, noise, relief, roughness, steepness
 from tarnlight.scene import types
 
 GRASS, MEADOW, SAND, SNOW, SOIL, CLAY, SANDSTONE, SLATE, LIMESTONE, GRANITE, BASALT = range(1, 12)
-WATER, BARK, NEEDLES, LEAVES, GOLD, AZURE, AMBER = range(12, 19)
+BARK, NEEDLES, LEAVES, GOLD, AZURE, AMBER = range(12, 18)
 COLORS = {
     GRASS: (0.11, 0.2, 0.035),
     MEADOW: (0.2, 0.26, 0.05),
@@ -22,7 +23,6 @@ COLORS = {
     LIMESTONE: (0.4, 0.38, 0.34),
     GRANITE: (0.24, 0.225, 0.22),
     BASALT: (0.16, 0.16, 0.17),
-    WATER: (1.0, 1.0, 1.0),
     BARK: (0.12, 0.075, 0.04),
     NEEDLES: (0.035, 0.1, 0.04),
     LEAVES: (0.1, 0.21, 0.03),
@@ -47,12 +47,10 @@ VARIED, HIGHEST = -1, 32767
 
 def palette(voxel: float) -> list[types.Material]:
     grain = types.Tiles(size=voxel, grout=0, variation=0.3)
-    entries = [
+    return [
         types.Material(color=color, specular=0, emission=GLOWS.get(n, (0.0, 0.0, 0.0)), tiles=grain)
         for n, color in COLORS.items()
     ]
-    entries[WATER - 1] = types.Material(transmission=1, ior=1.333, absorption=(0.9, 0.22, 0.2))
-    return entries
 
 
 @wp.func
@@ -159,4 +157,4 @@ def lay_column(land: Land, p: wp.vec2, layers: wp.array[Layer], first: int) -> N
     for band in range(BANDS):  # from the deepest
         top = wp.where(band == BANDS - 1, ground, wp.min(land.lakes * (0.2 + 0.29 * float(band)) + fold, ground))
         layers[first + ROCK + band] = _layer(land, 0.0, top, wp.where(band == BANDS - 1, GRANITE, BASALT - band))
-    layers[first + LAKE] = _layer(land, ground, land.lakes, WATER)
+    layers[first + LAKE] = _layer(land, ground, land.lakes, WATER + LEVELS - 1)

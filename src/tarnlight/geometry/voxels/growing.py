@@ -11,20 +11,26 @@ from tarnlight.geometry.placement import is_open
 from tarnlight.geometry.voxels.brushes import SMALL, Brushes
 from tarnlight.geometry.voxels.casting import cast_mesh
 from tarnlight.geometry.voxels.landscape import grow_landscape
-from tarnlight.geometry.voxels.tree import Tree, checked_shape
+from tarnlight.geometry.voxels.tree import Counts, Tree, checked_shape
 from tarnlight.scene import types
 
 
 def source_of(table: types.Voxels) -> str:
     """Equal for tables that grow the same tree."""
     is_read = Path(table.path).suffix.lower() in (".vox", ".npy")
-    return table.path if is_read else repr((table.path, table.size, table.landscape, table.voxel, table.fit))
+    return repr(
+        (
+            table.path,
+            _has_water(table),
+            is_read or (table.size and _counts(table), table.landscape, table.voxel, table.fit),
+        )
+    )
 
 
 def grow(machine: Machine, table: types.Voxels) -> Tree:
-    path = Path(table.path)
+    path, has_water = Path(table.path), _has_water(table)
     if table.size:
-        shape = checked_shape(np.divide(table.size, table.voxel).round())
+        shape = _counts(table)
         tree = grow_landscape(machine, shape, table.voxel, table.landscape) if table.landscape else Tree(machine, shape)
     elif path.suffix.lower() == ".vox":
         tree = _from_dots(machine, read_vox(path))
@@ -36,8 +42,21 @@ def grow(machine: Machine, table: types.Voxels) -> Tree:
         triangles = read_model(path)
         metre = np.ptp(triangles.points, axis=0).max() / table.fit if table.fit else 1.0
         tree = cast_mesh(machine, triangles, table.voxel * metre, is_open(triangles))
+    tree.has_water = has_water
+    if has_water and not table.size:  # a file's water may be anywhere, and need not be at rest
+        shape = tree.shape
+        tree.touched.append(lambda: ((0, 0, 0), shape))
     tree.trim()
     return tree
+
+
+def _counts(table: types.Voxels) -> Counts:
+    assert table.size
+    return checked_shape(np.divide(table.size, table.voxel).round())
+
+
+def _has_water(table: types.Voxels) -> bool:
+    return bool(table.water or table.landscape or table.springs)
 
 
 def _from_dots(machine: Machine, dots: Dots) -> Tree:

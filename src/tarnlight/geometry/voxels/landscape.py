@@ -9,6 +9,7 @@ import warp as wp
 from tarnlight.compute.intrinsics import highest_bit
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
+from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine, uniform
 from tarnlight.geometry.voxels.columns import LAYERS, VARIED, Layer, lay_column, palette
@@ -86,7 +87,7 @@ BRUSH = make_brush("landscape", _cover, Plot)
 
 
 def grow_landscape(machine: Machine, shape: Counts, voxel: float, table: types.Landscape) -> Tree:
-    tree, land, plot = Tree(machine, shape, palette(voxel)), Land(), Plot()
+    tree, land, plot = Tree(machine, shape, palette(voxel), has_water=True), Land(), Plot()
     land.key = int(np.random.SeedSequence(table.seed).generate_state(1)[0])
     land.voxel, land.middle = voxel, wp.vec2(shape[0] / 2, shape[2] / 2)
     land.lakes, land.hills, land.peaks, land.forest, land.caves = (
@@ -99,8 +100,8 @@ def grow_landscape(machine: Machine, shape: Counts, voxel: float, table: types.L
     squares = [(TILE >> 2 * level) ** 2 for level in range(LEVELS)]
     plot.land, plot.layers = land, machine.zeros(LAYERS * sum(squares), Layer)
 
-    def prepare(program: Program, strokes: wp.array) -> None:
-        program.spread(lay_columns, squares[0], plot, strokes)
+    def prepare(program: Program, stroke: Mailbox) -> None:
+        program.spread(lay_columns, squares[0], plot, stroke.array)
         for level in range(1, LEVELS):
             program.spread(bound_squares, LAYERS * squares[level], plot, level)
 

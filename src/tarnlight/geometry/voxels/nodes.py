@@ -11,9 +11,9 @@ from tarnlight.compute.intrinsics import count_bits
 from tarnlight.compute.kernels import record
 
 CELLS, SPLIT, MOST_DEPTH = 64, 3, 7
+FOAM, WATER, LEVELS = 239, 240, 16  # the last materials of a volume with water: foam, then ever fuller voxels
 RAW_NODES = 2  # that a leaf's bytes take up
 ONE, NONE, EVERY = wp.uint64(1), wp.uint64(0), wp.uint64(2**64 - 1)
-OCTANT = wp.uint64(0x330033)  # the 2 x 2 x 2 cells at a node's first corner
 
 
 @record
@@ -100,20 +100,31 @@ def plain_material(node: Node) -> int:
 
 
 @wp.func
-def material_at(nodes: wp.array[Node], depth: int, voxel: wp.vec3i) -> int:
+def _locate(nodes: wp.array[Node], depth: int, voxel: wp.vec3i) -> wp.vec2i:
+    """The material of the plain cell around a voxel, and its level."""
     index, level = int(0), depth - 1
     while has(split_cells(nodes[index], level), cell_of(voxel, level)):
         index = child_index(nodes[index], cell_of(voxel, level))
         level -= 1
-    return material_in(nodes, nodes[index], level, cell_of(voxel, level))
+    return wp.vec2i(material_in(nodes, nodes[index], level, cell_of(voxel, level)), level)
 
 
 @wp.func
-def holds_any(nodes: wp.array[Node], depth: int, corner: wp.vec3i, grain: int) -> bool:
-    """Of an aligned cube that is 2^`grain` voxels across, and smaller than the root."""
-    index, level = int(0), depth - 1
-    while level > grain >> 1 and has(split_cells(nodes[index], level), cell_of(corner, level)):
-        index = child_index(nodes[index], cell_of(corner, level))
-        level -= 1
-    cells = wp.where(grain == 2 * level + 1, OCTANT, ONE) << wp.uint64(cell_of(corner, level))
-    return (nodes[index].occupied & cells) != NONE
+def material_at(nodes: wp.array[Node], depth: int, voxel: wp.vec3i) -> int:
+    return _locate(nodes, depth, voxel)[0]
+
+
+@wp.func
+def holds_any(nodes: wp.array[Node], depth: int, corner: wp.vec3i, grain: int, materials: wp.vec2i) -> bool:
+    """Of a range of materials, in an aligned cube that is 2^`grain` voxels across. It goes by Morton's order."""
+    n = wp.int64(0)
+    while n < wp.int64(1) << wp.int64(3 * grain):
+        voxel = wp.vec3i(corner)
+        for bit in range(grain):
+            octant = int((n >> wp.int64(3 * bit)) & wp.int64(7))
+            voxel += wp.vec3i(octant & 1, (octant >> 1) & 1, octant >> 2) * (1 << bit)
+        found = _locate(nodes, depth, voxel)
+        if found[0] >= materials[0] and found[0] < materials[1]:
+            return True
+        n += wp.int64(1) << wp.int64(6 * found[1])
+    return False

@@ -1,4 +1,4 @@
-"""The faces between voxels and the air, as triangles: what water and bodies meet."""
+"""The faces of solid voxels, as triangles: what water and bodies meet."""
 
 from collections.abc import Sequence
 
@@ -13,14 +13,14 @@ Quads = NDArray[np.int64]  # [n, 4, 3]: corners in voxels, anticlockwise from ou
 
 def faces_in(tree: Tree, lower: Sequence[int], side: int) -> Quads:
     """Those of the voxels in a cube. They join up with those of the next cube."""
-    return _quads(tree.occupied(np.subtract(lower, 1).tolist(), (side + 2,) * 3)) + lower
+    return _quads(tree.occupied(np.subtract(lower, 1).tolist(), (side + 2,) * 3, 0, tree.solids)) + lower
 
 
 def closed_faces(tree: Tree, box: NDArray[np.float64], grain: int) -> Quads:
     """Those in a box [2, 3], as if it were all the volume. A cube 2^`grain` across is full if any of it is."""
     lower, upper = np.clip(box, 0, tree.shape) / (1 << grain)
     lower, upper = np.floor(lower).astype(int), np.ceil(upper).astype(int)
-    is_full = tree.occupied(lower.tolist(), np.maximum(upper - lower, 1).tolist(), grain)
+    is_full = tree.occupied(lower.tolist(), np.maximum(upper - lower, 1).tolist(), grain, tree.solids)
     return np.minimum((_quads(np.pad(is_full, 1)) + lower) << grain, tree.shape)
 
 

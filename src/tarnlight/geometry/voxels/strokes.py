@@ -23,6 +23,8 @@ from tarnlight.compute.workers import count_workers, my_part
 from tarnlight.geometry.voxels import packing
 from tarnlight.geometry.voxels.nodes import (
     CELLS,
+    FOAM,
+    MOST_DEPTH,
     NONE,
     RAW_NODES,
     bit_of,
@@ -35,7 +37,7 @@ from tarnlight.geometry.voxels.nodes import (
     split_cells,
 )
 from tarnlight.geometry.voxels.packing import Job, Work, my_cells
-from tarnlight.geometry.voxels.tree import Counts, Tree
+from tarnlight.geometry.voxels.tree import MOST_NODES, Counts, Tree
 
 kernel_module(__name__)
 
@@ -49,6 +51,7 @@ class Stroke:
     lower: wp.vec3i
     upper: wp.vec3i  # exclusive
     material: int
+    spares_water: int
     centre: wp.vec3
     radii: wp.vec3
     source: wp.uint64  # the address of an array, or a mesh
@@ -75,7 +78,9 @@ def make_brush(name: str, cover: wp.Function, data_type: Any) -> wp.Kernel:
         for i in range(start, end, step):
             node, cell = work.jobs[i // CELLS].node, i % CELLS
             found = clipped(strokes[0], data, work.jobs[i // CELLS].corner + corner_of(cell, level), 1 << (2 * level))
-            work.cells[i] = wp.uint8(wp.where(found >= 0, found, material_in(work.nodes, node, level, cell)))
+            old = material_in(work.nodes, node, level, cell)
+            is_kept = found < 0 or (strokes[0].spares_water != 0 and old >= FOAM)
+            work.cells[i] = wp.uint8(wp.where(is_kept, old, found))
             # Children that are painted over are visited too, which is how their blocks come back.
             work.is_busy[i] = found == MIXED or (found != UNTOUCHED and has(split_cells(node, level), cell))
 
@@ -110,7 +115,8 @@ def hand_down(work: Work, level: int, workers: int) -> None:
 class Painter:
     """Paints one tree with one brush, in tiles of up to `tile` voxels.
 
-    `prepare(program, strokes)` adds whatever must go before each tile, and may move its stroke.
+    `prepare(program, stroke)` adds whatever must go before each tile, and may move its stroke. `most` bounds the
+    nodes that a stroke touches at each level.
     """
 
     def __init__(
@@ -119,11 +125,12 @@ class Painter:
         brush: wp.Kernel,
         data: Any,
         tile: Counts,
-        prepare: Callable[[Program, wp.array], None] | None = None,
+        prepare: Callable[[Program, Mailbox], None] | None = None,
+        most: Sequence[int] = (MOST_NODES,) * MOST_DEPTH,
     ) -> None:
         self.tree, self._brush, self._data, self._prepare = tree, brush, data, prepare
         self.tile, machine = tuple(map(min, tile, tree.shape)), tree.machine
-        self._most = [_most_jobs(self.tile, level) for level in range(tree.depth)]
+        self._most = [min(_most_jobs(self.tile, level), most[level]) for level in range(tree.depth)]
         self.stroke = Mailbox(machine, Stroke)
         self._work = work = Work()
         work.starts, work.counts = machine.array(np.cumsum([0, *self._most]), int), machine.zeros(tree.depth, int)
@@ -160,7 +167,7 @@ class Painter:
         program, workers = Program(tree.machine, "stroke"), [count_workers(tree.machine, n) for n in self._most]
         self.stroke.send(program)
         if self._prepare:
-            self._prepare(program, strokes)
+            self._prepare(program, self.stroke)
         program.launch(packing.start_stroke, 1, work)
         many = [count_workers(tree.machine, CELLS * n) for n in self._most]
         for level in reversed(range(tree.depth)):

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.voxels.heap import BOOKS, TOP, USED
-from tarnlight.geometry.voxels.nodes import MOST_DEPTH, RAW_NODES, Node, holds_any, material_at
+from tarnlight.geometry.voxels.nodes import FOAM, MOST_DEPTH, RAW_NODES, Node, holds_any, material_at
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 
@@ -24,6 +24,7 @@ NODE = np.dtype([("occupied", "<u8"), ("palette", "<i4"), ("link", "<i4"), ("low
 MOST_NODES, LONGEST = 2**31 - 1, 4**MOST_DEPTH
 DAMAGED = "is damaged: its voxels are no whole tree; use another copy"
 Counts = tuple[int, int, int]
+Box = tuple[Sequence[int], Sequence[int]]
 
 
 class Tree:
@@ -33,20 +34,35 @@ class Tree:
     books: wp.array
     _top: int  # no block ends later
 
-    def __init__(self, machine: Machine, shape: Counts, palette: Sequence[types.Material] = ()) -> None:
-        self.machine, self.shape, self.palette = machine, shape, palette
+    def __init__(
+        self, machine: Machine, shape: Counts, palette: Sequence[types.Material] = (), has_water: bool = False
+    ) -> None:
+        self.machine, self.shape, self.palette, self.has_water = machine, shape, palette, has_water
         self.depth = max(((max(shape) - 1).bit_length() + 1) // 2, 1)
-        self.strokes = 0
-        """Counts the edits."""
+        self.strokes = self.edits = 0
+        """Every stroke is counted, and apart from those the edits, which alone change what is solid."""
+        self.touched: list[Callable[[], Box]] = []
+        """With water: each gives the box of an edit that it has yet to learn of, once the device has caught up."""
         self._hold(machine.zeros(1, Node))
 
     @property
     def used_bytes(self) -> int:
         return NODE.itemsize * int(self.books.numpy()[USED])
 
+    @property
+    def solids(self) -> range:
+        return range(1, FOAM if self.has_water else 256)
+
+    def take_touched(self) -> list[Box]:
+        if self.touched:
+            self.machine.wait()
+        boxes, self.touched = [box() for box in self.touched], []
+        return [box for box in boxes if np.less(*box).all()]
+
     def copy(self) -> "Tree":
         other = copy.copy(self)
         other.nodes, other.books = wp.clone(self.nodes), wp.clone(self.books)
+        other.touched = list(self.touched)
         return other
 
     def reserve(self, count: int) -> None:
@@ -64,9 +80,9 @@ class Tree:
     def read(self, lower: Sequence[int], shape: Sequence[int]) -> NDArray[np.uint8]:
         return self._gather(read_voxels, lower, shape)
 
-    def occupied(self, lower: Sequence[int], shape: Sequence[int], grain: int = 0) -> NDArray[np.bool_]:
-        """Whether each of a box of cubes, 2^`grain` voxels across, holds any. The box may reach out of the tree."""
-        return self._gather(read_cubes, lower, shape, grain).view(bool)
+    def occupied(self, lower: Sequence[int], shape: Sequence[int], grain: int, materials: range) -> NDArray[np.bool_]:
+        """Whether each of a box of cubes, 2^`grain` voxels across, holds any of them. It may reach out of the tree."""
+        return self._gather(read_cubes, lower, shape, grain, wp.vec2i(materials.start, materials.stop)).view(bool)
 
     def to_words(self) -> NDArray[np.uint64]:
         """[n, 4]: level after level, then the leaves' bytes. Equal voxels give equal words, whatever made them."""
@@ -85,12 +101,17 @@ class Tree:
             raise InputError(DAMAGED)
         flat, other = words.copy().view(NODE).ravel(), copy.copy(self)
         _link(flat, self.depth)
+        other.touched = []
         other._hold(self.machine.array(flat.view(Node.numpy_dtype()), Node))  # type: ignore[attr-defined]
         return other
 
-    def _gather(self, kernel: wp.Kernel, lower: Sequence[int], shape: Sequence[int], *more: int) -> NDArray[np.uint8]:
+    def _gather(
+        self, kernel: wp.Kernel, lower: Sequence[int], shape: Sequence[int], *more: object
+    ) -> NDArray[np.uint8]:
         count = math.prod(shape)
-        self.machine.require_memory(count if count < 2**31 else math.inf, "voxels", "that box", "use a smaller one")
+        if count >= 2**31:
+            raise InputError(f"voxels: cannot read {count:,} at once; use boxes of under {2**31:,}")
+        self.machine.require_memory(count, "voxels", "that box", "use a smaller one")
         values, program = self.machine.zeros(count, wp.uint8), Program(self.machine)
         program.spread(kernel, count, self.nodes, self.depth, wp.vec3i(*lower), wp.vec3i(*shape), values, *more)
         program.run()
@@ -148,8 +169,9 @@ def read_cubes(
     shape: wp.vec3i,
     values: wp.array[wp.uint8],
     grain: int,
+    materials: wp.vec2i,
 ) -> None:
     i = first + wp.tid()
     corner = (lower + coordinates(shape, i)) * (1 << grain)
     if wp.min(corner) >= 0 and wp.max(corner) < 1 << (2 * depth):
-        values[i] = wp.uint8(wp.where(holds_any(nodes, depth, corner, grain), 1, 0))
+        values[i] = wp.uint8(wp.where(holds_any(nodes, depth, corner, grain, materials), 1, 0))

@@ -8,8 +8,9 @@ from tarnlight.compute.tables import Tables, records
 from tarnlight.geometry.instances import MISS, Instances, instance_surface, local_ray, nearest_instance
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.surface import SEES_GLASS, Ray, Surface, no_surface
+from tarnlight.geometry.voxels.swell import swell_normal
 from tarnlight.geometry.voxels.tree import Tree
-from tarnlight.geometry.voxels.walk import Volume, first_strike
+from tarnlight.geometry.voxels.walk import Volume, first_strike, volume_of
 from tarnlight.optics.materials import Material
 
 
@@ -36,8 +37,7 @@ class VolumeTable:
         trees = [tree for number in self._members if (tree := placed[number].voxels)]
         before, self._shown = self._shown, [(tree, tree.strokes) for tree in trees]
         if before != self._shown:
-            palettes = self._members.values()
-            rows = [(tree.nodes.ptr, tree.depth, tree.shape, row) for tree, row in zip(trees, palettes, strict=True)]
+            rows = list(map(volume_of, trees, self._members.values()))
             self._tables.put("voxel volumes", records(Volume, rows), Volume)
         return before != self._shown
 
@@ -59,13 +59,16 @@ def closest(volumes: Volumes, ray: Ray) -> Surface:
     if nearest.instance < 0:
         return no_surface()
     hit = nearest.hit
-    _o, d = local_ray(volumes.instances, nearest.instance, ray)
+    o, d = local_ray(volumes.instances, nearest.instance, ray)
     across = wp.vec3(
         wp.where(hit[2] == 0.0, 1.0, 0.0), wp.where(hit[2] == 1.0, 1.0, 0.0), wp.where(hit[2] == 2.0, 1.0, 0.0)
     )
     normal = wp.where(hit[2] < 0.0, -d, across * wp.copysign(1.0, hit[3] * wp.dot(across, d)))
     surface = instance_surface(volumes.instances, nearest.instance, ray, hit[0], normal)
     surface.part = int(hit[1])
+    if surface.part > volumes.all[nearest.instance].water and hit[2] >= 0.0:
+        shading = swell_normal(volumes.all[nearest.instance], o + hit[0] * d, normal)
+        surface.shading = shading * volumes.instances.all[nearest.instance].to_local
     return surface
 
 

@@ -11,9 +11,10 @@ from tarnlight.compute.intrinsics import highest_bit, least, most
 from tarnlight.compute.kernels import record
 from tarnlight.geometry.surface import reciprocal, slabs
 from tarnlight.geometry.voxels.nodes import (
+    LEVELS,
     MOST_DEPTH,
     NONE,
-    OCTANT,
+    WATER,
     Node,
     cell_of,
     child_index,
@@ -21,9 +22,12 @@ from tarnlight.geometry.voxels.nodes import (
     material_in,
     split_cells,
 )
+from tarnlight.geometry.voxels.tree import Tree
+from tarnlight.optics.directions import FAR
 from tarnlight.optics.materials import Material
 
 OPEN, OPAQUE = 0, -1  # fillings; that of glass is its medium
+OCTANT = wp.uint64(0x330033)  # the 2 x 2 x 2 cells at a node's first corner
 Ancestors: Any = wp.types.vector(MOST_DEPTH, int)
 
 
@@ -32,7 +36,12 @@ class Volume:
     nodes: wp.uint64  # their address
     depth: int
     shape: wp.vec3i
-    palette: int  # the row of material 0 in the table of materials, or -1 if all are to count as opaque
+    palette: int  # the row of material 0 in the table of materials, or -1 if all but water are opaque
+    water: int  # the material of its foam, which the others follow; or 256
+
+
+def volume_of(tree: Tree, palette: int) -> tuple[object, ...]:
+    return tree.nodes.ptr, tree.depth, tree.shape, palette, tree.solids.stop
 
 
 @record
@@ -45,11 +54,17 @@ class Strike:
 
 @wp.func
 def _filling(volume: Volume, materials: wp.array[Material], material: int, sees_glass: bool) -> int:
-    if material == 0:
+    if material == 0 or (volume.palette < 0 and material >= volume.water):
         return OPEN
     if volume.palette < 0 or materials[volume.palette + material].clear == 0.0:
         return OPAQUE
     return wp.where(sees_glass, materials[volume.palette + material].medium, OPEN)
+
+
+@wp.func
+def fullness(material: int) -> float:
+    """In a volume with water."""
+    return float(wp.max(material - WATER + 1, 0)) / float(LEVELS)
 
 
 @wp.func
@@ -96,6 +111,11 @@ def first_strike(
         material = int(0)
         if has(node.occupied, cell):
             material = material_in(nodes, node, level, cell)
+        is_partial, surface = material > volume.water and material < 255, float(FAR)
+        if is_partial:  # its level parts it in two, and the line is in one or the other
+            time = (float(voxel[1]) + fullness(material) - o[1]) * inverse[1]
+            surface = wp.where(time > strike.distance, time, FAR)
+            material = wp.where((time > strike.distance) == (inverse[1] > 0.0), material, 0)
         filling = _filling(volume, materials, material, sees_glass)
         within = wp.where(strike.axis < 0, wp.max(filling, OPEN), within)
         if filling != within:
@@ -103,10 +123,14 @@ def first_strike(
                 return Strike(strike.distance, material, strike.axis, False)
             return Strike(strike.distance, strike.material, strike.axis, True)
         strike.material = material
-        mask = (wp.where(is_open, 2, 1) << (2 * level)) - 1
+        mask = wp.where(is_partial, 0, (wp.where(is_open, 2, 1) << (2 * level)) - 1)
         near = wp.vec3i(voxel[0] & ~mask, voxel[1] & ~mask, voxel[2] & ~mask)
         times = wp.cw_mul(wp.vec3(near + ahead * (mask + 1)) - o, inverse)
         soonest = least(least(times[0], times[1]), times[2])
+        if surface < soonest:
+            strike.distance = surface
+            strike.axis = 1
+            continue
         strike.distance = most(strike.distance, soonest)
         strike.axis = _axis_of(times, soonest)
         # Along the other axes it stays within the cube, and never goes back.

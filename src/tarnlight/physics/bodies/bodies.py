@@ -10,7 +10,7 @@ import numpy as np
 from tarnlight.compute.machine import Progress
 from tarnlight.geometry.placement import Placed
 from tarnlight.physics.bodies import walls
-from tarnlight.physics.bodies.ground import Ground
+from tarnlight.physics.bodies.ground import Ground, way_out
 from tarnlight.physics.bodies.keyframes import Track
 from tarnlight.physics.bodies.mass import Mass, mass_of
 from tarnlight.physics.bodies.motion import BlowUpError, Motion, first_row, move_anchor, moves
@@ -91,7 +91,9 @@ class Bodies:
         """Bounds the speed of every point of the movers that may touch the liquid within a substep."""
         self._models: dict[tuple[object, ...], Dynamics] = dict(previous._models) if previous else {}
         grounds, self._progress = previous._grounds if previous else {}, progress
-        self._grounds: dict[int, Ground] = {n: grounds.get(n, Ground()) for n, it in enumerate(rest) if it.voxels}
+        self.volumes = [n for n, item in enumerate(rest) if item.voxels]
+        """The objects that are voxels."""
+        self._grounds: dict[int, Ground] = {n: grounds.get(n, Ground()) for n in self.volumes}
         self._dynamics = self._compiled() if free else None
         self._placed, self._placed_poses = list(rest), np.full(self._pose.shape, np.nan)
         self.retune(scene)
@@ -124,6 +126,13 @@ class Bodies:
     def movers(self) -> Movers:
         """Where they are. Only the movers that `predict` returns have their velocities over a substep."""
         return self._movers(self._velocity)
+
+    def unbury(self, number: int) -> None:
+        """Lifts the bodies that an object's voxels have been built over, which would fall through them."""
+        for row in range(self.free):
+            if (centre := way_out(self.placed[number], self._centres[row], self._radii[row])) is not None:
+                self._pose[row, :3], self._velocity[row] = centre, 0
+                self.refresh()
 
     def soak(self, wetness: Floats) -> None:
         """Takes how wet each of the `feelers` is."""

@@ -91,6 +91,8 @@ class Obstacles:
             if (now.kind, now.triangles) != (was.kind, was.triangles) or (now.stretch != was.stretch).any():
                 return None
             if (now.offset != self._offsets[n]).any() or (now.rotation != self._rotations[n]).any():
+                if now.voxels and n not in self.moving:  # as a mover, all of it would be sampled
+                    return None
                 moved.append(n)
         return moved
 

@@ -1,0 +1,1 @@
+"""Water that flows from voxel to voxel, in whole units."""
