@@ -118,6 +118,15 @@ def test_water_is_drawn_at_its_level_and_absorbs_by_its_depth(device):
     assert world.render((8, 8), 256)["color"][..., 1].mean() / green == pytest.approx(np.exp(-0.22 * 0.5), rel=0.02)
 
 
+def test_a_camera_under_water_sees_it_absorb(device):
+    camera = tl.Camera(position=(1, 1.7, 1), look_at=(1, 0, 1), up=(0, 0, 1), fov=5)
+    world, voxels = pond(device, (16, 16, 16), camera=camera)
+    world.set("objects.land.material", matte(0, emission=(1, 1, 1)))
+    voxels[:, :4], voxels[:, 4:] = 1, WATER
+    red, green, _ = world.render((8, 8), 16)["color"].mean(axis=(0, 1))
+    assert red / green == pytest.approx(np.exp(-(0.9 - 0.22) * 1.2), rel=0.02)
+
+
 def test_a_slope_of_water_has_the_normal_of_its_gradient(device):
     camera = looking_down(6, 0.8)
     camera.position, camera.look_at = (1, 6, 1), (1, 0, 1)

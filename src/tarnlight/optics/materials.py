@@ -82,7 +82,7 @@ def specular_shares(material: types.Material) -> tuple[float, float]:
 def make_materials(
     tables: Tables, scene: types.Scene, sheets: Sequence[bool], palettes: Mapping[int, Sequence[types.Material]]
 ) -> tuple[Materials, NDArray[Any]]:
-    """Also gives the objects' rows. `sheets` have no inside, and `palettes` go by object. Patterns are posed later.
+    """Also gives the rows. `sheets` have no inside, and `palettes` go by object. Patterns are posed later.
 
     A scene that is refused leaves the tables as they were.
     """
@@ -104,7 +104,7 @@ def make_materials(
     materials.by_object = tables.put("materials", table, Material)
     materials.media = tables.put("media", records(Medium, made.media), Medium)
     materials.patterns = tables.put("patterns", records(Pattern, made.patterns), Pattern)
-    return materials, table[: len(rows)]
+    return materials, table
 
 
 class _Rows:

@@ -22,6 +22,7 @@ from tarnlight.geometry.lace import lace_tile
 from tarnlight.geometry.liquid_frame import LiquidFrame
 from tarnlight.geometry.meshes import MeshStore
 from tarnlight.geometry.placement import Placed
+from tarnlight.geometry.voxels.probe import Probe
 from tarnlight.geometry.voxels.volumes import VolumeTable
 from tarnlight.optics import microfacet
 from tarnlight.optics.lens import Pose
@@ -66,6 +67,7 @@ class Scenery:
         self._shown = list(placed)  # at the previous frame
         self._movers: list[int] = []  # the objects that had moved then
         self._filled, self._refits = False, 0
+        self._probe: Probe | None = None
         self._liquid: LiquidFrame | None = None
         self._foam: FoamFrame | None = None
         self._pool: wp.array | None = None
@@ -208,17 +210,26 @@ class Scenery:
     def media_at(self, point: types.Vector) -> int:
         """The glass around a point, as a path holds it: a byte each, with the smallest object lowest."""
         boxes = self.boxes[self.specular]
-        around = self.specular[((boxes[:, 0] < point) & (point < boxes[:, 1])).all(axis=1)]
-        media = self._rows["medium"]
-        inside = [n for n in around if media[n] != AIR and self.placed[n].contains(point)]
-        inside.sort(key=lambda n: (self.placed[n].stretch * self.placed[n].extent).prod())
-        return int.from_bytes(bytes(media[n] for n in inside[:4]).ljust(4, b"\0"), "little", signed=True)
+        is_around = ((boxes[:, 0] < point) & (point < boxes[:, 1])).all(axis=1)
+        around = sorted(
+            self.specular[is_around].tolist(), key=lambda n: (self.placed[n].stretch * self.placed[n].extent).prod()
+        )
+        media = [medium for n in around if (medium := self._medium_in(n, point)) != AIR]
+        return int.from_bytes(bytes(media[:4]).ljust(4, b"\0"), "little", signed=True)
+
+    def _medium_in(self, number: int, point: types.Vector) -> int:
+        placed, row = self.placed[number], self._rows[number]
+        if placed.voxels:
+            self._probe = self._probe or Probe(self.machine)
+            material = self._probe.material_at(placed.voxels, placed.to_local @ (point - placed.offset))
+            return int(self._rows["medium"][row["parts"] + material]) if material else AIR
+        return int(row["medium"]) if row["medium"] != AIR and placed.contains(point) else AIR
 
     def _plant(self) -> None:
         """Sorts the objects into trees, which the next `pose` fills."""
         placed, tables, posed = self.placed, self.tables, Posed()
         links = np.full((len(placed), 3), -1)
-        links[:, 0] = np.array([place.kind for place in placed]) + CLEAR * (self._rows["clear"] > 0)
+        links[:, 0] = np.array([place.kind for place in placed]) + CLEAR * (self._rows["clear"][: len(placed)] > 0)
         for number, source in enumerate(self.sources):
             if source.object >= 0:
                 links[source.object, 2] = number
