@@ -87,7 +87,7 @@ class Simulation:
             flow, ticks = self.opened(number).flow, ticks_between(self.time, self.time + seconds)
             assert flow
             for done, tick in enumerate(ticks, 1):
-                flow.tick(tick, springs_at(tick, shape, self.bodies.placed[number]))
+                flow.tick(tick, springs_at(tick, shape, self._rest[number]))
                 if len(ticks) > 1:
                     self.machine.progress("Moving voxel water", done, len(ticks))
 

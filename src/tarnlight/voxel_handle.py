@@ -68,11 +68,11 @@ class VoxelHandle:
             with self._carving() as brushes:
                 brushes.array(lower, values)
 
-    def water(self, key: Any = ...) -> Floats:
+    def water(self, index: Any = ...) -> Floats:
         """How full of water the voxels at an index are. These shares are exact, and so are their sums."""
         from tarnlight.physics.voxel_water.drops import FULL
 
-        (lower, shape, kept), flow = self._box(key), self._simulation.opened(self._find()[0]).flow
+        (lower, shape, kept), flow = self._box(index), self._simulation.opened(self._find()[0]).flow
         return (flow.amounts(lower, shape) / FULL if flow else np.zeros(shape)).reshape(kept)[()]
 
     def index_of(self, point: ArrayLike) -> tuple[int, ...]:

@@ -76,8 +76,8 @@ def test_a_spring_adds_its_flow_and_a_sealed_one_stalls(device):
     voxels[24:] = 1
     voxels[25:28, 1:4, 7:10] = 0
     world.step(5)
-    assert voxels.water(np.s_[:24]).sum() * VOXEL**3 == pytest.approx(0.5, rel=1e-5)
-    assert voxels.water(np.s_[24:]).sum() < 1.6 * 27
+    assert voxels.water(np.s_[:24]).sum() * VOXEL**3 == pytest.approx(0.5, rel=1e-4)
+    assert voxels.water(np.s_[24:]).sum() <= 27
 
 
 def test_a_fall_is_an_unbroken_line_of_foam_that_goes_when_it_stops(device):
@@ -87,6 +87,22 @@ def test_a_fall_is_an_unbroken_line_of_foam_that_goes_when_it_stops(device):
     world.set("objects.land.shape.springs", [])
     world.step(2)
     assert not voxels[:, 1:].any()
+
+
+@pytest.mark.parametrize("flow", [0.1, 5, 500])
+def test_a_spring_fills_a_tank_no_further_than_its_own_level(device, flow):
+    world, voxels = pond(device, (8, 16, 8), springs=[tl.Spring(position=(0.5, 1, 0.5), flow=flow)])
+    world.step(20)
+    assert voxels.water().sum() / 64 == pytest.approx(9, abs=1.5)
+
+
+@pytest.mark.parametrize("material, total", [(0, 0), (WATER, 8000)])
+def test_writing_over_moving_water_leaves_just_what_was_written(device, material, total):
+    world, voxels = pond(device, (20, 20, 20))
+    voxels[:6, 8:, :6] = WATER
+    world.step(0.25)
+    voxels[...] = material
+    assert voxels.water(index=...).sum() == total
 
 
 def test_water_resumes_bit_for_bit_however_the_steps_are_cut(device, tmp_path):

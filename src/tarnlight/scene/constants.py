@@ -1,4 +1,3 @@
 """What every scene shares."""
 
 GRAVITY = 9.81  # m/s^2, along -y
-MAX_SPRINGS = 256  # of one volume of voxels

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, field
 
-from tarnlight.scene.constants import GRAVITY, MAX_SPRINGS
+from tarnlight.scene.constants import GRAVITY
 
 # Every float is bounded on both sides, which is what rejects NaN and infinity.
 Coordinate = Annotated[float, Meta(ge=-1e6, le=1e6)]
@@ -186,7 +186,7 @@ class Landscape(Table, kw_only=True):
 
 
 class Spring(Table, kw_only=True):
-    """Adds `flow` cubic metres a second of voxel water at a point of the world."""
+    """Adds `flow` cubic metres a second of voxel water at a point of the world, which its object carries along."""
 
     position: Vector
     flow: Amount = 0.02
@@ -203,7 +203,7 @@ class Voxels(Table, kw_only=True, tag="voxels"):
     fit: Length | None = None
     palette: Annotated[list[Material], Meta(max_length=255)] = field(default_factory=list)
     water: bool = False
-    springs: Annotated[list[Spring], Meta(max_length=MAX_SPRINGS)] = field(default_factory=list)
+    springs: Annotated[list[Spring], Meta(max_length=256)] = field(default_factory=list)
 
 
 Sky = UniformSky | ImageSky | Daylight

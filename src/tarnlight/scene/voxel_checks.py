@@ -17,3 +17,5 @@ def check_voxels(shape: types.Voxels, key: str) -> None:
             f"{key}.landscape.lakes: {shape.landscape.lakes:g} is above a box {shape.size[1]:g} high, which would be "
             "all rock; lower lakes, hills and peaks to fit, or raise size"
         )
+    if shape.springs and not (shape.water or shape.landscape):
+        raise InputError(f"{key}.springs: these voxels have no water; set water = true")

@@ -75,7 +75,7 @@ class Brushes:
         self.tree = tree
         self._small: dict[tuple[int, bool], Painter] = {}
         self._aim = Mailbox(tree.machine, Aim)
-        self._landing: Callable[[], Box] = lambda: ((), ())
+        self._landing: Callable[[], Box] = lambda: ((), (), False)
 
     def ball(self, centre: NDArray[np.float64], radii: NDArray[np.float64], material: int) -> None:
         lower, upper = (np.clip(end, 0, self.tree.shape).astype(int) for end in (centre - radii, centre + radii + 1))
@@ -89,7 +89,7 @@ class Brushes:
         self._landing()  # reads the last one's before it is overwritten
         self._aim.rows[0] = volume_of(tree, -1), origin, direction
         painter.run(lower=-half, upper=half + 1, **self._filling(radii, material))
-        self._landing = cache(lambda: (painter.stroke["lower"].tolist(), painter.stroke["upper"].tolist()))
+        self._landing = cache(lambda: (painter.stroke["lower"].tolist(), painter.stroke["upper"].tolist(), False))
         self._note(self._landing)
         self._release(painter)
 
@@ -103,7 +103,7 @@ class Brushes:
 
     def _paint(self, kind: int, lower: ArrayLike, upper: ArrayLike, **fields: object) -> None:
         painter = self._painter(kind, np.subtract(upper, lower).max())
-        box = np.asarray(lower).tolist(), np.asarray(upper).tolist()
+        box = np.asarray(lower).tolist(), np.asarray(upper).tolist(), kind != BALL
         self._note(lambda: box)
         painter.paint(box[0], box[1], **fields)
         self._release(painter)

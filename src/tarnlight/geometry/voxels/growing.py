@@ -45,7 +45,7 @@ def grow(machine: Machine, table: types.Voxels) -> Tree:
     tree.has_water = has_water
     if has_water and not table.size:  # a file's water may be anywhere, and need not be at rest
         shape = tree.shape
-        tree.touched.append(lambda: ((0, 0, 0), shape))
+        tree.touched.append(lambda: ((0, 0, 0), shape, True))
     tree.trim()
     return tree
 
@@ -56,7 +56,7 @@ def _counts(table: types.Voxels) -> Counts:
 
 
 def _has_water(table: types.Voxels) -> bool:
-    return bool(table.water or table.landscape or table.springs)
+    return bool(table.water or table.landscape)
 
 
 def _from_dots(machine: Machine, dots: Dots) -> Tree:

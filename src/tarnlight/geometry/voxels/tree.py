@@ -24,7 +24,7 @@ NODE = np.dtype([("occupied", "<u8"), ("palette", "<i4"), ("link", "<i4"), ("low
 MOST_NODES, LONGEST = 2**31 - 1, 4**MOST_DEPTH
 DAMAGED = "is damaged: its voxels are no whole tree; use another copy"
 Counts = tuple[int, int, int]
-Box = tuple[Sequence[int], Sequence[int]]
+Box = tuple[Sequence[int], Sequence[int], bool]  # an edit's corners, and whether it wrote every voxel between them
 
 
 class Tree:
@@ -57,7 +57,7 @@ class Tree:
         if self.touched:
             self.machine.wait()
         boxes, self.touched = [box() for box in self.touched], []
-        return [box for box in boxes if np.less(*box).all()]
+        return [box for box in boxes if np.less(box[0], box[1]).all()]
 
     def copy(self) -> "Tree":
         other = copy.copy(self)

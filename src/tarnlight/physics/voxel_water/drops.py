@@ -17,6 +17,7 @@ FULL = 4096  # units in a voxel
 LEVEL = FULL // LEVELS  # and in the least that is drawn, which is also the film that clings to a floor
 FROTHING = FULL // 16  # the least that is drawn as foam while it falls
 STIFFNESS = 4  # a head gains one part in this many of the excess each tick; at one it would blow up
+MOST = FULL + FULL // 8  # that a voxel takes, or deep water would be squeezed until its head had grown
 MOST_HEAD = 16384 * FULL  # that of an overfull pocket would grow for ever
 SOLID = 1  # the material beyond the volume
 BELOW = 3  # the link after those along x, y and z
@@ -51,6 +52,8 @@ class Status:
     shape: wp.vec3i
     bricks: int
     tick: int
+    lower: wp.vec3i  # of a box whose every voxel has been written, and
+    upper: wp.vec3i  # its exclusive end
 
 
 @wp.struct
@@ -97,7 +100,7 @@ def _voxel_of(brick: Brick, place: int) -> wp.vec3i:
 
 @wp.kernel
 def read_tree(first: int, pond: Pond) -> None:
-    """Takes a new brick from the tree, and of a stale one whatever is not what it showed. That water starts at rest."""
+    """Takes a new brick from the tree, and of a stale one what was written. That water starts at rest."""
     start, end, step = my_part(SIDE * SIDE * pond.status[0].bricks, first + wp.tid(), pond.workers)
     for column in range(start, end, step):
         brick, foot = pond.bricks[column >> 6], (column & 7) | ((column & 56) << 3)
@@ -110,7 +113,9 @@ def read_tree(first: int, pond: Pond) -> None:
             i, material = DROPS * brick.slot + foot + SIDE * y, _material(pond, voxel + wp.vec3i(0, y, 0))
             amount, under = _amount_in(material), _material(pond, voxel + wp.vec3i(0, y - 1, 0))
             above = wp.where(amount == FULL, above, 0)
-            if brick.is_new != 0 or material != int(pond.drops[i].shown):
+            at = voxel + wp.vec3i(0, y, 0)
+            is_written = wp.min(at - pond.status[0].lower) >= 0 and wp.max(at - pond.status[0].upper) < 0
+            if brick.is_new != 0 or is_written or material != int(pond.drops[i].shown):
                 is_borne = wp.where(_bears(under, _amount_in(under)), 1, 0)
                 pond.drops[i] = Drop(amount, above, wp.int16(material), wp.int16(is_borne))
             above += amount
@@ -118,18 +123,19 @@ def read_tree(first: int, pond: Pond) -> None:
 
 @wp.kernel
 def well_up(pond: Pond, sources: wp.array[Source]) -> None:
-    """A spring stalls while most of its last water has found no way out."""
+    """A spring stalls in a voxel that has no room."""
     for n in range(sources.shape[0]):
         i, units = sources[n].drop, sources[n].units
-        if i >= 0 and not _is_solid(int(pond.drops[i].shown)) and pond.drops[i].amount <= FULL + LEVEL + units // 2:
+        if i >= 0 and not _is_solid(int(pond.drops[i].shown)) and pond.drops[i].amount + units <= FULL:
             pond.drops[i].amount = pond.drops[i].amount + units
 
 
 @wp.func
-def _spare(drop: Drop, axis: int) -> int:
-    if axis == 1:
-        return drop.amount
-    return wp.where(int(drop.is_borne) != 0 or drop.head > 0, wp.max(drop.amount - LEVEL, 0), 0)
+def _spare(giver: Drop, taker: Drop, axis: int) -> int:
+    amount = int(giver.amount)
+    if axis != 1:
+        amount = wp.where(int(giver.is_borne) != 0 or giver.head > 0, wp.max(amount - LEVEL, 0), 0)
+    return wp.min(amount, MOST - taker.amount)
 
 
 @wp.kernel
@@ -149,7 +155,7 @@ def exchange(first: int, pond: Pond, axis: int, turn: int) -> None:
         near, far = pond.drops[i], pond.drops[j]
         if near.amount + far.amount > 0 and not (_is_solid(int(near.shown)) or _is_solid(int(far.shown))):
             fall = far.amount + far.head + wp.where(axis == 1, FULL, 0) - near.amount - near.head
-            units = wp.clamp(wp.abs(fall) // 2 * wp.sign(fall), -_spare(near, axis), _spare(far, axis))
+            units = wp.clamp(wp.abs(fall) // 2 * wp.sign(fall), -_spare(near, far, axis), _spare(far, near, axis))
             if units != 0:
                 pond.drops[i].amount = near.amount + units
                 pond.drops[j].amount = far.amount - units
@@ -159,7 +165,7 @@ def exchange(first: int, pond: Pond, axis: int, turn: int) -> None:
 
 @wp.func
 def _beside(pond: Pond, brick: Brick, place: int, rise: int) -> wp.vec2i:
-    """The material and the amount of the voxel above or below."""
+    """The material and the amount of the voxel above or below. Only a solid material is sure not to be changing."""
     row, slot = brick.links[wp.where(rise > 0, 1, BELOW)], int(brick.slot)
     if (place >> 3) & 7 == wp.where(rise > 0, 7, 0):
         if row < 0:

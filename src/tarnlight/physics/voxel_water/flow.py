@@ -18,7 +18,6 @@ from tarnlight.geometry.voxels.tree import DAMAGED, Tree
 from tarnlight.physics.voxel_water import drops
 from tarnlight.physics.voxel_water.drawing import Drawing
 from tarnlight.physics.voxel_water.drops import DROPS, LEVEL, SIDE, Brick, Drop, Pond, Source, Status
-from tarnlight.scene.constants import MAX_SPRINGS
 from tarnlight.scene.errors import InputError
 
 Keys = NDArray[np.int64]
@@ -38,7 +37,7 @@ class Flow:
         self._keys = self._slots = self._moving = NO_KEYS
         self._is_wet = np.zeros(0, bool)
         self._awake: Keys | None = None  # while the rows of bricks still hold for `_moving`
-        self._status, self._sources = Mailbox(tree.machine, Status), Mailbox(tree.machine, Source, MAX_SPRINGS)
+        self._status, self._sources = Mailbox(tree.machine, Status), Mailbox(tree.machine, Source)
         self._drops, self._room = tree.machine.zeros(0, Drop), 0
         self._drawing: Drawing | None = None
         if state is not None:
@@ -68,24 +67,23 @@ class Flow:
 
     def take_edits(self) -> None:
         """Wakes the water in and beside the boxes of the tree that have been edited."""
-        found = [NO_KEYS]
-        for lower, upper in self.tree.take_touched():
+        for lower, upper, is_whole in self.tree.take_touched():
             first, end = np.maximum(np.subtract(lower, 1) // SIDE, 0), np.floor_divide(upper, SIDE) + 1
             end = np.minimum(end, np.subtract(self._grid, 2))
             is_wet = self.tree.occupied(first.tolist(), (end - first).tolist(), 3, range(FOAM, 256))
             places = self._corners(self._keys) // SIDE
-            found += (
-                self._key(np.argwhere(is_wet) + first),
-                self._keys[((places >= first) & (places < end)).all(axis=1)],
-            )
-        if len(stale := np.concatenate(found)):
-            self._moving = np.union1d(self._moving, stale)
-            self._wake(stale)
+            known = self._keys[((places >= first) & (places < end)).all(axis=1)]
+            if len(stale := np.union1d(self._key(np.argwhere(is_wet) + first), known)):
+                self._moving = np.union1d(self._moving, stale)
+                self._status["lower"], self._status["upper"] = lower, upper if is_whole else lower
+                self._wake(stale)
 
     def tick(self, number: int, springs: NDArray[np.int64]) -> None:
         """`springs` [n, 4] are voxels within the volume, and the units that each gains."""
         self.take_edits()
         wells = self._key(springs[:, :3] // SIDE)
+        if len(wells) > len(self._sources.rows):
+            self._sources, self._room, self._awake = Mailbox(self._machine, Source, len(wells)), 0, None
         if not np.isin(wells, self._moving).all():
             self._moving, self._awake = np.union1d(self._moving, wells), None
         if not self.is_moving:
