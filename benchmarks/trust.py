@@ -110,7 +110,7 @@ def strike(shape):
     ball = tl.Object(shape=shape, position=(-0.7, 1.5, 0.03), velocity=(2, 0, 0), body=tl.Body(density=1000))
     world = tank((4, 3, 3), 0.04, ball, gravity=0, fill=[tl.Fill(position=(0, 1.5, 0), radius=0.35)])
     start = 2 * world[0].mass
-    world.step(0.7)
+    world.step(1.2)  # the ball is through by then
     water = world.liquid.holdings().momentum * 998 * 0.04**4
     error = np.linalg.norm(water + world[0].mass * world[0].velocity - (start, 0, 0))
     print(f"{shape}: the water takes {water[0] / start:.1%} of the momentum; the total is off by {error / start:.3%}")

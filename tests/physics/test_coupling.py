@@ -85,6 +85,17 @@ def test_a_body_hands_its_momentum_to_a_blob(device):
     np.testing.assert_allclose(water + world[0].mass * world[0].velocity, (start, 0, 0), atol=0.01 * start)
 
 
+def test_a_ball_pays_for_the_film_that_it_drags_out_of_a_blob(device):
+    body = tl.Body(density=1000)
+    ball = tl.Object(shape=tl.Sphere(radius=0.2), position=(0.4, 1.5, 1.53), velocity=(2, 0, 0), body=body)
+    world = world_of(device, (3, 3, 3), 0.04, ball, gravity=0, fill=[tl.Fill(position=(1, 1.5, 1.5), radius=0.35)])
+    start = 2 * world[0].mass
+    world.step(1.2)
+    water = world.liquid.holdings().momentum * 998 * 0.04**4
+    assert water[0] > 0.3 * start
+    np.testing.assert_allclose(water + world[0].mass * world[0].velocity, (start, 0, 0), atol=0.01 * start)
+
+
 def test_a_thin_closed_cup_loses_nothing_at_speed(device):
     cup = tl.Object(shape=tl.Cup(radius=0.06, height=0.14, wall=0.005, lid=True), position=(0.35, 0.12, 0.2))
     world = world_of(
