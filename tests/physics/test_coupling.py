@@ -74,24 +74,17 @@ def test_a_tall_box_overturns(device):
     assert abs(2 * np.degrees(np.arcsin(world[0].quaternion[3]))) == pytest.approx(90, abs=20)
 
 
-def test_a_body_hands_its_momentum_to_a_blob(device):
-    body = tl.Body(density=1000)
-    block = tl.Object(shape=tl.Box(size=(0.3, 0.3, 0.3)), position=(0.4, 1.5, 1.52), velocity=(2, 0, 0), body=body)
-    world = world_of(device, (3, 3, 3), 0.08, block, gravity=0, fill=[tl.Fill(position=(1, 1.5, 1.5), radius=0.35)])
+@pytest.mark.parametrize(
+    "shape, z, cell, seconds",
+    [(tl.Box(size=(0.3, 0.3, 0.3)), 1.52, 0.08, 0.4), (tl.Sphere(radius=0.2), 1.53, 0.04, 1.2)],
+    ids=["a block", "a ball that drags a film out"],
+)
+def test_a_body_hands_its_momentum_to_a_blob(device, shape, z, cell, seconds):
+    body = tl.Object(shape=shape, position=(0.4, 1.5, z), velocity=(2, 0, 0), body=tl.Body(density=1000))
+    world = world_of(device, (3, 3, 3), cell, body, gravity=0, fill=[tl.Fill(position=(1, 1.5, 1.5), radius=0.35)])
     start = 2 * world[0].mass
-    world.step(0.4)
-    water = world.liquid.holdings().momentum * 998 * 0.08**4
-    assert water[0] > 0.3 * start
-    np.testing.assert_allclose(water + world[0].mass * world[0].velocity, (start, 0, 0), atol=0.01 * start)
-
-
-def test_a_ball_pays_for_the_film_that_it_drags_out_of_a_blob(device):
-    body = tl.Body(density=1000)
-    ball = tl.Object(shape=tl.Sphere(radius=0.2), position=(0.4, 1.5, 1.53), velocity=(2, 0, 0), body=body)
-    world = world_of(device, (3, 3, 3), 0.04, ball, gravity=0, fill=[tl.Fill(position=(1, 1.5, 1.5), radius=0.35)])
-    start = 2 * world[0].mass
-    world.step(1.2)
-    water = world.liquid.holdings().momentum * 998 * 0.04**4
+    world.step(seconds)
+    water = world.liquid.holdings().momentum * 998 * cell**4
     assert water[0] > 0.3 * start
     np.testing.assert_allclose(water + world[0].mass * world[0].velocity, (start, 0, 0), atol=0.01 * start)
 

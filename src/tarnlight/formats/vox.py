@@ -167,7 +167,8 @@ def read_array(path: Path) -> NDArray[np.uint8]:
 def as_voxels(values: NDArray[Any]) -> NDArray[np.uint8]:
     if values.ndim != 3 or not values.size:
         raise InputError(f"has the shape {values.shape}; give an array indexed [x, y, z]")
-    if values.dtype.kind not in "biuf" or not np.isin(np.unique(values), range(256)).all():
+    kind = values.dtype.kind
+    if kind not in "biuf" or not 0 <= values.min() <= values.max() <= 255 or (kind == "f" and (values % 1).any()):
         raise InputError("holds what are not materials; give whole numbers from 0, which is empty, to 255")
     return np.ascontiguousarray(values, np.uint8)
 

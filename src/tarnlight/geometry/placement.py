@@ -140,8 +140,8 @@ class Placer:
         from tarnlight.geometry.voxels.growing import grow, source_of
 
         assert self._machine
-        tree = self._trees.get(source_of(table)) or grow(self._machine, table)
-        self._trees[source_of(table)] = tree
+        source = source_of(table)
+        tree = self._trees[source] = self._trees.get(source) or grow(self._machine, table)
         return tree
 
 

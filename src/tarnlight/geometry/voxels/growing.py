@@ -64,7 +64,7 @@ def _from_dots(machine: Machine, dots: Dots) -> Tree:
     tree = Tree(machine, checked_shape(dots.shape), dots.palette)
     tiles = np.ravel_multi_index(tuple(dots.places.T // SMALL), [-(-side // SMALL) for side in tree.shape])
     order, brushes = np.argsort(tiles, kind="stable"), Brushes(tree)
-    for members in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(order) else ():
+    for members in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1):
         places = dots.places[members]
         corner = places.min(axis=0)
         values = np.zeros(places.max(axis=0) - corner + 1, np.uint8)

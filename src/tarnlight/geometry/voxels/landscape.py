@@ -87,7 +87,7 @@ BRUSH = make_brush("landscape", _cover, Plot)
 
 
 def grow_landscape(machine: Machine, shape: Counts, voxel: float, table: types.Landscape) -> Tree:
-    tree, land, plot = Tree(machine, shape, palette(voxel), has_water=True), Land(), Plot()
+    tree, land, plot = Tree(machine, shape, palette(voxel)), Land(), Plot()
     land.key = int(np.random.SeedSequence(table.seed).generate_state(1)[0])
     land.voxel, land.middle = voxel, wp.vec2(shape[0] / 2, shape[2] / 2)
     land.lakes, land.hills, land.peaks, land.forest, land.caves = (

@@ -7,9 +7,8 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
-from tarnlight.geometry.voxels.nodes import Node, material_at
 from tarnlight.geometry.voxels.tree import Tree
-from tarnlight.geometry.voxels.walk import Volume, fullness, volume_of
+from tarnlight.geometry.voxels.walk import Volume, fullness, read_voxel, volume_of
 
 kernel_module(__name__)
 
@@ -24,10 +23,9 @@ class Question:
 @wp.kernel
 def answer(questions: wp.array[Question]) -> None:
     volume, point = questions[0].volume, questions[0].point
-    if wp.min(point) >= 0.0 and wp.max(point - wp.vec3(volume.shape)) < 0.0:
-        material = material_at(wp.array(ptr=volume.nodes, shape=(0,), dtype=Node), volume.depth, wp.vec3i(point))
-        is_above = material > volume.water and wp.frac(point[1]) >= fullness(material)
-        questions[0].material = wp.where(is_above, 0, material)
+    material = read_voxel(volume, wp.vec3i(point), 0)
+    is_above = material > volume.water and wp.frac(point[1]) >= fullness(material)
+    questions[0].material = wp.where(is_above or wp.min(point) < 0.0, 0, material)
 
 
 class Probe:

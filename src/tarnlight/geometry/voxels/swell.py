@@ -3,8 +3,7 @@
 import warp as wp
 
 from tarnlight.compute.intrinsics import rolled
-from tarnlight.geometry.voxels.nodes import Node, material_at
-from tarnlight.geometry.voxels.walk import Volume, fullness
+from tarnlight.geometry.voxels.walk import Volume, fullness, read_voxel
 
 WALL = -1.0
 
@@ -12,11 +11,9 @@ WALL = -1.0
 @wp.func
 def _height(volume: Volume, voxel: wp.vec3i, up: wp.vec3i) -> float:
     """The water in three voxels along `up`. Ground under it counts as full, and a wall as WALL."""
-    nodes, total = wp.array(ptr=volume.nodes, shape=(0,), dtype=Node), float(0.0)
+    total = float(0.0)
     for n in range(rolled(3)):
-        at, material = voxel + up * (n - 1), int(1)
-        if wp.min(wp.min(at, volume.shape - at - wp.vec3i(1))) >= 0:
-            material = material_at(nodes, volume.depth, at)
+        material = read_voxel(volume, voxel + up * (n - 1), 1)
         is_solid = material > 0 and material < volume.water
         if is_solid and n == 1:
             return WALL

@@ -34,10 +34,8 @@ class Tree:
     books: wp.array
     _top: int  # no block ends later
 
-    def __init__(
-        self, machine: Machine, shape: Counts, palette: Sequence[types.Material] = (), has_water: bool = False
-    ) -> None:
-        self.machine, self.shape, self.palette, self.has_water = machine, shape, palette, has_water
+    def __init__(self, machine: Machine, shape: Counts, palette: Sequence[types.Material] = ()) -> None:
+        self.machine, self.shape, self.palette, self.has_water = machine, shape, palette, False
         self.depth = max(((max(shape) - 1).bit_length() + 1) // 2, 1)
         self.strokes = self.edits = 0
         """Every stroke is counted, and apart from those the edits, which alone change what is solid."""

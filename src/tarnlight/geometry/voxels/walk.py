@@ -19,6 +19,7 @@ from tarnlight.geometry.voxels.nodes import (
     cell_of,
     child_index,
     has,
+    material_at,
     material_in,
     split_cells,
 )
@@ -50,6 +51,14 @@ class Strike:
     material: int  # or 0 for a miss
     axis: int  # of the face; -1 if the line starts in the material
     is_leaving: bool
+
+
+@wp.func
+def read_voxel(volume: Volume, at: wp.vec3i, beyond: int) -> int:
+    """Its material; `beyond` stands for those outside the volume."""
+    if wp.min(wp.min(at, volume.shape - at - wp.vec3i(1))) < 0:
+        return beyond
+    return material_at(wp.array(ptr=volume.nodes, shape=(0,), dtype=Node), volume.depth, at)
 
 
 @wp.func

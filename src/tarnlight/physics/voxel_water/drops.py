@@ -8,7 +8,8 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.workers import my_part
-from tarnlight.geometry.voxels.nodes import FOAM, LEVELS, WATER, Node, material_at
+from tarnlight.geometry.voxels.nodes import FOAM, LEVELS, WATER
+from tarnlight.geometry.voxels.walk import Volume, read_voxel
 
 kernel_module(__name__)
 
@@ -47,9 +48,7 @@ class Brick:
 
 @wp.struct
 class Status:
-    nodes: wp.uint64  # their address
-    depth: int
-    shape: wp.vec3i
+    volume: Volume
     bricks: int
     tick: int
     lower: wp.vec3i  # of a box whose every voxel has been written, and
@@ -72,10 +71,7 @@ class Source:
 
 @wp.func
 def _material(pond: Pond, voxel: wp.vec3i) -> int:
-    status = pond.status[0]
-    if wp.min(wp.min(voxel, status.shape - voxel - wp.vec3i(1))) < 0:
-        return SOLID
-    return material_at(wp.array(ptr=status.nodes, shape=(0,), dtype=Node), status.depth, voxel)
+    return read_voxel(pond.status[0].volume, voxel, SOLID)
 
 
 @wp.func

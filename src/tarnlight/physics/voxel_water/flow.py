@@ -15,6 +15,7 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.workers import count_workers
 from tarnlight.geometry.voxels.nodes import FOAM, WATER
 from tarnlight.geometry.voxels.tree import DAMAGED, Tree
+from tarnlight.geometry.voxels.walk import volume_of
 from tarnlight.physics.voxel_water import drops
 from tarnlight.physics.voxel_water.drawing import Drawing
 from tarnlight.physics.voxel_water.drops import DROPS, LEVEL, SIDE, Brick, Drop, Pond, Source, Status
@@ -153,8 +154,7 @@ class Flow:
         self._bricks.receive(ticking)
 
     def _run(self, program: Program) -> None:
-        status, tree = self._status, self.tree
-        status["nodes"], status["depth"], status["shape"] = tree.nodes.ptr, tree.depth, tree.shape
+        self._status["volume"] = volume_of(self.tree, -1)
         program.run()
         self._machine.wait()
 

@@ -8,6 +8,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
+from tarnlight.compute.intrinsics import lowest_bit
 from tarnlight.compute.kernels import record
 from tarnlight.physics.liquid.grid import Grid, centre_of, spline_weights
 from tarnlight.physics.liquid.solids.boundary import SEES_ALL, SITE_VOLUME, corner_of, site_within_walls, step_to
@@ -35,9 +36,7 @@ class Stores:
     shores: wp.array[int]
     surplus: wp.array[float]  # zero in a cell that has not retired
     around: wp.array[int]  # a bit for each retired neighbour, and
-    cover: wp.array[
-        int
-    ]  # the density that those would give if just full, in fixed point, so that its history is no matter
+    cover: wp.array[int]  # the density that those would give if just full; in fixed point, so it has no history
     weights: wp.array[float]  # see `shore_weights`
 
 
@@ -104,7 +103,7 @@ def stored_density(grid: Grid, stores: Stores, at: wp.vec3i, cell: int) -> float
                     density += weight * stores.surplus[other]
     changes = around ^ stores.around[cell]
     while changes != 0:
-        changed = (wp.cast(float(changes & -changes), wp.int32) >> 23) - 127  # the number of the lowest bit
+        changed = lowest_bit(changes)
         cover = _cover(grid, at, step_to(changed))
         stores.cover[cell] = stores.cover[cell] + wp.where(((around >> changed) & 1) != 0, cover, -cover)
         stores.around[cell] = around
