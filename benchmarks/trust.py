@@ -101,13 +101,14 @@ def hull():
 
 @check
 def blob():
-    """Without gravity, bodies as dense as water strike a ball of it, 0.7 m across, at 2 m/s."""
-    for shape in tl.Box(size=(0.3, 0.3, 0.3)), tl.Sphere(radius=0.2):
-        strike(shape)
+    """Without gravity, bodies strike a ball of water, 0.7 m across, at 2 m/s."""
+    strike(tl.Box(size=(0.3, 0.3, 0.3)), 1000)
+    strike(tl.Sphere(radius=0.2), 1000)
+    strike(tl.Sphere(radius=0.1), 50)
 
 
-def strike(shape):
-    ball = tl.Object(shape=shape, position=(-0.7, 1.5, 0.03), velocity=(2, 0, 0), body=tl.Body(density=1000))
+def strike(shape, density):
+    ball = tl.Object(shape=shape, position=(-0.7, 1.5, 0.03), velocity=(2, 0, 0), body=tl.Body(density=density))
     world = tank((4, 3, 3), 0.04, ball, gravity=0, fill=[tl.Fill(position=(0, 1.5, 0), radius=0.35)])
     start = 2 * world[0].mass
     world.step(1.2)  # the ball is through by then

@@ -75,12 +75,16 @@ def test_a_tall_box_overturns(device):
 
 
 @pytest.mark.parametrize(
-    "shape, z, cell, seconds",
-    [(tl.Box(size=(0.3, 0.3, 0.3)), 1.52, 0.08, 0.4), (tl.Sphere(radius=0.2), 1.53, 0.04, 1.2)],
-    ids=["a block", "a ball that drags a film out"],
+    "shape, density, z, cell, seconds",
+    [
+        (tl.Box(size=(0.3, 0.3, 0.3)), 1000, 1.52, 0.08, 0.4),
+        (tl.Sphere(radius=0.2), 1000, 1.53, 0.04, 1.2),
+        (tl.Sphere(radius=0.1), 50, 1.53, 0.04, 0.6),
+    ],
+    ids=["a block", "a ball that drags a film out", "a light ball"],
 )
-def test_a_body_hands_its_momentum_to_a_blob(device, shape, z, cell, seconds):
-    body = tl.Object(shape=shape, position=(0.4, 1.5, z), velocity=(2, 0, 0), body=tl.Body(density=1000))
+def test_a_body_hands_its_momentum_to_a_blob(device, shape, density, z, cell, seconds):
+    body = tl.Object(shape=shape, position=(0.4, 1.5, z), velocity=(2, 0, 0), body=tl.Body(density=density))
     world = world_of(device, (3, 3, 3), cell, body, gravity=0, fill=[tl.Fill(position=(1, 1.5, 1.5), radius=0.35)])
     start = 2 * world[0].mass
     world.step(seconds)

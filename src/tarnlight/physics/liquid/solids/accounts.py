@@ -23,7 +23,17 @@ from tarnlight.physics.liquid.solids.coupling import (
     row_of,
     tally_impulse,
 )
-from tarnlight.physics.liquid.solids.waters import DRY, ONE, WET_LEVEL, Contact, Entry, close_entry, enter, share_of
+from tarnlight.physics.liquid.solids.waters import (
+    DRY,
+    ONE,
+    WET_LEVEL,
+    Contact,
+    Entry,
+    close_entry,
+    enter,
+    is_free,
+    share_of,
+)
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 from tarnlight.physics.movers import LONGEST_SUBSTEP
@@ -62,9 +72,9 @@ def tally_blows(boundary: Boundary, coupling: Coupling, bins: Bins, workers: int
         blow = bins.blows[i]
         entry = enter(coupling.waters, entry, blow.home, -blow.gain, 0.0)
         if blow.solid >= 0:
-            tally_impulse(
-                coupling, blow.solid, BLOWS, line_of(boundary, blow.solid, bins.moved[i].position, blow.impulse)
-            )
+            # A solid drives the water ahead of it before any pressure acts between them.
+            impulse = blow.impulse - wp.where(is_free(coupling.waters, blow.home), blow.gain, wp.vec3())
+            tally_impulse(coupling, blow.solid, BLOWS, line_of(boundary, blow.solid, bins.moved[i].position, impulse))
     close_entry(coupling.waters, entry)
 
 

@@ -190,6 +190,12 @@ def book_contacts(
 
 
 @wp.func
+def is_free(waters: Waters, cell: int) -> bool:
+    """Whether its body presses on nothing, so that no solid has a stake in what it loses."""
+    return waters.links[cell] != DRY and waters.sums[4 * (cell - waters.links[cell]) + 3] == wp.int64(0)
+
+
+@wp.func
 def share_of(waters: Waters, cell: int) -> wp.vec3:
     """What a cell's solid is owed of its body's loss, once all is booked."""
     if waters.links[cell] == DRY:
