@@ -78,14 +78,14 @@ class Simulation:
         for number in self.bodies.volumes:
             shape, tree = self.scene.objects[number].shape, self.bodies.shapes[number].voxels
             assert isinstance(shape, Voxels) and tree
-            if not (shape.springs or tree.touched or self.carvings.is_flowing(number)):
+            if not (shape.flowing and (shape.springs or tree.journal.stirs_water or self.carvings.is_flowing(number))):
                 continue
-            from tarnlight.physics.voxel_water.springs import springs_at, ticks_between
+            from tarnlight.physics.voxel_water.springs import ticks_between
 
             flow, ticks = self.opened(number).flow, ticks_between(self.time, self.time + seconds)
             assert flow
             for done, tick in enumerate(ticks, 1):
-                flow.tick(tick, springs_at(tick, shape, self._rest[number]))
+                flow.tick(tick, shape, self._rest[number])
                 if len(ticks) > 1:
                     self.machine.progress("Moving voxel water", done, len(ticks))
 
@@ -167,6 +167,8 @@ class Simulation:
         carving = self.carvings.opened(number, tree)
         if carving.tree is not tree:
             self._remake_bodies(self.bodies.motion)
+            if tree is self._rest[number].voxels and all(item.voxels is not tree for item in self.bodies.shapes):
+                tree.park()  # only `reset` wants it
         return carving
 
     @contextmanager

@@ -23,7 +23,7 @@ from tarnlight.physics.movers import Floats
 from tarnlight.render.renderer import Renderer
 from tarnlight.render.scenery import Scenery
 from tarnlight.scene import validated, with_values
-from tarnlight.scene.edits import with_object, without_object
+from tarnlight.scene.edits import camera_named, with_object, without_object
 from tarnlight.scene.errors import InputError, label, naming, suggestion
 from tarnlight.scene.types import Object, Scene
 from tarnlight.simulation import Simulation
@@ -51,7 +51,6 @@ class World:
         self.machine: Machine = simulation.machine
         self._simulation: Simulation = simulation
         self._drawing: tuple[Scenery, Renderer] | None = None
-        self._voxel_edits: list[int] = []
 
     @classmethod
     def load(
@@ -110,15 +109,18 @@ class World:
             raise InputError(f"seconds: cannot step by {seconds!r}; give a finite time from 0 up")
         self._simulation.step(float(seconds))
 
-    def render(self, size: tuple[int, int] = (1280, 720), samples: int | None = None) -> Frame:
-        """The real-time picture, or with `samples` the mean of that many paths a pixel, which tends to the truth."""
+    def render(self, size: tuple[int, int] = (1280, 720), samples: int | None = None, labels: bool = True) -> Frame:
+        """The real-time picture, or with `samples` the mean of that many paths a pixel, which tends to the truth.
+
+        Without `labels` it has no pass but `color`, and takes one ray a pixel less.
+        """
         size, samples = _checked(size, samples)
         renderer = self._renderer()
         renderer.prepare(size, samples)  # first, so that a picture too large is refused before any work
         liquid = self.liquid
         with liquid.surface.updating() if liquid else nullcontext():
             shot, froth = renderer.aim(size, self.time), liquid.whitewater.froth if liquid else None
-        taken = renderer.render(shot, samples, liquid.surface.field if liquid else None, froth)
+        taken = renderer.render(shot, samples, bool(labels), liquid.surface.field if liquid else None, froth)
         return Frame(self.time, taken, taken.picture)
 
     def check_size(self, size: tuple[int, int], samples: int | None = None) -> None:
@@ -137,6 +139,10 @@ class World:
         edits = list(edits.items() if isinstance(edits, Mapping) else edits)
         scene = with_values(self._simulation.scene, edits)
         self._simulation.edit(scene, [path for path, _ in edits], self._show)
+
+    def use_camera(self, name: str) -> None:
+        """Makes one of the scene's `cameras` its `camera`."""
+        self.set("camera", camera_named(self._simulation.scene, name))
 
     def add(self, item: Object) -> Handle:
         """Adds a copy of `item` after the last object."""
@@ -228,12 +234,7 @@ class World:
         if self._drawing is None:
             scenery = Scenery(self.machine, simulation.scene, simulation.bodies.placed, simulation.seed)
             self._drawing = scenery, Renderer(scenery)
-        placed = simulation.bodies.placed
-        edits = [tree.edits for n in simulation.bodies.volumes if (tree := placed[n].voxels)]
-        if edits != self._voxel_edits:
-            self._voxel_edits = edits
-            self._drawing[1].forget()
-        self._drawing[0].move(placed)
+        self._drawing[0].move(simulation.bodies.placed)
         return self._drawing[1]
 
 
@@ -241,7 +242,7 @@ def _looks(scene: Scene) -> tuple[object, ...]:
     """All that the renderer builds on: everything but poses, the camera, and what only physics reads."""
     liquid = scene.liquid and replace(scene.liquid, inlets=[], drains=[], density=1, viscosity=0, tension=0, flip=0)
     objects = [(item.shape, item.scale, item.material) for item in scene.objects]
-    return scene.sky, scene.lights, scene.quality, liquid, objects
+    return scene.sky, scene.visibility, scene.lights, scene.quality, liquid, objects
 
 
 def _jumps(before: Placed, after: Placed) -> bool:

@@ -8,7 +8,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
 from tarnlight.geometry.voxels.brushes import Brushes
 from tarnlight.geometry.voxels.tree import Tree
-from tarnlight.geometry.voxels.walk import Volume, first_strike
+from tarnlight.geometry.voxels.walk import Sight, Volume, first_strike
 from tarnlight.optics.materials import Material
 from tarnlight.scene.errors import InputError
 
@@ -87,7 +87,7 @@ def test_words_give_the_same_voxels_back_or_are_refused(machine):
 
 @wp.kernel
 def strike_all(volume: Volume, none: wp.array[Material], rays: wp.array[wp.vec3], found: wp.array[wp.vec3]):
-    strike = first_strike(volume, none, rays[2 * wp.tid()], rays[2 * wp.tid() + 1], 1.0e30, True)
+    strike = first_strike(volume, none, Sight(rays[2 * wp.tid()], rays[2 * wp.tid() + 1], 1.0e30, 0.0, True))
     found[wp.tid()] = wp.vec3(strike.distance, float(strike.material), float(strike.axis))
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple
 from typer import Argument, Option
 
 from tarnlight.scene import InputError, Scene, load, with_values
+from tarnlight.scene.edits import camera_named
 from tarnlight.scene.errors import naming
 from tarnlight.scene.files import is_state
 
@@ -14,7 +15,7 @@ DEFAULT_FPS = 30.0
 LONGEST_SECONDS = 1_000_000
 
 SceneName = Annotated[
-    str, Argument(metavar="SCENE", help="A preset, a scene file, an OBJ, STL or PLY model, or a saved state.")
+    str, Argument(metavar="SCENE", help="A preset, a scene file, a model, a .vox file, or a saved state.")
 ]
 Device = Annotated[str, Option(metavar="auto|cpu|cuda[:N]", help="Where to run.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same bytes on one device.")]
@@ -34,16 +35,20 @@ class Source(NamedTuple):
     scene: Scene | None
     edits: list[tuple[str, Any]]
     seed: int
+    camera: str | None
 
 
-def read_source(name: str, settings: list[str] | None, seed: int | None) -> Source:
+def read_source(name: str, settings: list[str] | None, seed: int | None, camera: str | None = None) -> Source:
     scene = None if is_state(name) else load(name)
     check_seed(seed or 0)
     if scene is None and seed is not None:
         raise InputError(f"--seed: {name} is a saved state, which keeps its own seed; leave --seed out")
+    if scene and camera is not None:
+        with naming(name):
+            scene = with_values(scene, [("camera", camera_named(scene, camera))])
     with naming(f"{name} with --set"):
         edits = [_parse_setting(setting) for setting in settings or ()]
-        return Source(name, scene and with_values(scene, edits), edits, seed or 0)
+        return Source(name, scene and with_values(scene, edits), edits, seed or 0, camera)
 
 
 def check_range(option: str, value: float | None, least: int, most: int) -> None:

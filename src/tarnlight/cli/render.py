@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,7 @@ Time = Annotated[
 ]
 Seconds = Annotated[float | None, Option(metavar="S", help="Render this long, as a video or as numbered files.")]
 Samples = Annotated[int | None, Option(metavar="N", help="Average N paths a pixel, with no denoiser.")]
+Camera = Annotated[str | None, Option(metavar="NAME", help="One of the scene's named cameras.")]
 Passes = Annotated[str | None, Option(metavar="A,B", help=f"For .npz and .exr, among {', '.join(tl.PASSES)}.")]
 
 
@@ -38,12 +40,13 @@ def render(
     fps: options.Fps = options.DEFAULT_FPS,
     samples: Samples = None,
     passes: Passes = None,
+    camera: Camera = None,
     device: options.Device = "auto",
     seed: options.SceneSeed = None,
     settings: options.Settings = None,
 ) -> None:
     """Render a picture, a video, or passes such as depth."""
-    source = options.read_source(name, settings, seed)
+    source = options.read_source(name, settings, seed, camera)
     if output is None:
         output = Path(name).stem + (".npz" if passes else ".png" if seconds is None else ".mp4")
     path = output_path(output, STILL_SUFFIXES + VIDEO_SUFFIXES)
@@ -65,14 +68,15 @@ def render(
             _keep_inputs(name, world.scene, path)
         world.check_size(pixels, samples)
         world.step(time if time is not None else source.scene.start if source.scene else 0)
-        frames = _frames(world, pixels, samples, count, fps, progress)
+        shoot = partial(world.render, pixels, samples, labels=names != ("color",))
+        frames = _frames(world, shoot, count, fps, progress)
         if is_video:
             with tl.Video(path, fps) as video:
                 for frame in frames:
                     video.add(frame)
             written = str(path)
         elif seconds is None:
-            world.render(size=pixels, samples=samples).save(path, names)
+            shoot().save(path, names)
             written = str(path)
         else:
             for index, frame in enumerate(frames):
@@ -83,8 +87,7 @@ def render(
 
 def _frames(
     world: "tl.World",
-    size: tuple[int, int],
-    samples: int | None,
+    shoot: Callable[[], "tl.Frame"],
     count: int,
     fps: float,
     progress: Callable[[str, float, float], None],
@@ -93,7 +96,7 @@ def _frames(
         progress("Frames", index, count)
         if index:
             world.step(1 / fps)
-        yield world.render(size=size, samples=samples)
+        yield shoot()
     progress("Frames", count, count)
 
 

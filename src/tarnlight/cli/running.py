@@ -29,6 +29,8 @@ def running(source: Source, device: str) -> Iterator[tuple["tl.World", Callable[
                 world = tl.World(source.scene, device=device, seed=source.seed, progress=progress)
             else:
                 world = tl.World.load(source.name, device=device, progress=progress)
+                if source.camera is not None:
+                    world.use_camera(source.camera)
                 world.update(source.edits)
             yield world, progress
     except (tl.InputError, tl.SimulationError) as error:

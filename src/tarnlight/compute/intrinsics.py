@@ -43,6 +43,20 @@ def lowest(v: wp.vec3) -> float:
 
 
 @wp.func
+def highest(v: wp.vec3) -> float:
+    return most(most(v[0], v[1]), v[2])
+
+
+@wp.func_native(either("return __float2int_rd(x);", "return (int)__builtin_floorf(x);"))
+def _floor(x: float) -> int: ...
+
+
+@wp.func
+def floor_to_int(p: wp.vec3) -> wp.vec3i:
+    return wp.vec3i(_floor(p[0]), _floor(p[1]), _floor(p[2]))
+
+
+@wp.func
 def between(v: wp.vec3, low: wp.vec3, high: wp.vec3) -> wp.vec3:
     """The nearest point of a box; its lower corner for NaN."""
     return wp.vec3(

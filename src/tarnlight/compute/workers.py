@@ -4,7 +4,7 @@
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import either, on_cuda
+from tarnlight.compute.intrinsics import WARP, either, on_cuda
 from tarnlight.compute.kernels import BLOCK
 from tarnlight.compute.machine import Machine
 
@@ -26,6 +26,29 @@ def my_part(count: int, worker: int, workers: int) -> tuple[int, int, int]:
         return worker, count, workers
     length = (count + workers - 1) // workers
     return worker * length, wp.min((worker + 1) * length, count), 1
+
+
+@wp.func
+def my_warps_part(count: int, worker: int, workers: int) -> tuple[int, int, int]:
+    """The same, for items that each take a whole warp."""
+    lanes = wp.where(on_cuda(), WARP, 1)
+    start, end, step = my_part(count, worker // lanes, workers // lanes)
+    return start, end, step
+
+
+@wp.func_native(either("return threadIdx.x & 31;", "return 0;"))
+def _lane() -> int: ...
+
+
+@wp.func
+def my_lane() -> tuple[int, int]:
+    """A thread's place in its warp, and the warp's size."""
+    return _lane(), wp.where(on_cuda(), WARP, 1)
+
+
+@wp.func_native(either("return atomicAdd(counts.data + i, n);", "return __atomic_fetch_add(counts.data + i, n, 0);"))
+def take_shared(counts: wp.array[int], i: int, n: int) -> int:
+    """Adds to a counter and returns what it was, atomically on the CPU too."""
 
 
 @wp.func_native(either("wp::atomic_add(sums.data + i, value);", "__atomic_fetch_add(sums.data + i, value, 0);"))

@@ -56,7 +56,7 @@ class Placed:
     @property
     def edition(self) -> object:
         """Changes with every edit to its voxels."""
-        return self.voxels and (self.voxels, self.voxels.edits)
+        return self.voxels and (self.voxels, self.voxels.journal.count)
 
     @property
     def is_sheet(self) -> bool:

@@ -19,6 +19,7 @@ WET = 8  # set by the liquid: the ray ends in it
 BLURRED = 16  # too wide to resolve fine detail, which a kind may leave out
 PICKED_FOR_MESHES = 32  # set by the tracer
 SEES_ALL = SEES_GLASS | SEES_LIQUID
+CONE = -1 << 16  # the high half of a float: what is narrower than this angle may be taken as solid
 
 
 @record
@@ -42,6 +43,16 @@ class Surface:
     error: float  # a new ray must start this far off the surface
     shift: wp.vec3  # how far this point has moved since the previous frame
     flags: int  # to add to the ray's, hit or not
+
+
+@wp.func
+def cone_flags(angle: float) -> int:
+    return wp.cast(angle, wp.int32) & CONE
+
+
+@wp.func
+def cone_of(ray: Ray) -> float:
+    return wp.cast(ray.flags & CONE, wp.float32)
 
 
 @wp.func

@@ -4,7 +4,7 @@ import warp as wp
 
 from tarnlight.compute.packing import HALF_MAX, join, pack_color, xyz
 from tarnlight.compute.random import combine, stratified, uniform
-from tarnlight.geometry.surface import BLURRED
+from tarnlight.geometry.surface import BLURRED, cone_flags
 from tarnlight.optics import opaque
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lights import power_heuristic, sample_lights
@@ -28,6 +28,7 @@ NEGLIGIBLE = 0.02  # of the typical radiance: in real time, an irradiance worth 
 SOFTEST = 0.1  # in real time, the least alpha of a surface that a bounce finds
 THROUGH_FOAM = 0.4  # of the paths that come to foam from the water
 ROUGH_ANGLE = 0.2  # of the cone that leaves a rough surface
+COARSEST = 1.0 / 16.0  # in real time, the angle of the detail that it may take as solid
 
 
 @wp.struct
@@ -88,6 +89,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
         c.shading *= side
         s.frame *= side
     ray = ray_from(c, 1.0, c.normal, path.media, wp.where(real_time(view), BLURRED, 0))
+    ray.flags |= wp.where(real_time(view) and s.lobe_share < 0.5, cone_flags(COARSEST), 0)
     u = stratified(v.key, 2 + 2 * path.rough, view.now[0].sample)
     negligible = wp.where(
         real_time(view), NEGLIGIBLE * view.now[0].level / wp.max(wp.max(wp.abs(path.weight)), 0.05), 0.0
@@ -103,6 +105,8 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
             paths.pending[slot] = pack_color(wp.cw_mul(brought, path.weight), 0)
             shadow = join(light.direction, light.distance)
     patience = wp.where(real_time(view), 1.0 / float(1 + path.rough), 2.0)  # roulette spares weights over its inverse
+    if real_time(view) and path.rough > 0:  # a dark surface passes little on
+        patience *= wp.min(2.0 * wp.max(s.albedo), 1.0)
     survival = wp.clamp(wp.max(wp.abs(path.weight)) * patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))
     ray.reach = 0.0
     if uniform(key, 1) < survival:

@@ -10,14 +10,15 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import join, unpack_color, xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine, stratified, uniform
-from tarnlight.geometry.surface import TRACKED, WET, Ray, Surface
+from tarnlight.geometry.surface import TRACKED, WET, Ray, Surface, cone_flags
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through, footprint
 from tarnlight.optics.lights import distant_radiance, nominal_density, power_heuristic
-from tarnlight.optics.materials import FOAM, color_at
+from tarnlight.optics.materials import AIR, FOAM, color_at
 from tarnlight.optics.sky import sky_glow
 from tarnlight.optics.spectrum import BANDS, luminance
 from tarnlight.render import paths as path_store
+from tarnlight.render.haze import airlight, through_haze, witness_sky
 from tarnlight.render.paths import Path, Paths, branch_slot, load_path, owner_of, store_path
 from tarnlight.render.scenery import Optics, Scenery
 from tarnlight.render.transport import (
@@ -81,9 +82,8 @@ def start_paths(queue: Queue, paths: Paths, view: View) -> None:
             )
         elif paths.branches > 1:
             path.band = int(stratified(key, 1, view.now[0].sample)[0] * float(BANDS))
-        ray = Ray(
-            view.now[0].lens.position, direction, FAR, ray_flags(path.media, wp.where(real_time(view), TRACKED, 0))
-        )
+        flags = ray_flags(path.media, 0) | wp.where(real_time(view), TRACKED | cone_flags(path.angle), 0)
+        ray = Ray(view.now[0].lens.position, direction, FAR, flags)
         enqueue(queue, slot, ray, wp.vec4())
     store_path(paths, slot, path)
 
@@ -104,6 +104,8 @@ def _note_parting(paths: Paths, slot: int, path: Path, parting: float) -> None:
 @wp.func
 def _sky_light(paths: Paths, optics: Optics, view: View, slot: int, path: Path, direction: wp.vec3) -> wp.vec3:
     radiance = sky_glow(optics.lights.sky, direction)
+    if view.now[0].haze > 0.0:
+        witness_sky(view, owner_of(paths, slot)[0])
     if _rival(path) > 0.0:
         cap = wp.where(path.rough == 0 and real_time(view), wp.min(0.25 * path.angle * path.angle, 0.1), 0.0)
         glint = distant_radiance(optics.lights, direction, _rival(path), cap)
@@ -148,9 +150,14 @@ def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, sta
     if path.density > 0.0 or path.rough + path.smooth == 0:
         path.weight *= ior * ior
     weight, light = delivered(optics, path, _parting_at(view, path, c.point)) / (ior * ior), wp.vec3()
+    if view.now[0].haze > 0.0 and path.rough == 0 and c.medium == AIR:
+        clear = through_haze(view, surface.distance)
+        light = wp.cw_mul(wp.cw_mul(weight, wp.vec3(1.0) - clear), airlight(optics.lights.sky, view, ray.direction))
+        weight = wp.cw_mul(weight, clear)
+        path.weight = wp.cw_mul(path.weight, clear)
     if c.front and _rival(path) > 0.0 and wp.max(material.emission) > 0.0:
         density = nominal_density(optics.lights.nominal[surface.object], surface.distance, wp.dot(c.wo, c.normal))
-        light = wp.cw_mul(weight, material.emission) * power_heuristic(_rival(path), density)
+        light += wp.cw_mul(weight, material.emission) * power_heuristic(_rival(path), density)
     if material.clear + material.mirror > 0.0:
         key = combine(path_key(view, owner_of(paths, slot)), view.now[0].sample)
         key = combine(key, path.rough + 256 * path.smooth)

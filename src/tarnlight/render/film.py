@@ -41,9 +41,9 @@ def make_film(machine: Machine, pixels: int) -> Film:
 class Print(Mapping[str, NDArray[Any]]):
     """One picture's passes, [row, column, ...]. Each is fetched from the device when first read."""
 
-    def __init__(self, film: Film, size: tuple[int, int]) -> None:
-        self._size = size
-        self._remote: dict[str, wp.array] = {name: getattr(film, name) for name in FIELDS}
+    def __init__(self, film: Film, size: tuple[int, int], labelled: bool) -> None:
+        self._size, self._names = size, list(FIELDS)[:-1] if labelled else ["color"]
+        self._remote: dict[str, wp.array] = {name: getattr(film, name) for name in (*self._names, "picture")}
         self._local: dict[str, NDArray[Any]] = {}
 
     def __getitem__(self, name: str) -> NDArray[Any]:
@@ -54,10 +54,10 @@ class Print(Mapping[str, NDArray[Any]]):
         return self._local[name]
 
     def __iter__(self) -> Iterator[str]:
-        return (name for name in FIELDS if name != "picture")
+        return iter(self._names)
 
     def __len__(self) -> int:
-        return len(FIELDS) - 1
+        return len(self._names)
 
     def picture(self) -> NDArray[np.uint8]:
         return self["picture"]
@@ -80,8 +80,8 @@ class Prints:
             held.leave_device()
         return films[self._taken % 2]
 
-    def take(self, film: Film, size: tuple[int, int]) -> Print:
-        taken = Print(film, size)
+    def take(self, film: Film, size: tuple[int, int], labelled: bool) -> Print:
+        taken = Print(film, size, labelled)
         self._taken += 1
         self._recent.append(weakref.ref(taken))
         return taken

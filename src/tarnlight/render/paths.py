@@ -15,7 +15,7 @@ from tarnlight.trace import queue as queues
 from tarnlight.trace.queue import RUN, Queue, stripe_count
 
 SLOT_BYTES = queues.SLOT_BYTES + 32
-GPU_TILE = 1 << 20  # each ends in the same sparse rounds, so larger ones are faster
+GPU_TILE = 1 << 21  # each ends in the same sparse rounds, so larger ones are faster
 CPU_TILE = 4096  # paths that a thread starts together: their slots stay in its cache
 
 

@@ -6,11 +6,11 @@ from functools import partial
 import warp as wp
 
 from tarnlight.compute.arena import Arena
-from tarnlight.compute.mailbox import Mailbox
+from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
 from tarnlight.compute.tasks import Tasks
 from tarnlight.geometry.foam_frame import spread_patches
-from tarnlight.render import camera_paths, labels, paths
+from tarnlight.render import camera_paths, haze, inspection, labels, paths
 from tarnlight.render.converging import Converging
 from tarnlight.render.film import PIXEL_BYTES, Film, make_film
 from tarnlight.render.motes.stage import MoteStage
@@ -21,6 +21,7 @@ from tarnlight.render.plan import Plan
 from tarnlight.render.poses import place_objects
 from tarnlight.render.realtime import RealTime
 from tarnlight.render.scenery import Scenery
+from tarnlight.render.surroundings import find_surroundings
 from tarnlight.render.tone import ToneMapper
 from tarnlight.render.view import Moment, View, padded_pixels
 from tarnlight.trace.tracer import trace_paths, trace_shapes
@@ -64,6 +65,7 @@ class Pipeline:
         )
         self._view.bounces, self._view.returning, self._view.events = plan.bounces, plan.returning, plan.events
         self._view.is_fleeting, self._view.veiled = (machine.zeros(plan.pixels, kind) for kind in (bool, wp.uint8))
+        haze.seat_witnesses(machine, self._view)
         self._revision = -1
         self._layout: object = None
         self._programs: dict[object, Tasks] = {}
@@ -71,11 +73,19 @@ class Pipeline:
     def spare_kernels(self, frothy: bool) -> list[wp.Kernel]:
         """Compiled with the rest, so that a new shape, new glass or the first splash compiles nothing."""
         whitewater = [*MoteStage.kernels, spread_patches] if frothy else []
-        return [trace_shapes, place_objects, *PhotonSender.kernels, *self.method.photon_kernels, *whitewater]
+        return [
+            trace_shapes,
+            place_objects,
+            haze.hear_witnesses,
+            labels.write_labels,
+            *PhotonSender.kernels,
+            *self.method.photon_kernels,
+            *whitewater,
+        ]
 
-    def program(self, film: Film, last: bool = True) -> Tasks:
+    def program(self, film: Film, last: bool, labelled: bool) -> Tasks:
         """One pass over the scenery as it is now."""
-        return self._cached((film.color.ptr, last), lambda tasks: self._add_pass(tasks, film, last))
+        return self._cached((film.color.ptr, last, labelled), lambda tasks: self._add_pass(tasks, film, last, labelled))
 
     def scout(self) -> Tasks:
         """A pass that only traces, whose picture is thrown away."""
@@ -91,10 +101,11 @@ class Pipeline:
     def _cached(self, key: object, build: Callable[[Tasks], object]) -> Tasks:
         if self._revision != self._scenery.revision:
             self._revision = self._scenery.revision
-            self._sender.aim(
-                make_aims(self._scenery.tables, self._scenery, self.plan.photons, not self.plan.converging)
-            )
-        layout = self._scenery.layout, self._sender.aims is None
+            if self.plan.photons:
+                self._sender.aim(
+                    make_aims(self._scenery.tables, self._scenery, self.plan.photons, not self.plan.converging)
+                )
+        layout = self._scenery.layout, self._sender.aims is None, self._scenery.scene.visibility is None
         if layout != self._layout:
             self._layout, self._programs = layout, {}
         pool = self._scenery.motes
@@ -103,10 +114,7 @@ class Pipeline:
         key = key, None if pool is None else int(self.moment["hurried"])
         if key not in self._programs:
             tasks = self._programs[key] = Tasks(self._machine, "frame", in_turn=self.plan.converging)
-            self.moment.send(tasks.first)
-            updates = self._scenery.updates() + ([partial(m.add_listing, view=self._view)] if (m := self._live) else [])
-            for add, branch in zip(updates, tasks.first.branches(len(updates)) if updates else [], strict=True):
-                add(branch)
+            self._add_updates(tasks.first)
             build(tasks)
         return self._programs[key]
 
@@ -114,20 +122,42 @@ class Pipeline:
     def _live(self) -> MoteStage | None:
         return None if self._scenery.motes is None else self._motes
 
-    def _add_pass(self, tasks: Tasks, film: Film, last: bool) -> None:
+    def _add_updates(self, program: Program) -> None:
+        """All that goes before the first ray."""
+        scenery, view = self._scenery, self._view
+        post(program, sent=[self.moment, scenery.voxels.box])
+        if len(scenery.voxels.box.rows) and self.plan.events:
+            program.launch(find_surroundings, 1, scenery.voxels.volumes, view)
+        if scenery.scene.visibility:
+            haze.add_hearing(program, view)
+        updates = scenery.updates() + ([partial(self._live.add_listing, view=view)] if self._live else [])
+        for add, branch in zip(updates, program.branches(len(updates)) if updates else [], strict=True):
+            add(branch)
+
+    def _add_pass(self, tasks: Tasks, film: Film, last: bool, labelled: bool) -> None:
         """In a hurry the light on motes serves the next frame, and a mote does not show in its first."""
+        labelling_kernel = labels.write_labels, self._scenery.optics.materials, self._view, film
+        if self.plan.view in inspection.VIEWS:
+            which = inspection.VIEWS.index(self.plan.view)
+            self._add_labels(
+                tasks.first, self._lanes, inspection.inspect, self._scenery.voxels.volumes, self._view, film, which
+            )
+            if labelled:
+                self._add_labels(tasks.first, self._lanes, *labelling_kernel)
+            return
         camera, photons = self._add_tracing(tasks)
-        # Labels borrow the photons' lanes, or else the camera's before the filters do.
-        labelling = tasks.add(photons if self.plan.photons else camera)
-        if last:
-            self._add_labels(labelling, self._sender.lanes if self.plan.photons else self._lanes, film)
-        traced = camera if self.plan.photons else labelling
+        # Labels borrow the photons' lanes, or if those are few the camera's before the filters do.
+        is_roomy = 4 * self.plan.photons >= self.plan.pixels
+        labelling = tasks.add(photons if is_roomy else camera)
+        if labelled:
+            self._add_labels(labelling, self._sender.lanes if is_roomy else self._lanes, *labelling_kernel)
+        traced = camera if is_roomy else labelling
         filtering = self.method.add_filters(tasks, traced, photons, film, self._view)
         if last:
             with filtering.stage("tone map"):
                 self._tone.add_to(filtering, film, self._view)
         if self.moment["hurried"] and self._live:
-            self._add_lighting(tasks.add(labelling, camera))
+            self._add_lighting(tasks.add(labelling, camera, photons))
 
     def _add_tracing(self, tasks: Tasks) -> tuple[Program, Program]:
         """The real-time camera reads none of this pass's photons until the denoiser, so they run side by side."""
@@ -146,10 +176,9 @@ class Pipeline:
             with program.stage("motes"):
                 motes.add_lighting(program, self._sender.lanes, self._view)
 
-    def _add_labels(self, program: Program, idle: Lanes, film: Film) -> None:
-        materials, view = self._scenery.optics.materials, self._view
+    def _add_labels(self, program: Program, idle: Lanes, kernel: wp.Kernel, *arguments: object) -> None:
         geometry = [*self._scenery.geometry, *(self._live.geometry if self._live else ())]
         with program.stage("labels"):
             for lane, queue, state in idle.borrowed(padded_pixels(self.plan.size)).add_to(program):
-                lane.launch(labels.start_labels, state.starts, queue, state, view)
-                trace_paths(lane, queue, geometry, 2, (labels.write_labels, state, materials, view, film))
+                lane.launch(labels.start_labels, state.starts, queue, state, self._view)
+                trace_paths(lane, queue, geometry, 2, (kernel, state, *arguments))

@@ -139,7 +139,7 @@ class RealTime:
     photon_kernels: tuple[wp.Kernel, ...] = cache.splat, add_caustics
 
     def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender, idle: Arena) -> None:
-        self._sender, self._pixels = sender, plan.pixels
+        self._sender, self._pixels, self._filters = sender, plan.pixels, plan.filters
         self._padded = padded_pixels(plan.size)
         self._layers = layers.make_layers(machine, plan.pixels)
         self._work = idle.take(LAYERS * plan.pixels, wp.vec4h)  # the camera's lanes are idle while the filters run
@@ -202,7 +202,7 @@ class RealTime:
         with filtering.stage("denoise"):
             count = LAYERS * self._pixels
             filtering.spread(temporal.accumulate_layers, count, self._layers, view, source, *self._next[:2])
-            for number in range(atrous.PASSES - 1):
+            for number in range(atrous.PASSES - 1 if self._filters else 0):
                 filtering.spread(atrous.filter_layers, count, self._layers, view, number, source, target)
                 source, target = target, source
         lighting = tasks.add(photons, camera, urgent=True)
@@ -211,7 +211,7 @@ class RealTime:
                 lighting.spread(add_caustics, self._padded, self._layers, self._cache, view)
         program = tasks.add(filtering, lighting, urgent=True)
         with program.stage("denoise"):
-            program.spread(atrous.compose, self._pixels, self._layers, view, source)
+            program.spread(atrous.compose, self._pixels, self._layers, view, source, self._filters)
             program.spread(antialias.antialias, self._pixels, self._layers, self._history, self._next[2], view, film)
         keeping = tasks.add(program)
         for kept, values in zip(self._kept, self._next, strict=True):

@@ -12,6 +12,7 @@ from tarnlight.geometry.bricks import BrickField
 from tarnlight.geometry.froth import Froth
 from tarnlight.optics.lens import Pose, aim_lens
 from tarnlight.render.film import Film, Print, Prints
+from tarnlight.render.haze import CONTRAST
 from tarnlight.render.pipeline import Pipeline, size_in_bytes
 from tarnlight.render.plan import Plan, make_plan
 from tarnlight.render.scenery import Scenery
@@ -33,7 +34,8 @@ class Shot:
     media: int  # see `Scenery.media_at`
     size: tuple[int, int]
     time: float
-    revision: tuple[int, int]
+    revision: tuple[int, int]  # counts the edits to the scene, and the moves
+    carvings: int
 
 
 @lru_cache(8)
@@ -47,7 +49,7 @@ class Renderer:
         self._pipeline: Pipeline | None = None
         self._prints = Prints()
         self._last: Shot | None = None
-        self._passes = self._history = self._stillness = 0
+        self._passes = self._history = self._stillness = self._repose = 0
         self._set_up = False
 
     def forget(self) -> None:
@@ -76,25 +78,35 @@ class Renderer:
         scenery = self._scenery
         scenery.pose()
         lens = aim_lens(scenery.scene.camera, scenery.bounds, size, time)
-        return Shot(lens, scenery.media_at(lens.position), size, time, (scenery.revision, scenery.moves))
+        return Shot(
+            lens, scenery.media_at(lens.position), size, time, (scenery.revision, scenery.moves), scenery.carvings
+        )
 
-    def render(self, shot: Shot, samples: int | None, field: "BrickField | None", froth: Froth | None) -> Print:
+    def render(
+        self, shot: Shot, samples: int | None, labelled: bool, field: "BrickField | None", froth: Froth | None
+    ) -> Print:
         size, time, lens = shot.size, shot.time, shot.lens
         scenery, pipeline = self._scenery, self.prepare(size, samples)
         last = self._last if self._last and self._last.size == size else shot
-        shifted = shot.revision[1] != last.revision[1]
-        elapsed = time - last.time if field or shifted else 0.0
+        is_carved = shot.carvings != last.carvings
+        elapsed = time - last.time if field or is_carved or shot.revision[1] != last.revision[1] else 0.0
         scenery.begin_frame(field, froth, time, elapsed, lens, bool(samples))
         film = self._prints.free_film(pipeline.films)
         if not self._set_up:
             self._machine.compile(
-                [*pipeline.program(film).kernels(), *scenery.set_up.kernels(), *pipeline.spare_kernels(bool(froth))]
+                [
+                    *pipeline.program(film, True, labelled).kernels(),
+                    *scenery.set_up.kernels(),
+                    *pipeline.spare_kernels(bool(froth)),
+                ]
             )
             scenery.set_up.run()
             self._set_up = True
         if samples or not 0 <= elapsed <= LONGEST_GAP or self._cuts(shot.lens, last.lens):
             self.forget()
-        if elapsed or shot.revision != last.revision or shot.lens != last.lens:
+        if (field and elapsed) or shot.revision != last.revision or shot.lens != last.lens:
+            self._stillness = self._repose = 0
+        if is_carved:
             self._stillness = 0
         moment, camera = pipeline.moment, scenery.scene.camera
         moment["lens"], moment["previous"], moment["key"], moment["elapsed"] = (
@@ -103,17 +115,22 @@ class Renderer:
             _key(scenery.seed),
             elapsed,
         )
-        moment["media"], moment["shifted"] = shot.media, shot.revision != last.revision
+        moment["media"], moment["shifted"] = shot.media, is_carved or shot.revision != last.revision
+        moment["edited"], moment["edited_reach"] = scenery.voxels.take_edited(scenery.placed)
+        moment["haze"] = CONTRAST / (scenery.scene.visibility or math.inf)
         moment["exposure"], moment["bloom"] = 2.0**camera.exposure, camera.bloom
-        self._expose(pipeline, film, samples)
+        self._expose(pipeline, film, samples, labelled)
         while pipeline.outgrown():
             self.forget()
-            self._expose(pipeline, film, samples)
+            self._expose(pipeline, film, samples, labelled)
         self._last = shot
-        return self._prints.take(film, size)
+        return self._prints.take(film, size, labelled)
 
-    def _expose(self, pipeline: Pipeline, film: Film, samples: int | None) -> None:
-        count = samples or (1 if self._history else SETTLING)
+    def _expose(self, pipeline: Pipeline, film: Film, samples: int | None, labelled: bool) -> None:
+        if pipeline.plan.view != "picture":
+            self._run_pass(pipeline, pipeline.program(film, True, labelled))
+            return
+        count = samples or (1 if self._history or not self._scenery.scene.quality.temporal else SETTLING)
         if samples:
             self._passes = -FIRST_SCOUT
         if not self._history:
@@ -122,8 +139,10 @@ class Renderer:
             if count > 1:
                 self._machine.progress("Rendering", number, count)
             pipeline.moment["hurried"] = count == 1 and not samples and pipeline.moment["elapsed"] < QUICK
-            self._run_pass(pipeline, pipeline.program(film, last=number == count - 1))
-            self._history, self._stillness = self._history + 1, self._stillness + 1
+            last = number == count - 1
+            self._run_pass(pipeline, pipeline.program(film, last, last and labelled))
+            pipeline.moment["edited_reach"] = 0
+            self._history, self._stillness, self._repose = self._history + 1, self._stillness + 1, self._repose + 1
         if count > 1:
             self._machine.progress("Rendering", count, count)
 
@@ -139,12 +158,15 @@ class Renderer:
         moment, method = pipeline.moment, pipeline.method
         moment["sample"], moment["history"], moment["stillness"] = self._passes, self._history, self._stillness
         moment["jitter"], moment["grain"] = method.jitter(self._passes), method.grain(self._passes)
+        moment["repose"] = self._repose
+        if not (pipeline.plan.converging or self._scenery.scene.quality.temporal):
+            moment["history"], moment["jitter"] = 0, (0.5, 0.5)
         program.run()
         wp.synchronize_device(self._machine.device)
         self._passes += 1
 
     def _plan(self, size: tuple[int, int], samples: int | None) -> Plan:
-        return make_plan(self._machine, self._scenery.scene.quality, size, bool(samples), self._scenery.branching)
+        return make_plan(self._scenery, size, bool(samples))
 
     def _cuts(self, lens: Pose, before: Pose) -> bool:
         reach = max(math.dist(corner, lens.position) for corner in self._scenery.bounds.tolist())

@@ -22,13 +22,12 @@ from tarnlight.geometry.lace import lace_tile
 from tarnlight.geometry.liquid_frame import LiquidFrame
 from tarnlight.geometry.meshes import MeshStore
 from tarnlight.geometry.placement import Placed
-from tarnlight.geometry.voxels.probe import Probe
 from tarnlight.geometry.voxels.volumes import VolumeTable
 from tarnlight.optics import microfacet
 from tarnlight.optics.lens import Pose
 from tarnlight.optics.light_table import Glow, make_lights
 from tarnlight.optics.lights import Lights
-from tarnlight.optics.materials import AIR, Materials, make_materials, palette_of, specular_shares
+from tarnlight.optics.materials import AIR, LAKE, Materials, make_materials, palette_of, specular_shares
 from tarnlight.optics.sky import make_sky, picture_of
 from tarnlight.optics.spectrum import Spectra, make_spectra
 from tarnlight.render.poses import Posed, Poser
@@ -58,7 +57,7 @@ class Scenery:
         self.optics = Optics()
         self.optics.spectra = make_spectra(machine)
         self.revision = 0  # counts the edits
-        self.moves = 0  # and the frames in which something has moved
+        self.moves = self.carvings = 0  # and the frames in which an object has moved, or voxels have changed
         self._meshes = MeshStore(self.tables)
         self._albedo = machine.zeros(microfacet.STEPS * (microfacet.STEPS + 1), wp.vec2)
         self.set_up = Program(machine)
@@ -67,7 +66,7 @@ class Scenery:
         self._shown = list(placed)  # at the previous frame
         self._movers: list[int] = []  # the objects that had moved then
         self._filled, self._refits = False, 0
-        self._probe: Probe | None = None
+        self.voxels = VolumeTable(machine, 0)
         self._liquid: LiquidFrame | None = None
         self._foam: FoamFrame | None = None
         self._pool: wp.array | None = None
@@ -112,9 +111,12 @@ class Scenery:
         self.bounds = np.array(
             [self.boxes[:, 0].min(axis=0), self.boxes[:, 1].max(axis=0)] if boxes else [[-1.0] * 3, [1.0] * 3]
         )
-        looks = (palettes.get(n, [item.material]) for n, item in enumerate(scene.objects))
-        self.specular = np.flatnonzero([any(map(any, map(specular_shares, each))) for each in looks])
+        looks = [palettes.get(n, [item.material]) for n, item in enumerate(scene.objects)]
+        shiny = [[m for m in each if any(specular_shares(m))] for each in looks]
+        self.specular = np.flatnonzero(list(map(len, shiny)))
         """The numbers of the objects that are glass or mirrors."""
+        self.focuses = bool(scene.liquid) or any(m is not LAKE for each in shiny for m in each)
+        """Whether there is anything specular but voxel water."""
         if len(self._shown) != len(placed):
             self._shown, self._movers = list(placed), []
         self._plant()
@@ -138,7 +140,8 @@ class Scenery:
         self._refits += len(self._movers)
         if self._refits > REFITS * len(placed) and any(getattr(self.posed, name).depth for name in TREES):
             self._plant()
-        self.moves += self._volumes.show(placed) or bool(self._movers)
+        self.moves += bool(self._movers)
+        self.carvings += self.voxels.show(placed)
         if not self._filled:
             before, self._filled = dict(enumerate(placed)) | before, True
         if before:
@@ -188,7 +191,7 @@ class Scenery:
             [(tracer.trace_shapes, self._shapes)] if len(self.placed) > len(self.posed.volumes.all) else []
         )
         kinds += [(tracer.trace_meshes, self._models)] if len(self._models.ids) else []
-        kinds += [(tracer.trace_voxels, self._volumes.volumes)] if len(self.posed.volumes.all) else []
+        kinds += [(tracer.trace_voxels, self.voxels.volumes)] if len(self.posed.volumes.all) else []
         kinds += [(tracer.trace_liquid, self._liquid.surface)] if self._liquid else []
         return [(kernel, data, self._models) for kernel, data in kinds]
 
@@ -200,6 +203,7 @@ class Scenery:
             self._sky.rows,
             self._liquid,
             self._foam,
+            self.voxels,
             len(self.placed),
         )
 
@@ -208,22 +212,16 @@ class Scenery:
         return bool(len(self.specular) or self.scene.liquid)
 
     def media_at(self, point: types.Vector) -> int:
-        """The glass around a point, as a path holds it: a byte each, with the smallest object lowest."""
+        """The glass around a point, voxels aside, as a path holds it: a byte each, the smallest object lowest."""
         boxes = self.boxes[self.specular]
         is_around = ((boxes[:, 0] < point) & (point < boxes[:, 1])).all(axis=1)
         around = sorted(
             self.specular[is_around].tolist(), key=lambda n: (self.placed[n].stretch * self.placed[n].extent).prod()
         )
-        media = [medium for n in around if (medium := self._medium_in(n, point)) != AIR]
+        media = [
+            medium for n in around if (medium := self._rows["medium"][n]) != AIR and self.placed[n].contains(point)
+        ]
         return int.from_bytes(bytes(media[:4]).ljust(4, b"\0"), "little", signed=True)
-
-    def _medium_in(self, number: int, point: types.Vector) -> int:
-        placed, row = self.placed[number], self._rows[number]
-        if placed.voxels:
-            self._probe = self._probe or Probe(self.machine)
-            material = self._probe.material_at(placed.voxels, placed.to_local @ (point - placed.offset))
-            return int(self._rows["medium"][row["parts"] + material]) if material else AIR
-        return int(row["medium"]) if row["medium"] != AIR and placed.contains(point) else AIR
 
     def _plant(self) -> None:
         """Sorts the objects into trees, which the next `pose` fills."""
@@ -244,8 +242,9 @@ class Scenery:
         self._models = self._meshes.make_meshes(
             posed.meshes, [t for n in orders["meshes"] if (t := placed[n].triangles)]
         )
-        parts = {n: self._rows["parts"][n] for n in orders["volumes"]}
-        self._volumes = VolumeTable(tables, posed.volumes, self.optics.materials.by_object, parts)
+        if len(self.voxels.box.rows) != len(orders["volumes"]):
+            self.voxels = VolumeTable(self.machine, len(orders["volumes"]))
+        self.voxels.describe(posed.volumes, orders["volumes"], self.optics.materials.by_object, self._rows)
         boxes = np.concatenate([self.boxes.reshape(-1, 3), [[MISS] * 3, [-MISS] * 3]])[: 2 * len(placed) + 2]
         posed.links, posed.boxes = tables.put("links", links, wp.vec3i), tables.put("boxes", boxes, wp.vec3)
         posed.bounds = tables.put("scene bounds", self.bounds, wp.vec3)

@@ -105,6 +105,11 @@ def _encode(linear: float, dither: float) -> wp.uint8:
     return wp.uint8(int(wp.clamp(255.0 * srgb + dither, 0.0, 255.0)))
 
 
+@wp.func
+def to_srgb(color: wp.vec3, dither: float) -> wp.vec3ub:
+    return wp.vec3ub(_encode(color[0], dither), _encode(color[1], dither), _encode(color[2], dither))
+
+
 @wp.kernel
 def tone_map(first: int, bloom: Level, view: View, film: Film) -> None:
     i = first + wp.tid()
@@ -115,5 +120,4 @@ def tone_map(first: int, bloom: Level, view: View, film: Film) -> None:
             view.now[0].bloom,
         )
     )
-    dither = 0.25 + 0.5 * uniform(wp.uint32(i), 0)
-    film.picture[i] = wp.vec3ub(_encode(color[0], dither), _encode(color[1], dither), _encode(color[2], dither))
+    film.picture[i] = to_srgb(color, 0.25 + 0.5 * uniform(wp.uint32(i), 0))

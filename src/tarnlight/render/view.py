@@ -2,6 +2,7 @@
 
 import warp as wp
 
+from tarnlight.geometry.surface import reciprocal, slabs
 from tarnlight.optics.lens import Lens
 
 BLOCK_WIDTH, BLOCK_HEIGHT = 8, 4  # a CUDA warp takes the pixels of one block, so that its rays stay together
@@ -22,9 +23,13 @@ class Moment:
     scouting: int  # counts down through the passes that go before a picture with no history, then stays 0
     history: int  # passes since the history was last dropped
     stillness: int  # passes since anything moved
+    repose: int  # and since anything but voxels did
     hurried: int  # 1 in real time while frames follow closely on a history
     shifted: int  # 1 if an object has moved since the previous frame
     elapsed: float  # simulated seconds since the previous frame
+    edited: wp.vec3  # the centre of a box around the voxels that have been edited since then, and
+    edited_reach: wp.vec3  # its half sides, or zero
+    haze: float  # extinction, per metre
     jitter: wp.vec2  # where in every pixel the ray goes; negative for a place of its own in each
     grain: float  # detail finer than this many pixels need not be resolved
     level: float  # a typical radiance
@@ -41,6 +46,9 @@ class View:
     events: int  # at glass, water and mirrors, along one path
     is_fleeting: wp.array[bool]  # by pixel: it kept next to no history, so a jitter would only make it shimmer
     veiled: wp.array[wp.uint8]  # by pixel: 1 where whitewater shows in this pass
+    witness_shift: int  # for these three, see `haze`
+    witnesses: wp.array[int]
+    openness: wp.array[float]
     now: wp.array[Moment]  # read a field where it is needed: a copy of the whole would fill forty registers
 
 
@@ -53,6 +61,16 @@ def padded_pixels(size: tuple[int, int]) -> int:
 def real_time(view: View) -> bool:
     """Whether a little bias is worth less noise."""
     return view.converging == 0
+
+
+@wp.func
+def is_edited(view: View, near: wp.vec3, far: wp.vec3) -> bool:
+    """Whether the stretch between two points touches the voxels that have just been edited."""
+    centre, reach = view.now[0].edited, view.now[0].edited_reach
+    if reach[0] == 0.0:
+        return False
+    span = slabs(centre - reach, centre + reach, near, reciprocal(far - near))
+    return wp.max(span[0], 0.0) <= wp.min(span[1], 1.0)
 
 
 @wp.func

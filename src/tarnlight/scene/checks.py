@@ -27,7 +27,11 @@ SLACK = 1e-9  # metres; far below any length, and above the rounding of a differ
 def check(scene: types.Scene, tables: Collection[str]) -> None:
     """Checks what depends on the top-level keys in `tables`."""
     if "camera" in tables:
-        _check_camera(scene.camera)
+        _check_camera(scene.camera, "camera")
+    if "cameras" in tables:
+        _check_entries(scene.cameras, "cameras", math.inf)
+        for index, camera in enumerate(scene.cameras):
+            _check_camera(camera, f"cameras.{label(camera.name, index)}")
     if "lights" in tables:
         _check_lights(scene.lights)
     if "objects" in tables:
@@ -80,14 +84,12 @@ def _located(written: str, folder: Path, suffixes: Collection[str]) -> str:
     return str(path)
 
 
-def _check_camera(camera: types.Camera) -> None:
-    _check_direction(camera.up, "camera.up")
+def _check_camera(camera: types.Camera, key: str) -> None:
+    _check_direction(camera.up, f"{key}.up")
     if camera.position and camera.look_at and math.dist(camera.position, camera.look_at) < SLACK:
-        raise InputError("camera.look_at: is the same point as camera.position; move one of them")
+        raise InputError(f"{key}.look_at: is the same point as {key}.position; move one of them")
     if camera.lens == "pinhole" and camera.fov >= 180:
-        raise InputError(
-            f'camera.fov: {camera.fov:g} is too wide for a pinhole; use less than 180, or lens = "fisheye"'
-        )
+        raise InputError(f'{key}.fov: {camera.fov:g} is too wide for a pinhole; use less than 180, or lens = "fisheye"')
 
 
 def _check_direction(direction: types.Vector, key: str) -> None:
@@ -96,7 +98,9 @@ def _check_direction(direction: types.Vector, key: str) -> None:
 
 
 def _check_entries(
-    entries: Sequence[types.Light | types.Object | types.Gauge | types.Inlet | types.Drain], key: str, most: float
+    entries: Sequence[types.Camera | types.Light | types.Object | types.Gauge | types.Inlet | types.Drain],
+    key: str,
+    most: float,
 ) -> None:
     if len(entries) > most:
         raise InputError(f"{key}: there are {len(entries):,}; use at most {most:,}")

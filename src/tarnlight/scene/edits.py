@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from tarnlight.scene.documents import from_document, plain
 from tarnlight.scene.errors import InputError, naming, suggestion
-from tarnlight.scene.types import Scene
+from tarnlight.scene.types import Camera, Scene
 
-LISTS = ("lights", "objects", "gauges", "fill", "inlets", "drains", "keyframes")
+LISTS = ("cameras", "springs", "lights", "objects", "gauges", "fill", "inlets", "drains", "keyframes")
 
 
 def with_value(scene: Scene, path: str, value: Any) -> Scene:
@@ -32,6 +32,15 @@ def with_values(scene: Scene, edits: Iterable[tuple[str, Any]]) -> Scene:
             _assign(document, steps, plain(value))
         tables.add(steps[0])
     return from_document(document, tables=tables)
+
+
+def camera_named(scene: Scene, name: str) -> Camera:
+    for camera in scene.cameras:
+        if camera.name == name:
+            return camera
+    known = [camera.name for camera in scene.cameras if camera.name]
+    remedy = suggestion(str(name), known) if known else "add it to the scene's [[cameras]]"
+    raise InputError(f"cameras: there is no camera {name!r}; {remedy}")
 
 
 def with_object(scene: Scene, item: Any) -> Scene:

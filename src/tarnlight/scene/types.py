@@ -32,6 +32,7 @@ class Table(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 class Camera(Table, kw_only=True):
     """Without `position` and `look_at` it frames the scene. `fov` is vertical, and `exposure` is in stops."""
 
+    name: str | None = None
     position: Vector | None = None
     look_at: Vector | None = None
     up: Vector = (0.0, 1.0, 0.0)
@@ -203,6 +204,7 @@ class Voxels(Table, kw_only=True, tag="voxels"):
     fit: Length | None = None
     palette: Annotated[list[Material], Meta(max_length=255)] = field(default_factory=list)
     water: bool = False
+    flowing: bool = True
     springs: Annotated[list[Spring], Meta(max_length=256)] = field(default_factory=list)
 
 
@@ -338,6 +340,9 @@ class Quality(Table, kw_only=True):
     bounces: Annotated[int, Meta(ge=0, le=250)] | None = None
     photons: Annotated[int, Meta(ge=16384, le=1 << 24)] | None = None  # a pass; by default it follows the pixels
     surface_error: Annotated[float, Meta(ge=0, le=16)] | None = None  # pixels by which distant water may be simplified
+    temporal: bool = True
+    filter: bool = True
+    view: Literal["picture", "material", "normal", "steps"] = "picture"
 
 
 class Scene(Table, kw_only=True):
@@ -347,7 +352,9 @@ class Scene(Table, kw_only=True):
     start: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
     gravity: Annotated[float, Meta(ge=0, le=1e3)] = GRAVITY  # along -y
     camera: Camera = field(default_factory=Camera)
+    cameras: list[Camera] = field(default_factory=list)  # others to choose from
     sky: Sky | None = None
+    visibility: Length | None = None  # through haze
     lights: list[Light] = field(default_factory=list)
     objects: list[Object] = field(default_factory=list)
     liquid: Liquid | None = None

@@ -20,7 +20,7 @@ from tarnlight.compute.packing import (
     unpack_halves,
     xyz,
 )
-from tarnlight.geometry.surface import TRACKED, Ray, Surface
+from tarnlight.geometry.surface import CONE, TRACKED, Ray, Surface
 
 kernel_module(__name__)
 
@@ -149,7 +149,7 @@ def load_ray(queue: Queue, slot: int) -> Ray:
 @wp.func
 def load_shadow(queue: Queue, slot: int) -> Ray:
     shadow = queue.shadows[slot]
-    return Ray(xyz(queue.origins[slot]), xyz(shadow), shadow[3], bits_of(queue.directions[slot]))
+    return Ray(xyz(queue.origins[slot]), xyz(shadow), shadow[3], bits_of(queue.directions[slot]) & ~CONE)
 
 
 @wp.func

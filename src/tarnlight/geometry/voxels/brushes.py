@@ -1,18 +1,18 @@
 """Balls, boxes and arrays, painted into a tree."""
 
-from collections.abc import Callable
-from functools import cache
+from functools import partial
 
 import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.mailbox import Mailbox
+from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
+from tarnlight.geometry.voxels.journal import Box
 from tarnlight.geometry.voxels.strokes import MIXED, UNTOUCHED, Painter, Stroke, make_brush
-from tarnlight.geometry.voxels.tree import Box, Tree
-from tarnlight.geometry.voxels.walk import Volume, first_strike, volume_of
+from tarnlight.geometry.voxels.tree import Tree
+from tarnlight.geometry.voxels.walk import Sight, Volume, first_strike, volume_of
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.materials import Material
 
@@ -60,7 +60,7 @@ BRUSH = make_brush("shape", _cover, int)
 def aim_ball(aims: wp.array[Aim], no_materials: wp.array[Material], strokes: wp.array[Stroke]) -> None:
     """Moves a stroke that was given about the origin. After a miss it has no box."""
     aim = aims[0]
-    strike = first_strike(aim.volume, no_materials, aim.origin, aim.direction, FAR, True)
+    strike = first_strike(aim.volume, no_materials, Sight(aim.origin, aim.direction, FAR, 0.0, True))
     centre = aim.origin + strike.distance * aim.direction
     voxel = wp.vec3i(centre)
     strokes[0].centre = centre
@@ -75,7 +75,6 @@ class Brushes:
         self.tree = tree
         self._small: dict[tuple[int, bool], Painter] = {}
         self._aim = Mailbox(tree.machine, Aim)
-        self._landing: Callable[[], Box] = lambda: ((), (), False)
 
     def ball(self, centre: NDArray[np.float64], radii: NDArray[np.float64], material: int) -> None:
         lower, upper = (np.clip(end, 0, self.tree.shape).astype(int) for end in (centre - radii, centre + radii + 1))
@@ -86,11 +85,10 @@ class Brushes:
         tree, half = self.tree, np.ceil(radii).astype(int) + 1
         painter = self._painter(BALL, 2 * half.max() + 1, is_aimed=True)
         painter.make_room()
-        self._landing()  # reads the last one's before it is overwritten
-        self._aim.rows[0] = volume_of(tree, -1), origin, direction
+        tree.journal.land()
+        self._aim.rows[0] = volume_of(tree), origin, direction
         painter.run(lower=-half, upper=half + 1, **self._filling(radii, material))
-        self._landing = cache(lambda: (painter.stroke["lower"].tolist(), painter.stroke["upper"].tolist(), False))
-        self._note(self._landing)
+        tree.journal.expect(partial(_landing, painter))
         self._release(painter)
 
     def box(self, lower: ArrayLike, upper: ArrayLike, material: int) -> None:
@@ -103,18 +101,13 @@ class Brushes:
 
     def _paint(self, kind: int, lower: ArrayLike, upper: ArrayLike, **fields: object) -> None:
         painter = self._painter(kind, np.subtract(upper, lower).max())
-        box = np.asarray(lower).tolist(), np.asarray(upper).tolist(), kind != BALL
-        self._note(lambda: box)
-        painter.paint(box[0], box[1], **fields)
+        first, end = np.maximum(lower, 0).tolist(), np.minimum(upper, self.tree.shape).tolist()
+        self.tree.journal.add((first, end, kind != BALL))
+        painter.paint(first, end, **fields)
         self._release(painter)
 
     def _filling(self, radii: NDArray[np.float64], material: int) -> dict[str, object]:
         return {"radii": radii, "material": material, "spares_water": self.tree.has_water and not material}
-
-    def _note(self, box: Callable[[], Box]) -> None:
-        self.tree.edits += 1
-        if self.tree.has_water:
-            self.tree.touched.append(box)
 
     def _release(self, painter: Painter) -> None:
         """One that is not kept must outlast its stroke."""
@@ -125,13 +118,18 @@ class Brushes:
         if (kind, is_aimed) in self._small and side <= SMALL:
             return self._small[kind, is_aimed]
         tile = SMALL if side <= SMALL else LARGE
-        painter = Painter(self.tree, BRUSH, kind, (tile, tile, tile), self._add_aim if is_aimed else None)
+        paint = partial(Painter, self.tree, BRUSH, kind, (tile, tile, tile))
+        painter = paint(self._add_aim) if is_aimed else paint()
         if tile == SMALL:
             self._small[kind, is_aimed] = painter
         return painter
 
     def _add_aim(self, program: Program, stroke: Mailbox) -> None:
-        self._aim.send(program)
+        post(program, sent=[stroke, self._aim])
         program.launch(aim_ball, 1, self._aim.array, None, stroke.array)
-        if self.tree.has_water:
-            stroke.receive(program)
+        stroke.receive(program)
+
+
+def _landing(painter: Painter) -> Box:
+    painter.tree.machine.wait()
+    return painter.stroke["lower"].tolist(), painter.stroke["upper"].tolist(), False

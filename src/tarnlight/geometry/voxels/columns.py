@@ -5,7 +5,7 @@ from typing import Any
 import warp as wp
 
 from tarnlight.compute.random import combine, uniform
-from tarnlight.geometry.voxels.nodes import LEVELS, WATER
+from tarnlight.geometry.voxels.nodes import FULL_WATER
 from tarnlight.geometry.voxels.relief import Land, noise, relief, roughness, steepness
 from tarnlight.scene import types
 
@@ -157,4 +157,4 @@ def lay_column(land: Land, p: wp.vec2, layers: wp.array[Layer], first: int) -> N
     for band in range(BANDS):  # from the deepest
         top = wp.where(band == BANDS - 1, ground, wp.min(land.lakes * (0.2 + 0.29 * float(band)) + fold, ground))
         layers[first + ROCK + band] = _layer(land, 0.0, top, wp.where(band == BANDS - 1, GRANITE, BASALT - band))
-    layers[first + LAKE] = _layer(land, ground, land.lakes, WATER + LEVELS - 1)
+    layers[first + LAKE] = _layer(land, ground, land.lakes, FULL_WATER)

@@ -10,6 +10,7 @@ from tarnlight.formats.vox import Dots, read_array, read_vox
 from tarnlight.geometry.placement import is_open
 from tarnlight.geometry.voxels.brushes import SMALL, Brushes
 from tarnlight.geometry.voxels.casting import cast_mesh
+from tarnlight.geometry.voxels.journal import Journal
 from tarnlight.geometry.voxels.landscape import grow_landscape
 from tarnlight.geometry.voxels.tree import Counts, Tree, checked_shape
 from tarnlight.scene import types
@@ -42,10 +43,10 @@ def grow(machine: Machine, table: types.Voxels) -> Tree:
         triangles = read_model(path)
         metre = np.ptp(triangles.points, axis=0).max() / table.fit if table.fit else 1.0
         tree = cast_mesh(machine, triangles, table.voxel * metre, is_open(triangles))
-    tree.has_water = has_water
+    tree.journal = Journal()
+    tree.journal.has_water = has_water
     if has_water and not table.size:  # a file's water may be anywhere, and need not be at rest
-        shape = tree.shape
-        tree.touched.append(lambda: ((0, 0, 0), shape, True))
+        tree.journal.add(((0, 0, 0), tree.shape, True))
     tree.trim()
     return tree
 

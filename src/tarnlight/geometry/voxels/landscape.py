@@ -101,6 +101,7 @@ def grow_landscape(machine: Machine, shape: Counts, voxel: float, table: types.L
     plot.land, plot.layers = land, machine.zeros(LAYERS * sum(squares), Layer)
 
     def prepare(program: Program, stroke: Mailbox) -> None:
+        stroke.send(program)
         program.spread(lay_columns, squares[0], plot, stroke.array)
         for level in range(1, LEVELS):
             program.spread(bound_squares, LAYERS * squares[level], plot, level)

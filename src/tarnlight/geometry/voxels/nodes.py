@@ -7,11 +7,12 @@ the order of their cells. A leaf of more than four materials links to a byte for
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import count_bits
+from tarnlight.compute.intrinsics import count_bits, either
 from tarnlight.compute.kernels import record
 
 CELLS, SPLIT, MOST_DEPTH = 64, 3, 7
 FOAM, WATER, LEVELS = 239, 240, 16  # the last materials of a volume with water: foam, then ever fuller voxels
+FULL_WATER = WATER + LEVELS - 1
 RAW_NODES = 2  # that a leaf's bytes take up
 ONE, NONE, EVERY = wp.uint64(1), wp.uint64(0), wp.uint64(2**64 - 1)
 
@@ -23,6 +24,22 @@ class Node:
     link: int  # its first child or its bytes; zero for neither, since that is the root's place
     low: wp.uint64  # the two bits of the codes
     high: wp.uint64
+
+
+@wp.func_native(
+    either("int4 v = __ldg((int4*)nodes.data + i); return *(wp::vec2ul*)&v;", "return ((wp::vec2ul*)nodes.data)[i];")
+)
+def _fetch_half(nodes: wp.array[Node], i: wp.int64) -> wp.vec2ul: ...
+
+
+@wp.func
+def fetch_node(nodes: wp.array[Node], index: int) -> Node:
+    """For a kernel that writes none."""
+    a, b = (
+        _fetch_half(nodes, wp.int64(2) * wp.int64(index)),
+        _fetch_half(nodes, wp.int64(2) * wp.int64(index) + wp.int64(1)),
+    )
+    return Node(a[0], int(a[1]), int(a[1] >> wp.uint64(32)), b[0], b[1])
 
 
 @wp.func
@@ -87,6 +104,15 @@ def material_in(nodes: wp.array[Node], node: Node, level: int, cell: int) -> int
 
 
 @wp.func
+def cells_of(node: Node, material: int) -> wp.uint64:
+    """Those that its palette gives a material, which is not 0."""
+    second, third, fourth = (node.palette >> 8) & 255, (node.palette >> 16) & 255, (node.palette >> 24) & 255
+    is_low, is_high = second == material or fourth == material, third == material or fourth == material
+    cells = node.occupied & wp.where(is_low, node.low, ~node.low) & wp.where(is_high, node.high, ~node.high)
+    return wp.where(is_low or is_high or node.palette & 255 == material, cells, NONE)
+
+
+@wp.func
 def plain_node(material: int) -> Node:
     """At any level."""
     return Node(wp.where(material != 0, EVERY, NONE), material, 0, NONE, NONE)
@@ -100,13 +126,13 @@ def plain_material(node: Node) -> int:
 
 
 @wp.func
-def _locate(nodes: wp.array[Node], depth: int, voxel: wp.vec3i) -> wp.vec2i:
-    """The material of the plain cell around a voxel, and its level."""
+def _locate(nodes: wp.array[Node], depth: int, voxel: wp.vec3i) -> wp.vec3i:
+    """The material of the plain cell around a voxel, its level and its node."""
     index, level = int(0), depth - 1
     while has(split_cells(nodes[index], level), cell_of(voxel, level)):
         index = child_index(nodes[index], cell_of(voxel, level))
         level -= 1
-    return wp.vec2i(material_in(nodes, nodes[index], level, cell_of(voxel, level)), level)
+    return wp.vec3i(material_in(nodes, nodes[index], level, cell_of(voxel, level)), level, index)
 
 
 @wp.func
@@ -126,5 +152,14 @@ def holds_any(nodes: wp.array[Node], depth: int, corner: wp.vec3i, grain: int, m
         found = _locate(nodes, depth, voxel)
         if found[0] >= materials[0] and found[0] < materials[1]:
             return True
-        n += wp.int64(1) << wp.int64(6 * found[1])
+        level, leaf = int(found[1]), nodes[found[2]]
+        if level == 0 and grain >= 2 and leaf.link == 0:  # its palette speaks for the whole leaf
+            level = 1
+            for code in range(4):
+                material = (leaf.palette >> (8 * code)) & 255
+                if (material != 0 and material >= materials[0] and material < materials[1]) or (
+                    materials[0] == 0 and leaf.occupied != EVERY
+                ):
+                    return True
+        n += wp.int64(1) << wp.int64(6 * level)
     return False

@@ -1,13 +1,18 @@
-"""The way up of a stroke: each node it touched is packed from its cells, and plain ones fold into their parents."""
+"""The way up of a stroke: each node it touched is packed from its cells, and plain ones fold into their parents.
+
+A warp takes a node, and its threads share the cells.
+"""
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import count_bits, leads_warp, warp_most, warp_total
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.workers import my_part
+from tarnlight.compute.workers import my_lane, my_part, my_warps_part
 from tarnlight.geometry.voxels.heap import give_block, take_block
 from tarnlight.geometry.voxels.nodes import (
     CELLS,
     NONE,
+    ONE,
     RAW_NODES,
     SPLIT,
     Node,
@@ -44,14 +49,12 @@ class Work:
     counts: wp.array[int]  # and their number
     jobs: wp.array[Job]
     cells: wp.array[wp.uint8]  # by job: the material of each cell that is neither split nor busy
-    is_busy: wp.array[bool]  # likewise
 
 
 @wp.func
-def my_cells(work: Work, level: int, worker: int, workers: int) -> tuple[int, int, int]:
-    """A worker's part of the cells of a level's jobs."""
-    start, end, step = my_part(CELLS * work.counts[level], worker, workers)
-    return CELLS * work.starts[level] + start, CELLS * work.starts[level] + end, step
+def gathered(cells: wp.uint64) -> wp.uint64:
+    """The cells of a whole warp, whose threads each have their own."""
+    return wp.uint64(warp_total(wp.int64(cells)))
 
 
 @wp.kernel
@@ -65,46 +68,8 @@ def start_stroke(work: Work) -> None:
 
 
 @wp.func
-def _code_for(palette: int, material: int, codes: int) -> int:
-    """The first that stands for the material or is still free; `codes` if there is none."""
-    for code in range(codes):
-        held = (palette >> (8 * code)) & 255
-        if held == material or held == 0:
-            return code
-    return codes
-
-
-@wp.func
-def _with_cell(start: Node, cell: int, code: int, material: int) -> Node:
-    node = start
-    node.occupied |= bit_of(cell)
-    node.low |= wp.where((code & 1) != 0, bit_of(cell), NONE)
-    node.high |= wp.where((code & 2) != 0, bit_of(cell), NONE)
-    node.palette |= material << (8 * code)
-    return node
-
-
-@wp.kernel
-def pack_leaves(work: Work, workers: int) -> None:
-    start, end, step = my_part(work.counts[0], wp.tid(), workers)
-    for j in range(work.starts[0] + start, work.starts[0] + end, step):
-        node, is_raw = plain_node(0), bool(False)
-        for cell in range(CELLS):
-            material = int(work.cells[CELLS * j + cell])
-            if material != 0:
-                code = _code_for(node.palette, material, 4)
-                is_raw = is_raw or code == 4
-                node = _with_cell(node, cell, code & 3, material)
-        if is_raw:
-            node = Node(node.occupied, 0, take_block(work.nodes, work.books, RAW_NODES), NONE, NONE)
-            for cell in range(CELLS):
-                set_raw(work.nodes, node.link, cell, int(work.cells[CELLS * j + cell]))
-        work.jobs[j].packed = node
-
-
-@wp.func
-def _child(work: Work, level: int, i: int) -> Node:
-    job, cell = work.jobs[i // CELLS], i % CELLS
+def _child(work: Work, job: Job, level: int, i: int) -> Node:
+    cell = i % CELLS
     if has(job.busy, cell):
         return work.jobs[job.first + rank_in(job.busy, cell)].packed
     if has(split_cells(job.node, level), cell):
@@ -112,39 +77,61 @@ def _child(work: Work, level: int, i: int) -> Node:
     return plain_node(int(work.cells[i]))
 
 
-@wp.kernel
-def fold_children(work: Work, level: int, workers: int) -> None:
-    """Notes the material of each plain child. Only the others stay busy."""
-    start, end, step = my_cells(work, level, wp.tid(), workers)
-    for i in range(start, end, step):
-        material = plain_material(_child(work, level, i))
-        work.cells[i] = wp.uint8(wp.max(material, 0))
-        work.is_busy[i] = material < 0
+@wp.func
+def _coded(work: Work, j: int, plain: wp.uint64, codes: int) -> Node:
+    """With those of the `plain` cells that have one of the first materials among them."""
+    node = plain_node(0)
+    lane, lanes = my_lane()
+    for code in range(codes):
+        left = plain & ~node.occupied
+        if left == NONE:
+            break
+        first, material, same = count_bits(~left & (left - ONE)), int(0), wp.uint64(NONE)
+        if first % lanes == lane:
+            material = int(work.cells[CELLS * j + first])
+        material = warp_most(material)
+        for cell in range(lane, CELLS, lanes):
+            same |= wp.where(int(work.cells[CELLS * j + cell]) == material, bit_of(cell), NONE)
+        same = gathered(same)
+        node.occupied |= same
+        node.low |= wp.where((code & 1) != 0, same, NONE)
+        node.high |= wp.where((code & 2) != 0, same, NONE)
+        node.palette |= material << (8 * code)
+    return node
 
 
 @wp.kernel
 def pack_nodes(work: Work, level: int, workers: int) -> None:
-    """A plain cell for which the palette has no room keeps a child."""
-    start, end, step = my_part(work.counts[level], wp.tid(), workers)
+    """A plain cell for which the palette has no room keeps a child, or has its leaf take bytes."""
+    lane, lanes = my_lane()
+    start, end, step = my_warps_part(work.counts[level], wp.tid(), workers)
     for j in range(work.starts[level] + start, work.starts[level] + end, step):
-        node = plain_node(0)
-        for cell in range(CELLS):
-            material, is_busy = int(work.cells[CELLS * j + cell]), work.is_busy[CELLS * j + cell]
-            if material != 0 or is_busy:
-                code = wp.where(is_busy, SPLIT, _code_for(node.palette, material, SPLIT))
-                node = _with_cell(node, cell, code, wp.where(code == SPLIT, 0, material))
-        if linked_count(node, level) > 0:
-            node.link = take_block(work.nodes, work.books, linked_count(node, level))
-        work.jobs[j].packed = node
-
-
-@wp.kernel
-def place_children(work: Work, level: int, workers: int) -> None:
-    start, end, step = my_cells(work, level, wp.tid(), workers)
-    for i in range(start, end, step):
-        node = work.jobs[i // CELLS].packed
-        if has(split_cells(node, level), i % CELLS):
-            work.nodes[child_index(node, i % CELLS)] = _child(work, level, i)
+        job, plain, mixed = work.jobs[j], wp.uint64(NONE), wp.uint64(NONE)
+        for cell in range(lane, CELLS, lanes):
+            material = int(work.cells[CELLS * j + cell])
+            if level > 0:
+                material = plain_material(_child(work, job, level, CELLS * j + cell))
+                work.cells[CELLS * j + cell] = wp.uint8(wp.max(material, 0))
+            plain |= wp.where(material > 0, bit_of(cell), NONE)
+            mixed |= wp.where(material < 0, bit_of(cell), NONE)
+        plain, mixed = gathered(plain), gathered(mixed)
+        node = _coded(work, j, plain, wp.where(level > 0, SPLIT, 4))
+        rest = mixed | (plain & ~node.occupied)
+        if rest != NONE:
+            link = int(job.node.link)  # a block whose children stay the same is written over
+            if (link == 0 or (level > 0 and rest != split_cells(job.node, level))) and leads_warp():
+                link = take_block(work.nodes, work.books, wp.where(level > 0, count_bits(rest), RAW_NODES))
+            link = warp_most(wp.where(leads_warp(), link, 0))
+            node = Node(plain | mixed, node.palette, link, node.low | rest, node.high | rest)
+            for cell in range(lane, CELLS, lanes):
+                if level == 0:
+                    set_raw(work.nodes, link, cell, int(work.cells[CELLS * j + cell]))
+                elif has(rest, cell):
+                    work.nodes[child_index(node, cell)] = _child(work, job, level, CELLS * j + cell)
+            if level == 0:
+                node = Node(plain, 0, link, NONE, NONE)
+        if leads_warp():
+            work.jobs[j].packed = node
 
 
 @wp.kernel
@@ -157,5 +144,5 @@ def end_stroke(work: Work, workers: int) -> None:
         start, end, step = my_part(work.counts[level], worker, workers)
         for j in range(work.starts[level] + start, work.starts[level] + end, step):
             node = work.jobs[j].node
-            if linked_count(node, level) > 0:
+            if node.link != 0 and node.link != work.jobs[j].packed.link:
                 give_block(work.nodes, work.books, node.link, linked_count(node, level))

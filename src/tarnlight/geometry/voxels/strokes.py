@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from tarnlight.compute.intrinsics import count_bits
+from tarnlight.compute.intrinsics import WARP, count_bits, leads_warp, warp_most
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
-from tarnlight.compute.workers import count_workers, my_part
+from tarnlight.compute.workers import count_workers, my_lane, my_warps_part, take_shared
 from tarnlight.geometry.voxels import packing
 from tarnlight.geometry.voxels.nodes import (
     CELLS,
@@ -36,10 +36,8 @@ from tarnlight.geometry.voxels.nodes import (
     rank_in,
     split_cells,
 )
-from tarnlight.geometry.voxels.packing import Job, Work, my_cells
+from tarnlight.geometry.voxels.packing import Job, Work, gathered
 from tarnlight.geometry.voxels.tree import MOST_NODES, Counts, Tree
-
-kernel_module(__name__)
 
 UNTOUCHED, MIXED = -1, -2
 
@@ -60,7 +58,9 @@ class Stroke:
 
 
 def make_brush(name: str, cover: wp.Function, data_type: Any) -> wp.Kernel:
-    """Its kernel asks about every cell of a level's jobs. Each has a module, so a scene compiles only those it uses."""
+    """Its kernel asks about every cell of a level's jobs, a warp to each.
+
+    Each has a module, so a scene compiles only those it uses."""
     module = f"{__name__}.{name}"
     kernel_module(module)
 
@@ -74,49 +74,49 @@ def make_brush(name: str, cover: wp.Function, data_type: Any) -> wp.Kernel:
 
     @wp.kernel(name=f"survey_by_{name}", module=module)
     def survey(first: int, work: Work, strokes: wp.array[Stroke], data: data_type, level: int, workers: int) -> None:
-        start, end, step = my_cells(work, level, first + wp.tid(), workers)
-        for i in range(start, end, step):
-            node, cell = work.jobs[i // CELLS].node, i % CELLS
-            found = clipped(strokes[0], data, work.jobs[i // CELLS].corner + corner_of(cell, level), 1 << (2 * level))
-            old = material_in(work.nodes, node, level, cell)
-            is_kept = found < 0 or (strokes[0].spares_water != 0 and old >= FOAM)
-            work.cells[i] = wp.uint8(wp.where(is_kept, old, found))
-            # Children that are painted over are visited too, which is how their blocks come back.
-            work.is_busy[i] = found == MIXED or (found != UNTOUCHED and has(split_cells(node, level), cell))
+        lane, lanes = my_lane()
+        start, end, step = my_warps_part(work.counts[level], first + wp.tid(), workers)
+        for j in range(work.starts[level] + start, work.starts[level] + end, step):
+            node, busy = work.jobs[j].node, wp.uint64(NONE)
+            for cell in range(lane, CELLS, lanes):
+                found = clipped(strokes[0], data, work.jobs[j].corner + corner_of(cell, level), 1 << (2 * level))
+                old = material_in(work.nodes, node, level, cell)
+                is_kept = found < 0 or (strokes[0].spares_water != 0 and old >= FOAM)
+                work.cells[CELLS * j + cell] = wp.uint8(wp.where(is_kept, old, found))
+                # Children that are painted over are visited too, which is how their blocks come back.
+                if found == MIXED or (found != UNTOUCHED and has(split_cells(node, level), cell)):
+                    busy |= bit_of(cell)
+            if level > 0:
+                _hand_down(work, level, j, gathered(busy))
 
     return survey
 
 
-@wp.kernel
-def count_children(work: Work, level: int, workers: int) -> None:
-    start, end, step = my_part(work.counts[level], wp.tid(), workers)
-    for j in range(work.starts[level] + start, work.starts[level] + end, step):
-        busy = wp.uint64(NONE)
-        for cell in range(CELLS):
-            busy |= wp.where(work.is_busy[CELLS * j + cell], bit_of(cell), NONE)
-        work.jobs[j].busy = busy
-        work.jobs[j].first = work.starts[level - 1] + wp.atomic_add(work.counts, level - 1, count_bits(busy))
-
-
-@wp.kernel
-def hand_down(work: Work, level: int, workers: int) -> None:
+@wp.func
+def _hand_down(work: Work, level: int, j: int, busy: wp.uint64) -> None:
     """Makes a job of each busy cell."""
-    start, end, step = my_cells(work, level, wp.tid(), workers)
-    for i in range(start, end, step):
-        if work.is_busy[i]:
-            parent, cell, job = work.jobs[i // CELLS], i % CELLS, Job()
-            job.corner = parent.corner + corner_of(cell, level)
-            job.node = plain_node(int(work.cells[i]))
-            if has(split_cells(parent.node, level), cell):
-                job.node = work.nodes[child_index(parent.node, cell)]
-            work.jobs[parent.first + rank_in(parent.busy, cell)] = job
+    first = int(0)
+    if leads_warp():
+        first = work.starts[level - 1] + take_shared(work.counts, level - 1, count_bits(busy))
+        work.jobs[j].busy = busy
+        work.jobs[j].first = first
+    first, node = warp_most(first), work.jobs[j].node
+    lane, lanes = my_lane()
+    for cell in range(lane, CELLS, lanes):
+        if has(busy, cell):
+            job = Job()
+            job.corner = work.jobs[j].corner + corner_of(cell, level)
+            job.node = plain_node(int(work.cells[CELLS * j + cell]))
+            if has(split_cells(node, level), cell):
+                job.node = work.nodes[child_index(node, cell)]
+            work.jobs[first + rank_in(busy, cell)] = job
 
 
 class Painter:
     """Paints one tree with one brush, in tiles of up to `tile` voxels.
 
-    `prepare(program, stroke)` adds whatever must go before each tile, and may move its stroke. `most` bounds the
-    nodes that a stroke touches at each level.
+    `prepare(program, stroke)` sends each tile's stroke, which it may move, and adds whatever else must go first.
+    `finish(program)` adds what follows. `most` bounds the nodes that a stroke touches at each level.
     """
 
     def __init__(
@@ -125,17 +125,17 @@ class Painter:
         brush: wp.Kernel,
         data: Any,
         tile: Counts,
-        prepare: Callable[[Program, Mailbox], None] | None = None,
+        prepare: Callable[[Program, Mailbox], None] = lambda program, stroke: stroke.send(program),
         most: Sequence[int] = (MOST_NODES,) * MOST_DEPTH,
+        finish: Callable[[Program], None] = lambda program: None,
     ) -> None:
-        self.tree, self._brush, self._data, self._prepare = tree, brush, data, prepare
+        self.tree, self._brush, self._data, self._prepare, self._finish = tree, brush, data, prepare, finish
         self.tile, machine = tuple(map(min, tile, tree.shape)), tree.machine
         self._most = [min(_most_jobs(self.tile, level), most[level]) for level in range(tree.depth)]
         self.stroke = Mailbox(machine, Stroke)
         self._work = work = Work()
         work.starts, work.counts = machine.array(np.cumsum([0, *self._most]), int), machine.zeros(tree.depth, int)
         work.jobs, work.cells = machine.zeros(sum(self._most), Job), machine.zeros(CELLS * sum(self._most), wp.uint8)
-        work.is_busy = machine.zeros(len(work.cells), bool)
         self._program: Program | None = None
 
     def paint(self, lower: Sequence[int], upper: Sequence[int], **fields: object) -> None:
@@ -164,23 +164,16 @@ class Painter:
     def _write(self) -> Program:
         tree, work, brush, strokes = self.tree, self._work, self._brush, self.stroke.array
         work.nodes, work.books = tree.nodes, tree.books
-        program, workers = Program(tree.machine, "stroke"), [count_workers(tree.machine, n) for n in self._most]
-        self.stroke.send(program)
-        if self._prepare:
-            self._prepare(program, self.stroke)
+        program, workers = Program(tree.machine, "stroke"), [count_workers(tree.machine, WARP * n) for n in self._most]
+        self._prepare(program, self.stroke)
         program.launch(packing.start_stroke, 1, work)
-        many = [count_workers(tree.machine, CELLS * n) for n in self._most]
         for level in reversed(range(tree.depth)):
-            program.spread(brush, many[level], work, strokes, self._data, level, many[level], grain=1)
-            if level:
-                program.launch(count_children, workers[level], work, level, workers[level])
-                program.launch(hand_down, many[level], work, level, many[level])
-        program.launch(packing.pack_leaves, workers[0], work, workers[0])
-        for level in range(1, tree.depth):
-            program.launch(packing.fold_children, many[level], work, level, many[level])
+            program.spread(brush, workers[level], work, strokes, self._data, level, workers[level], grain=1)
+        for level in range(tree.depth):
             program.launch(packing.pack_nodes, workers[level], work, level, workers[level])
-            program.launch(packing.place_children, many[level], work, level, many[level])
-        program.launch(packing.end_stroke, workers[0], work, workers[0])
+        few = count_workers(tree.machine, self._most[0] // 8)
+        program.launch(packing.end_stroke, few, work, few)
+        self._finish(program)
         return program
 
 

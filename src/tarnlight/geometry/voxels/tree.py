@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.geometry.voxels.heap import BOOKS, TOP, USED
+from tarnlight.geometry.voxels.journal import Journal
 from tarnlight.geometry.voxels.nodes import FOAM, MOST_DEPTH, RAW_NODES, Node, holds_any, material_at
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
@@ -24,24 +25,33 @@ NODE = np.dtype([("occupied", "<u8"), ("palette", "<i4"), ("link", "<i4"), ("low
 MOST_NODES, LONGEST = 2**31 - 1, 4**MOST_DEPTH
 DAMAGED = "is damaged: its voxels are no whole tree; use another copy"
 Counts = tuple[int, int, int]
-Box = tuple[Sequence[int], Sequence[int], bool]  # an edit's corners, and whether it wrote every voxel between them
 
 
 class Tree:
     """`shape` voxels, empty at first. `palette` has the materials from 1 up that came with them."""
 
-    nodes: wp.array
+    _nodes: wp.array
     books: wp.array
     _top: int  # no block ends later
 
     def __init__(self, machine: Machine, shape: Counts, palette: Sequence[types.Material] = ()) -> None:
-        self.machine, self.shape, self.palette, self.has_water = machine, shape, palette, False
+        self.machine, self.shape, self.palette, self.journal = machine, shape, palette, Journal()
         self.depth = max(((max(shape) - 1).bit_length() + 1) // 2, 1)
-        self.strokes = self.edits = 0
-        """Every stroke is counted, and apart from those the edits, which alone change what is solid."""
-        self.touched: list[Callable[[], Box]] = []
-        """With water: each gives the box of an edit that it has yet to learn of, once the device has caught up."""
+        self.strokes = 0
+        """The water's count too, though only the journal's edits change what is solid."""
+        self.tick = 0
+        """Of the water, when it last moved."""
         self._hold(machine.zeros(1, Node))
+
+    @property
+    def nodes(self) -> wp.array:
+        if self._nodes.device != self.machine.device:
+            self._nodes = self._nodes.to(self.machine.device)
+        return self._nodes
+
+    @property
+    def has_water(self) -> bool:
+        return self.journal.has_water
 
     @property
     def used_bytes(self) -> int:
@@ -51,24 +61,21 @@ class Tree:
     def solids(self) -> range:
         return range(1, FOAM if self.has_water else 256)
 
-    def take_touched(self) -> list[Box]:
-        if self.touched:
-            self.machine.wait()
-        boxes, self.touched = [box() for box in self.touched], []
-        return [box for box in boxes if np.less(box[0], box[1]).all()]
-
     def copy(self) -> "Tree":
         other = copy.copy(self)
-        other.nodes, other.books = wp.clone(self.nodes), wp.clone(self.books)
-        other.touched = list(self.touched)
+        other._nodes, other.books, other.journal = wp.clone(self.nodes), wp.clone(self.books), self.journal.copy()
         return other
+
+    def park(self) -> None:
+        """Frees a GPU of the nodes until they are next asked for."""
+        self._nodes = self._nodes.to("cpu")
 
     def reserve(self, count: int) -> None:
         """Makes sure of room for `count` more nodes, and asks the device only when there may be none."""
         if self._top + count > len(self.nodes):
             self._top = int(self.books.numpy()[TOP])
         if self._top + count > len(self.nodes):
-            self._resize(self._top + max(2 * count, self._top // 4))
+            self._resize(self._top + max(2 * count, self._top // 8))
         self._top += count
 
     def trim(self) -> None:
@@ -99,7 +106,8 @@ class Tree:
             raise InputError(DAMAGED)
         flat, other = words.copy().view(NODE).ravel(), copy.copy(self)
         _link(flat, self.depth)
-        other.touched = []
+        other.journal = self.journal.copy()
+        other.journal.take_for_water()
         other._hold(self.machine.array(flat.view(Node.numpy_dtype()), Node))  # type: ignore[attr-defined]
         return other
 
@@ -118,14 +126,14 @@ class Tree:
     def _hold(self, nodes: wp.array) -> None:
         books = np.zeros(BOOKS, np.int32)
         books[[TOP, USED]] = self._top = len(nodes)
-        self.nodes, self.books = nodes, self.machine.array(books, int)
+        self._nodes, self.books = nodes, self.machine.array(books, int)
 
     def _resize(self, count: int) -> None:
         size = NODE.itemsize * count if count <= MOST_NODES else math.inf
         self.machine.require_memory(size, "voxels", "their tree", "use fewer or larger voxels")
         nodes = self.machine.zeros(count, Node)
         wp.copy(nodes, self.nodes, count=self._top)
-        self.nodes = nodes
+        self._nodes = nodes
 
 
 def checked_shape(counts: ArrayLike) -> Counts:

@@ -1,17 +1,24 @@
 """Volumes of voxels, as a kind of geometry. A surface's `part` is its voxel's material."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
-from tarnlight.compute.tables import Tables, records
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.mailbox import Mailbox
 from tarnlight.geometry.instances import MISS, Instances, instance_surface, local_ray, nearest_instance
 from tarnlight.geometry.placement import Placed
-from tarnlight.geometry.surface import SEES_GLASS, Ray, Surface, no_surface
+from tarnlight.geometry.surface import SEES_GLASS, Ray, Surface, cone_of, no_surface
 from tarnlight.geometry.voxels.swell import swell_normal
 from tarnlight.geometry.voxels.tree import Tree
-from tarnlight.geometry.voxels.walk import Volume, first_strike, volume_of
-from tarnlight.optics.materials import Material
+from tarnlight.geometry.voxels.walk import Sight, Strike, Volume, first_strike, fullness, read_voxel, volume_of
+from tarnlight.optics.materials import AIR, PARTS, Material
+
+MARGIN = 4  # voxels around an edit, whose light it changes most
+NO_BOX = np.zeros((2, 3))
 
 
 @wp.struct
@@ -24,28 +31,61 @@ class Volumes:
 class VolumeTable:
     """Keeps `volumes` pointing at the trees, which move as they grow and are replaced when they are edited."""
 
-    def __init__(self, tables: Tables, instances: Instances, materials: wp.array, members: Mapping[int, int]) -> None:
-        """`members` has each object's `Material.parts`, in the order of the instances."""
-        self._tables, self._members = tables, members
-        self._shown: list[tuple[Tree, int]] = []
-        self.volumes = volumes = Volumes()
-        volumes.instances, volumes.materials = instances, materials
-        volumes.all = tables.room("voxel volumes", len(members), Volume)
+    def __init__(self, machine: Machine, count: int) -> None:
+        self.box, self.volumes = Mailbox(machine, Volume, count), Volumes()
+        self.volumes.all = self.box.array
+        self._palettes: Mapping[int, tuple[int, int]] = {}
+        self._shown: list[tuple[Tree, int, int]] = []
+
+    def describe(self, instances: Instances, numbers: Sequence[int], materials: wp.array, rows: NDArray[Any]) -> None:
+        """`numbers` are the objects in the order of the instances, and `rows` the `materials` on the host."""
+        self.volumes.instances, self.volumes.materials, self._shown = instances, materials, []
+        is_plain, starts = (rows["clear"] == 0) & ~rows["emission"].any(axis=1), rows["parts"][list(numbers)].tolist()
+        plain = {start: np.cumprod(is_plain[start + 1 :][:PARTS]).sum() for start in set(starts)}
+        self._palettes = {number: (start, plain[start]) for number, start in zip(numbers, starts, strict=True)}
 
     def show(self, placed: Sequence[Placed]) -> bool:
-        """Whether any voxel may have changed since the last call."""
-        trees = [tree for number in self._members if (tree := placed[number].voxels)]
-        before, self._shown = self._shown, [(tree, tree.strokes) for tree in trees]
+        """Whether any voxel may have changed since the last call. A pass must send the `box`."""
+        trees = [tree for number in self._palettes if (tree := placed[number].voxels)]
+        before, self._shown = self._shown, [(tree, tree.strokes, tree.nodes.ptr) for tree in trees]
         if before != self._shown:
-            rows = list(map(volume_of, trees, self._members.values()))
-            self._tables.put("voxel volumes", records(Volume, rows), Volume)
+            self.box.rows[:] = [volume_of(tree, *it) for tree, it in zip(trees, self._palettes.values(), strict=True)]
         return before != self._shown
+
+    def take_edited(self, placed: Sequence[Placed]) -> NDArray[np.float64]:
+        """[2, 3]: the centre and half sides of a box in the world around the edits since the last call, or zeros."""
+        ends = []
+        for (tree, *_), item in zip(self._shown, map(placed.__getitem__, self._palettes), strict=True):
+            if box := tree.journal.take_unseen():
+                centre = item.offset + item.to_world @ np.add(box[0], box[1]) / 2
+                reach = np.abs(item.to_world) @ (np.subtract(box[1], box[0]) / 2 + MARGIN)
+                ends += [centre - reach, centre + reach]
+        if not ends:
+            return NO_BOX
+        lower, upper = np.min(ends, axis=0), np.max(ends, axis=0)
+        return np.array([upper + lower, upper - lower]) / 2
+
+
+@wp.func
+def strike_volume(volumes: Volumes, i: int, ray: Ray) -> Strike:
+    o, d = local_ray(volumes.instances, i, ray)
+    sight = Sight(o, d, ray.reach, cone_of(ray), (ray.flags & SEES_GLASS) != 0)
+    return first_strike(volumes.all[i], volumes.materials, sight)
+
+
+@wp.func
+def medium_at(volumes: Volumes, i: int, point: wp.vec3) -> int:
+    volume, instance = volumes.all[i], volumes.instances.all[i]
+    p = instance.to_local * (point - instance.offset)
+    material = read_voxel(volume, wp.vec3i(p), 0)
+    if material == 0 or wp.min(p) < 0.0 or (material > volume.water and wp.frac(p[1]) >= fullness(material)):
+        return AIR
+    return volumes.materials[volume.palette + material].medium
 
 
 @wp.func
 def _intersect_volume(volumes: Volumes, i: int, tag: int, ray: Ray, span: wp.vec2) -> wp.vec4:
-    o, d = local_ray(volumes.instances, i, ray)
-    strike = first_strike(volumes.all[i], volumes.materials, o, d, ray.reach, (ray.flags & SEES_GLASS) != 0)
+    strike = strike_volume(volumes, i, ray)
     distance = wp.where(strike.material != 0, strike.distance, MISS)
     return wp.vec4(distance, float(strike.material), float(strike.axis), wp.where(strike.is_leaving, 1.0, -1.0))
 

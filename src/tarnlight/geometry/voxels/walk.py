@@ -1,35 +1,19 @@
-"""A line's walk through a tree of voxels. It passes an empty or uniform cell in one step, at whatever level.
-
-The voxel that it is in is kept in integers, and moves on by one face at a time, so it slips between no two.
-"""
-
-from typing import Any
+"""A line's walk through a volume of voxels, to the first change in what fills them."""
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import highest_bit, least, most
+from tarnlight.compute.intrinsics import floor_to_int, highest, least, lowest, most
 from tarnlight.compute.kernels import record
-from tarnlight.geometry.surface import reciprocal, slabs
-from tarnlight.geometry.voxels.nodes import (
-    LEVELS,
-    MOST_DEPTH,
-    NONE,
-    WATER,
-    Node,
-    cell_of,
-    child_index,
-    has,
-    material_at,
-    material_in,
-    split_cells,
-)
+from tarnlight.compute.random import combine, uniform
+from tarnlight.geometry.surface import reciprocal
+from tarnlight.geometry.voxels.march import Line, Place, axis_of, cross, march, material_of_stop
+from tarnlight.geometry.voxels.nodes import FULL_WATER, LEVELS, WATER, Node, material_at
 from tarnlight.geometry.voxels.tree import Tree
-from tarnlight.optics.directions import FAR
 from tarnlight.optics.materials import Material
 
 OPEN, OPAQUE = 0, -1  # fillings; that of glass is its medium
-OCTANT = wp.uint64(0x330033)  # the 2 x 2 x 2 cells at a node's first corner
-Ancestors: Any = wp.types.vector(MOST_DEPTH, int)
+BOUNDLESS = 1.0e6  # voxels
+STRAND, STRAND_LENGTH = 0.45, 5  # in voxels: the threads of falling water
 
 
 @record
@@ -37,12 +21,25 @@ class Volume:
     nodes: wp.uint64  # their address
     depth: int
     shape: wp.vec3i
-    palette: int  # the row of material 0 in the table of materials, or -1 if all but water are opaque
     water: int  # the material of its foam, which the others follow; or 256
+    fall: int  # counts the water's ticks
+    palette: int  # the row of material 0 in the table of materials, or -1 if all but water are opaque
+    plain: int  # no material up to this one is clear or glows
 
 
-def volume_of(tree: Tree, palette: int) -> tuple[object, ...]:
-    return tree.nodes.ptr, tree.depth, tree.shape, palette, tree.solids.stop
+def volume_of(tree: Tree, palette: int = -1, plain: int = 0) -> tuple[object, ...]:
+    return tree.nodes.ptr, tree.depth, tree.shape, tree.solids.stop, tree.tick % 2**30, palette, plain
+
+
+@record
+class Sight:
+    """Along `origin + t direction`, in voxels from the volume's corner."""
+
+    origin: wp.vec3
+    direction: wp.vec3
+    reach: float
+    cone: float  # radians: what is finer may be taken as solid
+    sees_glass: bool
 
 
 @record
@@ -51,6 +48,7 @@ class Strike:
     material: int  # or 0 for a miss
     axis: int  # of the face; -1 if the line starts in the material
     is_leaving: bool
+    steps: int
 
 
 @wp.func
@@ -65,7 +63,7 @@ def read_voxel(volume: Volume, at: wp.vec3i, beyond: int) -> int:
 def _filling(volume: Volume, materials: wp.array[Material], material: int, sees_glass: bool) -> int:
     if material == 0 or (volume.palette < 0 and material >= volume.water):
         return OPEN
-    if volume.palette < 0 or materials[volume.palette + material].clear == 0.0:
+    if volume.palette < 0 or material <= volume.plain or materials[volume.palette + material].clear == 0.0:
         return OPAQUE
     return wp.where(sees_glass, materials[volume.palette + material].medium, OPEN)
 
@@ -77,81 +75,84 @@ def fullness(material: int) -> float:
 
 
 @wp.func
-def _floor(p: wp.vec3) -> wp.vec3i:
-    return wp.vec3i(int(wp.floor(p[0])), int(wp.floor(p[1])), int(wp.floor(p[2])))
+def _mirrored(voxel: wp.vec3i, flips: wp.vec3i) -> wp.vec3i:
+    return wp.vec3i(voxel[0] ^ flips[0], voxel[1] ^ flips[1], voxel[2] ^ flips[2])
 
 
 @wp.func
-def _axis_of(times: wp.vec3, t: float) -> int:
-    return wp.where(times[0] == t, 0, wp.where(times[1] == t, 1, 2))
+def _span(line: Line, lower: wp.vec3, upper: wp.vec3) -> tuple[wp.vec3, wp.vec3]:
+    """By axis: when the line enters a box that is not mirrored, and when it leaves."""
+    signs = wp.vec3(2 * line.flips + wp.vec3i(1))
+    a, b = wp.cw_mul(lower, signs), wp.cw_mul(upper, signs)
+    return wp.cw_mul(line.origin - wp.max(a, b), line.slowness), wp.cw_mul(line.origin - wp.min(a, b), line.slowness)
 
 
 @wp.func
-def _unit(axis: int) -> wp.vec3i:
-    return wp.vec3i(wp.where(axis == 0, 1, 0), wp.where(axis == 1, 1, 0), wp.where(axis == 2, 1, 0))
+def _span_within(volume: Volume, line: Line, place: Place, material: int) -> tuple[wp.vec3, wp.vec3]:
+    """Of the part of a voxel that is filled: the water under its level, or one falling thread of foam."""
+    voxel, lower, upper = _mirrored(place.voxel, line.flips), wp.vec3(-BOUNDLESS), wp.vec3(BOUNDLESS)
+    upper[1] = float(voxel[1]) + fullness(material)
+    if material == volume.water:
+        key = combine(wp.uint32(voxel[0]), voxel[2])
+        key = combine(key, (voxel[1] + volume.fall + int(key & wp.uint32(255))) // STRAND_LENGTH)
+        lower = wp.vec3(voxel) + (1.0 - STRAND) * wp.vec3(uniform(key, 0), 0.0, uniform(key, 1))
+        upper = lower + wp.vec3(STRAND, BOUNDLESS, STRAND)
+        lower[1] = -BOUNDLESS
+    entry, leave = _span(line, lower, upper)
+    return entry, leave
 
 
 @wp.func
-def first_strike(
-    volume: Volume, materials: wp.array[Material], o: wp.vec3, d: wp.vec3, reach: float, sees_glass: bool
-) -> Strike:
-    """The first change of filling along `o + t d`, which is in voxels from the volume's corner."""
-    nodes, inverse = wp.array(ptr=volume.nodes, shape=(0,), dtype=Node), reciprocal(d)
-    span = slabs(wp.vec3(), wp.vec3(volume.shape), o, inverse)
-    if most(span[0], 0.0) >= least(span[1], reach):
-        return Strike(0.0, 0, 0, False)
-    ahead = wp.vec3i(
-        wp.where(inverse[0] > 0.0, 1, 0), wp.where(inverse[1] > 0.0, 1, 0), wp.where(inverse[2] > 0.0, 1, 0)
+def first_strike(volume: Volume, materials: wp.array[Material], sight: Sight) -> Strike:
+    nodes, inverse = wp.array(ptr=volume.nodes, shape=(0,), dtype=Node), reciprocal(sight.direction)
+    flips = wp.vec3i(
+        wp.where(inverse[0] > 0.0, -1, 0), wp.where(inverse[1] > 0.0, -1, 0), wp.where(inverse[2] > 0.0, -1, 0)
     )
-    entry = wp.cw_mul(wp.vec3(wp.cw_mul(wp.vec3i(1) - ahead, volume.shape)) - o, inverse)
-    strike = Strike(most(span[0], 0.0), 0, wp.where(span[0] > 0.0, _axis_of(entry, wp.max(entry)), -1), False)
-    last = volume.shape - wp.vec3i(1)
-    voxel = wp.min(wp.max(_floor(o + strike.distance * d), wp.vec3i()), last)
-    ancestors, level, within = Ancestors(), volume.depth - 1, int(OPEN)
-    node = nodes[0]
-    while strike.distance < reach:
-        while has(split_cells(node, level), cell_of(voxel, level)):
-            index = child_index(node, cell_of(voxel, level))
-            level -= 1
-            ancestors[level] = index
-            node = nodes[index]
-        cell = cell_of(voxel, level)
-        is_open = (node.occupied & (OCTANT << wp.uint64(cell & 42))) == NONE
-        material = int(0)
-        if has(node.occupied, cell):
-            material = material_in(nodes, node, level, cell)
-        is_partial, surface = material > volume.water and material < 255, float(FAR)
-        if is_partial:  # its level parts it in two, and the line is in one or the other
-            time = (float(voxel[1]) + fullness(material) - o[1]) * inverse[1]
-            surface = wp.where(time > strike.distance, time, FAR)
-            material = wp.where((time > strike.distance) == (inverse[1] > 0.0), material, 0)
-        filling = _filling(volume, materials, material, sees_glass)
-        within = wp.where(strike.axis < 0, wp.max(filling, OPEN), within)
-        if filling != within:
-            if within == OPEN or filling == OPAQUE:
-                return Strike(strike.distance, material, strike.axis, False)
-            return Strike(strike.distance, strike.material, strike.axis, True)
-        strike.material = material
-        mask = wp.where(is_partial, 0, (wp.where(is_open, 2, 1) << (2 * level)) - 1)
-        near = wp.vec3i(voxel[0] & ~mask, voxel[1] & ~mask, voxel[2] & ~mask)
-        times = wp.cw_mul(wp.vec3(near + ahead * (mask + 1)) - o, inverse)
-        soonest = least(least(times[0], times[1]), times[2])
-        if surface < soonest:
-            strike.distance = surface
-            strike.axis = 1
+    line = Line(
+        wp.cw_mul(sight.origin, wp.vec3(2 * flips + wp.vec3i(1))), wp.abs(sight.direction), wp.abs(inverse), flips
+    )
+    entry, leave = _span(line, wp.vec3(), wp.vec3(volume.shape))
+    distance, end = most(highest(entry), 0.0), least(lowest(leave), sight.reach)
+    voxel = wp.min(
+        wp.max(floor_to_int(sight.origin + distance * sight.direction), wp.vec3i()), volume.shape - wp.vec3i(1)
+    )
+    place = Place()
+    place.voxel = _mirrored(voxel, flips)
+    place.distance = distance
+    place.times = wp.where(distance > 0.0, entry, wp.vec3(-1.0))
+    passing, within, cone = int(0), int(OPEN), sight.cone * wp.length(sight.direction)
+    while place.distance < end:
+        stop = march(nodes, volume.depth, line, place, end, passing, cone)
+        place = stop.place
+        if not place.distance < end:
+            break
+        material, is_coarse = material_of_stop(nodes, stop, volume.plain), cone > 0.0
+        cone = 0.0
+        if material == 0 and is_coarse:
             continue
-        strike.distance = most(strike.distance, soonest)
-        strike.axis = _axis_of(times, soonest)
-        # Along the other axes it stays within the cube, and never goes back.
-        front, unit = near + ahead * mask, _unit(strike.axis)
-        there = wp.min(wp.max(_floor(o + strike.distance * d), wp.min(voxel, front)), wp.max(voxel, front))
-        there += wp.cw_mul(unit, front + ahead * 2 - wp.vec3i(1) - there)
-        if wp.min(wp.min(there, last - there)) < 0:
-            is_leaving = within != OPEN and strike.distance < reach
-            return Strike(strike.distance, wp.where(is_leaving, material, 0), strike.axis, True)
-        common = highest_bit((there[0] ^ voxel[0]) | (there[1] ^ voxel[1]) | (there[2] ^ voxel[2])) >> 1
-        voxel = there
-        if common > level:
-            level = common
-            node = nodes[ancestors[level]]
-    return Strike(0.0, 0, 0, False)
+        is_partial, filled = (
+            material >= volume.water and material < FULL_WATER,
+            _filling(volume, materials, material, sight.sees_glass),
+        )
+        inner, filling = Place(), int(filled)
+        if is_partial:
+            entry, leave = _span_within(volume, line, place, material)
+            is_filled = highest(entry) <= place.distance and place.distance < lowest(leave)
+            filling = wp.where(is_filled, filled, OPEN)
+            inner.times = wp.where(is_filled, leave, entry)
+            inner.distance = wp.where(is_filled, lowest(leave), highest(entry))
+            inner.distance = wp.where(inner.distance <= lowest(leave) and filled != OPEN, inner.distance, 0.0)
+        axis = axis_of(place)
+        within = wp.where(axis < 0, wp.max(filling, OPEN), within)
+        if filling != within:
+            is_leaving = within != OPEN and filling != OPAQUE
+            return Strike(place.distance, wp.where(is_leaving, passing, material), axis, is_leaving, place.steps)
+        passing = material
+        if is_partial:
+            beyond = cross(line, place, 0)
+            if inner.distance > place.distance and inner.distance < least(beyond.distance, end):
+                return Strike(inner.distance, material, axis_of(inner), within != OPEN, place.steps)
+            place = beyond
+            passing = wp.where(within == OPEN, 0, FULL_WATER)
+    is_leaving = within != OPEN and place.distance < sight.reach
+    return Strike(place.distance, wp.where(is_leaving, passing, 0), axis_of(place), True, place.steps)

@@ -1,9 +1,10 @@
-"""Keeps bricks wherever a volume's water has been disturbed, and ticks those in and beside which it still moves.
+"""Orders the ticks of a volume's water, and finds room for its bricks.
 
-Water that has never been disturbed is only in the tree. A brick that holds none is dropped when it falls asleep.
+Water that has never been disturbed is only in the tree. Each tick ends with the census for the next, so the host learns
+what that will need without waiting for it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,179 +14,199 @@ from numpy.typing import NDArray
 from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
 from tarnlight.compute.workers import count_workers
-from tarnlight.geometry.voxels.nodes import FOAM, WATER
+from tarnlight.geometry.placement import Placed
+from tarnlight.geometry.voxels.nodes import CELLS, FOAM, MOST_DEPTH, RAW_NODES, WATER
+from tarnlight.geometry.voxels.strokes import Painter
 from tarnlight.geometry.voxels.tree import DAMAGED, Tree
 from tarnlight.geometry.voxels.walk import volume_of
-from tarnlight.physics.voxel_water import drops
-from tarnlight.physics.voxel_water.drawing import Drawing
-from tarnlight.physics.voxel_water.drops import DROPS, LEVEL, SIDE, Brick, Drop, Pond, Source, Status
+from tarnlight.physics.voxel_water import bricks, drops
+from tarnlight.physics.voxel_water.bricks import AWAKE, BRICKS, CUBES, DROPS, SIDE, STALE, Brick, Drop, Pond
+from tarnlight.physics.voxel_water.drawing import BRUSH
+from tarnlight.physics.voxel_water.springs import wells_of
+from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 
-Keys = NDArray[np.int64]
-NO_KEYS: Keys = np.zeros(0, np.int64)
-WORDS = 3 * DROPS  # of a brick
-FEWEST = 64  # bricks that there is room for
+HEADER, WORDS = 5, 2 * DROPS  # of a brick in a state
+SLOT_BYTES = 4 * WORDS + 3000  # with its part of the stroke that draws it
+FEWEST = 64  # slots
+LEAVES = 8  # in a brick
+SEARCH_GRAIN = 9  # a larger edit than 2^9 voxels across is searched for water in such cubes
 
 
 class Flow:
-    """A brick's key is its place in a grid that has a border of solid ones. `tree` may be replaced by a copy."""
+    """`tree` may be replaced by a copy."""
 
     def __init__(self, tree: Tree, state: NDArray[Any] | None = None) -> None:
         self.tree, self._machine = tree, tree.machine
-        self._grid = tuple(-(-side // SIDE) + 2 for side in tree.shape)
-        x, y, z = self._grid[1] * self._grid[2], self._grid[2], 1
-        self._steps = np.array([x, y, z, -y, -x, -z, 0])  # the links first
-        self._keys = self._slots = self._moving = NO_KEYS
-        self._is_wet = np.zeros(0, bool)
-        self._awake: Keys | None = None  # while the rows of bricks still hold for `_moving`
-        self._status, self._sources = Mailbox(tree.machine, Status), Mailbox(tree.machine, Source)
-        self._drops, self._room = tree.machine.zeros(0, Drop), 0
-        self._drawing: Drawing | None = None
+        self._order, self._springs = Mailbox(tree.machine, bricks.Order), Mailbox(tree.machine, bricks.Spring)
+        self._counts, self._pond = Mailbox(tree.machine, int, bricks.COUNTS), Pond()
+        self._source: tuple[object, object] = None, None
+        self._painter: Painter | None = None
+        self._slots = 0
         if state is not None:
             self._load(state)
 
     @property
     def is_moving(self) -> bool:
-        return bool(len(self._moving))
+        self._machine.wait()
+        return bool(self._counts.rows[AWAKE])
+
+    @property
+    def nbytes(self) -> int:
+        return SLOT_BYTES * self._slots
 
     def state(self) -> NDArray[np.int32]:
-        """A row for each brick: its place, whether it moves, whether it is wet, and its drops."""
-        places = np.transpose(np.unravel_index(self._keys, self._grid))
-        rows = np.column_stack([places, np.isin(self._keys, self._moving), self._is_wet])
-        return np.hstack([rows.astype(np.int32), self._words()[self._slots]])
+        """A row for each brick, in order: its corner, whether it has moved, whether it is wet, and its drops."""
+        if not self._slots:
+            return np.zeros((0, HEADER + WORDS), np.int32)
+        rows, words = self._pond.bricks.numpy(), self._pond.drops.numpy().view(np.int32).reshape(-1, WORDS)
+        slots = np.flatnonzero(rows["is_live"])
+        slots = slots[np.lexsort(rows["corner"][slots].T)]
+        return np.column_stack([rows["corner"][slots], rows["has_moved"][slots], rows["is_wet"][slots], words[slots]])
 
     def amounts(self, lower: Sequence[int], shape: Sequence[int]) -> NDArray[np.int32]:
         """The units in each voxel of a box."""
         self.take_edits()
-        amounts = LEVEL * np.maximum(self.tree.read(lower, shape).astype(np.int32) - WATER + 1, 0)
-        words, corners = self._words(), self._corners(self._keys) - lower
+        amounts = drops.LEVEL * np.maximum(self.tree.read(lower, shape).astype(np.int32) - WATER + 1, 0)
+        state = self.state()
+        corners = state[:, :3] - lower
         is_within = ((corners > -SIDE) & (corners < shape)).all(axis=1)
-        for corner, slot in zip(corners[is_within], self._slots[is_within], strict=True):
+        for corner, words in zip(corners[is_within], state[is_within, HEADER:], strict=True):
             first, end = np.maximum(corner, 0), np.minimum(corner + SIDE, shape)
-            brick = words[slot, ::3].reshape(SIDE, SIDE, SIDE).T
+            brick = _as_drops(words)["amount"].reshape(SIDE, SIDE, SIDE).T
             amounts[tuple(map(slice, first, end))] = brick[tuple(map(slice, first - corner, end - corner))]
         return amounts
 
     def take_edits(self) -> None:
         """Wakes the water in and beside the boxes of the tree that have been edited."""
-        for lower, upper, is_whole in self.tree.take_touched():
-            first, end = np.maximum(np.subtract(lower, 1) // SIDE, 0), np.floor_divide(upper, SIDE) + 1
-            end = np.minimum(end, np.subtract(self._grid, 2))
-            is_wet = self.tree.occupied(first.tolist(), (end - first).tolist(), 3, range(FOAM, 256))
-            places = self._corners(self._keys) // SIDE
-            known = self._keys[((places >= first) & (places < end)).all(axis=1)]
-            if len(stale := np.union1d(self._key(np.argwhere(is_wet) + first), known)):
-                self._moving = np.union1d(self._moving, stale)
-                self._status["lower"], self._status["upper"] = lower, upper if is_whole else lower
-                self._wake(stale)
+        order = self._order
+        for lower, upper, is_whole in self.tree.journal.take_for_water():
+            for first, searched in self._searches(lower, upper):
+                self._machine.wait()
+                order["lower"], order["upper"], order["is_whole"] = lower, upper, is_whole
+                order["first"], order["searched"] = first, searched
+                self._take_census()
+                is_stale = self._counts.rows[STALE]
+                if is_stale:
+                    self._reading.run()
+                    self._machine.wait()
+                order["lower"] = order["upper"] = order["searched"] = order["is_whole"] = 0
+                if is_stale:
+                    self._take_census()
 
-    def tick(self, number: int, springs: NDArray[np.int64]) -> None:
-        """`springs` [n, 4] are voxels within the volume, and the units that each gains."""
+    def tick(self, number: int, shape: types.Voxels, placed: Placed) -> None:
+        """A GPU is left to finish. `placed` is where the scene puts the `shape`."""
         self.take_edits()
-        wells = self._key(springs[:, :3] // SIDE)
-        if len(wells) > len(self._sources.rows):
-            self._sources, self._room, self._awake = Mailbox(self._machine, Source, len(wells)), 0, None
-        if not np.isin(wells, self._moving).all():
-            self._moving, self._awake = np.union1d(self._moving, wells), None
-        if not self.is_moving:
+        self._machine.wait()
+        if self._source[0] is not shape or self._source[1] is not placed:
+            self._source, wells = (shape, placed), wells_of(shape, placed)
+            if len(wells) > len(self._springs.rows):
+                self._springs = Mailbox(self._machine, bricks.Spring, len(wells))
+                self._grow(self._slots)
+            self._springs.rows[: len(wells)], self._order["springs"] = wells, len(wells)
+            self._take_census()
+        if self._needed > self._slots:
+            self._take_census()
+        tree, counts = self.tree, self._counts.rows.tolist()
+        if not counts[AWAKE]:
             return
-        awake = self._wake() if self._awake is None else self._awake
-        sources, rows = self._sources.rows, self._bricks.rows[: len(awake)]
-        sources["drop"] = -1
-        sources["drop"][: len(wells)] = DROPS * self._slots_of(wells) + springs[:, :3] % SIDE @ (1, SIDE, SIDE**2)
-        sources["units"][: len(wells)], self._status["tick"] = springs[:, 3], number & 1
-        rows["has_moved"] = rows["is_redrawn"] = rows["is_wet"] = 0
-        self._run(self._ticking)
-        self._is_wet[np.searchsorted(self._keys, awake)] = rows["is_wet"]
-        moving = np.union1d(awake[rows["has_moved"] != 0], wells)
-        if not np.array_equal(moving, self._moving):
-            self._moving, self._awake = moving, None
-        if len(redrawn := rows[rows["is_redrawn"] != 0]):
-            self._draw(redrawn)
+        if not self._painter or self._painter.tree is not tree:
+            most = [LEAVES * self._slots, *[self._slots] * MOST_DEPTH]
+            self._painter = Painter(tree, BRUSH, self._pond, tree.shape, self._add_tick, most, self._add_census)
+        tree.reserve(RAW_NODES * LEAVES * counts[AWAKE] + CELLS * (counts[CUBES] + 1))
+        tree.tick = number
+        self._order["volume"], self._order["tick"] = volume_of(tree), number
+        self._painter.run(upper=tree.shape)
 
-    def _wake(self, stale: Keys = NO_KEYS) -> Keys:
-        """Lists the bricks that move and their neighbours, and reads from the tree those that are new or `stale`."""
-        awake = self._awake = np.unique(self._moving[:, None] + self._steps)
-        is_kept, new = self._is_wet | np.isin(self._keys, awake), np.setdiff1d(awake, self._keys, assume_unique=True)
-        self._make_room(int(is_kept.sum()) + len(new), len(awake))
-        free = np.setdiff1d(np.arange(len(self._drops) // DROPS), self._slots[is_kept], assume_unique=True)
-        keys = np.concatenate([self._keys[is_kept], new])
-        order = np.argsort(keys, kind="stable")
-        self._keys, self._slots = keys[order], np.concatenate([self._slots[is_kept], free[: len(new)]])[order]
-        self._is_wet = np.concatenate([self._is_wet[is_kept], np.ones(len(new), bool)])[order]
-        rows, beside = self._bricks.rows[: len(awake)], awake[:, None] + self._steps[:4]
-        links = np.minimum(np.searchsorted(awake, beside), len(awake) - 1)
-        rows["slot"], rows["corner"] = self._slots_of(awake), self._corners(awake)
-        rows["links"], self._status["bricks"] = np.where(awake[links] == beside, links, -1), len(awake)
-        rows["is_new"], rows["is_stale"] = np.isin(awake, new), np.isin(awake, stale)
-        if len(new) or len(stale):
-            self._run(self._reading)
-        return awake
+    @property
+    def _needed(self) -> int:
+        return int(max(self._counts.rows[BRICKS], self._counts.rows[CUBES], FEWEST))
 
-    def _make_room(self, bricks: int, awake: int) -> None:
-        machine, is_short = self._machine, DROPS * bricks > len(self._drops)
-        if is_short:
-            count = max(3 * bricks // 2, FEWEST)
-            size = 4 * WORDS * count if DROPS * count < 2**31 else np.inf
-            machine.require_memory(size, "voxels", "their moving water", "use less water or larger voxels")
-            grown = machine.zeros(DROPS * count, Drop)
-            if len(self._drops):
-                wp.copy(grown, self._drops)
-            self._drops = grown
-        if is_short or awake > self._room:
-            self._room = max(2 * awake, FEWEST)
-            self._write()
+    def _searches(self, lower: Sequence[int], upper: Sequence[int]) -> Iterator[tuple[Any, Any]]:
+        """Boxes of bricks that hold all the tree's water in and beside a box of voxels. There is at least one."""
+        first = np.maximum(np.subtract(lower, 1), 0) // SIDE
+        end, across = np.minimum(upper, np.subtract(self.tree.shape, 1)) // SIDE + 1, (1 << SEARCH_GRAIN) // SIDE
+        if (end - first).prod() <= across**3:
+            yield first, end - first
+            return
+        yield first, 0
+        low, high = first // across, -(-end // across)
+        is_wet = self.tree.occupied(low.tolist(), (high - low).tolist(), SEARCH_GRAIN, range(FOAM, 256))
+        for corner in across * (np.argwhere(is_wet) + low):
+            start = np.maximum(corner, first)
+            yield start, np.minimum(corner + across, end) - start
 
-    def _write(self) -> None:
-        machine, pond = self._machine, Pond()
-        self._bricks = Mailbox(machine, Brick, self._room)
-        pond.status, pond.bricks, pond.drops = self._status.array, self._bricks.array, self._drops
-        pond.workers = workers = count_workers(machine, DROPS * self._room // 4)
-        self._reading, self._ticking = reading, ticking = Program(machine, "water"), Program(machine, "water")
-        post(reading, sent=[self._status, self._bricks])
-        reading.spread(drops.read_tree, workers, pond, grain=1)
-        post(ticking, sent=[self._status, self._bricks, self._sources])
-        with ticking.stage("voxel water"):
-            ticking.launch(drops.well_up, 1, pond, self._sources.array)
+    def _take_census(self) -> None:
+        self._order["volume"] = volume_of(self.tree)
+        while True:
+            if self._needed > self._slots:
+                self._grow(min(3 * self._needed // 2, max(8 * self._slots, FEWEST)))  # a full table counts some twice
+            self._census.run()
+            self._machine.wait()
+            if self._needed <= self._slots:
+                return
+
+    def _grow(self, slots: int) -> None:
+        machine, old, pond, slots = self._machine, self._pond, Pond(), max(slots, FEWEST)
+        size = SLOT_BYTES * slots if DROPS * slots < 2**31 else np.inf
+        machine.require_memory(size, "voxels", "their moving water", "use less water or larger voxels")
+        pond.bricks, pond.drops = machine.zeros(slots, Brick), machine.zeros(DROPS * slots, Drop)
+        if self._slots:
+            wp.copy(pond.bricks, old.bricks)
+            wp.copy(pond.drops, old.drops)
+        entries = bricks.ENTRIES * slots
+        pond.keys, pond.slots, pond.marks = (
+            machine.zeros(entries, wp.int64),
+            machine.zeros(entries, int),
+            machine.zeros(2 * entries, int),
+        )
+        pond.free, pond.awake = machine.zeros(slots, int), machine.zeros(slots, int)
+        pond.order, pond.springs, pond.counts = self._order.array, self._springs.array, self._counts.array
+        pond.workers = count_workers(machine, DROPS * slots // 4)
+        self._pond, self._slots, self._painter = pond, slots, None
+        self._census, self._reading = Program(machine, "water"), Program(machine, "water")
+        post(self._census, sent=[self._order, self._springs])
+        self._add_census(self._census)
+        self._add_reading(self._reading)
+
+    def _add_census(self, program: Program) -> None:
+        pond = self._pond
+        program.launch(bricks.clear_census, len(pond.keys), pond)
+        program.launch(bricks.count_bricks, 8 * self._slots, pond)
+        program.launch(bricks.count_sources, pond.workers, pond)
+        self._counts.receive(program)
+
+    def _add_reading(self, program: Program) -> None:
+        program.launch(bricks.list_bricks, len(self._pond.keys), self._pond)
+        program.spread(drops.read_tree, self._pond.workers, self._pond, grain=1)
+
+    def _add_tick(self, program: Program, stroke: Mailbox) -> None:
+        pond = self._pond
+        post(program, sent=[stroke, self._order])
+        with program.stage("voxel water"):
+            self._add_reading(program)
+            program.launch(bricks.link_bricks, 4 * self._slots, pond)
+            program.launch(drops.well_up, len(pond.springs), pond)
             for axis in 1, 0, 2:
                 for turn in range(2):
-                    ticking.spread(drops.exchange, workers, pond, axis, turn, grain=1)
-            ticking.spread(drops.settle, workers, pond, grain=1)
-        self._bricks.receive(ticking)
-
-    def _run(self, program: Program) -> None:
-        self._status["volume"] = volume_of(self.tree, -1)
-        program.run()
-        self._machine.wait()
-
-    def _draw(self, rows: NDArray[Any]) -> None:
-        drawing = self._drawing
-        if not drawing or drawing.tree is not self.tree or drawing.drops is not self._drops or drawing.most < len(rows):
-            self._drawing = drawing = Drawing(self.tree, self._drops, max(2 * len(rows), FEWEST))
-        drawing.draw(rows["corner"].astype(np.int64), rows["slot"])
+                    program.spread(drops.exchange, pond.workers, pond, axis, turn, grain=1)
+            program.spread(drops.settle, pond.workers, pond, grain=1)
 
     def _load(self, state: NDArray[Any]) -> None:
-        if state.dtype != np.int32 or state.shape[1:] != (5 + WORDS,):
+        if state.dtype != np.int32 or state.shape[1:] != (HEADER + WORDS,):
             raise InputError(DAMAGED)
-        places, is_moving = state[:, :3], state[:, 3] != 0
-        if ((places < is_moving[:, None]) | (places + is_moving[:, None] >= self._grid)).any():
+        corners, count = state[:, :3], len(state)
+        if ((corners < 0) | (corners >= self.tree.shape) | (corners % SIDE != 0)).any():
             raise InputError(DAMAGED)
-        self._keys, self._slots, self._is_wet = self._key(places - 1), np.arange(len(state)), state[:, 4] != 0
-        self._moving = self._keys[is_moving]
-        self._drops = self._machine.array(state[:, 5:].copy().view(Drop.numpy_dtype()).ravel(), Drop)  # type: ignore[attr-defined]
+        if count:
+            self._grow(3 * count // 2)
+            rows = self._pond.bricks.numpy().copy()
+            rows["corner"][:count], rows["is_live"][:count] = corners, 1
+            rows["has_moved"][:count], rows["is_wet"][:count] = state[:, 3] != 0, state[:, 4] != 0
+            self._pond.bricks.assign(rows)
+            self._pond.drops[: DROPS * count].assign(_as_drops(state[:, HEADER:]))
+            self._take_census()
 
-    def _words(self) -> NDArray[np.int32]:
-        return (
-            self._drops.numpy().view(np.int32).reshape(-1, WORDS)
-            if len(self._drops)
-            else np.zeros((0, WORDS), np.int32)
-        )
 
-    def _key(self, places: NDArray[Any]) -> Keys:
-        return (places + 1) @ self._steps[:3]
-
-    def _corners(self, keys: Keys) -> Keys:
-        return SIDE * (np.transpose(np.unravel_index(keys, self._grid)) - 1)
-
-    def _slots_of(self, keys: Keys) -> Keys:
-        return self._slots[np.searchsorted(self._keys, keys)]
+def _as_drops(words: NDArray[np.int32]) -> NDArray[Any]:
+    return np.ascontiguousarray(words).view(Drop.numpy_dtype()).ravel()  # type: ignore[attr-defined]

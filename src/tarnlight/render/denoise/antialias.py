@@ -5,10 +5,11 @@ import warp as wp
 from tarnlight.compute.intrinsics import fetch4
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import bits_of, join, xyz
+from tarnlight.optics.lens import direction_through
 from tarnlight.optics.spectrum import into_gamut
 from tarnlight.render.denoise.layers import Layers, is_seen_through, turn_of
 from tarnlight.render.film import Film
-from tarnlight.render.view import RAINBOW, View, flat, flat_within, inside, unflat
+from tarnlight.render.view import RAINBOW, View, centre_of, flat, flat_within, inside, is_edited, unflat
 
 kernel_module(__name__)
 
@@ -54,6 +55,15 @@ def _was_hidden(layers: Layers, view: View, nearest: int, farthest: int, p: wp.v
 
 
 @wp.func
+def _shows_edit(layers: Layers, view: View, pixel: wp.vec2i) -> bool:
+    if view.now[0].edited_reach[0] == 0.0:
+        return False
+    eye, place = view.now[0].lens.position, layers.places[turn_of(layers, view.now[0].sample) + flat(view.size, pixel)]
+    sky = eye + direction_through(view.now[0].lens, centre_of(pixel)) * wp.length(view.now[0].edited - eye) * 2.0
+    return is_edited(view, eye, wp.where(bits_of(place) == 0, sky, xyz(place)))
+
+
+@wp.func
 def _recombined(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
     """Where colours have parted, each pixel holds one band; dispersion has blurred the view there in any case."""
     own = fetch4(layers.settled, flat(size, pixel))
@@ -91,7 +101,7 @@ def antialias(
     if view.now[0].history > 0 and view.now[0].stillness > 0:
         past = history[i]
         past[3] = wp.min(past[3], LONGEST)
-    elif view.now[0].history > 0:
+    elif view.now[0].history > 0 and not _shows_edit(layers, view, pixel):
         low = color
         high = color
         nearest = i

@@ -72,13 +72,15 @@ def _unlayered(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
 
 
 @wp.kernel
-def compose(first: int, layers: Layers, view: View, source: wp.array[wp.vec4h]) -> None:
+def compose(first: int, layers: Layers, view: View, source: wp.array[wp.vec4h], filters: bool) -> None:
     """The last pass, which also tints the layers and adds them to the first layer of `settled`."""
     i = first + wp.tid()
     pixel = unflat(view.size, i)
     color = _unlayered(layers, view.size, pixel)
     for layer in range(0, LAYERS * layers.pixels, layers.pixels):
         if bits_of(fetch4(layers.places, turn_of(layers, view.now[0].sample) + layer + i)) != 0:
-            light = xyz(_filtered(layers, view, layer, pixel, PASSES - 1, source)) * view.now[0].level
-            color += wp.cw_mul(light, xyz(fetch_halves(layers.tints, layer + i)))
+            light = fetch_halves(source, layer + i)
+            if filters:
+                light = _filtered(layers, view, layer, pixel, PASSES - 1, source)
+            color += wp.cw_mul(xyz(light) * view.now[0].level, xyz(fetch_halves(layers.tints, layer + i)))
     layers.settled[i] = layers.settled[i] + join(color, 0.0)

@@ -7,7 +7,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import HALF_MAX, bits_of, join, pack_halves, unpack_halves, xyz
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.denoise.layers import Layers, is_seen_through, likeness, normal_of, to_halves, turn_of
-from tarnlight.render.view import View, flat, inside, unflat
+from tarnlight.render.view import View, flat, inside, is_edited, unflat
 
 kernel_module(__name__)
 
@@ -37,7 +37,7 @@ def _recall(layers: Layers, view: View, layer: int, pixel: wp.vec2i, place: wp.v
                 history += weight * fetch_halves(layers.history, i)
                 moments += weight * wp.vec2(stored[0], stored[1] * stored[1])
                 total += weight
-    if total == 0.0 or view.now[0].history == 0:
+    if total == 0.0 or view.now[0].history == 0 or is_edited(view, xyz(place), xyz(place)):
         return wp.vec4(), wp.vec2()
     return history / total, moments / total
 
@@ -89,7 +89,7 @@ def accumulate_layers(
     light *= ceiling / wp.max(luminance(light), ceiling)
     own = luminance(light)
     sums += wp.vec3(own, own * own, 1.0)
-    passes = wp.min(history[3] + 1.0, wp.min(MOVING + float(view.now[0].stillness), STILL))
+    passes = wp.min(history[3] + 1.0, wp.min(MOVING + float(view.now[0].repose), STILL))
     if view.now[0].stillness == 0:
         passes = wp.lerp(passes, 1.0, _change(moments, passes, sums))
     if view.now[0].shifted != 0 and sums[2] > 7.0 and luminance(xyz(history)) < TRAIL * wp.min(darkest, own):
