@@ -17,6 +17,7 @@ import warp as wp
 
 from tarnlight.compute.machine import Machine, Progress
 from tarnlight.frame import Frame
+from tarnlight.geometry.placement import rotation_matrix
 from tarnlight.scene import load, with_value
 from tarnlight.scene.errors import InputError
 from tarnlight.scene.types import Fill, Liquid, Scene
@@ -26,11 +27,7 @@ FRAME = 1 / 60
 WARM_UP, TIMED = 32, 240
 PRESETS = {"pool": (100_000, 1.5, 6.6), "basin": (600_000, 3.0, 10), "deep": (900_000, 3.3, 10)}
 """The least number of particles, and the milliseconds of a frame's simulation and of the whole frame."""
-VALLEY_VIEWS = {
-    "in a cave": ((3, 28, 3), (-6, 27, -5)),
-    "2.2 m above the centre": ((0, 42.2, 0), (-12, 46, -40)),
-    "14 m above it": ((0, 54, 0), (-12, 54, -40)),
-}
+ORBIT = 1.5  # degrees a second, for the valley's cameras
 Result = dict[str, dict[str, Any]]
 
 
@@ -43,14 +40,14 @@ def run(names: list[str], device: str = "auto", seed: int = 0, progress: Progres
     return {"device": machine.name, "workloads": {name: WORKLOADS[name](machine, seed) for name in names or WORKLOADS}}
 
 
-def time_frames(world: World, size: tuple[int, int], count: int) -> tuple[Any, Frame]:
+def time_frames(world: World, size: tuple[int, int], count: int, labels: bool = True) -> tuple[Any, Frame]:
     """Milliseconds [count, 2] of simulation and of the whole frame, and the last frame."""
     times = np.zeros((count, 2))
     for n in range(count):
         start = time.perf_counter()
         world.step(FRAME)
         stepped = time.perf_counter()
-        frame = world.render(size)
+        frame = world.render(size, labels=labels)
         times[n] = stepped - start, time.perf_counter() - start
         world.machine.progress("Timing frames", n + 1, count)
     return times * 1000, frame
@@ -129,18 +126,35 @@ def scaling(machine: Machine, seed: int) -> Result:
     return {"stages_ms": {}, "figures": figures}
 
 
+def pass_through(world: World, camera: str, seconds: float) -> None:
+    """Has the camera orbit so that it comes to the place of the named one in that many seconds."""
+    world.use_camera(camera)
+    pose = world.scene.camera
+    back = rotation_matrix((0, -ORBIT * (world.time + seconds), 0)) @ np.subtract(pose.position, pose.look_at)
+    world.update({"camera.position": pose.look_at + back, "camera.orbit": ORBIT})
+
+
 def valley(machine: Machine, seed: int) -> Result:
-    """Its frames as the camera pans, then digging, and growing it again. The CPU takes a few frames."""
-    gpu, size = machine.is_cuda, (1600, 900)
+    """Its frames from each camera while the spring runs, then digging, and growing it again. The CPU takes a few."""
+    gpu, size, scene = machine.is_cuda, (1600, 900), with_value(load("valley"), "quality.bounces", 1)
     warm_up, timed = (WARM_UP, TIMED) if gpu else (1, 2)
-    world = _world(machine, load("valley"), seed)
-    land, figures = world["land"].voxels, {}
-    for name, (position, look_at) in VALLEY_VIEWS.items():
-        world.update({"camera.position": position, "camera.look_at": look_at, "camera.orbit": 0.5})
-        times, _ = time_frames(world, size, warm_up + timed)
-        figures[f"frame, {name}"] = _figure(np.median(times[warm_up:, 1]), "ms", 2.5 if gpu else None)
-    stages = _stages(world, lambda: time_frames(world, size, timed), timed)
-    figures["world"] = _figure(land.nbytes / 1e6, "MB", 250)
+    world, figures = _world(machine, scene, seed), {}
+    land = world["land"].voxels
+    world.step(scene.start)
+    for name in (str(camera.name) for camera in scene.cameras):
+        pass_through(world, name, (warm_up + timed / 2) * FRAME)
+        time_frames(world, size, warm_up, labels=False)
+        times, frame = time_frames(world, size, timed, labels=False)
+        median = np.median(times[:, 1])
+        figures[f"{name}: frame, median"] = _figure(median, "ms", 2.5 if gpu else None)
+        figures[f"{name}: 99th percentile"] = _figure(np.percentile(times[:, 1], 99), "ms", 1.5 * median)
+        if gpu and find_spec("flip_evaluator"):
+            figures[f"{name}: FLIP error"] = _figure(flip_error(frame, world.render(size, 1024, False)), "", 0.08)
+        figures[f"{name}: with labels"] = _figure(
+            np.median(time_frames(world, size, timed // 8 + 2)[0][1:, 1]), "ms", None
+        )
+    stages = _stages(world, lambda: time_frames(world, size, timed, labels=False), timed)
+    figures["world, with its water"] = _figure(land.reserved_bytes / 1e6, "MB", 250)
 
     def dig() -> None:
         land.dig((0, 100, 0), 1, along=(0.1, -1, 0.1))

@@ -46,9 +46,9 @@ class Carvings:
     def trees(self) -> dict[int, Tree]:
         return {number: carving.tree for number, carving in self._by_object.items()}
 
-    def is_flowing(self, number: int) -> bool:
+    def flow_of(self, number: int) -> "Flow | None":
         carving = self._by_object.get(number)
-        return bool(carving and carving.flow and carving.flow.is_moving)
+        return carving.flow if carving else None
 
     def opened(self, number: int, tree: Tree) -> Carving:
         """With a tree that may be changed. `tree` is the object's at present."""

@@ -78,7 +78,8 @@ class Simulation:
         for number in self.bodies.volumes:
             shape, tree = self.scene.objects[number].shape, self.bodies.shapes[number].voxels
             assert isinstance(shape, Voxels) and tree
-            if not (shape.flowing and (shape.springs or tree.journal.stirs_water or self.carvings.is_flowing(number))):
+            flow = self.carvings.flow_of(number)
+            if not (shape.flowing and (shape.springs or tree.journal.stirs_water or (flow and flow.is_moving))):
                 continue
             from tarnlight.physics.voxel_water.springs import ticks_between
 

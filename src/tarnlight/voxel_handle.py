@@ -41,6 +41,13 @@ class VoxelHandle:
         """The memory that their tree takes up."""
         return self._tree.used_bytes
 
+    @property
+    def reserved_bytes(self) -> int:
+        """The same with its room to grow, and with the water that has been disturbed."""
+        number, tree = self._find()
+        flow = self._simulation.carvings.flow_of(number)
+        return tree.nodes.capacity + (flow.nbytes if flow else 0)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self[...], dtype)
 

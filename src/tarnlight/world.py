@@ -143,6 +143,7 @@ class World:
     def use_camera(self, name: str) -> None:
         """Makes one of the scene's `cameras` its `camera`."""
         self.set("camera", camera_named(self._simulation.scene, name))
+        self._cut()
 
     def add(self, item: Object) -> Handle:
         """Adds a copy of `item` after the last object."""
