@@ -14,20 +14,22 @@ from typing import Any
 
 import numpy as np
 import warp as wp
+from msgspec.structs import replace
 
 from tarnlight.compute.machine import Machine, Progress
 from tarnlight.frame import Frame
 from tarnlight.geometry.placement import rotation_matrix
 from tarnlight.scene import load, with_value
+from tarnlight.scene.edits import camera_named
 from tarnlight.scene.errors import InputError
-from tarnlight.scene.types import Fill, Liquid, Scene
+from tarnlight.scene.types import Camera, Fill, Liquid, Scene
 from tarnlight.world import World
 
 FRAME = 1 / 60
 WARM_UP, TIMED = 32, 240
 PRESETS = {"pool": (100_000, 1.5, 6.6), "basin": (600_000, 3.0, 10), "deep": (900_000, 3.3, 10)}
 """The least number of particles, and the milliseconds of a frame's simulation and of the whole frame."""
-ORBIT = 1.5  # degrees a second, for the valley's cameras
+VALLEY_SIZE, ORBIT = (1600, 900), 1.5  # the second is in degrees a second
 Result = dict[str, dict[str, Any]]
 
 
@@ -126,34 +128,41 @@ def scaling(machine: Machine, seed: int) -> Result:
     return {"stages_ms": {}, "figures": figures}
 
 
-def pass_through(world: World, camera: str, seconds: float) -> None:
-    """Has the camera orbit so that it comes to the place of the named one in that many seconds."""
-    world.use_camera(camera)
-    pose = world.scene.camera
-    back = rotation_matrix((0, -ORBIT * (world.time + seconds), 0)) @ np.subtract(pose.position, pose.look_at)
-    world.update({"camera.position": pose.look_at + back, "camera.orbit": ORBIT})
+def pass_through(world: World, camera: Camera, seconds: float) -> None:
+    """Has the camera orbit so that it comes to its stated place in that many seconds."""
+    position, target = np.array([camera.position, camera.look_at])
+    start = target + rotation_matrix((0, -ORBIT * (world.time + seconds), 0)) @ (position - target)
+    world.set("camera", replace(camera, position=start, orbit=ORBIT))
+
+
+def _valley_frames(world: World, camera: Camera) -> tuple[Any, Frame]:
+    """Milliseconds, and the last frame. The CPU takes a few."""
+    warm_up, timed = (WARM_UP, TIMED) if world.machine.is_cuda else (1, 2)
+    pass_through(world, camera, (warm_up + timed / 2) * FRAME)
+    times, frame = time_frames(world, VALLEY_SIZE, warm_up + timed, labels=False)
+    return times[warm_up:, 1], frame
+
+
+def _valley_scene() -> Scene:
+    return with_value(load("valley"), "quality.bounces", 1)
 
 
 def valley(machine: Machine, seed: int) -> Result:
-    """Its frames from each camera while the spring runs, then digging, and growing it again. The CPU takes a few."""
-    gpu, size, scene = machine.is_cuda, (1600, 900), with_value(load("valley"), "quality.bounces", 1)
-    warm_up, timed = (WARM_UP, TIMED) if gpu else (1, 2)
+    """Its frames from each camera while the spring runs, then digging, and growing it again."""
+    gpu, scene, few = machine.is_cuda, _valley_scene(), 32 if machine.is_cuda else 2
     world, figures = _world(machine, scene, seed), {}
     land = world["land"].voxels
     world.step(scene.start)
-    for name in (str(camera.name) for camera in scene.cameras):
-        pass_through(world, name, (warm_up + timed / 2) * FRAME)
-        time_frames(world, size, warm_up, labels=False)
-        times, frame = time_frames(world, size, timed, labels=False)
-        median = np.median(times[:, 1])
-        figures[f"{name}: frame, median"] = _figure(median, "ms", 2.5 if gpu else None)
-        figures[f"{name}: 99th percentile"] = _figure(np.percentile(times[:, 1], 99), "ms", 1.5 * median)
+    for camera in scene.cameras:
+        times, frame = _valley_frames(world, camera)
+        figures[f"{camera.name}: frame, median"] = _figure(np.median(times), "ms", 2.5 if gpu else None)
+        figures[f"{camera.name}: 99th percentile"] = _figure(np.percentile(times, 99), "ms", 1.5 * np.median(times))
         if gpu and find_spec("flip_evaluator"):
-            figures[f"{name}: FLIP error"] = _figure(flip_error(frame, world.render(size, 1024, False)), "", 0.08)
-        figures[f"{name}: with labels"] = _figure(
-            np.median(time_frames(world, size, timed // 8 + 2)[0][1:, 1]), "ms", None
-        )
-    stages = _stages(world, lambda: time_frames(world, size, timed, labels=False), timed)
+            error = flip_error(frame, world.render(VALLEY_SIZE, samples=1024, labels=False))
+            figures[f"{camera.name}: FLIP error"] = _figure(error, "", 0.08)
+        labelled = time_frames(world, VALLEY_SIZE, few)[0][1:, 1]
+        figures[f"{camera.name}: with labels"] = _figure(np.median(labelled), "ms", None)
+    stages = _stages(world, lambda: time_frames(world, VALLEY_SIZE, few, labels=False), few)
     figures["world, with its water"] = _figure(land.reserved_bytes / 1e6, "MB", 250)
 
     def dig() -> None:
@@ -164,6 +173,23 @@ def valley(machine: Machine, seed: int) -> Result:
     grown = timeit.timeit(lambda: world.set("objects.land.shape.landscape.seed", 1), number=1)
     figures["generation"] = _figure(grown, "s", 0.5 if gpu else 40)
     return {"stages_ms": stages, "figures": figures}
+
+
+def area(machine: Machine, seed: int) -> Result:
+    """The valley, and the same with ten times the land around it: from among its hills, and from over its peaks."""
+
+    def measure(side: float) -> list[float]:
+        scene = with_value(_valley_scene(), "objects.land.shape.size", (side, 128, side))
+        world, high = _world(machine, scene, seed), camera_named(scene, "high")
+        world.step(scene.start)
+        cameras = high, replace(high, position=(0, 125, 75), look_at=(0, 50, -10))
+        return [world["land"].voxels.nbytes / 1e6, *(np.median(_valley_frames(world, it)[0]) for it in cameras)]
+
+    figures, names = {}, ("tree", "frame, high", "frame, from above")
+    for name, small, large in zip(names, measure(160), measure(506), strict=True):
+        unit, most = ("MB", None) if name == "tree" else ("ms", 1.5 * small)
+        figures[name], figures[f"{name}, ten times the area"] = _figure(small, unit, None), _figure(large, unit, most)
+    return {"stages_ms": {}, "figures": figures}
 
 
 def cornell_world(machine: Machine, seed: int) -> World:
@@ -231,6 +257,7 @@ WORKLOADS: dict[str, Callable[[Machine, int], Result]] = {
     "band": band,
     "scaling": scaling,
     "valley": valley,
+    "area": area,
     "cornell": cornell,
     "start-up": start_up,
 }

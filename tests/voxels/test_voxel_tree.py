@@ -6,9 +6,11 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
+from tarnlight.geometry.surface import Ray
 from tarnlight.geometry.voxels.brushes import Brushes
+from tarnlight.geometry.voxels.reading import Volume
 from tarnlight.geometry.voxels.tree import Tree
-from tarnlight.geometry.voxels.walk import Sight, Volume, first_strike
+from tarnlight.geometry.voxels.walk import first_strike
 from tarnlight.optics.materials import Material
 from tarnlight.scene.errors import InputError
 
@@ -87,7 +89,7 @@ def test_words_give_the_same_voxels_back_or_are_refused(machine):
 
 @wp.kernel
 def strike_all(volume: Volume, none: wp.array[Material], rays: wp.array[wp.vec3], found: wp.array[wp.vec3]):
-    strike = first_strike(volume, none, Sight(rays[2 * wp.tid()], rays[2 * wp.tid() + 1], 1.0e30, 0.0, True))
+    strike = first_strike(volume, none, Ray(rays[2 * wp.tid()], rays[2 * wp.tid() + 1], 1.0e30, 0))
     found[wp.tid()] = wp.vec3(strike.distance, float(strike.material), float(strike.axis))
 
 
@@ -121,7 +123,7 @@ def test_the_walk_finds_what_a_dense_one_does(machine, shape, strokes, largest):
     rays = np.stack([origins, directions], axis=1).astype(np.float32)
     volume, found, program = Volume(), machine.zeros(count, wp.vec3), Program(machine)
     volume.nodes, volume.depth, volume.shape, volume.palette = tree.nodes.ptr, tree.depth, wp.vec3i(*shape), -1
-    volume.water = 256
+    volume.water, volume.plain = 256, 4
     program.launch(strike_all, count, volume, None, machine.array(rays.reshape(-1, 3), wp.vec3), found)
     program.run()
     expected = [dense_walk(dense, *ray) for ray in rays.astype(float)]

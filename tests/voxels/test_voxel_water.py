@@ -158,3 +158,22 @@ def test_bodies_sink_through_voxel_water(device):
     voxels[:, :2], voxels[:, 2:] = 1, WATER
     world.step(1.5)
     assert world[1].position[1] == pytest.approx(0.45, abs=0.002)
+
+
+def test_water_that_is_switched_off_waits(device):
+    world, voxels = pond(device, (16, 16, 16), springs=[tl.Spring(position=(1, 1, 1))])
+    world.set("objects.land.shape.flowing", False)
+    voxels[:4, 12:, :4] = WATER
+    world.step(1)
+    assert voxels.water(np.s_[:, 12:]).sum() == voxels.water().sum() == 64
+    world.set("objects.land.shape.flowing", True)
+    world.step(1)
+    assert voxels.water(np.s_[:, 12:]).sum() == 0
+
+
+def test_a_vast_volume_finds_its_water_beside_a_large_edit(device):
+    world, voxels = pond(device, (16384, 16384, 16384))
+    voxels[9000:9004, 40:44, 16380:] = WATER
+    voxels[:9000, :600, 15800:] = 0
+    world.step(1)
+    assert voxels.water(np.s_[8900:9100, :2, 16300:]).sum() == 64

@@ -156,3 +156,8 @@ def on_cuda() -> bool: ...
 @wp.func_native(either('asm("" : "+r"(count)); return count;', "return count;"))
 def rolled(count: int) -> int:
     """The count of a loop whose body is too large to unroll: that would take seconds to compile, and gain nothing."""
+
+
+@wp.func_native(either("return __shfl_sync(__activemask(), value, threadIdx.x);", "return value;"))
+def kept(value: float) -> float:
+    """Holds it in a register, where CUDA would work it out again in every turn of a loop."""

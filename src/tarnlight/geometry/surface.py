@@ -18,6 +18,7 @@ TRACKED = 4  # wants `Surface.shift`
 WET = 8  # set by the liquid: the ray ends in it
 BLURRED = 16  # too wide to resolve fine detail, which a kind may leave out
 PICKED_FOR_MESHES = 32  # set by the tracer
+SCATTERED = 64  # has left a rough surface
 SEES_ALL = SEES_GLASS | SEES_LIQUID
 CONE = -1 << 16  # the high half of a float: what is narrower than this angle may be taken as solid
 

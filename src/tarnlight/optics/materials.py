@@ -19,7 +19,7 @@ MOST_MEDIA = 256  # a path keeps its nested media in a byte each
 PARTS = 255  # materials of one object
 FOAM = 2  # the liquid's row of materials follows the objects'; then come the motes', and this far on the foam's
 FOAM_REFLECTS, FOAM_TRANSMITS = 0.82, 0.18  # both diffusely
-FALL = types.Material(color=(0.75, 0.82, 0.85), specular=0)  # voxel water as it falls,
+FALL = types.Material(color=(0.62, 0.8, 0.95), specular=0)  # voxel water as it falls,
 LAKE = types.Material(transmission=1, ior=1.333, absorption=(0.9, 0.22, 0.2))  # and elsewhere
 MIRROR_ROUGHNESS = 0.045  # a metal smoother than this is a mirror, and casts its light by photons
 

@@ -68,7 +68,7 @@ def picture_of(sky: types.Sky | None) -> SkyPicture:
     brightness = image @ np.array(LUMINANCE, np.float32)
     solid_angle = -np.diff(np.cos(np.linspace(0, np.pi, len(image) + 1))) * 2 * np.pi / image.shape[1]
     limit = np.inf
-    for _ in range(3):
+    for _ in range(0 if isinstance(sky, types.Daylight) else 3):  # that has its sun apart, and is mild around it
         limit = GLOW_LIMIT * np.average(np.minimum(brightness, limit).mean(axis=1), weights=solid_angle)
     rows, columns = np.nonzero(brightness > limit)
     peaks = image[rows, columns] * (1 - limit / brightness[rows, columns, None]).astype(np.float32)

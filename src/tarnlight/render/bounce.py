@@ -4,7 +4,7 @@ import warp as wp
 
 from tarnlight.compute.packing import HALF_MAX, join, pack_color, xyz
 from tarnlight.compute.random import combine, stratified, uniform
-from tarnlight.geometry.surface import BLURRED, cone_flags
+from tarnlight.geometry.surface import BLURRED, SCATTERED, cone_flags
 from tarnlight.optics import opaque
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lights import power_heuristic, sample_lights
@@ -28,7 +28,7 @@ NEGLIGIBLE = 0.02  # of the typical radiance: in real time, an irradiance worth 
 SOFTEST = 0.1  # in real time, the least alpha of a surface that a bounce finds
 THROUGH_FOAM = 0.4  # of the paths that come to foam from the water
 ROUGH_ANGLE = 0.2  # of the cone that leaves a rough surface
-COARSEST = 1.0 / 16.0  # in real time, the angle of the detail that it may take as solid
+COARSEST = 1.0 / 32.0  # in real time, the angle of the detail that it may take as solid
 
 
 @wp.struct
@@ -39,6 +39,7 @@ class Vertex:
     scatterer: Scatterer
     object: int
     shift: wp.vec3
+    is_sharp: bool  # its sunlight is kept from the denoiser
     key: wp.uint32  # the same for the path in every pass
 
 
@@ -69,6 +70,8 @@ def load_vertex(queue: Queue, paths: Paths, optics: Optics, view: View, slot: in
     v.contact = c
     v.object = surface.object
     v.shift = surface.shift
+    v.is_sharp = surface.part != 0 and path.rough + path.smooth == 0 and paths.sunlight.shape[0] > 0
+    v.is_sharp = v.is_sharp and view.now[0].scouting == 0
     v.key = path_key(view, owner_of(paths, slot))
     return v
 
@@ -88,11 +91,13 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
         c.normal *= side
         c.shading *= side
         s.frame *= side
-    ray = ray_from(c, 1.0, c.normal, path.media, wp.where(real_time(view), BLURRED, 0))
+    ray = ray_from(c, 1.0, c.normal, path.media, SCATTERED | wp.where(real_time(view), BLURRED, 0))
     ray.flags |= wp.where(real_time(view) and s.lobe_share < 0.5, cone_flags(COARSEST), 0)
     u = stratified(v.key, 2 + 2 * path.rough, view.now[0].sample)
     negligible = wp.where(
-        real_time(view), NEGLIGIBLE * view.now[0].level / wp.max(wp.max(wp.abs(path.weight)), 0.05), 0.0
+        real_time(view) and not v.is_sharp,
+        NEGLIGIBLE * view.now[0].level / wp.max(wp.max(wp.abs(path.weight)), 0.05),
+        0.0,
     )
     light = sample_lights(optics.lights, ray.origin, c.shading, c.medium == AIR, negligible, u, uniform(key, 0))
     shadow = wp.vec4()
@@ -102,7 +107,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
         if c.medium != AIR:
             brought = wp.cw_mul(brought, filtered(optics, c.medium, light.distance))
         if wp.max(brought) > 0.0:
-            paths.pending[slot] = pack_color(wp.cw_mul(brought, path.weight), 0)
+            paths.pending[slot] = pack_color(wp.cw_mul(brought, path.weight), int(v.is_sharp))
             shadow = join(light.direction, light.distance)
     patience = wp.where(real_time(view), 1.0 / float(1 + path.rough), 2.0)  # roulette spares weights over its inverse
     if real_time(view) and path.rough > 0:  # a dark surface passes little on

@@ -7,7 +7,7 @@ left a rough surface and then a smooth one counts nothing but the sky's glow unt
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.packing import join, unpack_color, xyz
+from tarnlight.compute.packing import join, spare_of, unpack_color, xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine, stratified, uniform
 from tarnlight.geometry.surface import TRACKED, WET, Ray, Surface, cone_flags
@@ -222,7 +222,10 @@ def meet_surfaces(queue: Queue, paths: Paths, optics: Optics, view: View) -> Non
         slot = queue.slots[i]
         light = wp.vec3()
         if queue.shadows[slot][3] > 0.0:
-            light = unpack_color(paths.pending[slot])
+            if spare_of(paths.pending[slot]) == 0:
+                light = unpack_color(paths.pending[slot])
+            else:
+                paths.sunlight[slot] = paths.pending[slot]
         ray = load_ray(queue, slot)
         if ray.reach > 0.0:
             path = load_path(paths, slot)

@@ -50,6 +50,7 @@ class Paths:
     weights: wp.array[wp.vec4]
     states: wp.array[wp.vec4i]
     pending: wp.array[wp.int64]  # camera paths, by `pack_color`: what the shadow ray brings if it gets through
+    sunlight: wp.array[wp.int64]  # by start: the same, once through, if no filter is to blur it; or empty
     radiance: wp.array[wp.vec4]  # camera paths: the sum so far
 
 
@@ -57,25 +58,32 @@ class Paths:
 class Lanes:
     """Work cut into `tiles`, and a queue for each of the threads that share them."""
 
-    tiles: int
+    tiles: range
     queues: list[Queue]
     paths: list[Paths]
 
     def borrowed(self, count: int) -> "Lanes":
         """For other work while these are idle: `count` paths that never branch."""
         slots = len(self.paths[0].weights)
-        return Lanes(-(-count // slots), self.queues, [changed(Paths, own, starts=slots) for own in self.paths])
+        return Lanes(range(-(-count // slots)), self.queues, [changed(Paths, own, starts=slots) for own in self.paths])
+
+    def apart(self) -> list["Lanes"]:
+        """Each with its share of the tiles."""
+        count = len(self.queues)
+        return [Lanes(self.tiles[n::count], [self.queues[n]], [self.paths[n]]) for n in range(count)]
 
     def add_to(self, program: Program) -> Iterator[tuple[Program, Queue, Paths]]:
         """Yields each lane's empty program, which then runs once for each of its tiles."""
-        programs = program.tiles(range(self.tiles), [paths.cursor for paths in self.paths])
+        programs = program.tiles(self.tiles, [paths.cursor for paths in self.paths])
         return zip(programs, self.queues, self.paths, strict=True)
 
 
-def lane_shape(machine: Machine, count: int) -> tuple[int, int, int]:
-    """The tiles, paths a tile and lanes for `count` paths."""
+def lane_shape(machine: Machine, count: int, abreast: int = 1) -> tuple[int, int, int]:
+    """The tiles, paths a tile and lanes for `count` paths. A GPU runs so many lanes `abreast`."""
     tiles, granule = -(-count // (GPU_TILE if machine.is_cuda else CPU_TILE)), queues.granule(machine)
-    return tiles, -(-count // (granule * tiles)) * granule, 1 if machine.is_cuda else min(tiles, machine.threads)
+    lanes = abreast if machine.is_cuda else min(tiles, machine.threads)
+    tiles *= lanes if machine.is_cuda else 1
+    return tiles, -(-count // (granule * tiles)) * granule, lanes
 
 
 def make_lanes(
@@ -84,7 +92,7 @@ def make_lanes(
     machine, (tiles, starts, count) = arena.machine, shape
     granule, thinned = queues.granule(machine), thinned and branches == 3
     slots = 2 * starts + -(-starts // (4 * granule)) * granule if thinned else branches * starts
-    lanes = Lanes(tiles, [], [])
+    lanes = Lanes(range(tiles), [], [])
     for _ in range(count):
         paths = Paths()
         paths.starts, paths.branches, paths.cursor = starts, branches, machine.zeros(1, int)

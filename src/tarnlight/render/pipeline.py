@@ -54,6 +54,8 @@ class Pipeline:
         branches = camera_paths.BRANCHES if plan.events else 1
         self._arena = arena = Arena(machine, _lane_slots(plan) * camera_paths.SLOT_BYTES)
         self._lanes = paths.make_lanes(arena, plan.camera_lanes, branches, True, thinned=not plan.converging)
+        for lane in self._lanes.paths:
+            lane.sunlight = machine.zeros(lane.starts * plan.has_sharp_sun, wp.int64)
         self._sender = PhotonSender(machine, plan, _method(plan).borrowed_bytes(plan))
         self.method = _method(plan)(machine, plan, self._sender, arena.again())
         self._motes: MoteStage | None = None
@@ -164,11 +166,14 @@ class Pipeline:
         scenery, view, motes = self._scenery, self._view, self._live
         if not self.moment["hurried"]:
             self._add_lighting(tasks.first)
-        camera, photons = tasks.add(urgent=True), tasks.add()
+        parts = self._lanes.apart() if self._machine.is_cuda else [self._lanes]
+        cameras, photons = [tasks.add(urgent=True) for _ in parts], tasks.add()
         with photons.stage("photons"):
             self.method.add_photons(photons, scenery, view)
-        with camera.stage("camera"):
-            self.method.add_camera(camera, self._lanes, scenery, view, motes.veil(view) if motes else None)
+        for camera, lanes in zip(cameras, parts, strict=True):
+            with camera.stage("camera"):
+                self.method.add_camera(camera, lanes, scenery, view, motes.veil(view) if motes else None)
+        camera = tasks.add(*cameras, urgent=True) if len(cameras) > 1 else camera
         return camera, photons
 
     def _add_lighting(self, program: Program) -> None:

@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from functools import partial
 
+from tarnlight.optics.lights import SUN
 from tarnlight.render.paths import lane_shape
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import padded_pixels
 
 RETURNING = 0.6  # between an open field and a closed room
+SMALL_SUN = 4e-5  # the cap of one a degree across
+ABREAST = 2  # lanes of a GPU in real time: each fills the other's sparse rounds
 UNLIMITED = 250  # bounces or events: roulette ends a path long before
 
 
@@ -17,6 +20,8 @@ class Plan:
     size: tuple[int, int]
     view: str
     filters: bool
+    has_sharp_sun: bool  # the only light is a small sun, whose shadows among voxels are too fine for the denoiser
+    focuses: bool  # see `Scenery`
     photons: int  # a pass
     bounces: int
     returning: float  # see `View`
@@ -31,14 +36,18 @@ class Plan:
 
 def make_plan(scenery: Scenery, size: tuple[int, int], converging: bool) -> Plan:
     machine, quality = scenery.machine, scenery.scene.quality
-    pixels, camera = size[0] * size[1], lane_shape(machine, padded_pixels(size))
+    pixels, camera = size[0] * size[1], lane_shape(machine, padded_pixels(size), 1 if converging else ABREAST)
     if converging:
         bounces, events, photons = UNLIMITED, UNLIMITED, min(max(pixels, 1 << 14), 1 << 20)
-    else:  # voxel water has no waves, and so its caustics have no fine detail
-        bounces, events, photons = 2, 10, min(max(pixels // (2 if scenery.focuses else 16), 1 << 16), 1 << 21)
+    elif scenery.focuses:
+        bounces, events, photons = 2, 10, min(max(pixels // 2, 1 << 16), 1 << 21)
+    else:  # voxel water has no waves to fold over, or to give its caustics fine detail
+        bounces, events, photons = 2, 4, min(max(pixels // 16, 1 << 16), 1 << 21)
     returning = 0.0 if converging or quality.bounces is not None else RETURNING
     bounces = bounces if quality.bounces is None else quality.bounces
-    plan = partial(Plan, converging, size, quality.view, quality.filter)
+    is_sunlit = [source.kind == SUN and source.cap < SMALL_SUN for source in scenery.sources[:2]] == [True]
+    has_sharp_sun = is_sunlit and not converging and len(scenery.voxels.box.rows) > 0
+    plan = partial(Plan, converging, size, quality.view, quality.filter, has_sharp_sun, scenery.focuses)
     if not scenery.branching or quality.view != "picture":
         return plan(0, bounces, returning, 0, camera, (0, 0, 0))
     photons = quality.photons or photons

@@ -7,7 +7,7 @@ from tarnlight.compute.arena import Arena
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
-from tarnlight.compute.packing import HALF_MAX, join, join_bits, xyz
+from tarnlight.compute.packing import HALF_MAX, join, join_bits, unpack_color, xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine
 from tarnlight.compute.tasks import Tasks
@@ -87,9 +87,10 @@ def bounce_quickly(
         c = v.contact
         if v.path.rough == 0 and has_photons(shares):
             mark_seen(shares, view, c.point, v.path)
-        if v.path.rough == 0 and slot < LAYERS * paths.starts and view.now[0].scouting == 0:
+        has_layer = v.path.rough == 0 and slot < LAYERS * paths.starts and view.now[0].scouting == 0
+        if has_layer:
             v.path.weight = _open_layer(paths, guides, view, slot, v)
-        elif has_photons(shares):
+        if has_photons(shares) and not (has_layer and caustics.is_fine != 0):
             key = combine(v.key, 4 * view.now[0].sample + v.path.rough)
             light = coarse_irradiance(caustics, view, c.point, c.normal, c.medium != AIR, key) / wp.PI
             add_light(paths, slot, wp.cw_mul(wp.cw_mul(v.path.weight, v.scatterer.albedo), light) * _matte(v.scatterer))
@@ -110,6 +111,9 @@ def collect(queue: Queue, paths: Paths, guides: Layers, view: View) -> None:
         i, found = branch * guides.pixels + at, wp.vec4()
         if branch < paths.branches:
             found = paths.radiance[slot + branch * paths.starts]
+        if branch == 0 and paths.sunlight.shape[0] > 0 and paths.sunlight[slot] != wp.int64(0):
+            settled += wp.cw_mul(unpack_color(paths.sunlight[slot]), xyz(wp.vec4(guides.tints[i]))) / found[3]
+            paths.sunlight[slot] = wp.int64(0)
         if found[3] > 0.0:
             guides.raw[i] = to_halves(xyz(found) / (found[3] * view.now[0].level), 0.0)
             settled += xyz(guides.settled[i])
@@ -140,6 +144,7 @@ class RealTime:
 
     def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender, idle: Arena) -> None:
         self._sender, self._pixels, self._filters = sender, plan.pixels, plan.filters
+        self._is_fine = plan.focuses
         self._padded = padded_pixels(plan.size)
         self._layers = layers.make_layers(machine, plan.pixels)
         self._work = idle.take(LAYERS * plan.pixels, wp.vec4h)  # the camera's lanes are idle while the filters run
@@ -147,7 +152,7 @@ class RealTime:
         self._kept = self._layers.history, self._layers.moments, self._history
         self._next = [idle.take(len(kept), kept.dtype) for kept in self._kept]
         self._machine, self._room = machine, Mailbox(machine, cache.Room)
-        self._cache = cache.make_cache(sender.arena.again(), _nodes(plan), self._room.array)
+        self._cache = cache.make_cache(sender.arena.again(), _nodes(plan), self._room.array, self._is_fine)
 
     @staticmethod
     def size_in_bytes(plan: Plan) -> int:
@@ -181,7 +186,7 @@ class RealTime:
             return False
         self._machine.require_memory(cache.NODE_BYTES * nodes, "quality.photons", "the caustics", "use fewer photons")
         self._room = Mailbox(self._machine, cache.Room)
-        self._cache = cache.make_cache(self._sender.arena.again(), nodes, self._room.array)
+        self._cache = cache.make_cache(self._sender.arena.again(), nodes, self._room.array, self._is_fine)
         return True
 
     def add_photons(self, program: Program, scenery: Scenery, view: View) -> None:
@@ -205,11 +210,12 @@ class RealTime:
             for number in range(atrous.PASSES - 1 if self._filters else 0):
                 filtering.spread(atrous.filter_layers, count, self._layers, view, number, source, target)
                 source, target = target, source
-        lighting = tasks.add(photons, camera, urgent=True)
-        if self._sender.aims:
+        program = filtering
+        if self._sender.aims and self._is_fine:
+            lighting = tasks.add(photons, camera, urgent=True)
             with lighting.stage("caustics"):
                 lighting.spread(add_caustics, self._padded, self._layers, self._cache, view)
-        program = tasks.add(filtering, lighting, urgent=True)
+            program = tasks.add(filtering, lighting, urgent=True)
         with program.stage("denoise"):
             program.spread(atrous.compose, self._pixels, self._layers, view, source, self._filters)
             program.spread(antialias.antialias, self._pixels, self._layers, self._history, self._next[2], view, film)

@@ -89,7 +89,7 @@ class Renderer:
         scenery, pipeline = self._scenery, self.prepare(size, samples)
         last = self._last if self._last and self._last.size == size else shot
         is_carved = shot.carvings != last.carvings
-        elapsed = time - last.time if field or is_carved or shot.revision[1] != last.revision[1] else 0.0
+        elapsed = time - last.time if field or shot.revision[1] != last.revision[1] else 0.0
         scenery.begin_frame(field, froth, time, elapsed, lens, bool(samples))
         film = self._prints.free_film(pipeline.films)
         if not self._set_up:
@@ -102,7 +102,11 @@ class Renderer:
             )
             scenery.set_up.run()
             self._set_up = True
-        if samples or not 0 <= elapsed <= LONGEST_GAP or self._cuts(shot.lens, last.lens):
+        if (
+            samples
+            or not 0 <= (time - last.time if is_carved else elapsed) <= LONGEST_GAP
+            or self._cuts(shot.lens, last.lens)
+        ):
             self.forget()
         if (field and elapsed) or shot.revision != last.revision or shot.lens != last.lens:
             self._stillness = self._repose = 0
@@ -117,7 +121,7 @@ class Renderer:
         )
         moment["media"], moment["shifted"] = shot.media, is_carved or shot.revision != last.revision
         moment["edited"], moment["edited_reach"] = scenery.voxels.take_edited(scenery.placed)
-        moment["haze"] = CONTRAST / (scenery.scene.visibility or math.inf)
+        moment["haze"], moment["glimmers"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glimmers
         moment["exposure"], moment["bloom"] = 2.0**camera.exposure, camera.bloom
         self._expose(pipeline, film, samples, labelled)
         while pipeline.outgrown():

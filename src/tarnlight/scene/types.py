@@ -32,7 +32,6 @@ class Table(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 class Camera(Table, kw_only=True):
     """Without `position` and `look_at` it frames the scene. `fov` is vertical, and `exposure` is in stops."""
 
-    name: str | None = None
     position: Vector | None = None
     look_at: Vector | None = None
     up: Vector = (0.0, 1.0, 0.0)
@@ -41,6 +40,7 @@ class Camera(Table, kw_only=True):
     orbit: Degrees = 0.0  # a second, about the vertical through `look_at`
     exposure: Annotated[float, Meta(ge=-40, le=40)] = 0.0
     bloom: Share = 0.03
+    name: str | None = None
 
 
 class UniformSky(Table, kw_only=True, tag="uniform"):

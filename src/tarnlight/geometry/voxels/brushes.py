@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
+from tarnlight.geometry.surface import Ray
 from tarnlight.geometry.voxels.journal import Box
+from tarnlight.geometry.voxels.reading import Volume, volume_of
 from tarnlight.geometry.voxels.strokes import MIXED, UNTOUCHED, Painter, Stroke, make_brush
 from tarnlight.geometry.voxels.tree import Tree
-from tarnlight.geometry.voxels.walk import Sight, Volume, first_strike, volume_of
+from tarnlight.geometry.voxels.walk import first_strike
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.materials import Material
 
@@ -60,7 +62,7 @@ BRUSH = make_brush("shape", _cover, int)
 def aim_ball(aims: wp.array[Aim], no_materials: wp.array[Material], strokes: wp.array[Stroke]) -> None:
     """Moves a stroke that was given about the origin. After a miss it has no box."""
     aim = aims[0]
-    strike = first_strike(aim.volume, no_materials, Sight(aim.origin, aim.direction, FAR, 0.0, True))
+    strike = first_strike(aim.volume, no_materials, Ray(aim.origin, aim.direction, FAR, 0))
     centre = aim.origin + strike.distance * aim.direction
     voxel = wp.vec3i(centre)
     strokes[0].centre = centre
@@ -86,7 +88,7 @@ class Brushes:
         painter = self._painter(BALL, 2 * half.max() + 1, is_aimed=True)
         painter.make_room()
         tree.journal.land()
-        self._aim.rows[0] = volume_of(tree), origin, direction
+        self._aim.rows[0] = volume_of(tree, plain=tree.solids.stop - 1), origin, direction
         painter.run(lower=-half, upper=half + 1, **self._filling(radii, material))
         tree.journal.expect(partial(_landing, painter))
         self._release(painter)

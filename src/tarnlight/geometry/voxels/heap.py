@@ -5,25 +5,33 @@ A kernel may take blocks or give them back, but not both: a list that grew while
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import lowest_bit
 from tarnlight.geometry.voxels.nodes import CELLS, Node
 
-TOP, USED = 0, CELLS + 1  # the books: the end of all blocks so far, the first free one of each length, the nodes in use
-BOOKS = USED + 1
+LISTS = 32  # of free blocks for each length, since threads that meet at one take turns
+TOP, USED = 0, 1  # the books: the end of all blocks so far and the nodes in use, then each list's first block
+BOOKS = LISTS * (CELLS + 1)
 
 
 @wp.func
-def take_block(nodes: wp.array[Node], books: wp.array[int], count: int) -> int:
+def take_block(nodes: wp.array[Node], books: wp.array[int], count: int, taker: int) -> int:
     wp.atomic_add(books, USED, count)
-    first = books[count]
-    while first != 0:
-        found = wp.atomic_cas(books, count, first, nodes[first].link)
-        if found == first:
-            return first
-        first = found
+    stocked = int(0)
+    for n in range(LISTS):
+        stocked |= wp.where(books[LISTS * count + (taker + n) % LISTS] != 0, 1 << n, 0)
+    while stocked != 0:
+        entry = LISTS * count + (taker + lowest_bit(stocked)) % LISTS
+        first = books[entry]
+        while first != 0:
+            found = wp.atomic_cas(books, entry, first, nodes[first].link)
+            if found == first:
+                return first
+            first = found
+        stocked &= stocked - 1
     return wp.atomic_add(books, TOP, count)
 
 
 @wp.func
-def give_block(nodes: wp.array[Node], books: wp.array[int], first: int, count: int) -> None:
+def give_block(nodes: wp.array[Node], books: wp.array[int], first: int, count: int, giver: int) -> None:
     wp.atomic_sub(books, USED, count)
-    nodes[first].link = wp.atomic_exch(books, count, first)
+    nodes[first].link = wp.atomic_exch(books, LISTS * count + giver % LISTS, first)

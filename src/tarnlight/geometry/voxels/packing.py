@@ -120,7 +120,7 @@ def pack_nodes(work: Work, level: int, workers: int) -> None:
         if rest != NONE:
             link = int(job.node.link)  # a block whose children stay the same is written over
             if (link == 0 or (level > 0 and rest != split_cells(job.node, level))) and leads_warp():
-                link = take_block(work.nodes, work.books, wp.where(level > 0, count_bits(rest), RAW_NODES))
+                link = take_block(work.nodes, work.books, wp.where(level > 0, count_bits(rest), RAW_NODES), j)
             link = warp_most(wp.where(leads_warp(), link, 0))
             node = Node(plain | mixed, node.palette, link, node.low | rest, node.high | rest)
             for cell in range(lane, CELLS, lanes):
@@ -145,4 +145,4 @@ def end_stroke(work: Work, workers: int) -> None:
         for j in range(work.starts[level] + start, work.starts[level] + end, step):
             node = work.jobs[j].node
             if node.link != 0 and node.link != work.jobs[j].packed.link:
-                give_block(work.nodes, work.books, node.link, linked_count(node, level))
+                give_block(work.nodes, work.books, node.link, linked_count(node, level), j)

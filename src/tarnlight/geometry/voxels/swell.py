@@ -3,31 +3,35 @@
 import warp as wp
 
 from tarnlight.compute.intrinsics import rolled
-from tarnlight.geometry.voxels.walk import Volume, fullness, read_voxel
-
-WALL = -1.0
+from tarnlight.geometry.voxels.reading import Volume, fullness, read_voxel
 
 
 @wp.func
-def _height(volume: Volume, voxel: wp.vec3i, up: wp.vec3i) -> float:
-    """The water in three voxels along `up`. Ground under it counts as full, and a wall as WALL."""
-    total = float(0.0)
-    for n in range(rolled(3)):
-        material = read_voxel(volume, voxel + up * (n - 1), 1)
-        is_solid = material > 0 and material < volume.water
-        if is_solid and n == 1:
-            return WALL
-        total += wp.where(is_solid and n == 0, 1.0, fullness(material))
-    return total
+def _is_solid(volume: Volume, material: int) -> bool:
+    return material > 0 and material < volume.water
 
 
 @wp.func
-def swell_normal(volume: Volume, point: wp.vec3, face: wp.vec3) -> wp.vec3:
-    """At a point on the water, whose `face` looks out of it along an axis."""
+def _height(volume: Volume, voxel: wp.vec3i, up: wp.vec3i, wall: float) -> float:
+    """Of the water along `up`, over the voxel's base and within one of it; `wall` if the voxel is solid."""
+    material = read_voxel(volume, voxel, 1)
+    height = fullness(material)
+    if _is_solid(volume, material):
+        return wall
+    if height == 1.0:
+        return 1.0 + fullness(read_voxel(volume, voxel + up, 1))
+    if height > 0.0:
+        return height
+    under = read_voxel(volume, voxel - up, 1)
+    return wp.where(_is_solid(volume, under), 0.0, fullness(under) - 1.0)
+
+
+@wp.func
+def swell_normal(volume: Volume, point: wp.vec3, face: wp.vec3, material: int) -> wp.vec3:
+    """At a point on water of that material, whose `face` looks out of it along an axis."""
     voxel, up, normal = wp.vec3i(point - 0.01 * face), wp.vec3i(face), wp.vec3(face)
-    own, side = _height(volume, voxel, up), wp.vec3i(up[2], up[0], up[1])
+    own, side = fullness(material), wp.vec3i(up[2], up[0], up[1])
     for n in range(rolled(4)):
-        other = _height(volume, voxel + side, up)
-        normal += wp.vec3(side) * wp.where(other == WALL or own == WALL, 0.0, 0.5 * (own - other))
+        normal += wp.vec3(side) * (0.5 * (own - _height(volume, voxel + side, up, own)))
         side = wp.where(n == 1, wp.vec3i(side[2], side[0], side[1]), -side)
     return normal

@@ -11,10 +11,12 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.geometry.instances import MISS, Instances, instance_surface, local_ray, nearest_instance
 from tarnlight.geometry.placement import Placed
-from tarnlight.geometry.surface import SEES_GLASS, Ray, Surface, cone_of, no_surface
+from tarnlight.geometry.surface import BLURRED, Ray, Surface, no_surface
+from tarnlight.geometry.voxels.foam import foam_normal, is_speck, running_share
+from tarnlight.geometry.voxels.reading import Volume, fullness, read_voxel, volume_of
 from tarnlight.geometry.voxels.swell import swell_normal
 from tarnlight.geometry.voxels.tree import Tree
-from tarnlight.geometry.voxels.walk import Sight, Strike, Volume, first_strike, fullness, read_voxel, volume_of
+from tarnlight.geometry.voxels.walk import Strike, first_strike
 from tarnlight.optics.materials import AIR, PARTS, Material
 
 MARGIN = 4  # voxels around an edit, whose light it changes most
@@ -69,8 +71,7 @@ class VolumeTable:
 @wp.func
 def strike_volume(volumes: Volumes, i: int, ray: Ray) -> Strike:
     o, d = local_ray(volumes.instances, i, ray)
-    sight = Sight(o, d, ray.reach, cone_of(ray), (ray.flags & SEES_GLASS) != 0)
-    return first_strike(volumes.all[i], volumes.materials, sight)
+    return first_strike(volumes.all[i], volumes.materials, Ray(o, d, ray.reach, ray.flags))
 
 
 @wp.func
@@ -106,9 +107,16 @@ def closest(volumes: Volumes, ray: Ray) -> Surface:
     normal = wp.where(hit[2] < 0.0, -d, across * wp.copysign(1.0, hit[3] * wp.dot(across, d)))
     surface = instance_surface(volumes.instances, nearest.instance, ray, hit[0], normal)
     surface.part = int(hit[1])
-    if surface.part > volumes.all[nearest.instance].water and hit[2] >= 0.0:
-        shading = swell_normal(volumes.all[nearest.instance], o + hit[0] * d, normal)
-        surface.shading = shading * volumes.instances.all[nearest.instance].to_local
+    water, to_local = volumes.all[nearest.instance].water, volumes.instances.all[nearest.instance].to_local
+    if surface.part > water and hit[2] >= 0.0 and (ray.flags & BLURRED) == 0:
+        volume, point = volumes.all[nearest.instance], o + hit[0] * d
+        shading = swell_normal(volume, point, normal, surface.part)
+        surface.shading = shading * to_local
+        if normal[1] > 0.0 and d[1] < 0.0 and is_speck(volume, point, ray.flags, running_share(shading)):
+            surface.part = water
+    if surface.part == water:
+        surface.normal = foam_normal(surface.normal, to_local[1], ray.direction)
+        surface.shading = surface.normal
     return surface
 
 

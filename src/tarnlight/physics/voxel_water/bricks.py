@@ -11,8 +11,8 @@ from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.random import combine
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.geometry.voxels.nodes import FOAM, Node, holds_any
-from tarnlight.geometry.voxels.walk import Volume
+from tarnlight.geometry.voxels.nodes import FOAM, holds_any
+from tarnlight.geometry.voxels.reading import Volume, nodes_of
 
 kernel_module(__name__)
 
@@ -195,7 +195,7 @@ def count_sources(pond: Pond) -> None:
     for i in range(start, end, step):
         voxel = pond.springs[i // 7].voxel
         _wake(pond, _neighbour(wp.vec3i(voxel[0] & -SIDE, voxel[1] & -SIDE, voxel[2] & -SIDE), i % 7))
-    nodes = wp.array(ptr=order.volume.nodes, shape=(0,), dtype=Node)
+    nodes = nodes_of(order.volume)
     start, end, step = my_part(order.searched[0] * order.searched[1] * order.searched[2], wp.tid(), pond.workers)
     for i in range(start, end, step):
         corner = SIDE * (order.first + coordinates(order.searched, i))

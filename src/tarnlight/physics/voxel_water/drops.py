@@ -9,7 +9,7 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.voxels.nodes import FOAM, LEVELS, WATER
-from tarnlight.geometry.voxels.walk import read_voxel
+from tarnlight.geometry.voxels.reading import read_voxel
 from tarnlight.physics.voxel_water.bricks import BELOW, DROPS, LISTED, SIDE, Brick, Drop, Pond, awake_slot
 
 kernel_module(__name__)
@@ -114,7 +114,7 @@ def _note_move(pond: Pond, slot: int) -> None:
 def exchange(first: int, pond: Pond, axis: int, turn: int) -> None:
     """Between the voxels of every other pair along an axis. Each pair has one owner, so no unit is lost."""
     start, end, step = my_part(DROPS // 2 * pond.counts[LISTED], first + wp.tid(), pond.workers)
-    stride, parity = 1 << (3 * axis), (pond.order[0].volume.fall + turn) & 1
+    stride, parity = 1 << (3 * axis), (pond.order[0].volume.tick + turn) & 1
     for pair in range(start, end, step):
         slot, low = pond.awake[pair >> 8], pair & (stride - 1)
         place = 2 * ((pair & 255) - low) + low + parity * stride

@@ -16,9 +16,9 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.workers import count_workers
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.voxels.nodes import CELLS, FOAM, MOST_DEPTH, RAW_NODES, WATER
+from tarnlight.geometry.voxels.reading import volume_of
 from tarnlight.geometry.voxels.strokes import Painter
 from tarnlight.geometry.voxels.tree import DAMAGED, Tree
-from tarnlight.geometry.voxels.walk import volume_of
 from tarnlight.physics.voxel_water import bricks, drops
 from tarnlight.physics.voxel_water.bricks import AWAKE, BRICKS, CUBES, DROPS, SIDE, STALE, Brick, Drop, Pond
 from tarnlight.physics.voxel_water.drawing import BRUSH

@@ -55,12 +55,14 @@ class Cache:
     light: wp.array[wp.int64]  # irradiance and age, by `pack_color`
     sums: wp.array[wp.int64]  # by channel, then node: the power that this pass brought
     taken: wp.array[int]  # a `Room`
+    is_fine: int  # or else it has only the coarse lattice, which is then an octave finer
 
 
-def make_cache(idle: Arena, nodes: int, room: wp.array) -> Cache:
+def make_cache(idle: Arena, nodes: int, room: wp.array, is_fine: bool) -> Cache:
     """`nodes` is a multiple of 64. The sums lie in memory that is `idle` while photons are splatted."""
     cache, machine = Cache(), idle.machine
     cache.keys, cache.light = machine.zeros(2 * nodes, wp.int64), machine.zeros(2 * nodes, wp.int64)
+    cache.is_fine = is_fine
     cache.sums = idle.take(3 * nodes, wp.int64)
     cache.taken = wp.array(ptr=room.ptr, dtype=int, shape=COUNTERS, device=machine.device)
     return cache
@@ -169,6 +171,11 @@ def _finest_level(view: View, point: wp.vec3) -> float:
 
 
 @wp.func
+def _coarseness(cache: Cache) -> float:
+    return BOUNCE_OCTAVES - float(1 - cache.is_fine)
+
+
+@wp.func
 def _bounce_node(point: wp.vec3, n: wp.vec3, lattice: int, level: float, u: wp.vec2) -> wp.int64:
     p = _turned(point, lattice % 3) * wp.pow(2.0, -level)
     nearest = wp.where(p[0] - wp.floor(p[0]) > u[0], 1, 0) + wp.where(p[1] - wp.floor(p[1]) > u[1], 2, 0)
@@ -204,10 +211,10 @@ def splat(cache: Cache, aims: Aims, landings: Landings, view: View) -> None:
                 whole = wp.floor(level) + float(step)
                 p = _turned(xyz(place), axis) * wp.pow(2.0, -whole)
                 share = 1.0 - wp.abs(level - whole)
-                for corner in range(wp.where(share > 0.0, 4, 0)):
+                for corner in range(wp.where(share > 0.0 and cache.is_fine != 0, 4, 0)):
                     key, weight = _node(p, n, lattice, int(whole), corner)
                     _add(cache, view, key, units * (weight * share))
-                coarse = wp.floor(finest + BOUNCE_OCTAVES) + float(step)
+                coarse = wp.floor(finest + _coarseness(cache)) + float(step)
                 _add(cache, view, _bounce_node(xyz(place), n, lattice, coarse, wp.vec2(0.5)), units)
 
 
@@ -270,7 +277,7 @@ def coarse_irradiance(
 ) -> wp.vec3:
     """From one of the nodes around, at random. It is as of the previous pass, so it may be read while photons fly."""
     axis = int(wp.argmax(wp.abs(normal)))
-    level = wp.floor(_finest_level(view, point) + BOUNCE_OCTAVES + 0.5)
+    level = wp.floor(_finest_level(view, point) + _coarseness(cache) + 0.5)
     lattice, u = axis + wp.where(immersed, IMMERSED, 0), wp.vec2(uniform(key, 0), uniform(key, 1))
     table = _table(cache, view.now[0].sample + 1)
     node = _find(cache, table, _bounce_node(point, _turned(normal, axis), lattice, level, u), False)
