@@ -5,7 +5,7 @@ import warp as wp
 from tarnlight.compute.kernels import record
 from tarnlight.compute.random import uniform
 from tarnlight.geometry.foam import foam_at
-from tarnlight.geometry.surface import BLURRED, SCATTERED, SEES_ALL, SEES_GLASS, TRACKED, WET, Ray, Surface
+from tarnlight.geometry.surface import BLURRED, CONE, SCATTERED, SEES_ALL, SEES_GLASS, TRACKED, WET, Ray, Surface
 from tarnlight.optics import dielectric, microfacet
 from tarnlight.optics.directions import FAR, frame_about, reflect
 from tarnlight.optics.lens import footprint
@@ -154,7 +154,7 @@ def delivered(optics: Optics, path: Path, parting: float) -> wp.vec3:
 @wp.func
 def ray_flags(media: int, flags: int) -> int:
     """Of `flags` it keeps those that last along a chain."""
-    return wp.where(media == 0, SEES_ALL, SEES_GLASS) | (flags & (TRACKED | BLURRED | SCATTERED))
+    return wp.where(media == 0, SEES_ALL, SEES_GLASS) | (flags & (TRACKED | BLURRED | SCATTERED | CONE))
 
 
 @wp.func

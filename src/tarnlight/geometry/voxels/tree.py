@@ -75,7 +75,7 @@ class Tree:
         if self._top + count > len(self.nodes):
             self._top = int(self.books.numpy()[TOP])
         if self._top + count > len(self.nodes):
-            self._resize(self._top + max(2 * count, self._top // 8))
+            self._resize(self._top + max(2 * count, self._top // 16))
         self._top += count
 
     def trim(self) -> None:

@@ -27,7 +27,7 @@ from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 
 HEADER, WORDS = 5, 2 * DROPS  # of a brick in a state
-SLOT_BYTES = 4 * WORDS + 3000  # with its part of the stroke that draws it
+SLOT_BYTES = 4 * WORDS + 2120  # with its part of the census, and of the stroke that draws it
 FEWEST = 64  # slots
 LEAVES = 8  # in a brick
 SEARCH_GRAIN = 9  # a larger edit than 2^9 voxels across is searched for water in such cubes
@@ -140,7 +140,7 @@ class Flow:
         self._order["volume"] = volume_of(self.tree)
         while True:
             if self._needed > self._slots:
-                self._grow(min(3 * self._needed // 2, max(8 * self._slots, FEWEST)))  # a full table counts some twice
+                self._grow(min(5 * self._needed // 4, max(8 * self._slots, FEWEST)))  # a full table counts some twice
             self._census.run()
             self._machine.wait()
             if self._needed <= self._slots:
@@ -199,7 +199,7 @@ class Flow:
         if ((corners < 0) | (corners >= self.tree.shape) | (corners % SIDE != 0)).any():
             raise InputError(DAMAGED)
         if count:
-            self._grow(3 * count // 2)
+            self._grow(count)
             rows = self._pond.bricks.numpy().copy()
             rows["corner"][:count], rows["is_live"][:count] = corners, 1
             rows["has_moved"][:count], rows["is_wet"][:count] = state[:, 3] != 0, state[:, 4] != 0
