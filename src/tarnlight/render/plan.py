@@ -10,7 +10,6 @@ from tarnlight.render.view import padded_pixels
 
 RETURNING = 0.6  # between an open field and a closed room
 SMALL_SUN = 4e-5  # the cap of one a degree across
-ABREAST = 2  # lanes of a GPU in real time: each fills the other's sparse rounds
 UNLIMITED = 250  # bounces or events: roulette ends a path long before
 
 
@@ -36,7 +35,8 @@ class Plan:
 
 def make_plan(scenery: Scenery, size: tuple[int, int], converging: bool) -> Plan:
     machine, quality = scenery.machine, scenery.scene.quality
-    pixels, camera = size[0] * size[1], lane_shape(machine, padded_pixels(size), 1 if converging else ABREAST)
+    abreast = 1 if converging or scenery.focuses else 2  # with few photons, one lane fills the other's sparse rounds
+    pixels, camera = size[0] * size[1], lane_shape(machine, padded_pixels(size), abreast)
     if converging:
         bounces, events, photons = UNLIMITED, UNLIMITED, min(max(pixels, 1 << 14), 1 << 20)
     elif scenery.focuses:

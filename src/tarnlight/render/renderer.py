@@ -47,6 +47,7 @@ class Renderer:
     def __init__(self, scenery: Scenery) -> None:
         self._scenery, self._machine = scenery, scenery.machine
         self._pipeline: Pipeline | None = None
+        self._planned: tuple[object, Plan] | None = None
         self._prints = Prints()
         self._last: Shot | None = None
         self._passes = self._history = self._stillness = self._repose = 0
@@ -170,7 +171,10 @@ class Renderer:
         self._passes += 1
 
     def _plan(self, size: tuple[int, int], samples: int | None) -> Plan:
-        return make_plan(self._scenery, size, bool(samples))
+        key = self._scenery.revision, size, bool(samples)
+        if self._planned is None or self._planned[0] != key:
+            self._planned = key, make_plan(self._scenery, size, bool(samples))
+        return self._planned[1]
 
     def _cuts(self, lens: Pose, before: Pose) -> bool:
         reach = max(math.dist(corner, lens.position) for corner in self._scenery.bounds.tolist())

@@ -215,6 +215,8 @@ class Scenery:
 
     def media_at(self, point: types.Vector) -> int:
         """The glass around a point, voxels aside, as a path holds it: a byte each, the smallest object lowest."""
+        if not self.focuses:
+            return 0
         boxes = self.boxes[self.specular]
         is_around = ((boxes[:, 0] < point) & (point < boxes[:, 1])).all(axis=1)
         around = sorted(

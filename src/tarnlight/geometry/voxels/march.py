@@ -15,7 +15,6 @@ from tarnlight.geometry.voxels.reading import Volume, nodes_of
 from tarnlight.optics.materials import Material
 
 OCTANT = -0x33FF3400  # the 2 x 2 x 2 cells at a node's last corner, in the upper half of a mask
-OPEN_AIR = 7.0  # voxels: a line that crosses an empty cube wider than this has left what it was meeting
 LAST = CELLS - 1
 Ancestors: Any = wp.types.vector(8, int)  # by level
 
@@ -90,7 +89,7 @@ def _make_march(name: str, meets: bool) -> wp.Function:
         while True:
             finest = 1.0 + cone * m.place.distance
             m.rise = _rise(m.place.voxel, m.shift, mirror)
-            while _is_set(m.node.low & m.node.high, m.rise) and _is_wider(m.shift, wp.where(meets, 1.0, finest)):
+            while _is_set(m.node.low & m.node.high, m.rise) and _is_wider(m.shift, finest):
                 index = m.node.link + count_bits(_raised(m.node.low & m.node.high, m.rise)) - 1
                 m.shift = m.shift - 2
                 ancestors[(m.shift >> 1) & 7] = index
@@ -115,8 +114,6 @@ def _make_march(name: str, meets: bool) -> wp.Function:
             m.place = cross(line, m.place, m.grain)
             if not m.place.distance < reach:
                 break
-            if wp.static(meets) and m.meeting.passing == 0 and _is_wider(m.grain, wp.max(finest, OPEN_AIR)):
-                break
             moved = (before[0] ^ m.place.voxel[0]) | (before[1] ^ m.place.voxel[1]) | (before[2] ^ m.place.voxel[2])
             if (moved >> m.shift) & ~3 != 0:
                 m.shift = wp.min(highest_bit(moved) & 30, top)
@@ -129,4 +126,4 @@ def _make_march(name: str, meets: bool) -> wp.Function:
 march_to_cell = _make_march("march_to_cell", meets=False)
 """To the first that is not empty. That is a split one if it is narrower than `cone` times its distance."""
 march_to_meeting = _make_march("march_to_meeting", meets=True)
-"""On through glass, water and foam in full detail, which is slower; to a meeting, or out into the open air."""
+"""On through glass, water and foam, which is slower."""
