@@ -69,7 +69,6 @@ class Carvings:
         for number, carving in self._by_object.items():
             carving.brushes = None
             if carving.flow:
-                carving.flow.take_edits()
                 waters[number] = carving.flow.state()
         return self.trees, waters
 

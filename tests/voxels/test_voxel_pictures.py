@@ -123,3 +123,28 @@ def test_a_camera_is_chosen_by_name(device):
         assert world.render((4, 4))["depth"] == pytest.approx(depth)
     with pytest.raises(tl.InputError, match=r"no camera 'fra'; .*far"):
         world.use_camera("fra")
+
+
+def test_the_suns_shadows_among_voxels_are_not_blurred(device):
+    scene = {
+        "camera": looking_down(40, 4),
+        "lights": [tl.Sun(direction=(1, -1, 0.3))],
+        "quality": tl.Quality(bounces=0),
+    }
+    world = world_of(device, rough_ground(), **scene)
+    quick = [world.render((64, 64)) for _ in range(60)][-1]["color"]
+    exact = world.render((64, 64), 256)["color"]
+    assert np.abs(quick - exact).mean() < 0.04 * exact.mean()
+
+
+def test_a_landscapes_caves_are_lit_by_their_crystals_alone(device):
+    shape = tl.Voxels(size=(32, 64, 32), voxel=0.25, landscape=tl.Landscape())
+    scene = tl.load("valley")
+    scene.objects = [tl.Object(shape=shape, position=(0, 32, 0))]
+    world = tl.World(scene, device)
+    world.use_camera("cave")
+    voxels = world[0].voxels
+    voxels[0, :144] = voxels[-1, :144] = voxels[:, :144, 0] = voxels[:, :144, -1] = 11  # where the box cuts them open
+    assert world.render((128, 72))["color"].mean() > 0.005
+    world.set("objects.0.shape.palette", [matte(0.5)] * 17)
+    assert world.render((128, 72))["color"].max() == 0

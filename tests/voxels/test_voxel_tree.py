@@ -1,5 +1,8 @@
 """The tree, its strokes and the walk through it, against dense arrays."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 import warp as wp
@@ -57,6 +60,24 @@ def test_ten_thousand_edits_agree_with_an_array_and_undoing_them_returns_the_mem
     for lower, before in reversed(undo):
         brushes.array(lower, before)
     assert tree.used_bytes == used == start.nbytes and (tree.to_words() == start).all()
+
+
+def test_an_idle_brush_does_not_keep_the_nodes_that_the_tree_has_outgrown(machine):
+    tree = Tree(machine, (64, 64, 64))
+    brushes = Brushes(tree)
+    brushes.box((0, 0, 0), (9, 9, 9), 1)
+    old = weakref.ref(tree.nodes)
+    tree.reserve(10 * len(tree.nodes))
+    gc.collect()
+    assert old() is None
+
+
+def test_a_ray_along_a_voxels_face_never_goes_back(machine):
+    tree, radii = Tree(machine, (64, 64, 64)), np.ones(3)
+    brushes = Brushes(tree)
+    brushes.box((0, 0, 0), (33, 4, 64), 1)
+    brushes.aimed_ball((33, 60, 20.5), (-1e-16, -1, 0), radii, 7)
+    assert np.argwhere(tree.read((0, 0, 0), tree.shape) == 7)[:, 1].max() <= 4
 
 
 def test_freed_blocks_are_used_again(machine):

@@ -177,3 +177,38 @@ def test_a_vast_volume_finds_its_water_beside_a_large_edit(device):
     voxels[:9000, :600, 15800:] = 0
     world.step(1)
     assert voxels.water(np.s_[8900:9100, :2, 16300:]).sum() == 64
+
+
+def test_a_camera_under_water_sees_out_of_it(device):
+    camera = tl.Camera(position=(1, 0.5, 1), look_at=(1, 2, 1), up=(0, 0, 1), fov=5)
+    world, voxels = pond(device, (16, 32, 16), camera=camera)
+    world.set("objects.land.material", matte(0, emission=(1, 1, 1)))
+    voxels[:, :8], voxels[:, 30:] = WATER, 1
+    expected = 1.333**2 * (1 - (0.333 / 2.333) ** 2) * np.exp(-0.5 * np.array([0.9, 0.22, 0.2]))
+    assert world.render((8, 8), 16)["color"].mean(axis=(0, 1)) == pytest.approx(expected, rel=0.02)
+
+
+def test_foam_is_specks_that_cast_no_shadow_and_are_saved_as_they_were(device, tmp_path):
+    camera = looking_down(6, 1)
+    camera.position, camera.look_at = (1, 6, 1), (1, 0, 1)
+    world, voxels = pond(device, (16, 8, 16), camera=camera, lights=[tl.Sun(irradiance=(np.pi,) * 3)])
+    world.update({"objects.land.shape.flowing": False, "quality.bounces": 0})
+    voxels[:, 0], voxels[:, 7] = 1, 239
+    world.step(0.6)
+    frame = world.render((48, 48), 16)
+    is_foam = frame["depth"] < 5.5
+    assert 0.35 < is_foam.mean() < 0.6 and frame["color"].min() > 0.49
+    world.save(tmp_path / "a.state")
+    assert (tl.World.load(tmp_path / "a.state", device).render((48, 48))["depth"] == frame["depth"]).all()
+
+
+def test_looking_at_the_water_between_edits_changes_nothing(device):
+    results = []
+    for look in lambda it: None, lambda it: it["land"].voxels.water(), lambda it: it.restore(it.snapshot()):
+        world, voxels = pond(device, (24, 40, 8))
+        voxels[:8, :16] = WATER
+        look(world)
+        voxels[:8, 16:36] = WATER
+        world.step(1)
+        results.append(voxels.water())
+    assert (results[0] == results[1]).all() and (results[0] == results[2]).all()

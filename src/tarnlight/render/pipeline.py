@@ -1,6 +1,7 @@
 """The buffers and programs for pictures of one size, by one of the two renderers."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 
 import warp as wp
@@ -171,7 +172,7 @@ class Pipeline:
         with photons.stage("photons"):
             self.method.add_photons(photons, scenery, view)
         for camera, lanes in zip(cameras, parts, strict=True):
-            with camera.stage("camera"):
+            with camera.stage("camera") if camera is cameras[0] else nullcontext():
                 self.method.add_camera(camera, lanes, scenery, view, motes.veil(view) if motes else None)
         camera = tasks.add(*cameras, urgent=True) if len(cameras) > 1 else camera
         return camera, photons

@@ -50,7 +50,7 @@ class Renderer:
         self._planned: tuple[object, Plan] | None = None
         self._prints = Prints()
         self._last: Shot | None = None
-        self._passes = self._history = self._stillness = self._repose = 0
+        self._passes = self._history = self._stillness = self._repose = self._media = 0
         self._set_up = False
 
     def forget(self) -> None:
@@ -77,7 +77,7 @@ class Renderer:
     def aim(self, size: tuple[int, int], time: float) -> Shot:
         """Places the objects and the lens, which need not wait for the liquid's surface."""
         scenery = self._scenery
-        scenery.pose()
+        scenery.pose(time)
         lens = aim_lens(scenery.scene.camera, scenery.bounds, size, time)
         return Shot(
             lens, scenery.media_at(lens.position), size, time, (scenery.revision, scenery.moves), scenery.carvings
@@ -120,7 +120,7 @@ class Renderer:
             _key(scenery.seed),
             elapsed,
         )
-        moment["media"], moment["shifted"] = shot.media, is_carved or shot.revision != last.revision
+        self._media, moment["shifted"] = shot.media, is_carved or shot.revision != last.revision
         moment["edited"], moment["edited_reach"] = scenery.voxels.take_edited(scenery.placed)
         moment["haze"], moment["glimmers"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glimmers
         moment["exposure"], moment["bloom"] = 2.0**camera.exposure, camera.bloom
@@ -163,7 +163,7 @@ class Renderer:
         moment, method = pipeline.moment, pipeline.method
         moment["sample"], moment["history"], moment["stillness"] = self._passes, self._history, self._stillness
         moment["jitter"], moment["grain"] = method.jitter(self._passes), method.grain(self._passes)
-        moment["repose"] = self._repose
+        moment["repose"], moment["media"] = self._repose, self._media
         if not (pipeline.plan.converging or self._scenery.scene.quality.temporal):
             moment["history"], moment["jitter"] = 0, (0.5, 0.5)
         program.run()

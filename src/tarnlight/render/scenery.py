@@ -127,7 +127,7 @@ class Scenery:
         """For a change of poses and voxels alone. An object that has not moved keeps its very `Placed`."""
         self.placed = placed
 
-    def pose(self) -> None:
+    def pose(self, time: float) -> None:
         """Tells the device what has moved since the previous frame, or has come to rest."""
         placed, shown = self.placed if isinstance(self.placed, list) else list(self.placed), self._shown
         before = {n: shown[n] for n in self._movers}
@@ -142,8 +142,8 @@ class Scenery:
         self._refits += len(self._movers)
         if self._refits > REFITS * len(placed) and any(getattr(self.posed, name).depth for name in TREES):
             self._plant()
-        self.moves += bool(self._movers)
-        self.carvings += self.voxels.show(placed)
+        self.moves += any(before[n].offset is not placed[n].offset for n in self._movers)  # not for other voxels alone
+        self.carvings += self.voxels.show(placed, time)
         if not self._filled:
             before, self._filled = dict(enumerate(placed)) | before, True
         if before:

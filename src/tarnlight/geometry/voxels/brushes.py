@@ -88,7 +88,7 @@ class Brushes:
         painter = self._painter(BALL, 2 * half.max() + 1, is_aimed=True)
         painter.make_room()
         tree.journal.land()
-        self._aim.rows[0] = volume_of(tree, plain=tree.solids.stop - 1), origin, direction
+        self._aim.rows[0] = volume_of(tree), origin, direction
         painter.run(lower=-half, upper=half + 1, **self._filling(radii, material))
         tree.journal.expect(partial(_landing, painter))
         self._release(painter)

@@ -9,7 +9,8 @@ from tarnlight.geometry.voxels.reading import Volume
 
 SPECKS = wp.vec3(8.0, 2.0, 8.0)  # along a voxel
 FALLING = 0.42  # the share of each face of a voxel of foam that they cover
-RUNNING, STEEP = 0.45, 0.12  # and of water whose surface has that slope or more
+RUNNING = 0.45  # and of the top of steep water
+CALM, STEEP = 0.045, 0.12  # slopes; a lake's level steps by a sixteenth
 LIFT = 2.0
 
 
@@ -25,7 +26,7 @@ def is_speck(volume: Volume, point: wp.vec3, flags: int, share: float) -> bool:
 @wp.func
 def running_share(normal: wp.vec3) -> float:
     """On the top of water, whose `normal` is in the volume's axes."""
-    return RUNNING * wp.min(wp.length(wp.vec2(normal[0], normal[2])) / (STEEP * normal[1]), 1.0)
+    return RUNNING * wp.smoothstep(CALM, STEEP, wp.length(wp.vec2(normal[0], normal[2])) / normal[1])
 
 
 @wp.func

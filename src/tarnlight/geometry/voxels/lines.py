@@ -3,7 +3,7 @@ no two."""
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import floor_to_int, kept, lowest
+from tarnlight.compute.intrinsics import floor_to_int, kept, lowest, most
 from tarnlight.compute.kernels import record
 from tarnlight.geometry.surface import reciprocal
 
@@ -67,7 +67,8 @@ def cross(line: Line, start: Place, grain: int) -> Place:
     goes back."""
     mask, voxel, place = -1 << grain, start.voxel, Place()
     near = wp.vec3i(voxel[0] & mask, voxel[1] & mask, voxel[2] & mask)
-    place.times = wp.cw_mul(line.origin - wp.vec3(near), line.slowness)
+    times, now = wp.cw_mul(line.origin - wp.vec3(near), line.slowness), start.distance
+    place.times = wp.vec3(most(times[0], now), most(times[1], now), most(times[2], now))
     place.distance = lowest(place.times)
     there = wp.min(wp.max(floor_to_int(line.origin - place.distance * line.speed), near), voxel)
     by_x, by_y = place.times[0] == place.distance, place.times[1] == place.distance

@@ -12,6 +12,7 @@ from tarnlight.compute.kernels import record
 
 CELLS, SPLIT, MOST_DEPTH = 64, 3, 7
 FOAM, WATER, LEVELS = 239, 240, 16  # the last materials of a volume with water: foam, then ever fuller voxels
+TICKS = 60  # of that water, in a second
 FULL_WATER = WATER + LEVELS - 1
 RAW_NODES = 2  # that a leaf's bytes take up
 ONE, NONE, EVERY = wp.uint64(1), wp.uint64(0), wp.uint64(2**64 - 1)

@@ -137,6 +137,10 @@ class Painter:
         work.starts, work.counts = machine.array(np.cumsum([0, *self._most]), int), machine.zeros(tree.depth, int)
         work.jobs, work.cells = machine.zeros(sum(self._most), Job), machine.zeros(CELLS * sum(self._most), wp.uint8)
         self._program: Program | None = None
+        tree.holders.add(self)
+
+    def let_go(self) -> None:
+        self._program = self._work.nodes = None
 
     def paint(self, lower: Sequence[int], upper: Sequence[int], **fields: object) -> None:
         """`fields` are the brush's part of the `Stroke`. A GPU is left to finish."""
@@ -156,7 +160,7 @@ class Painter:
         tree = self.tree
         for name, value in fields.items():
             self.stroke[name] = value
-        if self._program is None or self._work.nodes is not tree.nodes:
+        if self._program is None:
             self._program = self._write()
         self._program.run()
         tree.strokes += 1

@@ -3,12 +3,7 @@
 import warp as wp
 
 from tarnlight.compute.intrinsics import rolled
-from tarnlight.geometry.voxels.reading import Volume, fullness, read_voxel
-
-
-@wp.func
-def _is_solid(volume: Volume, material: int) -> bool:
-    return material > 0 and material < volume.water
+from tarnlight.geometry.voxels.reading import Volume, fullness, is_solid, read_voxel
 
 
 @wp.func
@@ -16,14 +11,14 @@ def _height(volume: Volume, voxel: wp.vec3i, up: wp.vec3i, wall: float) -> float
     """Of the water along `up`, over the voxel's base and within one of it; `wall` if the voxel is solid."""
     material = read_voxel(volume, voxel, 1)
     height = fullness(material)
-    if _is_solid(volume, material):
+    if is_solid(volume, material):
         return wall
     if height == 1.0:
         return 1.0 + fullness(read_voxel(volume, voxel + up, 1))
     if height > 0.0:
         return height
     under = read_voxel(volume, voxel - up, 1)
-    return wp.where(_is_solid(volume, under), 0.0, fullness(under) - 1.0)
+    return wp.where(is_solid(volume, under), 0.0, fullness(under) - 1.0)
 
 
 @wp.func

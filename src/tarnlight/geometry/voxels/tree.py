@@ -3,7 +3,8 @@
 import copy
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
+from weakref import WeakSet
 
 import numpy as np
 import warp as wp
@@ -27,6 +28,10 @@ DAMAGED = "is damaged: its voxels are no whole tree; use another copy"
 Counts = tuple[int, int, int]
 
 
+class Holder(Protocol):
+    def let_go(self) -> None: ...
+
+
 class Tree:
     """`shape` voxels, empty at first. `palette` has the materials from 1 up that came with them."""
 
@@ -39,8 +44,8 @@ class Tree:
         self.depth = max(((max(shape) - 1).bit_length() + 1) // 2, 1)
         self.strokes = 0
         """The water's count too, though only the journal's edits change what is solid."""
-        self.tick = 0
-        """Of the water, when it last moved."""
+        self.holders: WeakSet[Holder] = WeakSet()
+        """Told when the nodes move, so that the old ones are freed."""
         self._hold(machine.zeros(1, Node))
 
     @property
@@ -63,7 +68,8 @@ class Tree:
 
     def copy(self) -> "Tree":
         other = copy.copy(self)
-        other._nodes, other.books, other.journal = wp.clone(self.nodes), wp.clone(self.books), self.journal.copy()
+        other._nodes, other.books = wp.clone(self._nodes, self.machine.device), wp.clone(self.books)
+        other.journal, other.holders = self.journal.copy(), WeakSet()
         return other
 
     def park(self) -> None:
@@ -134,6 +140,8 @@ class Tree:
         nodes = self.machine.zeros(count, Node)
         wp.copy(nodes, self.nodes, count=self._top)
         self._nodes = nodes
+        for holder in self.holders:
+            holder.let_go()
 
 
 def checked_shape(counts: ArrayLike) -> Counts:

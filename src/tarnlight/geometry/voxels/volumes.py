@@ -13,6 +13,7 @@ from tarnlight.geometry.instances import MISS, Instances, instance_surface, loca
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.surface import BLURRED, Ray, Surface, no_surface
 from tarnlight.geometry.voxels.foam import foam_normal, is_speck, running_share
+from tarnlight.geometry.voxels.nodes import TICKS
 from tarnlight.geometry.voxels.reading import Volume, fullness, read_voxel, volume_of
 from tarnlight.geometry.voxels.swell import swell_normal
 from tarnlight.geometry.voxels.tree import Tree
@@ -46,12 +47,15 @@ class VolumeTable:
         plain = {start: np.cumprod(is_plain[start + 1 :][:PARTS]).sum() for start in set(starts)}
         self._palettes = {number: (start, plain[start]) for number, start in zip(numbers, starts, strict=True)}
 
-    def show(self, placed: Sequence[Placed]) -> bool:
+    def show(self, placed: Sequence[Placed], time: float) -> bool:
         """Whether any voxel may have changed since the last call. A pass must send the `box`."""
         trees = [tree for number in self._palettes if (tree := placed[number].voxels)]
         before, self._shown = self._shown, [(tree, tree.strokes, tree.nodes.ptr) for tree in trees]
         if before != self._shown:
-            self.box.rows[:] = [volume_of(tree, *it) for tree, it in zip(trees, self._palettes.values(), strict=True)]
+            self.box.rows[:] = [
+                volume_of(tree, *it, round(TICKS * time))
+                for tree, it in zip(trees, self._palettes.values(), strict=True)
+            ]
         return before != self._shown
 
     def take_edited(self, placed: Sequence[Placed]) -> NDArray[np.float64]:

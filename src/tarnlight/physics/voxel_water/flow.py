@@ -15,6 +15,7 @@ from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
 from tarnlight.compute.workers import count_workers
 from tarnlight.geometry.placement import Placed
+from tarnlight.geometry.voxels.journal import Box
 from tarnlight.geometry.voxels.nodes import CELLS, FOAM, MOST_DEPTH, RAW_NODES, WATER
 from tarnlight.geometry.voxels.reading import volume_of
 from tarnlight.geometry.voxels.strokes import Painter
@@ -26,7 +27,7 @@ from tarnlight.physics.voxel_water.springs import wells_of
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 
-HEADER, WORDS = 5, 2 * DROPS  # of a brick in a state
+BOX, HEADER, WORDS = 7, 5, 2 * DROPS  # in a state: of an edit, and of a brick
 SLOT_BYTES = 4 * WORDS + 2120  # with its part of the census, and of the stroke that draws it
 FEWEST = 64  # slots
 LEAVES = 8  # in a brick
@@ -42,6 +43,7 @@ class Flow:
         self._counts, self._pond = Mailbox(tree.machine, int, bricks.COUNTS), Pond()
         self._source: tuple[object, object] = None, None
         self._painter: Painter | None = None
+        self._boxes: list[Box] = []
         self._slots = 0
         if state is not None:
             self._load(state)
@@ -49,54 +51,35 @@ class Flow:
     @property
     def is_moving(self) -> bool:
         self._machine.wait()
-        return bool(self._counts.rows[AWAKE])
+        return bool(self._boxes or self._counts.rows[AWAKE])
 
     @property
     def nbytes(self) -> int:
         return SLOT_BYTES * self._slots
 
     def state(self) -> NDArray[np.int32]:
-        """A row for each brick, in order: its corner, whether it has moved, whether it is wet, and its drops."""
-        if not self._slots:
-            return np.zeros((0, HEADER + WORDS), np.int32)
-        rows, words = self._pond.bricks.numpy(), self._pond.drops.numpy().view(np.int32).reshape(-1, WORDS)
-        slots = np.flatnonzero(rows["is_live"])
-        slots = slots[np.lexsort(rows["corner"][slots].T)]
-        return np.column_stack([rows["corner"][slots], rows["has_moved"][slots], rows["is_wet"][slots], words[slots]])
+        """The number of edits that it has yet to take, the box of each, and then the rows of `_rows`."""
+        boxes = [(*lower, *upper, is_whole) for lower, upper, is_whole in self._pending()]
+        return np.concatenate([[len(boxes)], np.ravel(boxes), self._rows().ravel()], dtype=np.int32, casting="unsafe")
 
     def amounts(self, lower: Sequence[int], shape: Sequence[int]) -> NDArray[np.int32]:
-        """The units in each voxel of a box."""
-        self.take_edits()
-        amounts = drops.LEVEL * np.maximum(self.tree.read(lower, shape).astype(np.int32) - WATER + 1, 0)
-        state = self.state()
-        corners = state[:, :3] - lower
+        """The units in each voxel of a box, as the next tick will find them."""
+        materials, rows = self.tree.read(lower, shape), self._rows()
+        amounts = drops.LEVEL * np.maximum(materials.astype(np.int32) - WATER + 1, 0)
+        is_written = np.zeros(shape, bool)
+        for first, end, is_whole in self._pending():
+            is_written[_slices(np.subtract(first, lower), np.subtract(end, lower))] |= is_whole
+        corners = rows[:, :3] - lower
         is_within = ((corners > -SIDE) & (corners < shape)).all(axis=1)
-        for corner, words in zip(corners[is_within], state[is_within, HEADER:], strict=True):
-            first, end = np.maximum(corner, 0), np.minimum(corner + SIDE, shape)
-            brick = _as_drops(words)["amount"].reshape(SIDE, SIDE, SIDE).T
-            amounts[tuple(map(slice, first, end))] = brick[tuple(map(slice, first - corner, end - corner))]
+        for corner, words in zip(corners[is_within], rows[is_within, HEADER:], strict=True):
+            box = _slices(corner, corner + SIDE)
+            brick = _as_drops(words).reshape(SIDE, SIDE, SIDE).T[_slices(-corner, shape - corner)]
+            np.copyto(amounts[box], brick["amount"], where=(brick["shown"] == materials[box]) & ~is_written[box])
         return amounts
-
-    def take_edits(self) -> None:
-        """Wakes the water in and beside the boxes of the tree that have been edited."""
-        order = self._order
-        for lower, upper, is_whole in self.tree.journal.take_for_water():
-            for first, searched in self._searches(lower, upper):
-                self._machine.wait()
-                order["lower"], order["upper"], order["is_whole"] = lower, upper, is_whole
-                order["first"], order["searched"] = first, searched
-                self._take_census()
-                is_stale = self._counts.rows[STALE]
-                if is_stale:
-                    self._reading.run()
-                    self._machine.wait()
-                order["lower"] = order["upper"] = order["searched"] = order["is_whole"] = 0
-                if is_stale:
-                    self._take_census()
 
     def tick(self, number: int, shape: types.Voxels, placed: Placed) -> None:
         """A GPU is left to finish. `placed` is where the scene puts the `shape`."""
-        self.take_edits()
+        self._take_edits()
         self._machine.wait()
         if self._source[0] is not shape or self._source[1] is not placed:
             self._source, wells = (shape, placed), wells_of(shape, placed)
@@ -114,9 +97,39 @@ class Flow:
             most = [LEAVES * self._slots, *[self._slots] * MOST_DEPTH]
             self._painter = Painter(tree, BRUSH, self._pond, tree.shape, self._add_tick, most, self._add_census)
         tree.reserve(RAW_NODES * LEAVES * counts[AWAKE] + CELLS * (counts[CUBES] + 1))
-        tree.tick = number
-        self._order["volume"], self._order["tick"] = volume_of(tree), number
+        self._order["volume"], self._order["tick"] = volume_of(tree, tick=number), number
         self._painter.run(upper=tree.shape)
+
+    def _take_edits(self) -> None:
+        """Wakes the water in and beside the boxes of the tree that have been edited."""
+        order, boxes, self._boxes = self._order, self._pending(), []
+        for lower, upper, is_whole in boxes:
+            for first, searched in self._searches(lower, upper):
+                self._machine.wait()
+                order["lower"], order["upper"], order["is_whole"] = lower, upper, is_whole
+                order["first"], order["searched"] = first, searched
+                self._take_census()
+                is_stale = self._counts.rows[STALE]
+                if is_stale:
+                    self._reading.run()
+                    self._machine.wait()
+                order["lower"] = order["upper"] = order["searched"] = order["is_whole"] = 0
+                if is_stale:
+                    self._take_census()
+
+    def _pending(self) -> list[Box]:
+        """Only a tick takes them, so that looking at the water changes nothing."""
+        self._boxes += self.tree.journal.take_for_water()
+        return self._boxes
+
+    def _rows(self) -> NDArray[np.int32]:
+        """For each brick, in order: its corner, whether it has moved, whether it is wet, and its drops."""
+        if not self._slots:
+            return np.zeros((0, HEADER + WORDS), np.int32)
+        rows, words = self._pond.bricks.numpy(), self._pond.drops.numpy().view(np.int32).reshape(-1, WORDS)
+        slots = np.flatnonzero(rows["is_live"])
+        slots = slots[np.lexsort(rows["corner"][slots].T)]
+        return np.column_stack([rows["corner"][slots], rows["has_moved"][slots], rows["is_wet"][slots], words[slots]])
 
     @property
     def _needed(self) -> int:
@@ -192,12 +205,17 @@ class Flow:
                     program.spread(drops.exchange, pond.workers, pond, axis, turn, grain=1)
             program.spread(drops.settle, pond.workers, pond, grain=1)
 
-    def _load(self, state: NDArray[Any]) -> None:
-        if state.dtype != np.int32 or state.shape[1:] != (HEADER + WORDS,):
+    def _load(self, words: NDArray[Any]) -> None:
+        start = 1 + BOX * int(words[0]) if words.dtype == np.int32 and words.ndim == 1 and len(words) else 0
+        if not 0 < start <= len(words) or (len(words) - start) % (HEADER + WORDS):
             raise InputError(DAMAGED)
+        boxes, state = words[1:start].reshape(-1, BOX), words[start:].reshape(-1, HEADER + WORDS)
         corners, count = state[:, :3], len(state)
-        if ((corners < 0) | (corners >= self.tree.shape) | (corners % SIDE != 0)).any():
+        is_astray = (corners < 0) | (corners >= self.tree.shape) | (corners % SIDE != 0)
+        lower, upper = boxes[:, :3], boxes[:, 3:6]
+        if is_astray.any() or ((lower < 0) | (lower >= upper) | (upper > self.tree.shape)).any():
             raise InputError(DAMAGED)
+        self._boxes = [(box[:3], box[3:6], bool(box[6])) for box in boxes.tolist()]
         if count:
             self._grow(count)
             rows = self._pond.bricks.numpy().copy()
@@ -206,6 +224,10 @@ class Flow:
             self._pond.bricks.assign(rows)
             self._pond.drops[: DROPS * count].assign(_as_drops(state[:, HEADER:]))
             self._take_census()
+
+
+def _slices(lower: NDArray[Any], upper: NDArray[Any]) -> tuple[slice, ...]:
+    return tuple(map(slice, np.maximum(lower, 0), np.maximum(upper, 0)))
 
 
 def _as_drops(words: NDArray[np.int32]) -> NDArray[Any]:

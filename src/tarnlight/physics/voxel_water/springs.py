@@ -6,16 +6,16 @@ from collections import Counter
 import numpy as np
 
 from tarnlight.geometry.placement import Placed
+from tarnlight.geometry.voxels.nodes import TICKS
 from tarnlight.physics.voxel_water.drops import FULL
 from tarnlight.scene import types
 
-RATE = 60  # ticks a second
 MOST_VOXELS = 1024  # from one spring in a tick
 Wells = list[tuple[tuple[int, ...], float]]
 
 
 def ticks_between(start: float, end: float) -> range:
-    return range(math.floor(RATE * start + 1e-6), math.floor(RATE * end + 1e-6))
+    return range(math.floor(TICKS * start + 1e-6), math.floor(TICKS * end + 1e-6))
 
 
 def wells_of(shape: types.Voxels, placed: Placed) -> Wells:
@@ -26,7 +26,7 @@ def wells_of(shape: types.Voxels, placed: Placed) -> Wells:
     assert placed.voxels
     found: Counter[tuple[int, ...]] = Counter()
     for spring in shape.springs:
-        voxels = min(spring.flow / RATE / placed.stretch.prod(), MOST_VOXELS)
+        voxels = min(spring.flow / TICKS / placed.stretch.prod(), MOST_VOXELS)
         if side := math.ceil(math.sqrt(2 * voxels)):
             square = np.indices((side, 1, side)).reshape(3, -1).T - (side // 2, 0, side // 2)
             places = np.floor(placed.to_local @ (spring.position - placed.offset)) + square
