@@ -1,5 +1,7 @@
 """Checks of what users pass to handles."""
 
+import textwrap
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -14,6 +16,6 @@ def checked_vector(key: str, value: ArrayLike, most: float = FARTHEST, count: in
     except (TypeError, ValueError):
         array = np.zeros(0)
     if array.shape != (count,) or not all(abs(part) <= most for part in array.tolist()):
-        shown = " ".join(repr(value).split())[:60]
+        shown = textwrap.shorten(repr(value), 60, placeholder=" ...")
         raise InputError(f"{key}: {shown} is not allowed; use {count} numbers from {-most:g} to {most:g}")
     return array.tolist()

@@ -83,7 +83,11 @@ def water(name: str, machine: Machine, seed: int, size: tuple[int, int] = (1280,
         figures["memory"] = _figure(wp.get_mempool_used_mem_high(machine.device) / 1e6, "MB", 1000)
     if gpu and find_spec("flip_evaluator"):  # the reference would take a CPU an hour
         figures["FLIP error"] = _figure(flip_error(frame, world.render(size, samples=1024)), "", 0.08)
-    # Reading the timers costs time, so the stages come from a second run of the same frames.
+    world.reset()
+    time_frames(world, size, WARM_UP * frames // TIMED + 1, labels=False)
+    bare = time_frames(world, size, frames if gpu else min(frames, 8), labels=False)[0]
+    figures["frame without labels"] = _figure(np.median(bare[:, 1]), "ms", None)
+    # Reading the timers costs time, so the stages come from another run of the same frames.
     world.reset()
     time_frames(world, size, WARM_UP * frames // TIMED + 1)
     count = frames if gpu else min(frames, 8)

@@ -86,7 +86,7 @@ class Simulation:
             flow, ticks = self.opened(number).flow, ticks_between(self.time, self.time + seconds)
             assert flow
             for done, tick in enumerate(ticks, 1):
-                flow.tick(tick, shape, self._rest[number])
+                flow.tick(tick, self.scene.objects[number], self._rest[number])
                 if len(ticks) > 1:
                     self.machine.progress("Moving voxel water", done, len(ticks))
 

@@ -1,5 +1,6 @@
 """The voxels of one object of a running world."""
 
+import copy
 import itertools
 import numbers
 import os
@@ -20,6 +21,7 @@ from tarnlight.geometry.voxels.tree import Tree
 from tarnlight.optics.materials import palette_of
 from tarnlight.physics.movers import Floats
 from tarnlight.scene.errors import InputError, naming
+from tarnlight.scene.types import Material
 from tarnlight.simulation import Simulation
 
 WIDEST_AIMED = LARGE // 2 - 2  # voxels of radius
@@ -47,6 +49,13 @@ class VoxelHandle:
         number, tree = self._find()
         flow = self._simulation.carvings.flow_of(number)
         return tree.nodes.capacity + (flow.nbytes if flow else 0)
+
+    @property
+    def palette(self) -> list[Material]:
+        """Copies of the solid materials from 1 up, wherever each came from."""
+        number, tree = self._find()
+        item, count = self._simulation.scene.objects[number], len(tree.solids)
+        return [copy.deepcopy(material) for material in palette_of(item, tree.palette, count)[:count]]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self[...], dtype)
@@ -146,7 +155,9 @@ class VoxelHandle:
             picks = []
         if not picks or any(isinstance(pick, range) and pick.step != 1 for pick in picks):
             given = textwrap.shorten(repr(key), 80)
-            raise InputError(f"voxels: cannot index {self.shape} by {given}; use whole numbers, or slices with no step")
+            raise InputError(
+                f"voxels: cannot index {self.shape} by {given}; use whole numbers within that, or slices with no step"
+            )
         spans = [pick if isinstance(pick, range) else range(pick, pick + 1) for pick in picks]
         return [span.start for span in spans], list(map(len, spans)), [len(p) for p in picks if isinstance(p, range)]
 

@@ -148,3 +148,14 @@ def test_a_landscapes_caves_are_lit_by_their_crystals_alone(device):
     assert world.render((128, 72))["color"].mean() > 0.005
     world.set("objects.0.shape.palette", [matte(0.5)] * 17)
     assert world.render((128, 72))["color"].max() == 0
+
+
+def test_the_light_of_a_lamp_goes_with_it(device):
+    room = np.ones((40, 32, 40), np.uint8)
+    room[2:-2, 2:-2, 2:-2], room[18:22, 26:30, 4:8] = 0, 2
+    camera = tl.Camera(position=(0, -2, 2), look_at=(0, -2, 0), fov=70)
+    world = world_of(device, room, palette=[matte(0.6), matte(0, emission=(20, 20, 20))], camera=camera)
+    lit = np.median([world.render((96, 64)) for _ in range(70)][-1]["color"])
+    world["land"].voxels[18:22, 26:30, 4:8] = 0
+    after = [world.render((96, 64))["color"].mean() / lit for _ in range(40)]
+    assert after[0] < 0.2 and after[-1] < 0.002

@@ -10,8 +10,9 @@ VOXEL, WATER = 0.125, 255
 
 
 def pond(device, shape, *objects, springs=(), **scene):
-    """A volume whose corner is at the origin."""
+    """A volume whose corner is at the origin. The springs are given from there."""
     size = VOXEL * np.array(shape)
+    springs = [tl.Spring(position=spring.position - size / 2, flow=spring.flow) for spring in springs]
     voxels = tl.Voxels(size=size, voxel=VOXEL, water=True, springs=list(springs))
     land = tl.Object(name="land", shape=voxels, position=size / 2, material=matte(0.5))
     world = tl.World(tl.Scene(objects=[land, *objects], **scene), device)
@@ -212,3 +213,22 @@ def test_looking_at_the_water_between_edits_changes_nothing(device):
         world.step(1)
         results.append(voxels.water())
     assert (results[0] == results[1]).all() and (results[0] == results[2]).all()
+
+
+def test_a_spring_goes_with_its_volume_and_must_be_inside_it(device):
+    world, voxels = pond(device, (16, 16, 16), springs=[tl.Spring(position=(1.6, 1, 1), flow=0.1)])
+    world.update({"objects.land.position": (10, 0, 0), "objects.land.rotation": (0, 180, 0), "objects.land.scale": 2})
+    world.step(1 / 60)
+    assert voxels.water(np.s_[12]).sum() == pytest.approx(0.1 / 60 / (2 * VOXEL) ** 3, rel=0.01)
+    with pytest.raises(tl.InputError, match=r"springs\.0\.position: lies outside"):
+        world.set("objects.land.shape.springs.0.position", (0, 1.5, 0))
+
+
+def test_writing_back_what_was_read_keeps_the_water(device):
+    world, voxels = pond(device, (20, 20, 20))
+    voxels[:6, 8:, :6] = WATER
+    for _ in range(5):
+        world.step(0.1)
+        voxels[...] = voxels[...]
+    world.step(0.1)
+    assert voxels.water().sum() == 6 * 12 * 6

@@ -14,6 +14,7 @@ from tarnlight.geometry.vessels import make_vessel
 from tarnlight.geometry.voxels.tree import Tree
 from tarnlight.scene import types
 from tarnlight.scene.checks import MODEL_SUFFIXES
+from tarnlight.scene.errors import InputError
 
 # The unit shapes each span [-1, 1] on every axis. The prism's edge is at z = -1 and its base at z = 1;
 # the rectangle lies in y = 0.
@@ -131,6 +132,7 @@ class Placer:
                 is_cast = Path(path).suffix.lower() in MODEL_SUFFIXES
                 stretch = np.full(3, fit / max(voxels.shape) if fit and not is_cast else voxel)
                 centre = extent = pivot = np.divide(voxels.shape, 2)
+                _check_springs(item.shape.springs, extent * stretch)
         rotation, stretch = rotation_matrix(item.rotation), stretch * item.scale
         offset = np.array(item.position or (0.0, 0.0, 0.0)) - rotation * stretch @ pivot
         return Placed(kind, rotation, stretch, offset, triangles, centre, extent, pivot, voxels)
@@ -143,6 +145,15 @@ class Placer:
         source = source_of(table)
         tree = self._trees[source] = self._trees.get(source) or grow(self._machine, table)
         return tree
+
+
+def _check_springs(springs: list[types.Spring], reach: NDArray[np.float64]) -> None:
+    for number, spring in enumerate(springs):
+        if not (np.abs(spring.position) < reach).all():
+            raise InputError(
+                f"springs.{number}.position: lies outside the voxels; measure it from their centre, and keep it within "
+                + "{:g}, {:g} and {:g}".format(*reach)
+            )
 
 
 @lru_cache(16)

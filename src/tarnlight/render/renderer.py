@@ -20,6 +20,7 @@ from tarnlight.render.view import FIRST_SCOUT
 from tarnlight.scene.errors import InputError
 
 SETTLING = 8  # real-time passes for a picture that has no history to lean on
+UNSETTLED = 40  # passes after an edit to voxels, in which the light from before it fades
 LONGEST_GAP = 0.25  # seconds of simulation that a history survives
 QUICK = 0.025  # and that may pass between hurried frames
 SHARPEST_TURN = 0.2  # radians, or the same share of the distance to the scene: a camera that jumps more has cut
@@ -55,7 +56,7 @@ class Renderer:
 
     def forget(self) -> None:
         """The light has changed, so the real-time history no longer holds."""
-        self._history = 0
+        self._history = self._repose = 0
 
     def check_size(self, size: tuple[int, int], samples: int | None) -> None:
         plan = self._plan(size, samples)
@@ -110,8 +111,11 @@ class Renderer:
         ):
             self.forget()
         if (field and elapsed) or shot.revision != last.revision or shot.lens != last.lens:
-            self._stillness = self._repose = 0
-        if is_carved:
+            self._stillness, self._repose = 0, min(self._repose, 0)
+        edited = scenery.voxels.take_edited(scenery.placed)
+        if edited.any() and self._history:
+            self._repose = -UNSETTLED
+        if is_carved or self._repose < 0:
             self._stillness = 0
         moment, camera = pipeline.moment, scenery.scene.camera
         moment["lens"], moment["previous"], moment["key"], moment["elapsed"] = (
@@ -121,7 +125,7 @@ class Renderer:
             elapsed,
         )
         self._media, moment["shifted"] = shot.media, is_carved or shot.revision != last.revision
-        moment["edited"], moment["edited_reach"] = scenery.voxels.take_edited(scenery.placed)
+        moment["edited"], moment["edited_reach"] = edited
         moment["haze"], moment["glimmers"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glimmers
         moment["exposure"], moment["bloom"] = 2.0**camera.exposure, camera.bloom
         self._expose(pipeline, film, samples, labelled)

@@ -23,7 +23,7 @@ class Moment:
     scouting: int  # counts down through the passes that go before a picture with no history, then stays 0
     history: int  # passes since the history was last dropped
     stillness: int  # passes since anything moved
-    repose: int  # and since anything but voxels did
+    repose: int  # and since anything but voxel water did; negative for a while after an edit to voxels
     hurried: int  # 1 in real time while frames follow closely on a history
     shifted: int  # 1 if an object has moved since the previous frame
     elapsed: float  # simulated seconds since the previous frame

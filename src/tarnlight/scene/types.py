@@ -187,7 +187,7 @@ class Landscape(Table, kw_only=True):
 
 
 class Spring(Table, kw_only=True):
-    """Adds `flow` cubic metres a second of voxel water at a point of the world, which its object carries along."""
+    """Adds `flow` cubic metres a second of voxel water at a `position` in its object's frame."""
 
     position: Vector
     flow: Amount = 0.02

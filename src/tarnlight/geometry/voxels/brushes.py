@@ -104,7 +104,7 @@ class Brushes:
     def _paint(self, kind: int, lower: ArrayLike, upper: ArrayLike, **fields: object) -> None:
         painter = self._painter(kind, np.subtract(upper, lower).max())
         first, end = np.maximum(lower, 0).tolist(), np.minimum(upper, self.tree.shape).tolist()
-        self.tree.journal.add((first, end, kind != BALL))
+        self.tree.journal.add((first, end, kind == BOX))
         painter.paint(first, end, **fields)
         self._release(painter)
 

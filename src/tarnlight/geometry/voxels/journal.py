@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-Box = tuple[Sequence[int], Sequence[int], bool]  # its corners, and whether every voxel between them was written
+Box = tuple[Sequence[int], Sequence[int], bool]  # its corners, and whether it was filled with one material
 
 
 class Journal:

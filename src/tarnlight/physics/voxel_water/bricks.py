@@ -50,7 +50,7 @@ class Order:
     springs: int
     lower: wp.vec3i  # of a box that has been edited, and
     upper: wp.vec3i  # its exclusive end
-    is_whole: int  # every voxel of it was written
+    is_whole: int  # it was filled with one material
     first: wp.vec3i  # of the bricks to search for water that only the tree holds, and
     searched: wp.vec3i  # their number
 

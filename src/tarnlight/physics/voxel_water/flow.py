@@ -77,12 +77,12 @@ class Flow:
             np.copyto(amounts[box], brick["amount"], where=(brick["shown"] == materials[box]) & ~is_written[box])
         return amounts
 
-    def tick(self, number: int, shape: types.Voxels, placed: Placed) -> None:
-        """A GPU is left to finish. `placed` is where the scene puts the `shape`."""
+    def tick(self, number: int, item: types.Object, placed: Placed) -> None:
+        """A GPU is left to finish."""
         self._take_edits()
         self._machine.wait()
-        if self._source[0] is not shape or self._source[1] is not placed:
-            self._source, wells = (shape, placed), wells_of(shape, placed)
+        if self._source[0] is not item or self._source[1] is not placed:
+            self._source, wells = (item, placed), wells_of(item, placed)
             if len(wells) > len(self._springs.rows):
                 self._springs = Mailbox(self._machine, bricks.Spring, len(wells))
                 self._grow(self._slots)

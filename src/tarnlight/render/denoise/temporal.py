@@ -2,16 +2,17 @@
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import fetch4, fetch_halves
+from tarnlight.compute.intrinsics import fetch4, fetch_halves, rolled
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import HALF_MAX, bits_of, join, pack_halves, unpack_halves, xyz
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.denoise.layers import Layers, is_seen_through, likeness, normal_of, to_halves, turn_of
-from tarnlight.render.view import View, flat, inside, is_edited, unflat
+from tarnlight.render.view import View, flat, flat_within, inside, is_edited, unflat
 
 kernel_module(__name__)
 
 MOVING, STILL = 24.0, 64.0  # the longest history, in passes
+UNSETTLED = 8.0  # and after an edit to voxels, whose light may have changed anywhere
 TRAIL = 0.96  # while objects move, a history under this share of every sample around is dropped
 
 
@@ -53,6 +54,20 @@ def _change(moments: wp.vec2, passes: float, sums: wp.vec3) -> float:
     return wp.smoothstep(2.9, 3.6, wp.abs(mean - moments[0]) / noise)
 
 
+@wp.func
+def _wide_change(layers: Layers, view: View, layer: int, pixel: wp.vec2i) -> float:
+    """The same over a wide square, which can tell that a lamp has gone even where few paths found it."""
+    sums = wp.vec4()
+    for n in range(rolled(64)):
+        i = layer + flat_within(view.size, pixel + 3 * wp.vec2i(n & 7, n >> 3) - wp.vec2i(10))
+        if bits_of(fetch4(layers.places, i)) != 0 and bits_of(fetch4(layers.places, turn_of(layers, 1) + i)) != 0:
+            before = luminance(xyz(fetch_halves(layers.history, i)))
+            difference = luminance(xyz(fetch_halves(layers.raw, i))) - before
+            sums += wp.vec4(difference, difference * difference, before, 1.0)
+    noise = wp.sqrt(wp.max(sums[1] - sums[0] * sums[0] / wp.max(sums[3], 1.0), 0.0)) + 0.02 * sums[2] + 1.0e-6
+    return wp.smoothstep(3.0, 4.5, wp.abs(sums[0]) / noise)
+
+
 @wp.kernel
 def accumulate_layers(
     first: int,
@@ -91,7 +106,11 @@ def accumulate_layers(
     light *= ceiling / wp.max(luminance(light), ceiling)
     own = luminance(light)
     sums += wp.vec3(own, own * own, 1.0)
-    passes = wp.min(history[3] + 1.0, wp.min(MOVING + float(view.now[0].repose), STILL))
+    passes = wp.min(history[3] + 1.0, wp.min(MOVING + float(wp.max(view.now[0].repose, 0)), STILL))
+    if view.now[0].repose < 0:
+        passes = wp.min(passes, UNSETTLED)
+    if view.now[0].edited_reach[0] > 0.0:
+        passes = wp.lerp(passes, 1.0, _wide_change(layers, view, layer, pixel))
     if view.now[0].stillness == 0:
         passes = wp.lerp(passes, 1.0, _change(moments, passes, sums))
     if view.now[0].shifted != 0 and sums[2] > 7.0 and luminance(xyz(history)) < TRAIL * wp.min(darkest, own):
