@@ -249,6 +249,7 @@ def _world(machine: Machine, scene: Any, seed: int) -> World:
 def _stages(world: World, work: Callable[[], object], count: int) -> dict[str, float]:
     seconds = world.machine.stage_seconds = {}
     work()
+    world.machine.stage_seconds = None
     return {stage: 1000 * total / count for stage, total in seconds.items()}
 
 

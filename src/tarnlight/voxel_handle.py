@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import math
 import numbers
 import os
 import textwrap
@@ -108,12 +109,12 @@ class VoxelHandle:
                 brushes.ball(origin, radii, material)
             return
         direction = placed.to_local @ checked_vector("along", along)
-        if not direction.any():
+        if not (length := math.hypot(*direction.tolist())):
             raise InputError("along: has no length, so it points nowhere; use a direction such as (0, -1, 0)")
-        if radii.max() > WIDEST_AIMED:
+        if max(radii.tolist()) > WIDEST_AIMED:
             raise InputError(f"radius: an aimed ball spans at most {WIDEST_AIMED} voxels from its centre; use less")
         with self._carving() as brushes:
-            brushes.aimed_ball(origin, direction / np.linalg.norm(direction), radii, material)
+            brushes.aimed_ball(origin, direction / length, radii, material)
 
     def dig(self, centre: ArrayLike, radius: float, along: ArrayLike | None = None) -> None:
         self.build(centre, radius, 0, along)

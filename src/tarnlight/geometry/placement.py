@@ -71,7 +71,7 @@ class Placed:
         within = {BOX: np.abs(p).max() < 1, SPHERE: p @ p < 1, PRISM: max(abs(y), z, 2 * abs(x) - z) < 1}
         return bool(within.get(self.kind, False))
 
-    @property
+    @cached_property
     def to_local(self) -> NDArray[np.float64]:
         return (self.rotation / self.stretch).T
 

@@ -1,5 +1,6 @@
 """Balls, boxes and arrays, painted into a tree."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -84,12 +85,12 @@ class Brushes:
 
     def aimed_ball(self, origin: ArrayLike, direction: ArrayLike, radii: NDArray[np.float64], material: int) -> None:
         """About the first voxel along a line, which is found on the device. It must fit in a large tile."""
-        tree, half = self.tree, np.ceil(radii).astype(int) + 1
-        painter = self._painter(BALL, 2 * half.max() + 1, is_aimed=True)
+        tree, half = self.tree, [math.ceil(radius) + 1 for radius in radii.tolist()]
+        painter = self._painter(BALL, 2 * max(half) + 1, is_aimed=True)
         painter.make_room()
         tree.journal.land()
         self._aim.rows[0] = volume_of(tree), origin, direction
-        painter.run(lower=-half, upper=half + 1, **self._filling(radii, material))
+        painter.run(lower=[-n for n in half], upper=[n + 1 for n in half], **self._filling(radii, material))
         tree.journal.expect(partial(_landing, painter))
         self._release(painter)
 

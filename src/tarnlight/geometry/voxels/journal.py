@@ -1,5 +1,6 @@
 """The boxes that edits have written in a tree, until its water and its picture have each learnt of them."""
 
+import operator
 from collections.abc import Callable, Sequence
 
 Box = tuple[Sequence[int], Sequence[int], bool]  # its corners, and whether it was filled with one material
@@ -51,7 +52,7 @@ class Journal:
 
     def _enter(self, box: Box) -> None:
         lower, upper, _ = box
-        if any(low >= high for low, high in zip(lower, upper, strict=True)):
+        if any(map(operator.ge, lower, upper)):
             return
         if self.has_water:
             self._for_water.append(box)

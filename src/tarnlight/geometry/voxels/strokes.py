@@ -132,6 +132,7 @@ class Painter:
         self.tree, self._brush, self._data, self._prepare, self._finish = tree, brush, data, prepare, finish
         self.tile, machine = tuple(map(min, tile, tree.shape)), tree.machine
         self._most = [min(_most_jobs(self.tile, level), most[level]) for level in range(tree.depth)]
+        self._most_nodes = RAW_NODES * self._most[0] + CELLS * sum(self._most[1:])
         self.stroke = Mailbox(machine, Stroke)
         self._work = work = Work()
         work.starts, work.counts = machine.array(np.cumsum([0, *self._most]), int), machine.zeros(tree.depth, int)
@@ -152,7 +153,7 @@ class Painter:
 
     def make_room(self) -> None:
         """Before each `run`. It may move the tree's nodes, and leaves the mailboxes free to write."""
-        self.tree.reserve(RAW_NODES * self._most[0] + CELLS * sum(self._most[1:]))
+        self.tree.reserve(self._most_nodes)
         self.tree.machine.wait()
 
     def run(self, **fields: object) -> None:
