@@ -88,10 +88,12 @@ __all__ = [
     "Tiles",
     "UniformSky",
     "Video",
+    "Viewer",
     "Voxels",
     "World",
     "load",
     "to_toml",
+    "view",
 ]
 
 # These bring in NumPy and Warp, which `tarnlight --help` and a refused argument should not wait for.
@@ -101,12 +103,15 @@ _LAZY = {
     "World": "tarnlight.world",
     "Handle": "tarnlight.handle",
     "Snapshot": "tarnlight.snapshot",
+    "Viewer": "tarnlight.viewer.viewer",
+    "view": "tarnlight.viewer.viewer",
 }
 
 if TYPE_CHECKING:
     from tarnlight.frame import Frame, Video
     from tarnlight.handle import Handle
     from tarnlight.snapshot import Snapshot
+    from tarnlight.viewer.viewer import Viewer, view
     from tarnlight.world import World
 else:
 

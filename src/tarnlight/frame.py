@@ -45,6 +45,10 @@ class Frame:
         rows, columns, _ = self.picture.shape
         return columns, rows
 
+    def _repr_png_(self) -> bytes:
+        """Shows it in a notebook."""
+        return stills.png_bytes(self.picture)
+
     def save(self, path: str | os.PathLike[str], passes: Iterable[str] | None = None) -> None:
         """Writes the picture to .png or .jpg, or `passes` to .npz (all by default) or .exr (`color` by default)."""
         target = output_path(path, STILL_SUFFIXES)

@@ -46,6 +46,12 @@ class Handle:
         return self._simulation.numbers[self._token]
 
     @property
+    def is_free(self) -> bool:
+        """Whether it is a body that is still in the world, and is not being driven."""
+        bodies = self._simulation.bodies
+        return bodies.rows.get(self._simulation.numbers.get(self._token, -1), bodies.free) < bodies.free
+
+    @property
     def name(self) -> str | None:
         return self._simulation.scene.objects[self.index].name
 
@@ -120,6 +126,11 @@ class Handle:
         return _frozen(wrench)
 
     @property
+    def contact(self) -> Floats:
+        """The force of solids and walls on a free body, in the last substep."""
+        return _frozen(self._row()["contact"][0, :3])
+
+    @property
     def contents(self) -> Contents:
         """The volume and the level of the liquid inside it."""
         if not self._simulation.liquid:
@@ -177,7 +188,7 @@ class Handle:
 
     def _body(self, key: str) -> Motion:
         bodies = self._simulation.bodies
-        if bodies.rows.get(self.index, bodies.free) >= bodies.free:
+        if not self.is_free:
             remedy = "release() it" if self.index in bodies.masses else "give it a body, or use drive or World.set"
             raise InputError(f"{self._key()}.{key}: only a free body takes this; {remedy}")
         return self._row()

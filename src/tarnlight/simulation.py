@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 REPORTED_STEP = 0.25  # seconds of simulation between reports of progress
 SHORTEST_STEP = 1e-9  # seconds; a shorter one is what rounding has left of a difference of times
 MOST_MOVING_CELLS = 1 << 18  # of a liquid, in the box of moving voxels; more would be sampled too coarsely
+UNFELT = "camera", "cameras", "lights", "quality", "visibility"  # no part of the simulation reads these
 Approval = Callable[[Scene, list[Placed]], None]
 
 
@@ -119,6 +120,10 @@ class Simulation:
 
     def edit(self, scene: Scene, paths: Sequence[str], approve: Approval, may_pour: bool = True) -> None:
         """Whatever can refuse the scene, `approve` included, comes first, so that a refusal changes nothing."""
+        if paths and all(path.partition(".")[0] in UNFELT for path in paths):
+            approve(scene, self.bodies.placed)
+            self.scene = scene
+            return
         old, revision = self.scene, Revision(self.scene, scene, paths)
         files, rest, bodies, carvings = _with_files(self._files, scene), self._rest, self.bodies, self.carvings
         if not revision.only_tunes or _bounds(old) != _bounds(scene):

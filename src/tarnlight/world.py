@@ -18,8 +18,11 @@ from tarnlight.formats.output import state_path
 from tarnlight.frame import Frame
 from tarnlight.geometry.placement import Placed
 from tarnlight.handle import Handle
+from tarnlight.optics.lens import aim_lens
+from tarnlight.optics.light_table import unplaced
 from tarnlight.physics.liquid import LiquidSolver
 from tarnlight.physics.movers import Floats
+from tarnlight.render.plan import Request
 from tarnlight.render.renderer import Renderer
 from tarnlight.render.scenery import Scenery
 from tarnlight.scene import validated, with_values
@@ -85,6 +88,16 @@ class World:
     def liquid(self) -> LiquidSolver | None:
         return self._simulation.liquid
 
+    @property
+    def simulation(self) -> Simulation:
+        """For the viewer, which reads it in every frame."""
+        return self._simulation
+
+    @property
+    def stillness(self) -> int:
+        """The real-time passes since anything in the picture changed."""
+        return self._drawing[1].stillness if self._drawing else 0
+
     def __getitem__(self, key: str | int) -> Handle:
         """The object of that name or index."""
         objects = self._simulation.scene.objects
@@ -109,23 +122,35 @@ class World:
             raise InputError(f"seconds: cannot step by {seconds!r}; give a finite time from 0 up")
         self._simulation.step(float(seconds))
 
-    def render(self, size: tuple[int, int] = (1280, 720), samples: int | None = None, labels: bool = True) -> Frame:
+    def render(
+        self, size: tuple[int, int] = (1280, 720), samples: int | None = None, labels: bool = True, draft: bool = False
+    ) -> Frame:
         """The real-time picture, or with `samples` the mean of that many paths a pixel, which tends to the truth.
 
-        Without `labels` it has no pass but `color`, and takes one ray a pixel less.
+        Without `labels` it has no pass but `color`, and takes one ray a pixel less. A `draft` keeps an interactive
+        loop even: it is one pass, whatever has changed.
         """
-        size, samples = _checked(size, samples)
-        renderer = self._renderer()
-        renderer.prepare(size, samples)  # first, so that a picture too large is refused before any work
+        request = Request(*_checked(size, samples), bool(labels), bool(draft and not samples))
+        scenery, renderer = self._stage()
+        if scenery.has_moved_lamps and not request.draft:
+            scenery.update(scenery.scene, scenery.placed)
+            renderer.forget()
+        renderer.prepare(request)  # first, so that a picture too large is refused before any work
         liquid = self.liquid
         with liquid.surface.updating() if liquid else nullcontext():
-            shot, froth = renderer.aim(size, self.time), liquid.whitewater.froth if liquid else None
-        taken = renderer.render(shot, samples, bool(labels), liquid.surface.field if liquid else None, froth)
+            shot, froth = renderer.aim(request.size, self.time), liquid.whitewater.froth if liquid else None
+        taken = renderer.render(shot, request, liquid.surface.field if liquid else None, froth)
         return Frame(self.time, taken, taken.picture)
 
     def check_size(self, size: tuple[int, int], samples: int | None = None) -> None:
         """Raise the error that `render` would if such a picture does not fit in memory."""
-        self._renderer().check_size(*_checked(size, samples))
+        self._stage()[1].check_size(Request(*_checked(size, samples)))
+
+    def viewpoint(self, size: tuple[int, int] = (1280, 720)) -> tuple[Floats, Floats]:
+        """Where the camera is now, and the point that it looks at, however they were chosen."""
+        camera, bounds = self._simulation.scene.camera, self._stage()[0].bounds
+        position = aim_lens(camera, bounds, _checked(size, None)[0], self.time).position
+        return np.array(position), np.array(camera.look_at or bounds.mean(axis=0))
 
     def set(self, path: str, value: Any) -> None:
         """Edit the scene live, as in `set("objects.ball.position", (0, 1, 0))`. A refused edit changes nothing.
@@ -220,6 +245,8 @@ class World:
         if is_edited and (_looks(scene) != _looks(scenery.scene) or any(map(_jumps, before, placed))):
             scenery.update(scene, placed)
             renderer.forget()
+        elif is_edited and scene.lights != scenery.scene.lights:
+            scenery.move_lamps(scene)
         scenery.scene = scene
 
     def _cut(self) -> None:
@@ -229,21 +256,21 @@ class World:
                 scenery.seed, scenery.revision = self._simulation.seed, scenery.revision + 1
             renderer.forget()
 
-    def _renderer(self) -> Renderer:
+    def _stage(self) -> tuple[Scenery, Renderer]:
         """Made on first use, so that a run which only simulates loads no sky and builds no hierarchy."""
         simulation = self._simulation
         if self._drawing is None:
             scenery = Scenery(self.machine, simulation.scene, simulation.bodies.placed, simulation.seed)
             self._drawing = scenery, Renderer(scenery)
         self._drawing[0].move(simulation.bodies.placed)
-        return self._drawing[1]
+        return self._drawing
 
 
 def _looks(scene: Scene) -> tuple[object, ...]:
     """All that the renderer builds on: everything but poses, the camera, and what only physics reads."""
     liquid = scene.liquid and replace(scene.liquid, inlets=[], drains=[], density=1, viscosity=0, tension=0, flip=0)
     objects = [(item.shape, item.scale, item.material) for item in scene.objects]
-    return scene.sky, scene.visibility, scene.lights, scene.quality, liquid, objects
+    return scene.sky, scene.visibility, list(map(unplaced, scene.lights)), scene.quality, liquid, objects
 
 
 def _jumps(before: Placed, after: Placed) -> bool:

@@ -10,6 +10,7 @@ import tarnlight as tl
 from tarnlight.compute.program import Program
 from tarnlight.geometry.placement import Placer
 from tarnlight.render import scenery as sceneries
+from tarnlight.render.plan import Request
 from tarnlight.render.renderer import Renderer
 from tarnlight.scene import validated
 
@@ -29,7 +30,9 @@ class Stage:
 
     def render(self, side, samples=None):
         self.time += 1 / 60
-        return self.renderer.render(self.renderer.aim((side, side), self.time), samples, True, None, None)
+        return self.renderer.render(
+            self.renderer.aim((side, side), self.time), Request((side, side), samples), None, None
+        )
 
 
 def test_moved_glass_lamps_tiles_and_meshes_look_as_if_built_there(machine, tmp_path):

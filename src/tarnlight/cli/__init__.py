@@ -11,6 +11,7 @@ from tarnlight.cli.bench import bench
 from tarnlight.cli.presets import presets
 from tarnlight.cli.render import render
 from tarnlight.cli.simulate import simulate
+from tarnlight.cli.view import view
 from tarnlight.scene import InputError, SimulationError
 
 app = typer.Typer(
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (render, simulate, bench, presets):
+for command in (render, view, simulate, bench, presets):
     app.command()(command)
 
 

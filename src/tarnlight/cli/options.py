@@ -22,6 +22,7 @@ Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same byt
 SceneSeed = Annotated[
     int | None, Option("--seed", metavar="N", help="The same seed gives the same bytes on one device; 0 by default.")
 ]
+Camera = Annotated[str | None, Option(metavar="NAME", help="One of the scene's named cameras.")]
 Fps = Annotated[float, Option(metavar="N", help="Frames in a simulated second.")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the scene, as in camera.fov=30. Repeatable.")

@@ -27,7 +27,6 @@ Time = Annotated[
 ]
 Seconds = Annotated[float | None, Option(metavar="S", help="Render this long, as a video or as numbered files.")]
 Samples = Annotated[int | None, Option(metavar="N", help="Average N paths a pixel, with no denoiser.")]
-Camera = Annotated[str | None, Option(metavar="NAME", help="One of the scene's named cameras.")]
 Passes = Annotated[str | None, Option(metavar="A,B", help=f"For .npz and .exr, among {', '.join(tl.PASSES)}.")]
 
 
@@ -40,7 +39,7 @@ def render(
     fps: options.Fps = options.DEFAULT_FPS,
     samples: Samples = None,
     passes: Passes = None,
-    camera: Camera = None,
+    camera: options.Camera = None,
     device: options.Device = "auto",
     seed: options.SceneSeed = None,
     settings: options.Settings = None,

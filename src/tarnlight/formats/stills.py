@@ -1,6 +1,7 @@
 """Writers of one picture, or of one frame's passes."""
 
 from collections.abc import Mapping
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,20 @@ EXR_CHANNELS = {
 
 def write_picture(path: Path, picture: NDArray[np.uint8]) -> None:
     """A PNG or JPEG of sRGB [rows, columns, 3]."""
+    with replacing(path) as draft:
+        _save(picture, draft)
+
+
+def png_bytes(picture: NDArray[np.uint8]) -> bytes:
+    _save(picture, stream := BytesIO(), "png")
+    return stream.getvalue()
+
+
+def _save(picture: NDArray[np.uint8], target: Path | BytesIO, kind: str | None = None) -> None:
     from PIL import Image
 
-    with replacing(path) as draft:
-        # Each format ignores the other's options. PNG's default level takes three times as long, to save 6%.
-        Image.fromarray(picture).save(draft, quality=95, subsampling=0, compress_level=3)
+    # Each format ignores the other's options. PNG's default level takes three times as long, to save 6%.
+    Image.fromarray(picture).save(target, kind, quality=95, subsampling=0, compress_level=3)
 
 
 def write_exr(path: Path, passes: Mapping[str, NDArray[Any]]) -> None:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import warp as wp
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tarnlight.compute.tables import Tables, records
@@ -47,13 +49,18 @@ class Source:
     area: float = 0.0
     symmetric: int = 0
     object: int = -1  # that glows
+    number: int = -1  # among the scene's lights; the device has no need of it
+
+    @property
+    def row(self) -> tuple[Any, ...]:
+        return tuple(vars(self).values())[:-1]
 
 
 def make_lights(
     tables: Tables, scene: types.Scene, picture: SkyPicture, sky: Sky, glows: Sequence[Glow]
 ) -> tuple[Lights, list[Source]]:
     own = [*scene.lights, *([daylight.sun_of(scene.sky)] if isinstance(scene.sky, types.Daylight) else [])]
-    sources = [_source(light) for light in own]
+    sources = [_source(light, number) for number, light in enumerate(own)]
     sources.append(Source(PEAKS, np.ones(3), float(np.linalg.norm(picture.arrivals, axis=1).sum())))
     corners, cumulative = [np.zeros((0, 3, 3))], [np.zeros(0)]
     nominal, first = np.zeros(len(scene.objects) + 1), 0
@@ -77,7 +84,7 @@ def make_lights(
         sources.append(source)
     sources = sorted((source for source in sources if source.strength > 0), key=lambda source: source.kind)
     lights = Lights()
-    lights.all = tables.put("lights", records(Light, [tuple(vars(source).values()) for source in sources]), Light)
+    lights.all = tables.put("lights", records(Light, [source.row for source in sources]), Light)
     lights.distant = tables.put("distant lights", np.array([sum(source.kind <= PEAKS for source in sources)]), int)
     lights.corners = tables.put("glowing corners", np.concatenate(corners), wp.mat33)
     lights.cumulative = tables.put("glowing shares", np.concatenate(cumulative), float)
@@ -86,13 +93,28 @@ def make_lights(
     return lights, sources
 
 
+def unplaced(light: types.Light) -> types.Light:
+    """All of a light that `move_lamps` cannot change."""
+    if isinstance(light, types.Sun):
+        return light
+    light = replace(light, position=(0.0, 0.0, 0.0))
+    return light if isinstance(light, types.Point) else replace(light, direction=(0.0, -1.0, 0.0))
+
+
+def move_lamps(lights: Lights, sources: list[Source], old: Sequence[types.Light], new: Sequence[types.Light]) -> None:
+    for row, source in enumerate(sources):
+        if 0 <= source.number < len(new) and old[source.number] != new[source.number]:
+            sources[row] = _source(new[source.number], source.number)
+            lights.all[row : row + 1].assign(records(Light, [sources[row].row]))
+
+
 def _cap(degrees_across: float) -> float:
     return 2 * np.sin(np.radians(degrees_across) / 4) ** 2
 
 
-def _source(light: types.Light) -> Source:
+def _source(light: types.Light, number: int) -> Source:
     color = np.array(light.intensity if isinstance(light, types.Point | types.Spot) else light.irradiance, float)
-    source = Source(POINT, color, color @ spectrum.LUMINANCE)
+    source = Source(POINT, color, color @ spectrum.LUMINANCE, number=number)
     if not isinstance(light, types.Sun):
         source.position = np.array(light.position, float)
     if not isinstance(light, types.Point):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from tarnlight.optics.lights import SUN
 from tarnlight.render.paths import lane_shape
@@ -33,16 +34,26 @@ class Plan:
         return self.size[0] * self.size[1]
 
 
-def make_plan(scenery: Scenery, size: tuple[int, int], converging: bool) -> Plan:
-    machine, quality = scenery.machine, scenery.scene.quality
+class Request(NamedTuple):
+    """As `World.render` takes it."""
+
+    size: tuple[int, int]
+    samples: int | None = None
+    labelled: bool = True
+    draft: bool = False
+
+
+def make_plan(scenery: Scenery, request: Request) -> Plan:
+    machine, quality, size, converging = scenery.machine, scenery.scene.quality, request.size, bool(request.samples)
     abreast = 1 if converging or scenery.focuses else 2  # with few photons, one lane fills the other's sparse rounds
     pixels, camera = size[0] * size[1], lane_shape(machine, padded_pixels(size), abreast)
+    fewest = 1 << 14 if request.draft else 1 << 16
     if converging:
         bounces, events, photons = UNLIMITED, UNLIMITED, min(max(pixels, 1 << 14), 1 << 20)
     elif scenery.focuses:
-        bounces, events, photons = 2, 10, min(max(pixels // 2, 1 << 16), 1 << 21)
+        bounces, events, photons = 2, 10, min(max(pixels // 2, fewest), 1 << 21)
     else:  # voxel water has no waves to fold over, or to give its caustics fine detail
-        bounces, events, photons = 2, 4, min(max(pixels // 16, 1 << 16), 1 << 21)
+        bounces, events, photons = 2, 4, min(max(pixels // 16, fewest), 1 << 21)
     returning = 0.0 if converging or quality.bounces is not None else RETURNING
     bounces = bounces if quality.bounces is None else quality.bounces
     is_sunlit = [source.kind == SUN and source.cap < SMALL_SUN for source in scenery.sources[:2]] == [True]

@@ -14,7 +14,7 @@ from tarnlight.optics.lens import Pose, aim_lens
 from tarnlight.render.film import Film, Print, Prints
 from tarnlight.render.haze import CONTRAST
 from tarnlight.render.pipeline import Pipeline, size_in_bytes
-from tarnlight.render.plan import Plan, make_plan
+from tarnlight.render.plan import Plan, Request, make_plan
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import FIRST_SCOUT
 from tarnlight.scene.errors import InputError
@@ -54,23 +54,28 @@ class Renderer:
         self._passes = self._history = self._stillness = self._repose = self._media = 0
         self._set_up = False
 
+    @property
+    def stillness(self) -> int:
+        """The passes since anything moved, or the history was dropped."""
+        return min(self._stillness, self._history)
+
     def forget(self) -> None:
         """The light has changed, so the real-time history no longer holds."""
         self._history = self._repose = 0
 
-    def check_size(self, size: tuple[int, int], samples: int | None) -> None:
-        plan = self._plan(size, samples)
+    def check_size(self, request: Request) -> None:
+        plan = self._plan(request)
         if self._pipeline is None or self._pipeline.plan != plan:
-            what = f"a picture of {size[0]} x {size[1]}"
+            what = f"a picture of {plan.size[0]} x {plan.size[1]}"
             self._machine.require_memory(size_in_bytes(plan), "size", what, "use a smaller size")
             if plan.pixels > MOST_PIXELS:
                 raise InputError(f"size: {what} has more than {MOST_PIXELS:,} pixels; use a smaller size")
 
-    def prepare(self, size: tuple[int, int], samples: int | None) -> Pipeline:
-        plan = self._plan(size, samples)
+    def prepare(self, request: Request) -> Pipeline:
+        plan = self._plan(request)
         if self._pipeline is None or self._pipeline.plan != plan:
             self._pipeline = None
-            self.check_size(size, samples)
+            self.check_size(request)
             self._pipeline = Pipeline(self._scenery, plan)
             self.forget()
         return self._pipeline
@@ -84,11 +89,9 @@ class Renderer:
             lens, scenery.media_at(lens.position), size, time, (scenery.revision, scenery.moves), scenery.carvings
         )
 
-    def render(
-        self, shot: Shot, samples: int | None, labelled: bool, field: "BrickField | None", froth: Froth | None
-    ) -> Print:
-        size, time, lens = shot.size, shot.time, shot.lens
-        scenery, pipeline = self._scenery, self.prepare(size, samples)
+    def render(self, shot: Shot, request: Request, field: "BrickField | None", froth: Froth | None) -> Print:
+        (size, samples, labelled, draft), time, lens = request, shot.time, shot.lens
+        scenery, pipeline = self._scenery, self.prepare(request)
         last = self._last if self._last and self._last.size == size else shot
         is_carved = shot.carvings != last.carvings
         elapsed = time - last.time if field or shot.revision[1] != last.revision[1] else 0.0
@@ -104,11 +107,8 @@ class Renderer:
             )
             scenery.set_up.run()
             self._set_up = True
-        if (
-            samples
-            or not 0 <= (time - last.time if is_carved else elapsed) <= LONGEST_GAP
-            or self._cuts(shot.lens, last.lens)
-        ):
+        gap = time - last.time if is_carved else elapsed
+        if samples or not 0 <= gap <= LONGEST_GAP or (not draft and self._cuts(lens, last.lens)):
             self.forget()
         if (field and elapsed) or shot.revision != last.revision or shot.lens != last.lens:
             self._stillness, self._repose = 0, min(self._repose, 0)
@@ -128,18 +128,19 @@ class Renderer:
         moment["edited"], moment["edited_reach"] = edited
         moment["haze"], moment["glimmers"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glimmers
         moment["exposure"], moment["bloom"] = 2.0**camera.exposure, camera.bloom
-        self._expose(pipeline, film, samples, labelled)
+        self._expose(pipeline, film, request)
         while pipeline.outgrown():
             self.forget()
-            self._expose(pipeline, film, samples, labelled)
+            self._expose(pipeline, film, request)
         self._last = shot
         return self._prints.take(film, size, labelled)
 
-    def _expose(self, pipeline: Pipeline, film: Film, samples: int | None, labelled: bool) -> None:
+    def _expose(self, pipeline: Pipeline, film: Film, request: Request) -> None:
+        _, samples, labelled, draft = request
         if pipeline.plan.view != "picture":
             self._run_pass(pipeline, pipeline.program(film, True, labelled))
             return
-        count = samples or (1 if self._history or not self._scenery.scene.quality.temporal else SETTLING)
+        count = samples or (1 if self._history or draft or not self._scenery.scene.quality.temporal else SETTLING)
         if samples:
             self._passes = -FIRST_SCOUT
         if not self._history:
@@ -174,10 +175,10 @@ class Renderer:
         wp.synchronize_device(self._machine.device)
         self._passes += 1
 
-    def _plan(self, size: tuple[int, int], samples: int | None) -> Plan:
-        key = self._scenery.revision, size, bool(samples)
+    def _plan(self, request: Request) -> Plan:
+        key = self._scenery.revision, request
         if self._planned is None or self._planned[0] != key:
-            self._planned = key, make_plan(self._scenery, size, bool(samples))
+            self._planned = key, make_plan(self._scenery, request)
         return self._planned[1]
 
     def _cuts(self, lens: Pose, before: Pose) -> bool:

@@ -25,7 +25,7 @@ from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.voxels.volumes import VolumeTable
 from tarnlight.optics import microfacet
 from tarnlight.optics.lens import Pose
-from tarnlight.optics.light_table import Glow, make_lights
+from tarnlight.optics.light_table import Glow, make_lights, move_lamps
 from tarnlight.optics.lights import Lights
 from tarnlight.optics.materials import AIR, LAKE, Materials, make_materials, palette_of, specular_shares
 from tarnlight.optics.sky import make_sky, picture_of
@@ -96,6 +96,8 @@ class Scenery:
             self._sky_source, self.sky_picture, self._sky = scene.sky, picture, make_sky(self.tables, picture)
         self.scene, self.placed = scene, placed
         self.revision += 1
+        self.has_moved_lamps = False
+        """Since the photons were shared out among them."""
         if scene.liquid and not self._lace:  # it takes a while, and would hold up the first frame with foam
             self._lace = self.machine.pool.submit(lace_tile)
         glows = [
@@ -126,6 +128,11 @@ class Scenery:
     def move(self, placed: Sequence[Placed]) -> None:
         """For a change of poses and voxels alone. An object that has not moved keeps its very `Placed`."""
         self.placed = placed
+
+    def move_lamps(self, scene: types.Scene) -> None:
+        """For a scene whose lights differ in nothing but their places and directions."""
+        move_lamps(self.optics.lights, self.sources, self.scene.lights, scene.lights)
+        self.moves, self.has_moved_lamps = self.moves + 1, True
 
     def pose(self, time: float) -> None:
         """Tells the device what has moved since the previous frame, or has come to rest."""

@@ -1,0 +1,44 @@
+"""`tarnlight view`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import tarnlight as tl
+from tarnlight.cli import options
+from tarnlight.cli.running import running
+
+
+def view(
+    name: options.SceneName,
+    port: Annotated[int, Option(metavar="N", help="0 takes any that is free.")] = 8765,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Where to listen. Over SSH, forward the port instead.")
+    ] = "127.0.0.1",
+    browser: Annotated[bool, Option(help="Open the page here.")] = True,
+    camera: options.Camera = None,
+    device: options.Device = "auto",
+    seed: options.SceneSeed = None,
+    settings: options.Settings = None,
+) -> None:
+    """Play in a scene from a browser."""
+    source = options.read_source(name, settings, seed, camera)
+    from tarnlight.viewer.access import Door
+
+    def read() -> tl.Scene:
+        scene = options.read_source(name, settings, seed, camera).scene
+        assert scene
+        return scene
+
+    door, path = Door(host, port), Path(os.path.expanduser(name))
+    with door.socket, running(source, device) as (world, _):
+        from tarnlight.viewer.reloading import Reloader
+        from tarnlight.viewer.viewer import Viewer, announce
+
+        with Viewer(world, port=door, title=path.stem) as viewer:
+            if source.scene and path.suffix.lower() == ".toml":
+                viewer.reloader = Reloader(path, read, source.scene)
+            announce(viewer.url, browser)
+            viewer.run()

@@ -1,0 +1,1 @@
+"""Plays a world in a browser."""

@@ -1,0 +1,46 @@
+"""The scene as the page's panel sees and changes it. Neither way carries the path of a file."""
+
+from typing import Any
+
+import msgspec
+
+from tarnlight.scene import types
+from tarnlight.scene.errors import InputError
+from tarnlight.viewer.messages import Edit
+
+FILE_KEY = "path"
+MOST_SHOWN, DEEPEST = 100, 8  # entries of a list, and tables within tables
+OWN_LIGHTING = "As it began"
+LIGHTINGS: dict[str, tuple[types.Sky, float]] = {
+    "Noon": (types.Daylight(elevation=62, azimuth=160), 0.6),
+    "Golden hour": (types.Daylight(elevation=9, azimuth=200, haze=3), 2.0),
+    "Overcast": (types.UniformSky(radiance=(0.5, 0.53, 0.58)), 0.9),
+    "Night": (types.UniformSky(radiance=(0.004, 0.007, 0.016)), 1.6),
+}
+"""A sky, and the exposure that suits it."""
+
+
+def schema() -> dict[str, Any]:
+    return msgspec.json.schema(types.Scene)
+
+
+def shown(node: Any) -> Any:
+    if isinstance(node, list | tuple):
+        return [shown(entry) for entry in node[:MOST_SHOWN]]
+    if isinstance(node, msgspec.Struct):
+        tag, fields = node.__struct_config__.tag, msgspec.structs.asdict(node)
+        return {key: shown(value) for key, value in fields.items() if key != FILE_KEY} | ({"type": tag} if tag else {})
+    return node
+
+
+def checked(edit: Edit) -> tuple[str, Any]:
+    if FILE_KEY in edit.path.split(".") or _may_name_a_file(edit.value, DEEPEST):
+        raise InputError(f"{edit.path}: the viewer cannot name a file; write it in the scene's file")
+    return edit.path, edit.value
+
+
+def _may_name_a_file(value: Any, depth: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    parts = value.values() if isinstance(value, dict) else value
+    return not depth or FILE_KEY in value or any(_may_name_a_file(part, depth - 1) for part in parts)
