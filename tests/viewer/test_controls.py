@@ -110,16 +110,16 @@ def test_the_flashlight_follows_the_camera_without_starting_the_picture_again(de
     world, controls = started(yard, device)
     controls.switch_flashlight()
     controls.aim(0)
-    world.render((32, 18), draft=True)
+    world.render((160, 90), draft=True)
     revision = world._drawing[0].revision
     for _ in range(20):
         controls.rig.slide(-0.025, 0)
         controls.aim(0)
-        moved = world.render((32, 18), draft=True)
+        moved = world.render((160, 90), draft=True)
     assert world._drawing[0].revision == revision
-    fresh = tl.World(world.scene, device).render((32, 18))
-    assert moved["color"][8:10, 15:17].mean() == pytest.approx(fresh["color"][8:10, 15:17].mean(), rel=0.2)
-    assert world.render((32, 18))["color"].mean() == pytest.approx(fresh["color"].mean(), rel=0.05)
+    fresh = tl.World(world.scene, device).render((160, 90))
+    assert moved["color"][40:50, 75:85].mean() == pytest.approx(fresh["color"][40:50, 75:85].mean(), rel=0.1)
+    assert world.render((160, 90))["color"].mean() == pytest.approx(fresh["color"].mean(), rel=0.05)
 
 
 def test_the_listener_hears_a_splash_and_the_valve_and_knows_when_it_is_under_water(device):
