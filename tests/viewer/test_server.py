@@ -5,6 +5,7 @@ import http.client
 import io
 import json
 import random
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -188,3 +189,17 @@ def test_on_step_pushes_a_body_and_can_stop_it(device, yard):
 def test_a_frame_shows_itself_in_a_notebook(device, yard):
     frame = tl.World(yard, device).render((16, 8))
     assert (np.asarray(Image.open(io.BytesIO(frame._repr_png_()))) == frame.picture).all()
+
+
+def test_ctrl_c_ends_it_between_two_steps(device, yard, capsys):
+    steps = []
+
+    def on_step(world, seconds, keys):
+        steps.append(seconds)
+        if len(steps) == 3:
+            signal.raise_signal(signal.SIGINT)
+
+    world = tl.World(yard, device)
+    tl.view(world, on_step, port=0, browser=False)
+    assert len(steps) == 3 and world.time == pytest.approx(sum(steps))
+    assert "Open http://127.0.0.1:" in capsys.readouterr().out

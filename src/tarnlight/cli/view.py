@@ -35,7 +35,8 @@ def view(
     door, path = Door(host, port), Path(os.path.expanduser(name))
     with door.socket, running(source, device) as (world, _):
         from tarnlight.viewer.reloading import Reloader
-        from tarnlight.viewer.viewer import Viewer, announce
+        from tarnlight.viewer.terminal import announce
+        from tarnlight.viewer.viewer import Viewer
 
         with Viewer(world, port=door, title=path.stem) as viewer:
             if source.scene and path.suffix.lower() == ".toml":

@@ -6,6 +6,7 @@ between them. Nothing in it may allocate, and whatever changes between runs live
 
 import itertools
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -227,10 +228,13 @@ class Program:
                 work(worker, item)
 
         others = [self.machine.pool.submit(drain, n) for n in range(1, min(workers or self.machine.threads, count))]
-        drain(0)
-        for other in others:
-            if not other.cancel():  # one that has not woken yet has nothing left to do
-                other.result()
+        try:
+            drain(0)
+        finally:  # after Ctrl-C too, or their arrays would be freed under them
+            deque(items, maxlen=0)
+            for other in others:
+                if not other.cancel():  # one that has not woken yet has nothing left to do
+                    other.result()
 
 
 _HAS_NVTX = find_spec("nvtx") is not None

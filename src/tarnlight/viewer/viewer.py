@@ -1,10 +1,7 @@
 """The viewer's loop: take the page's messages, step, draw, and tell the page."""
 
-import os
-import sys
 import threading
 import time
-import webbrowser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -23,6 +20,7 @@ from tarnlight.viewer.pacing import CALM, LONGEST_STEP, Clock, Sizer
 from tarnlight.viewer.reloading import Reloader
 from tarnlight.viewer.server import PICTURE, Server
 from tarnlight.viewer.sounds import Listener
+from tarnlight.viewer.terminal import announce, uninterrupted
 from tarnlight.world import World
 
 HOST, PORT = "127.0.0.1", 8765
@@ -77,7 +75,8 @@ class Viewer:
         try:
             while not self._stopping.wait(max(last + SHORTEST_TURN - time.perf_counter(), 0)):
                 now = time.perf_counter()
-                self._turn(now, now - last)
+                with uninterrupted():
+                    self._turn(now, now - last)
                 last = now
         finally:
             machine.progress = progress
@@ -265,10 +264,3 @@ def view(world: World, on_step: OnStep | None = None, host: str = HOST, port: in
     with Viewer(world, on_step, host, port) as viewer, suppress(KeyboardInterrupt):
         announce(viewer.url, browser)
         viewer.run()
-
-
-def announce(url: str, browser: bool) -> None:
-    print(f"Open {url}", flush=True)
-    # With no display, a browser for the terminal would start and take it over.
-    if browser and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
-        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
