@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 import warp as wp
 from support import GLASS, floor, matte, regions
@@ -162,3 +164,21 @@ def test_an_edit_that_the_renderer_refuses_changes_nothing(device, tmp_path):
 def test_bad_options_are_refused_by_name(option):
     with pytest.raises(tl.InputError, match=f"^{next(iter(option))}: "):
         tl.World(tl.Scene(), **option)
+
+
+def test_a_new_size_frees_the_old_buffers_without_the_collector(device):
+    def held():
+        return sum(getattr(it, "capacity", 0) for it in gc.get_objects() if type(it) is wp.array)
+
+    ball = tl.Object(shape=tl.Sphere(), material=tl.Material(transmission=1))
+    world = tl.World(tl.Scene(objects=[ball], sky=tl.Daylight()), device)
+    world.render((200, 200), draft=True)
+    gc.collect()
+    gc.disable()
+    try:
+        before = held()
+        for side in 199, 198, 197:
+            world.render((side, side), draft=True)
+        assert held() < before + 1e6
+    finally:
+        gc.enable()

@@ -162,3 +162,18 @@ def test_the_size_holds_the_frame_rate_and_is_whole_again_at_rest():
         sizer.judge(0.002 + 3e-8 * size[0] * size[1], 0.002, 1 / 60, 1 if frame < 300 else frame - 298)
     assert len(set(sizes[40:300])) == 1 and 0.5 / 60 < 0.004 + 3e-8 * np.prod(sizes[299]) < 1.05 / 60
     assert sizes[-1] == (1920, 1080) and sizer.size((1920, 1080), True) == sizes[299]
+
+
+def test_nothing_that_the_user_holds_is_saved_or_left_behind(device, yard):
+    world, controls = started(yard, device)
+    controls.switch_flashlight()
+    play(world, controls, 0.1, "KeyW")
+    with controls.withdrawn():
+        assert not world["ball"].force.any() and not world.scene.lights
+    play(world, controls, 0.1, "KeyW")
+    assert world["ball"].force.any() and world.scene.lights
+    world["ball"].drive()
+    play(world, controls, 0.1)
+    world["ball"].release()
+    controls.leave()
+    assert not world["ball"].force.any() and not world.scene.lights

@@ -78,13 +78,14 @@ def test_a_click_digs_and_a_right_click_builds(page, serve, device, until):
 
 
 def test_a_slider_changes_the_picture_and_not_the_simulation(page, serve, yard, until):
-    world = visit(page, serve(yard))
-    bright, before = page.evaluate(BRIGHTNESS), world.time
+    times = []
+    world = visit(page, serve(yard, on_step=lambda world, *_: times.append(world.time)))
+    bright = page.evaluate(BRIGHTNESS)
     page.keyboard.press("o")
     page.click("[data-path=sky] > summary")
     page.click("[data-path='sky.elevation'] input[type=range]", position={"x": 12, "y": 8})
     until(lambda: page.evaluate(BRIGHTNESS) < 0.5 * bright)
-    assert world.scene.sky.elevation < 5 and world.time > before
+    assert world.scene.sky.elevation < 5 and times == sorted(times)
     page.click("#lightings >> text=As it began")
     until(lambda: page.evaluate(BRIGHTNESS) > 0.9 * bright)
     page.fill("[data-path='sky.haze'] input[type=number]", "99")
@@ -101,7 +102,7 @@ def test_the_panel_has_every_key_of_a_preset(page, serve):
     while page.evaluate("[...document.querySelectorAll('details:not([open])')].map((it) => (it.open = true)).length"):
         page.wait_for_timeout(50)
     paths = page.evaluate("[...document.querySelectorAll('[data-path]')].map((it) => it.dataset.path)")
-    for table, kind in ("liquid", tl.Liquid), ("quality", tl.Quality), ("objects.1.material", tl.Material):
+    for table, kind in ("liquid", tl.Liquid), ("quality", tl.Quality), ("objects.prism.material", tl.Material):
         assert {f"{table}.{key}" for key in kind.__struct_fields__} <= set(paths)
 
 
@@ -112,10 +113,10 @@ def test_a_page_that_loses_its_socket_comes_back_to_the_same_world(page, serve, 
     world = visit(page, serve(yard))
     page.keyboard.down("d")
     until(lambda: world["ball"].force.any())
-    page.evaluate("last.close()")
-    page.wait_for_selector("body.lost", state="attached")
+    page.evaluate("(window.first = last).close()")
     until(lambda: not world["ball"].force.any())
     left = world.time
+    until(lambda: page.evaluate("last !== first && last.readyState === WebSocket.OPEN"))
     page.wait_for_selector("#waiting", state="hidden")
     page.keyboard.press("p")
     page.wait_for_selector("#pause:has-text('Play')")
@@ -133,7 +134,7 @@ def test_names_and_errors_arrive_as_text_and_a_mended_file_reloads(page, serve, 
     page.click("[data-path=objects] > summary")
     path.write_text(f'"{name}" = 1')
     page.wait_for_selector("#error")
-    assert all(name in page.inner_text(where) for where in ("#error", "#title", "#cameras", "[data-path='objects.0']"))
+    assert all(name in page.inner_text(where) for where in ("#error", "#title", "#cameras", "[data-path=objects]"))
     broken = world.time
     until(lambda: world.time > broken)
     yard.objects[1].material = tl.Material(metallic=1)

@@ -88,7 +88,7 @@ def test_a_busy_port_gets_one_line(capfd):
     assert capfd.readouterr().err == f"tarnlight: port: {port} is in use; choose another, or 0 for any that is free\n"
 
 
-def test_a_message_cannot_name_a_file_nor_learn_of_one(serve, yard, tmp_path):
+def test_a_message_cannot_name_a_file(serve, yard, tmp_path):
     for name in "sky.png", "other.png":
         Image.new("RGB", (4, 2), "white").save(tmp_path / name)
     yard.sky, other = tl.ImageSky(path=str(tmp_path / "sky.png")), str(tmp_path / "other.png")
@@ -203,3 +203,25 @@ def test_ctrl_c_ends_it_between_two_steps(device, yard, capsys):
     tl.view(world, on_step, port=0, browser=False)
     assert len(steps) == 3 and world.time == pytest.approx(sum(steps))
     assert "Open http://127.0.0.1:" in capsys.readouterr().out
+
+
+def test_the_picture_grows_to_its_full_size_once_the_ball_has_come_to_rest(serve, yard):
+    async def script(link):
+        await link.send_json({"kind": "options", "width": 480, "height": 270, "fps": 144})
+        while (await answer(link))[0].shape != (270, 480, 3):
+            pass
+
+    viewer = serve(yard)
+    talk(viewer, script)
+    assert not viewer.is_paused
+
+
+def test_a_download_that_is_not_read_gives_way_to_the_next(serve, yard, until, monkeypatch):
+    monkeypatch.setattr(server, "HEARTBEAT", 0.3)
+    monkeypatch.setattr(tl.World, "save", lambda world, path: path.write_bytes(bytes(1 << 25)))
+    url = URL(serve(yard).url)
+    stalled = http.client.HTTPConnection(url.host, url.port)
+    stalled.request("GET", url.with_path("/save/world.state", keep_query=True).raw_path_qs)
+    with stalled.getresponse():
+        until(lambda: status(url.with_path("/save/scene.toml", keep_query=True)) == 200)
+    stalled.close()

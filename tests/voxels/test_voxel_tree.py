@@ -1,6 +1,5 @@
 """The tree, its strokes and the walk through it, against dense arrays."""
 
-import gc
 import weakref
 
 import numpy as np
@@ -68,7 +67,6 @@ def test_an_idle_brush_does_not_keep_the_nodes_that_the_tree_has_outgrown(machin
     brushes.box((0, 0, 0), (9, 9, 9), 1)
     old = weakref.ref(tree.nodes)
     tree.reserve(10 * len(tree.nodes))
-    gc.collect()
     assert old() is None
 
 

@@ -1,5 +1,6 @@
 """`tarnlight view`."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -9,14 +10,13 @@ from typer import Option
 import tarnlight as tl
 from tarnlight.cli import options
 from tarnlight.cli.running import running
+from tarnlight.viewer import HOST, PORT
 
 
 def view(
     name: options.SceneName,
-    port: Annotated[int, Option(metavar="N", help="0 takes any that is free.")] = 8765,
-    host: Annotated[
-        str, Option(metavar="ADDRESS", help="Where to listen. Over SSH, forward the port instead.")
-    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", help="0 takes any that is free.")] = PORT,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen. Over SSH, forward the port instead.")] = HOST,
     browser: Annotated[bool, Option(help="Open the page here.")] = True,
     camera: options.Camera = None,
     device: options.Device = "auto",
@@ -41,5 +41,7 @@ def view(
         with Viewer(world, port=door, title=path.stem) as viewer:
             if source.scene and path.suffix.lower() == ".toml":
                 viewer.reloader = Reloader(path, read, source.scene)
+            gc.freeze()
+            gc.set_threshold(10_000)  # `script` all but stops the collector, which suits only a short run
             announce(viewer.url, browser)
             viewer.run()

@@ -45,7 +45,9 @@ class Program:
     def launch(self, kernel: wp.Kernel, count: int, *args: Any) -> None:
         """Run `kernel` for `count` indices. The CPU takes them in order on one thread, so atomics are safe."""
         self._kernels.append(kernel)
-        command = cache(partial(self._launch, kernel, count, args, record=True))  # packed once, however often unrolled
+        command = cache(
+            partial(_launch, self.machine, kernel, count, args, record=True)
+        )  # packed once, however often unrolled
         self._steps.append(Step(lambda: count and command().launch()))
 
     def spread(self, kernel: wp.Kernel, count: int, *args: Any, grain: int = 8192) -> None:
@@ -58,15 +60,18 @@ class Program:
             self.launch(kernel, count, 0, *args)
             return
         edges = list(itertools.pairwise(count * piece // pieces for piece in range(pieces + 1)))
+        machine = self.machine  # a step that held the program would keep its arrays until the collector came
         commands: list[wp.Launch] = []
 
         def on_host() -> None:
             if not commands:
-                commands.extend(self._launch(kernel, end - first, (first, *args), record=True) for first, end in edges)
-            self._share(pieces, lambda _, piece: commands[piece].launch())
+                commands.extend(
+                    _launch(machine, kernel, end - first, (first, *args), record=True) for first, end in edges
+                )
+            _share(machine, pieces, lambda _, piece: commands[piece].launch())
 
         self._kernels.append(kernel)
-        self._steps.append(Step(partial(self._launch, kernel, count, (0, *args)), on_host))
+        self._steps.append(Step(partial(_launch, self.machine, kernel, count, (0, *args)), on_host))
 
     def call(self, function: Callable[..., object], *args: Any, **options: Any) -> None:
         """Run a Warp operation that graphs can hold: a copy, a fill, a scan or a sort."""
@@ -108,7 +113,7 @@ class Program:
             cursors[lane].numpy()[0] = tiles[number]
             lanes[lane]._replay()
 
-        threaded = None if self.machine.is_cuda else partial(self._share, len(tiles), run_tile, len(lanes))
+        threaded = None if self.machine.is_cuda else partial(_share, self.machine, len(tiles), run_tile, len(lanes))
         self._steps.append(Step(issue, threaded))
         return lanes
 
@@ -196,10 +201,6 @@ class Program:
         for part in self._parts:
             yield from part._family()
 
-    def _launch(self, kernel: wp.Kernel, count: int, args: Sequence[Any], record: bool = False) -> wp.Launch:
-        block = block_size(kernel.module, self.machine.device)
-        return wp.launch(kernel, count, args, device=self.machine.device, block_dim=block, record_cmd=record)
-
     def _capture(self) -> None:
         actions: list[Action] = []
         for on_host, group in itertools.groupby(self._steps, lambda step: step.on_host):
@@ -219,22 +220,28 @@ class Program:
         for action in self._actions or ():
             action()
 
-    def _share(self, count: int, work: Callable[[int, int], object], workers: int | None = None) -> None:
-        """Call `work(worker, item)` for `count` items, each thread taking the next one as it comes free."""
-        items = iter(range(count))
 
-        def drain(worker: int) -> None:
-            for item in items:
-                work(worker, item)
+def _launch(machine: Machine, kernel: wp.Kernel, count: int, args: Sequence[Any], record: bool = False) -> wp.Launch:
+    block = block_size(kernel.module, machine.device)
+    return wp.launch(kernel, count, args, device=machine.device, block_dim=block, record_cmd=record)
 
-        others = [self.machine.pool.submit(drain, n) for n in range(1, min(workers or self.machine.threads, count))]
-        try:
-            drain(0)
-        finally:  # after Ctrl-C too, or their arrays would be freed under them
-            deque(items, maxlen=0)
-            for other in others:
-                if not other.cancel():  # one that has not woken yet has nothing left to do
-                    other.result()
+
+def _share(machine: Machine, count: int, work: Callable[[int, int], object], workers: int | None = None) -> None:
+    """Call `work(worker, item)` for `count` items, each thread taking the next one as it comes free."""
+    items = iter(range(count))
+
+    def drain(worker: int) -> None:
+        for item in items:
+            work(worker, item)
+
+    others = [machine.pool.submit(drain, n) for n in range(1, min(workers or machine.threads, count))]
+    try:
+        drain(0)
+    finally:  # after Ctrl-C too, or their arrays would be freed under them
+        deque(items, maxlen=0)
+        for other in others:
+            if not other.cancel():  # one that has not woken yet has nothing left to do
+                other.result()
 
 
 _HAS_NVTX = find_spec("nvtx") is not None

@@ -139,6 +139,7 @@ class Renderer:
         _, samples, labelled, draft = request
         if pipeline.plan.view != "picture":
             self._run_pass(pipeline, pipeline.program(film, True, labelled))
+            self._history, self._stillness = self._history + 1, self._stillness + 1
             return
         count = samples or (1 if self._history or draft or not self._scenery.scene.quality.temporal else SETTLING)
         if samples:

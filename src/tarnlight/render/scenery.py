@@ -1,6 +1,7 @@
 """A scene as the renderer's kernels read it."""
 
 import itertools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -36,6 +37,7 @@ from tarnlight.trace import tracer
 
 SURFACE_ERROR = 0.0  # pixels, by default
 TREES = {"shapes": range(placement.MESH), "meshes": (placement.MESH,), "volumes": (placement.VOXELS,)}  # of instances
+AT_REST = 1e-7  # metres, or radians, from one frame to the next
 REFITS = 120  # for each object; trees that have had more are sorted afresh
 
 
@@ -149,7 +151,7 @@ class Scenery:
         self._refits += len(self._movers)
         if self._refits > REFITS * len(placed) and any(getattr(self.posed, name).depth for name in TREES):
             self._plant()
-        self.moves += any(before[n].offset is not placed[n].offset for n in self._movers)  # not for other voxels alone
+        self.moves += any(_has_stirred(before[n], placed[n]) for n in self._movers)
         self.carvings += self.voxels.show(placed, time)
         if not self._filled:
             before, self._filled = dict(enumerate(placed)) | before, True
@@ -262,6 +264,11 @@ class Scenery:
         posed.materials, posed.lights = self.optics.materials, self.optics.lights
         self.posed, self._filled, self._refits = posed, False, 0
         self._posers: dict[int, Poser] = {}
+
+
+def _has_stirred(then: Placed, now: Placed) -> bool:
+    """A body at rest still moves in its last digits."""
+    return math.dist(then.offset, now.offset) > AT_REST or math.dist(then.rotation.flat, now.rotation.flat) > AT_REST
 
 
 def _span(array: wp.array) -> tuple[int, int]:

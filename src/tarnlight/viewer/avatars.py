@@ -9,6 +9,7 @@ from tarnlight.handle import Handle
 from tarnlight.physics.movers import Floats
 from tarnlight.scene import types
 from tarnlight.scene.constants import GRAVITY
+from tarnlight.scene.errors import label
 from tarnlight.viewer.rig import UP, Rig
 from tarnlight.world import World
 
@@ -74,7 +75,7 @@ class Ball:
         assert body
         sinks = self.handle.mass < water * self._volume
         density = water * (SINKING if sinks else FLOATING)
-        self._world.set(f"objects.{self.handle.index}.body", replace(body, density=density, mass=None))
+        self._world.set(f"{_path_of(self.handle)}.body", replace(body, density=density, mass=None))
         return "The ball sinks" if sinks else "The ball floats"
 
     @property
@@ -100,11 +101,13 @@ class Boat:
             return
         now, goal = np.array([motor.throttle, motor.steering / MOST_STEERING]), wish[[2, 0]]
         if (now != goal).any():
-            throttle, helm = np.where(
-                abs(goal - now) < HELM * seconds, goal, now + HELM * seconds * np.sign(goal - now)
-            )
+            throttle, helm = np.clip(goal, now - HELM * seconds, now + HELM * seconds)
             moved = replace(motor, throttle=throttle, steering=MOST_STEERING * helm)
-            self._world.set(f"objects.{self.handle.index}.body.motor", moved)
+            self._world.set(f"{_path_of(self.handle)}.body.motor", moved)
+
+
+def _path_of(handle: Handle) -> str:
+    return f"objects.{label(handle.name, handle.index)}"
 
 
 def motor_of(world: World, number: int) -> types.Motor | None:

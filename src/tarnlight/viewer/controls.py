@@ -1,6 +1,8 @@
 """What the keys and the pointer do to a world."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,7 +19,7 @@ from tarnlight.world import World
 AXES = (("KeyD", "KeyA"), ("Space", "KeyC"), ("KeyW", "KeyS"))  # right, up and forward
 ARROWS = {"ArrowRight": "KeyD", "ArrowLeft": "KeyA", "ArrowUp": "KeyW", "ArrowDown": "KeyS"}
 CLICK = 0.008  # of the picture: a pointer that moves further drags
-FLASHLIGHT = "flashlight"
+FLASHLIGHT = "(flashlight)"
 LIT_DISTANCE, BRIGHTNESS = 8.0, 2.5  # it shows white this bright at that distance, or at the target if nearer
 
 
@@ -64,17 +66,20 @@ class Controls:
         self.rig.take()
         if mode == "first person":
             self._avatar()
+        elif mode == "fly":
+            self._stop_engine()
         self.rig.mode = mode
 
     def step_out(self) -> None:
         """Leaves the camera to the scene again."""
+        self._stop_engine()
         self.avatar, self.rig.mode = None, "fly" if self.rig.mode == "first person" else self.rig.mode
         self.rig.let_go()
 
     def board(self) -> str:
         self.rig.take()
         if isinstance(self.avatar, Boat):
-            self.avatar.steer(np.zeros(3), self.rig, math.inf)
+            self._stop_engine()
             self.avatar = Ball.of(self._world, self.rig)
             return "Back to the ball"
         if not (boat := Boat.nearest(self._world, self.avatar.handle.position if self.avatar else self.rig.eye)):
@@ -117,11 +122,10 @@ class Controls:
         if self._grip and (pointer := self._pointer):
             direction, gravity = self.rig.direction(pointer.x, pointer.y), self._world.simulation.scene.gravity
             loads.append((self._grip.handle, self._grip.pull(self.rig.eye, direction, gravity, seconds)))
-        for handle in self._pushed:
-            handle.force = handle.torque = (0, 0, 0)
+        self._stop_pushing()
         for handle, (force, torque) in loads:
             handle.force, handle.torque = force, torque
-        self._pushed = [handle for handle, _ in loads]
+        self._pushed += [handle for handle, _ in loads]
 
     def aim(self, seconds: float) -> None:
         """Before a picture, after that much of the wall's time."""
@@ -143,9 +147,26 @@ class Controls:
                 world.set(f"lights.{FLASHLIGHT}", moved)
         rig.show()
 
+    def leave(self) -> None:
+        """Takes all that the user holds out of the world."""
+        self._stop_pushing()
+        self._stop_engine()
+        if self._flashlight():
+            self.switch_flashlight()
+
+    @contextmanager
+    def withdrawn(self) -> Iterator[None]:
+        """The same for a moment. The next step pushes again."""
+        lights = self._world.simulation.scene.lights if self._flashlight() else None
+        self.leave()
+        try:
+            yield
+        finally:
+            if lights:
+                self._world.set("lights", lights)
+
     def forget_the_lost(self) -> None:
         """Those that have been removed, or are no longer free."""
-        self._pushed = [handle for handle in self._pushed if handle.is_free]
         if self._grip and not self._grip.handle.is_free:
             self._grip = None
         if self.avatar and not self.avatar.handle.is_free:
@@ -159,6 +180,17 @@ class Controls:
     def _wish(self) -> Floats:
         keys = {ARROWS.get(key, key) for key in self.keys}
         return np.array([(more in keys) - (less in keys) for more, less in AXES], float)
+
+    def _stop_pushing(self) -> None:
+        """A body that is being driven takes no force, and has to wait."""
+        for handle in self._pushed:
+            if handle.is_free:
+                handle.force = handle.torque = (0, 0, 0)
+        self._pushed = [handle for handle in self._pushed if not handle.is_free]
+
+    def _stop_engine(self) -> None:
+        if isinstance(self.avatar, Boat) and self.avatar.handle.is_free:
+            self.avatar.steer(np.zeros(3), self.rig, math.inf)
 
     def _avatar(self) -> Ball | Boat:
         self.rig.take()

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta
 
 LONGEST = 1 << 14  # bytes
+MOST_FPS = 144
 Word = Annotated[str, Meta(max_length=1024)]
 Across = Annotated[float, Meta(ge=-100, le=100)]  # from 0 to 1 within the picture
 Side = Annotated[int, Meta(ge=16, le=4096)]
@@ -49,7 +50,7 @@ class Choose(Message):
 class Options(Message):
     width: Side = 1280
     height: Side = 720
-    fps: Annotated[float, Meta(ge=0, le=240)] = 0.0  # to hold by resolution; 0 suits the device
+    fps: Annotated[float, Meta(ge=0, le=MOST_FPS)] = 0.0  # to hold by resolution; 0 suits the device
     stages: bool = False  # timing them costs a little
     sound: bool = False
     radius: Annotated[float, Meta(ge=0.5, le=60)] = 12.0  # of a dig, in voxels
@@ -68,3 +69,13 @@ class Seen(Message):
 
 AnyMessage = Keys | Press | Pointer | Wheel | Edit | Choose | Options | Mark | Seen
 decode = msgspec.json.Decoder(AnyMessage).decode
+
+
+def supersedes(later: AnyMessage, earlier: AnyMessage) -> bool:
+    """As each value of a slider does the one before."""
+    return (
+        isinstance(later, Edit)
+        and isinstance(earlier, Edit)
+        and later.path == earlier.path
+        and earlier.value is not None
+    )

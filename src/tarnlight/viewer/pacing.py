@@ -46,6 +46,11 @@ class Sizer:
         self._patience = 3 * JUDGED_BY
 
     @property
+    def is_new(self) -> bool:
+        """The size, whose first picture has no history whether or not anything has moved."""
+        return not self._times
+
+    @property
     def is_worth_showing(self) -> bool:
         """A larger picture waits until it is about as clean as the last."""
         return self._pixels == self._moving or len(self._times) > SETTLING

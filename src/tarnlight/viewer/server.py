@@ -25,21 +25,27 @@ PAGE = Path(__file__).parent / "page"
 SCRIPTS = "elements", "link", "input", "fields", "panel", "sound", "main"
 DOWNLOADS = "screenshot.png", "world.state", "scene.toml"
 PICTURE = "picture"
-MOST_CLIENTS, MOST_WAITING = 8, 4096  # the second is of messages
+MOST_CLIENTS, MOST_WAITING = 8, 64  # the second is of messages; beyond it their senders wait
 UNSEEN = 3  # pictures that may be on their way to a client
 HEARTBEAT, PAUSE = 10.0, 0.001  # seconds; the pause follows every few messages, so that a flood only slows its sender
+RELEASES: dict[type, messages.AnyMessage] = {
+    messages.Keys: messages.Keys(),
+    messages.Pointer: messages.Pointer("cancel"),
+}
 Download = tuple[Path, Future[None]]
 
 
 class _Client:
     def __init__(self) -> None:
         self.news, self.unseen = asyncio.Event(), 0
+        self.releases: dict[type, messages.AnyMessage] = {}
+        """Of whatever it may have left held down."""
 
 
 class Server:
     def __init__(self, door: Door) -> None:
         self._door, self._page = door, _assembled_page()
-        self.inbox: deque[messages.AnyMessage] = deque(maxlen=MOST_WAITING)
+        self.inbox: deque[messages.AnyMessage] = deque()
         self.downloads: deque[Download] = deque()
         """Files for the world's thread to write, whose names are among DOWNLOADS."""
         self._slots: dict[str, str | bytes] = {}
@@ -62,8 +68,9 @@ class Server:
         self._loop.call_soon_threadsafe(self._rouse)
 
     def close(self) -> None:
-        self._loop.call_soon_threadsafe(self._closing.set)
-        self._thread.join()
+        if self._thread.is_alive():
+            self._loop.call_soon_threadsafe(self._closing.set)
+            self._thread.join()
 
     def _rouse(self) -> None:
         for client in self._clients:
@@ -99,6 +106,8 @@ class Server:
         name = request.match_info["name"]
         if name not in DOWNLOADS:
             raise web.HTTPNotFound
+        if self._saving.locked():
+            raise web.HTTPConflict(text="Another file is being saved; try again when it is done.")
         async with self._saving:
             with TemporaryDirectory(prefix="tarnlight-") as folder:
                 path, written = Path(folder, name), Future[None]()
@@ -109,10 +118,11 @@ class Server:
                     raise web.HTTPConflict(text=str(error)) from None
                 response = web.StreamResponse(headers={"Cache-Control": "no-store"})
                 response.content_length = path.stat().st_size
-                with suppress(ConnectionError), path.open("rb") as file:
+                with suppress(ConnectionError, TimeoutError), path.open("rb") as file:
                     await response.prepare(request)
                     while chunk := file.read(1 << 18):
-                        await response.write(chunk)
+                        await asyncio.wait_for(response.write(chunk), HEARTBEAT)
+                response.force_close()
                 return response
 
     async def _talk(self, request: web.Request) -> web.StreamResponse:
@@ -132,7 +142,7 @@ class Server:
                 sending.cancel()
         finally:
             self._clients.discard(client)
-            self.inbox.extend([messages.Keys(), messages.Pointer("cancel")])
+            self.inbox.extend(client.releases.values())
         return socket
 
     async def _listen(self, socket: web.WebSocketResponse, client: _Client) -> None:
@@ -148,8 +158,12 @@ class Server:
                 client.news.set()
             else:
                 self.inbox.append(message)
+                if release := RELEASES.get(type(message)):
+                    client.releases[type(message)] = release
             if (count := count + 1) % 4 == 0:
                 await asyncio.sleep(PAUSE)
+            while len(self.inbox) > MOST_WAITING:
+                await asyncio.sleep(10 * PAUSE)
 
     async def _send(self, socket: web.WebSocketResponse, client: _Client) -> None:
         sent: dict[str, str | bytes] = {}

@@ -1,4 +1,4 @@
-"""The scene as the page's panel sees and changes it. Neither way carries the path of a file."""
+"""The scene as the page's panel sees and changes it. The panel cannot name a file."""
 
 from typing import Any
 

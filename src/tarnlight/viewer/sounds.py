@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tarnlight.arguments import FARTHEST
 from tarnlight.physics.movers import Floats
 from tarnlight.viewer.avatars import free_bodies, motor_of
 from tarnlight.world import World
@@ -73,7 +74,7 @@ class Listener:
         world, liquid = self._world, self._world.simulation.scene.liquid
         if liquid and (np.less(liquid.bounds[0], point) & np.less(point, liquid.bounds[1])).all():
             return bool(world.heights(point[::2]) > point[1])
-        for number in world.simulation.bodies.volumes:
+        for number in world.simulation.bodies.volumes if np.abs(point).max() < FARTHEST else ():
             voxels, tree = world[number].voxels, world.simulation.bodies.shapes[number].voxels
             index = voxels.index_of(point)
             if tree and all(0 <= i < side for i, side in zip(index, voxels.shape, strict=True)):

@@ -5,15 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import Self
 
 from tarnlight.compute.machine import Progress
 from tarnlight.frame import Frame
-from tarnlight.scene import InputError, SimulationError, to_toml
-from tarnlight.viewer import messages, settings
+from tarnlight.scene import InputError, SimulationError
+from tarnlight.viewer import HOST, PORT, messages, settings
 from tarnlight.viewer.access import Door
-from tarnlight.viewer.controls import Controls, without_flashlight
+from tarnlight.viewer.desk import Desk
 from tarnlight.viewer.encoder import Encoder
 from tarnlight.viewer.meters import Meters
 from tarnlight.viewer.pacing import CALM, LONGEST_STEP, Clock, Sizer
@@ -23,8 +22,7 @@ from tarnlight.viewer.sounds import Listener
 from tarnlight.viewer.terminal import announce, uninterrupted
 from tarnlight.world import World
 
-HOST, PORT = "127.0.0.1", 8765
-SHORTEST_TURN, SINGLE_STEP = 1 / 144, 1 / 60  # seconds
+SHORTEST_TURN = 1 / messages.MOST_FPS
 GPU_FPS, CPU_FPS = 60.0, 12.0  # that the size of the picture is chosen to hold
 GPU_PIXELS, CPU_PIXELS = 1920 * 1080, 160 * 90  # at the start
 REFINED = 512  # still passes, after which a picture is drawn only now and then
@@ -44,22 +42,20 @@ class Viewer:
         if on_step is not None and not callable(on_step):
             raise InputError(f"on_step: {on_step!r} cannot be called; give a function of (world, seconds, keys)")
         door = port if isinstance(port, Door) else Door(host, port)
-        self.world, self.url, self.is_paused = world, door.url, False
+        self.world, self.url = world, door.url
         self.reloader: Reloader | None = None
         self._on_step, self._server, self._stopping = on_step, Server(door), threading.Event()
         self._encoder = Encoder(partial(self._server.publish, PICTURE))
-        self._controls, self._listener, self._meters = Controls(world), Listener(world), Meters(world)
+        self._desk, self._listener, self._meters = Desk(world), Listener(world), Meters(world)
         self._clock, self._sizer = Clock(), Sizer(GPU_PIXELS if world.machine.is_cuda else CPU_PIXELS)
-        self._options, self._mark, self._single_steps = messages.Options(), 0, 0
-        self._frame: Frame | None = None
+        self._frame: Frame | None = None  # the last that was shown, while a page is open
         self._began = self._drawn = self._checked = self._heard = 0.0
-        self._notices = 0
+        self._notices, self._file_fault = 0, ""
+        self._is_moving = False  # the last step changed the picture
         self._told: object = None
-        scene = world.simulation.scene
-        self._lightings = {settings.OWN_LIGHTING: (scene.sky, scene.camera.exposure), **settings.LIGHTINGS}
-        self._first_camera = scene.camera
+        lightings = list(self._desk.lightings)
         self._server.tell(
-            "hello", title=title, device=world.machine.name, schema=settings.schema(), lightings=list(self._lightings)
+            "hello", title=title, device=world.machine.name, schema=settings.schema(), lightings=lightings
         )
 
     def __enter__(self) -> Self:
@@ -68,16 +64,24 @@ class Viewer:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    @property
+    def is_paused(self) -> bool:
+        return self._desk.is_paused
+
+    @is_paused.setter
+    def is_paused(self, value: bool) -> None:
+        self._desk.is_paused = value
+
     def run(self) -> None:
         machine, last = self.world.machine, time.perf_counter()
         progress = machine.progress
         machine.progress = partial(self._show_progress, progress)
         try:
             while not self._stopping.wait(max(last + SHORTEST_TURN - time.perf_counter(), 0)):
-                now = time.perf_counter()
+                self._began = time.perf_counter()
                 with uninterrupted():
-                    self._turn(now, now - last)
-                last = now
+                    self._turn(self._began - last)
+                last = self._began
         finally:
             machine.progress = progress
 
@@ -86,65 +90,87 @@ class Viewer:
         self._stopping.set()
 
     def close(self) -> None:
-        """Frees the port, and leaves the world as it is."""
+        """Frees the port, and takes the user's hands off the world."""
         self._meters.time_stages(False)
         self._encoder.close()
         self._server.close()
+        self._desk.controls.leave()
 
-    def _turn(self, now: float, elapsed: float) -> None:
-        self._began = now
-        is_disturbed = self._take_messages()
-        frame = 1 / (self._options.fps or (GPU_FPS if self.world.machine.is_cuda else CPU_FPS))
-        if self.is_paused:
-            seconds, self._single_steps = SINGLE_STEP * self._single_steps, 0
-        else:
-            seconds = self._clock.allow(elapsed, frame)
+    def _turn(self, elapsed: float) -> None:
+        world, desk, now = self.world, self._desk, self._began
+        frame = 1 / (desk.options.fps or (GPU_FPS if world.machine.is_cuda else CPU_FPS))
+        is_disturbed = self._take_messages(now + frame / 2)
+        self._meters.time_stages(desk.options.stages)
+        seconds = desk.take_steps() if desk.is_paused else self._clock.allow(elapsed, frame)
         if seconds:
             self._step(seconds)
         with self._reporting():
-            self._controls.aim(min(elapsed, LONGEST_STEP))
-        is_idle = self.world.stillness > REFINED and not is_disturbed and now - self._drawn < SELDOM
-        if self._server.is_watched and not is_idle:
+            desk.controls.aim(min(elapsed, LONGEST_STEP))
+        if not self._server.is_watched:
+            self._frame = None
+        elif is_disturbed or world.stillness <= REFINED or now - self._drawn > SELDOM:
             self._drawn = now
             with self._reporting():
-                self._draw(now, frame, is_disturbed or bool(seconds and self.world.liquid))
-        self._tell(now, is_disturbed)
+                self._draw(frame, is_disturbed, has_stepped=seconds > 0)
+        self._write_downloads()
+        with self._reporting():
+            self._tell(is_disturbed)
+
+    def _take_messages(self, deadline: float) -> bool:
+        """Whether the user is doing anything. Of a slider's run of edits, only the last is made."""
+        inbox, is_disturbed = self._server.inbox, bool(self._desk.controls.keys)
+        while inbox and time.perf_counter() < deadline:
+            message = inbox.popleft()
+            is_disturbed |= not isinstance(message, messages.Mark)
+            if not (inbox and messages.supersedes(inbox[0], message)):
+                with self._reporting():
+                    self._notify(self._desk.take(message))
+        return is_disturbed
 
     def _step(self, seconds: float) -> None:
-        world = self.world
+        world, desk = self.world, self._desk
         with self._reporting():
-            self._controls.push(seconds)
+            desk.controls.push(seconds)
         if self._on_step:
-            self._on_step(world, seconds, self._controls.keys)
+            self._on_step(world, seconds, desk.controls.keys)
         start = time.perf_counter()
         try:
             world.step(seconds)
             if world.liquid and self._server.is_watched and not world.machine.is_cuda:
                 world.liquid.surface.update()  # as costly as the step, and no smaller picture makes it less so
         except (InputError, SimulationError) as error:
-            self.is_paused = True
-            self._server.tell("error", text=f"{error} Reset to start again.")
+            desk.is_paused, desk.fault = True, f"The simulation has stopped, until it is reset: {error}"
         self._clock.charge(seconds, time.perf_counter() - start)
-        if self._options.sound:
+        if desk.options.sound:
             self._listener.hear(seconds)
 
-    def _draw(self, began: float, frame: float, is_disturbed: bool) -> None:
-        start, world = time.perf_counter(), self.world
-        self._frame = world.render(self._sizer.size(self._controls.rig.size, is_disturbed), labels=False, draft=True)
-        if self._sizer.is_worth_showing:
-            self._encoder.offer(self._frame.picture, self._mark, world.stillness >= CALM)
+    def _draw(self, frame: float, is_disturbed: bool, has_stepped: bool) -> None:
+        start, world, sizer = time.perf_counter(), self.world, self._sizer
+        self._is_moving &= not self.is_paused
+        drawn = self._render(is_disturbed or self._is_moving)
+        if has_stepped and not sizer.is_new:
+            self._is_moving = world.stillness <= 1
+        stillness = 1 if self._is_moving else world.stillness
+        if sizer.is_worth_showing:
+            self._frame = drawn
+            self._encoder.offer(drawn.picture, self._desk.mark, stillness >= CALM)
         self._meters.frames += 1
-        self._sizer.judge(time.perf_counter() - start, start - began, frame, world.stillness)
+        sizer.judge(time.perf_counter() - start, start - self._began, frame, stillness)
 
-    def _tell(self, now: float, is_disturbed: bool) -> None:
-        server, controls = self._server, self._controls
-        while server.downloads:
-            path, written = server.downloads.popleft()
+    def _render(self, is_disturbed: bool) -> Frame:
+        return self.world.render(self._sizer.size(self._desk.controls.rig.size, is_disturbed), labels=False, draft=True)
+
+    def _write_downloads(self) -> None:
+        while self._server.downloads:
+            path, written = self._server.downloads.popleft()
             try:
-                self._write(path)
+                self._desk.write(path, (self._frame or self._render(True)) if path.suffix == ".png" else None)
                 written.set_result(None)
             except (InputError, OSError) as error:
                 written.set_exception(error)
+
+    def _tell(self, is_disturbed: bool) -> None:
+        server, desk, now = self._server, self._desk, self._began
         if is_seldom := now - self._checked > SELDOM:
             self._checked = now
             self._reload()
@@ -152,94 +178,22 @@ class Viewer:
                 self._told = scene
                 server.tell("scene", scene=settings.shown(scene))
         if is_seldom or is_disturbed:
-            server.tell("state", paused=self.is_paused, mode=controls.rig.mode)
-        if self._options.sound and server.is_watched and now - self._heard > OFTEN:
-            self._heard = now
-            server.tell("sound", **self._listener.report(now, not self.is_paused))
+            server.tell("state", paused=desk.is_paused, mode=desk.controls.rig.mode)
+            server.tell("error", text=self._file_fault or desk.fault)
         if figures := self._meters.read(now):
             server.tell("figures", **figures)
-
-    def _take_messages(self) -> bool:
-        """Whether the user is doing anything. Of a slider's run of edits, only the last is made."""
-        taken = [self._server.inbox.popleft() for _ in range(len(self._server.inbox))]
-        for message, following in zip(taken, [*taken[1:], None], strict=False):
-            if not (isinstance(message, messages.Edit) and getattr(following, "path", None) == message.path):
-                with self._reporting():
-                    self._take(message)
-        return bool(self._controls.keys) or any(not isinstance(message, messages.Mark) for message in taken)
-
-    def _take(self, message: messages.AnyMessage) -> None:
-        world, controls = self.world, self._controls
-        controls.forget_the_lost()
-        match message:
-            case messages.Keys(held=held):
-                controls.keys = held
-            case messages.Pointer():
-                controls.point(message, self._options)
-            case messages.Wheel(turns=turns):
-                controls.wheel(turns)
-            case messages.Press(action=action):
-                self._notify(self._act(action))
-            case messages.Edit():
-                world.set(*settings.checked(message))
-            case messages.Choose(what="lighting", name=name) if name in self._lightings:
-                world.update(zip(("sky", "camera.exposure"), self._lightings[name], strict=True))
-            case messages.Choose(what="camera", name=name):
-                world.use_camera(name)
-                controls.step_out()
-            case messages.Options():
-                self._options, controls.rig.size = message, (message.width, message.height)
-                self._meters.time_stages(message.stages)
-            case messages.Mark(number=number):
-                self._mark = number
-
-    def _act(self, action: str) -> str:
-        """Gives what to say of it."""
-        controls = self._controls
-        match action:
-            case "orbit" | "fly" | "first person":
-                controls.set_mode(action)
-            case "pause":
-                self.is_paused = not self.is_paused
-            case "step":
-                self.is_paused, self._single_steps = True, min(self._single_steps + 1, 4)
-            case "reset":
-                self.world.reset()
-                self._server.tell("error", text="")
-            case "home":
-                self.world.update(
-                    {
-                        f"camera.{key}": getattr(self._first_camera, key)
-                        for key in ("position", "look_at", "up", "orbit")
-                    }
-                )
-                controls.step_out()
-            case "board":
-                return controls.board()
-            case "valve":
-                return controls.turn_valves()
-            case "flashlight":
-                return controls.switch_flashlight()
-            case "buoyancy":
-                return controls.sink_or_float()
-        return ""
+        if desk.options.sound and server.is_watched and now - self._heard > OFTEN:
+            self._heard = now
+            server.tell("sound", **self._listener.report(now, not desk.is_paused))
 
     def _reload(self) -> None:
         if self.reloader and self.reloader.is_due():
             try:
                 self.reloader.reload(self.world)
-                self._server.tell("error", text="")
+                self._file_fault = ""
                 self._notify("Reloaded")
             except InputError as error:
-                self._server.tell("error", text=str(error))
-
-    def _write(self, path: Path) -> None:
-        if path.suffix == ".state":
-            self.world.save(path)
-        elif path.suffix == ".toml":
-            path.write_text(to_toml(without_flashlight(self.world.scene)), "utf-8")
-        else:
-            (self._frame or self.world.render(self._controls.rig.size, labels=False)).save(path)
+                self._file_fault = str(error)
 
     def _show_progress(self, progress: Progress, task: str, done: float, total: float) -> None:
         progress(task, done, total)

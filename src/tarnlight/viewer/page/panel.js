@@ -34,8 +34,9 @@ class Form {
 
   parts(entries, path, value) {
     return entries.flatMap(([key, schema, name]) => {
-      const part = this.part(schema, path ? `${path}.${key}` : key, name, value[key]);
-      if (part) part.element.dataset.path = path ? `${path}.${key}` : key;
+      const whole = path ? `${path}.${name}` : name;
+      const part = this.part(schema, whole, name, value[key]);
+      if (part) part.element.dataset.path = whole;
       return part ? [{ element: part.element, show: (now) => part.show(now[key]) }] : [];
     });
   }
