@@ -5,7 +5,8 @@ import pytest
 
 import tarnlight as tl
 from tarnlight.viewer.controls import Controls
-from tarnlight.viewer.messages import Options, Pointer
+from tarnlight.viewer.desk import Desk
+from tarnlight.viewer.messages import Choose, Keys, Options, Pointer
 from tarnlight.viewer.pacing import LONGEST_STEP, Clock, Sizer
 from tarnlight.viewer.sounds import Listener
 
@@ -50,6 +51,8 @@ def test_a_scene_with_water_is_given_a_ball_that_dives_floats_sinks_and_swims(de
     play(world, controls, 2)
     assert ball.position[1] < 0.8
     assert max(play(world, controls, 2, "Space", watch=lambda: ball.position[1])) > 2
+    controls.sink_or_float()
+    assert world.scene.objects[0].body.density == 400
 
 
 def test_the_boat_answers_its_helm(device):
@@ -61,7 +64,7 @@ def test_the_boat_answers_its_helm(device):
     controls.set_mode("first person")
     play(world, controls, 1.5, "KeyW", "KeyD")
     assert world[0].position[0] > -0.7 and world[0].spin[1] < -5
-    assert world.viewpoint()[0][::2] == pytest.approx(world[0].position[::2], abs=1e-6)
+    assert np.linalg.norm(world.viewpoint()[0] - world[0].position) < 1.5
     controls.board()
     assert world.scene.objects[0].body.motor.throttle == 0
 
@@ -177,3 +180,26 @@ def test_nothing_that_the_user_holds_is_saved_or_left_behind(device, yard):
     world["ball"].release()
     controls.leave()
     assert not world["ball"].force.any() and not world.scene.lights
+
+
+def test_a_tap_between_two_steps_jumps_and_a_ball_that_falls_off_comes_back(device, yard):
+    world = tl.World(yard, device)
+    desk = Desk(world)
+    world.step(0.2)
+    for held in {"Space"}, set():
+        desk.take(Keys(frozenset(held)))
+    desk.controls.push(1 / 60)
+    assert world["ball"].velocity[1] > 3
+    desk.controls.tapped, world["ball"].velocity = frozenset(), (40, 2, 0)
+    assert min(play(world, desk.controls, 4, watch=lambda: world["ball"].position[1])) < -5
+    assert world["ball"].position == pytest.approx((0, 0.5, 0), abs=0.5)
+
+
+def test_a_lighting_replaces_the_scenes_suns_and_the_first_comes_back(device, yard):
+    yard.lights = [tl.Sun(), tl.Point(position=(0, 9, 0), intensity=(0.1, 0.1, 0.1))]
+    world = tl.World(yard, device)
+    desk, began, day = Desk(world), world.scene, world.render((16, 16)).picture.mean()
+    desk.take(Choose("lighting", "Night"))
+    assert 0.15 * day < world.render((16, 16)).picture.mean() < 0.5 * day
+    desk.take(Choose("lighting", "As it began"))
+    assert world.scene == began

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from tarnlight.handle import Handle
 from tarnlight.physics.movers import Floats
 from tarnlight.scene import types
-from tarnlight.viewer.avatars import Ball, Boat, Load, free_bodies, round_bodies
-from tarnlight.viewer.hand import Grip, first_along
+from tarnlight.viewer.avatars import Ball, Boat, free_bodies, round_bodies
+from tarnlight.viewer.hand import Grip, Load, first_along
 from tarnlight.viewer.messages import Options, Pointer
 from tarnlight.viewer.rig import UP, Mode, Rig
 from tarnlight.world import World
@@ -29,7 +29,11 @@ class Controls:
         is_vast = any(isinstance(shape, types.Voxels) and shape.landscape for shape in shapes)
         self._world, self.rig = world, Rig(world, "fly" if is_vast else "orbit")
         self.keys: frozenset[str] = frozenset()
+        self.tapped: frozenset[str] = frozenset()
+        """Since the last step, which counts them even if they are up again."""
         self.avatar: Ball | Boat | None = None
+        self._bodies: dict[int, types.Body] = {}  # by object: as it was before it was made to sink or float
+        self._valves: list[float] = []  # as they were when they were shut
         self._pointer: Pointer | None = None  # while it is down
         self._travel = 0.0
         self._grip: Grip | None = None
@@ -89,14 +93,17 @@ class Controls:
 
     def sink_or_float(self) -> str:
         self.rig.take()
-        return Ball.of(self._world, self.rig).sink_or_float()
+        ball = Ball.of(self._world, self.rig)
+        return ball.sink_or_float(self._bodies)
 
     def turn_valves(self) -> str:
         liquid = self._world.simulation.scene.liquid
         if not (liquid and liquid.inlets):
             return "This scene has no inlet"
         opens = not any(inlet.valve for inlet in liquid.inlets)
-        self._world.set("liquid.inlets", [replace(inlet, valve=float(opens)) for inlet in liquid.inlets])
+        valves = (self._valves + [1.0] * len(liquid.inlets)) if opens else [0.0] * len(liquid.inlets)
+        self._valves = [] if opens else [inlet.valve for inlet in liquid.inlets]
+        self._world.set("liquid.inlets", [replace(it, valve=v) for it, v in zip(liquid.inlets, valves, strict=False)])
         return "The valve is open" if opens else "The valve is shut"
 
     def switch_flashlight(self) -> str:
@@ -114,9 +121,10 @@ class Controls:
     def push(self, seconds: float) -> None:
         """Before a step of that length. A body's force is left alone unless the user is pushing it."""
         self.forget_the_lost()
-        wish, loads = self._wish(), list[tuple[Handle, Load]]()
+        wish, loads = _wish(self.keys | self.tapped), list[tuple[Handle, Load]]()
         if self.rig.mode != "fly" and (self.avatar or (wish.any() and self._is_playable)):
             avatar = self._avatar()
+            avatar.rescue()
             if load := avatar.steer(wish, self.rig, seconds):
                 loads.append((avatar.handle, load))
         if self._grip and (pointer := self._pointer):
@@ -130,11 +138,11 @@ class Controls:
     def aim(self, seconds: float) -> None:
         """Before a picture, after that much of the wall's time."""
         self.forget_the_lost()
-        world, rig, wish = self._world, self.rig, self._wish()
+        world, rig, wish = self._world, self.rig, _wish(self.keys)
         if self.avatar and rig.mode != "fly":
             rig.take()
             if not (self._grip and self._grip.handle.index == self.avatar.handle.index):
-                rig.follow(world.simulation.bodies.placed[self.avatar.handle.index].bounds, seconds)
+                rig.follow(world.simulation.bodies.placed[self.avatar.handle.index].bounds, self.avatar.SEAT, seconds)
         elif wish.any() and (rig.mode == "fly" or not self._is_playable):
             rig.take()
             rig.fly(wish, seconds, bool(self.keys & {"ShiftLeft", "ShiftRight"}))
@@ -177,10 +185,6 @@ class Controls:
         """Elsewhere the keys move the camera, and add no ball."""
         return bool(self._world.liquid or round_bodies(self._world))
 
-    def _wish(self) -> Floats:
-        keys = {ARROWS.get(key, key) for key in self.keys}
-        return np.array([(more in keys) - (less in keys) for more, less in AXES], float)
-
     def _stop_pushing(self) -> None:
         """A body that is being driven takes no force, and has to wait."""
         for handle in self._pushed:
@@ -206,6 +210,11 @@ class Controls:
         if found := first_along(world, bodies.volumes, self.rig.eye, direction):
             volume, voxel = world[found[0]].voxels, bodies.shapes[found[0]].stretch.min()
             volume.build(self.rig.eye, min(voxels, max(volume.shape) / 10 + 0.5) * voxel, material, along=direction)
+
+
+def _wish(held: frozenset[str]) -> Floats:
+    keys = {ARROWS.get(key, key) for key in held}
+    return np.array([(more in keys) - (less in keys) for more, less in AXES], float)
 
 
 def without_flashlight(scene: types.Scene) -> types.Scene:

@@ -18,7 +18,7 @@ class Desk:
         self.options, self.mark, self.is_paused, self._steps = messages.Options(), 0, False, 0
         self.fault = ""
         """Why the simulation stopped."""
-        self.lightings = {settings.OWN_LIGHTING: (scene.sky, scene.camera.exposure), **settings.LIGHTINGS}
+        self.lightings = {settings.OWN_LIGHTING: settings.Lighting.of(scene), **settings.LIGHTINGS}
         self._first_camera = scene.camera
 
     def take_steps(self) -> float:
@@ -32,7 +32,7 @@ class Desk:
         controls.forget_the_lost()
         match message:
             case messages.Keys(held=held):
-                controls.keys = held
+                controls.keys, controls.tapped = held, controls.tapped | (held - controls.keys)
             case messages.Pointer():
                 controls.point(message, self.options)
             case messages.Wheel(turns=turns):
@@ -42,7 +42,7 @@ class Desk:
             case messages.Edit():
                 world.set(*settings.checked(message))
             case messages.Choose(what="lighting", name=name) if name in self.lightings:
-                world.update(zip(("sky", "camera.exposure"), self.lightings[name], strict=True))
+                world.update(self.lightings[name].edits(world.simulation.scene))
             case messages.Choose(what="camera", name=name):
                 world.use_camera(name)
                 controls.step_out()

@@ -5,12 +5,12 @@ import numpy as np
 from tarnlight.geometry.placement import SPHERE
 from tarnlight.handle import Handle
 from tarnlight.physics.movers import Floats
-from tarnlight.viewer.avatars import Load
 from tarnlight.viewer.rig import UP
 from tarnlight.world import World
 
 STIFFNESS = 9.0  # radians a second, of a spring that is critically damped
 HARDEST = 8.0  # times its distance from the eye, a second squared
+Load = tuple[Floats, Floats]  # a force and a torque
 
 
 def first_along(world: World, numbers: list[int], origin: Floats, direction: Floats) -> tuple[int, float] | None:

@@ -71,9 +71,11 @@ class Sizer:
         times, pixels = self._times[SETTLING:], self._size[0] * self._size[1]
         if self._pixels != self._moving and len(self._times) > 1 and stillness <= 1:
             self._pixels = self._moving
-        if len(times) < JUDGED_BY:
+        recent = [drawing for drawing, _ in times[-JUDGED_BY:]]
+        is_urgent = stillness <= 1 and len(recent) > 1 and min(recent[-2:]) > 3 * frame
+        if len(times) < JUDGED_BY and not is_urgent:
             return
-        cost = statistics.median(drawing for drawing, _ in times[-JUDGED_BY:])
+        cost = min(recent[-2:]) if is_urgent else statistics.median(recent)
         if stillness >= CALM:
             if (most := min(pixels * min(LONGEST_REFINING / cost, 8), self._whole)) >= min(
                 pixels / RUNG**2, self._whole

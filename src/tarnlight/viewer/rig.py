@@ -80,11 +80,11 @@ class Rig:
         way = wish @ [self.right, UP, self.forward if self.mode == "fly" else self.ahead]
         self.eye = self.eye + way * (PACE * (HURRY if is_hurried else 1) * self.distance * seconds)
 
-    def follow(self, bounds: Floats, seconds: float) -> None:
-        """The thing in that box."""
+    def follow(self, bounds: Floats, seat: float, seconds: float) -> None:
+        """The thing in that box. In the first person the eye is that share of its length behind its middle."""
         centre, size = bounds.mean(axis=0), bounds[1] - bounds[0]
         if self.mode == "first person":
-            self.eye = centre + UP * (size[1] / 2 + 0.15 * size.max())
+            self.eye = centre + UP * (size[1] / 2 + 0.15 * size.max()) - seat * size.max() * self.ahead
         elif np.linalg.norm(lag := centre - self.distance * self.forward - self.eye) > 1e-4 * self.distance:
             self.eye = self.eye - lag * math.expm1(-FOLLOWING * seconds)
 
@@ -93,7 +93,7 @@ class Rig:
             return
         self.take()
         self.eye = np.clip(self.eye, -8e5, 8e5)
-        pose = self.eye.tolist(), (self.eye + self.distance * self.forward).tolist()
+        pose = self.eye.round(7).tolist(), (self.eye + self.distance * self.forward).round(7).tolist()
         if pose != self._shown:
             self._world.update(
                 {"camera.position": pose[0], "camera.look_at": pose[1], "camera.orbit": 0, "camera.up": None}

@@ -38,6 +38,7 @@ Download = tuple[Path, Future[None]]
 class _Client:
     def __init__(self) -> None:
         self.news, self.unseen = asyncio.Event(), 0
+        self.options: messages.Options | None = None
         self.releases: dict[type, messages.AnyMessage] = {}
         """Of whatever it may have left held down."""
 
@@ -142,7 +143,7 @@ class Server:
                 sending.cancel()
         finally:
             self._clients.discard(client)
-            self.inbox.extend(client.releases.values())
+            self.inbox.extend([*client.releases.values(), *(it.options for it in self._clients if it.options)])
         return socket
 
     async def _listen(self, socket: web.WebSocketResponse, client: _Client) -> None:
@@ -158,6 +159,7 @@ class Server:
                 client.news.set()
             else:
                 self.inbox.append(message)
+                client.options = message if isinstance(message, messages.Options) else client.options
                 if release := RELEASES.get(type(message)):
                     client.releases[type(message)] = release
             if (count := count + 1) % 4 == 0:

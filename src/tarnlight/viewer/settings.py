@@ -1,6 +1,7 @@
 """The scene as the page's panel sees and changes it. The panel cannot name a file."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -11,13 +12,30 @@ from tarnlight.viewer.messages import Edit
 FILE_KEY = "path"
 MOST_SHOWN, DEEPEST = 100, 8  # entries of a list, and tables within tables
 OWN_LIGHTING = "As it began"
-LIGHTINGS: dict[str, tuple[types.Sky, float]] = {
-    "Noon": (types.Daylight(elevation=62, azimuth=160), 0.6),
-    "Golden hour": (types.Daylight(elevation=9, azimuth=200, haze=3), 2.0),
-    "Overcast": (types.UniformSky(radiance=(0.5, 0.53, 0.58)), 0.9),
-    "Night": (types.UniformSky(radiance=(0.004, 0.007, 0.016)), 1.6),
+MOON = types.Sun(name="(moon)", direction=(-0.45, -0.75, -0.5), irradiance=(0.13, 0.18, 0.3), angle=0.5)
+
+
+class Lighting(NamedTuple):
+    sky: types.Sky | None
+    exposure: float
+    suns: Sequence[types.Light] = ()
+
+    @classmethod
+    def of(cls, scene: types.Scene) -> "Lighting":
+        return cls(scene.sky, scene.camera.exposure, [it for it in scene.lights if isinstance(it, types.Sun)])
+
+    def edits(self, scene: types.Scene) -> dict[str, Any]:
+        """The scene's lamps stay."""
+        lamps = [light for light in scene.lights if not isinstance(light, types.Sun)]
+        return {"sky": self.sky, "camera.exposure": self.exposure, "lights": [*self.suns, *lamps]}
+
+
+LIGHTINGS = {
+    "Noon": Lighting(types.Daylight(elevation=62, azimuth=160), 0.6),
+    "Golden hour": Lighting(types.Daylight(elevation=9, azimuth=200, haze=3), 2.0),
+    "Overcast": Lighting(types.UniformSky(radiance=(0.5, 0.53, 0.58)), 0.9),
+    "Night": Lighting(types.UniformSky(radiance=(0.006, 0.011, 0.028)), 1.6, [MOON]),
 }
-"""A sky, and the exposure that suits it."""
 
 
 def schema() -> dict[str, Any]:

@@ -132,7 +132,8 @@ class Viewer:
         with self._reporting():
             desk.controls.push(seconds)
         if self._on_step:
-            self._on_step(world, seconds, desk.controls.keys)
+            self._on_step(world, seconds, desk.controls.keys | desk.controls.tapped)
+        desk.controls.tapped = frozenset()
         start = time.perf_counter()
         try:
             world.step(seconds)
@@ -147,7 +148,8 @@ class Viewer:
     def _draw(self, frame: float, is_disturbed: bool, has_stepped: bool) -> None:
         start, world, sizer = time.perf_counter(), self.world, self._sizer
         self._is_moving &= not self.is_paused
-        drawn = self._render(is_disturbed or self._is_moving)
+        size = sizer.size(self._desk.controls.rig.size, is_disturbed or self._is_moving)
+        drawn = world.render(size, labels=False, draft=True)
         if has_stepped and not sizer.is_new:
             self._is_moving = world.stillness <= 1
         stillness = 1 if self._is_moving else world.stillness
@@ -157,14 +159,15 @@ class Viewer:
         self._meters.frames += 1
         sizer.judge(time.perf_counter() - start, start - self._began, frame, stillness)
 
-    def _render(self, is_disturbed: bool) -> Frame:
-        return self.world.render(self._sizer.size(self._desk.controls.rig.size, is_disturbed), labels=False, draft=True)
+    def _screenshot(self) -> Frame:
+        size = self._desk.controls.rig.size
+        return self._frame if self._frame and self._frame.size == size else self.world.render(size, labels=False)
 
     def _write_downloads(self) -> None:
         while self._server.downloads:
             path, written = self._server.downloads.popleft()
             try:
-                self._desk.write(path, (self._frame or self._render(True)) if path.suffix == ".png" else None)
+                self._desk.write(path, self._screenshot() if path.suffix == ".png" else None)
                 written.set_result(None)
             except (InputError, OSError) as error:
                 written.set_exception(error)

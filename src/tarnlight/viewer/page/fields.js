@@ -8,7 +8,7 @@ const isInUse = (input) => input === document.activeElement || input.matches(":a
 function numberControl(schema, change, optional = false) {
   const [low, high] = [schema.minimum ?? schema.exclusiveMinimum, schema.maximum];
   const isWhole = schema.type === "integer";
-  const box = make("input", { type: "number", step: isWhole ? 1 : "any", placeholder: optional ? "auto" : "" });
+  const box = make("input", { type: "number", step: isWhole ? 1 : "any", placeholder: optional ? "default" : "" });
   box.onchange = () => {
     change(box.value === "" ? null : box.valueAsNumber);
     box.blur();

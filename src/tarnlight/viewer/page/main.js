@@ -4,9 +4,9 @@ const QUIET_AFTER = 2500; // milliseconds
 const WIDEST = 3840;
 const OPTIONS = {
   volume: ["volume", { minimum: 0, maximum: 1 }],
-  fps: ["hold fps", { type: "integer", minimum: 0, maximum: 144 }],
+  fps: ["hold fps", { type: "integer", minimum: 0, maximum: 144, optional: true }],
   radius: ["dig radius", { minimum: 0.5, maximum: 60 }],
-  material: ["build with", { type: "integer", minimum: 1, maximum: 255 }],
+  material: ["build material", { type: "integer", minimum: 1, maximum: 255 }],
 };
 const options = { volume: 0.5, fps: 0, radius: 12, material: 10, stages: false };
 let [title, device] = ["", ""];
@@ -72,6 +72,7 @@ const link = new Link($("picture"), {
     showScene((shownScene = scene));
     showChoices($("cameras"), "camera", names);
     $("views").hidden = !names.length;
+    $("radius").hidden = $("material").hidden = !scene.objects.some((item) => item.shape.type === "voxels");
   },
   state: ({ paused, mode }) => {
     $("pause").textContent = paused ? "Play" : "Pause";
@@ -129,11 +130,13 @@ for (const [key, [name, schema]] of Object.entries(OPTIONS)) {
   const change = (value) => {
     const within = Math.min(Math.max(value ?? 0, schema.minimum), schema.maximum);
     options[key] = schema.type ? Math.round(within) : within;
-    setTimeout(() => part.show(options[key]));
+    setTimeout(show);
     sendOptions();
   };
-  const part = field(name, numberControl(schema, change));
-  part.show(options[key]);
+  const part = field(name, numberControl(schema, change, schema.optional));
+  const show = () => part.show(schema.optional ? options[key] || null : options[key]);
+  part.element.id = key;
+  show();
   $("options").append(part.element);
 }
 
@@ -146,7 +149,7 @@ addEventListener("click", (event) => {
 // A browser allows sound only once the user has done something.
 for (const kind of ["pointerdown", "keydown"]) addEventListener(kind, () => sound ?? sendOptions((sound = new Sound())));
 addEventListener("pointermove", wake);
-addEventListener("resize", sendOptions);
+for (const kind of ["resize", "focus"]) addEventListener(kind, () => sendOptions());
 listControls($("help"));
 watchKeys(link, act);
 watchPointer(link, $("picture"));
