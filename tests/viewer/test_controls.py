@@ -167,6 +167,13 @@ def test_the_size_holds_the_frame_rate_and_is_whole_again_at_rest():
     assert sizes[-1] == (1920, 1080) and sizer.size((1920, 1080), True) == sizes[299]
 
 
+def test_a_stalled_step_or_a_few_slow_pictures_do_not_shrink_the_next():
+    sizer = Sizer(1920 * 1080)
+    for frame in range(100):
+        assert sizer.size((1280, 720), True) == (1280, 720)
+        sizer.judge(0.06 if 70 <= frame < 74 else 0.007, 0.5 if frame == 50 else 0.002, 1 / 60, 1)
+
+
 def test_nothing_that_the_user_holds_is_saved_or_left_behind(device, yard):
     world, controls = started(yard, device)
     controls.switch_flashlight()

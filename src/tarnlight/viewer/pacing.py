@@ -10,6 +10,7 @@ LONGEST_STEP = 0.1  # seconds; whatever more is owed is dropped
 RUNG = 2**-0.25  # of a picture's sides, from one size to the next
 FEWEST_PIXELS = 96 * 54
 JUDGED_BY, SETTLING = 5, 2  # frames, and those after a change of size that say nothing
+LONG = 0.25  # seconds: frames are judged over as long, and two that each take longer are enough
 CALM = 6  # still passes before a larger picture is begun
 LONGEST_REFINING = 0.6  # seconds a pass, for which an input may have to wait
 
@@ -71,9 +72,10 @@ class Sizer:
         times, pixels = self._times[SETTLING:], self._size[0] * self._size[1]
         if self._pixels != self._moving and len(self._times) > 1 and stillness <= 1:
             self._pixels = self._moving
-        recent = [drawing for drawing, _ in times[-JUDGED_BY:]]
-        is_urgent = stillness <= 1 and len(recent) > 1 and min(recent[-2:]) > 3 * frame
-        if len(times) < JUDGED_BY and not is_urgent:
+        needed = JUDGED_BY if stillness > 1 else max(JUDGED_BY, round(LONG / frame))
+        recent = [drawing for drawing, _ in times[-needed:]]
+        is_urgent = stillness <= 1 and len(recent) > 1 and min(recent[-2:]) > max(3 * frame, LONG)
+        if len(times) < needed and not is_urgent:
             return
         cost = min(recent[-2:]) if is_urgent else statistics.median(recent)
         if stillness >= CALM:
@@ -82,7 +84,8 @@ class Sizer:
             ):
                 self._pixels = max(most, self._pixels)
         elif stillness <= 1:
-            spare = max(frame - statistics.fmean(other for _, other in times[-self._patience :]), frame / 3) / cost
+            *others, _ = sorted(other for _, other in times[-self._patience :])  # one stall says nothing of the rest
+            spare = max(frame - statistics.fmean([*others, others[-1]]), frame / 3) / cost
             if spare < 0.92 and pixels > FEWEST_PIXELS:
                 self._moving, self._patience = max(pixels * spare, FEWEST_PIXELS), min(2 * self._patience, 120)
             elif spare > 1.45 and len(times) >= self._patience and pixels < self._whole:
