@@ -172,8 +172,7 @@ class Server:
         with suppress(ConnectionError):
             while True:
                 client.news.clear()
-                for kind in list(self._slots):
-                    data = self._slots[kind]
+                for kind, data in sorted(self._slots.copy().items(), key=lambda slot: slot[0] == PICTURE):  # news first
                     if sent.get(kind) is not data and (kind != PICTURE or client.unseen < UNSEEN):
                         sent[kind], client.unseen = data, client.unseen + (kind == PICTURE)
                         await (socket.send_str(data) if isinstance(data, str) else socket.send_bytes(data))
