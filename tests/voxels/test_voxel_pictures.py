@@ -46,7 +46,7 @@ def test_bounces_that_skip_detail_bring_nearly_the_same_light(device):
     world = world_of(device, voxels, **scene)
     world.update({"camera.position.1": -9, "camera.look_at.1": -15})
     quick = [world.render((48, 48))["color"].mean() for _ in range(40)][-1]
-    assert quick == pytest.approx(world.render((48, 48), 64)["color"].mean(), rel=0.08)
+    assert quick == pytest.approx(world.render((48, 48), 64)["color"].mean(), rel=0.05)
 
 
 def test_history_is_kept_outside_an_edit_and_dropped_inside(device):
@@ -148,6 +148,17 @@ def test_a_landscapes_caves_are_lit_by_their_crystals_alone(device):
     assert world.render((128, 72))["color"].mean() > 0.005
     world.set("objects.0.shape.palette", [matte(0.5)] * 17)
     assert world.render((128, 72))["color"].max() == 0
+
+
+def test_the_light_of_a_small_glowing_block_is_not_clamped_as_fireflies(device):
+    room = np.ones((40, 32, 40), np.uint8)
+    room[2:-2, 2:-2, 2:-2], room[19:21, 26:28, 32:34] = 0, 2  # behind the camera; one bounce in a thousand finds it
+    camera, quality = tl.Camera(position=(0, -2, 1), look_at=(0, -2, 0), fov=70), tl.Quality(bounces=1, filter=False)
+    world = world_of(
+        device, room, palette=[matte(0.6), matte(0, emission=(20, 20, 20))], camera=camera, quality=quality
+    )
+    quick = np.mean([world.render((192, 128), labels=False)["color"].mean() for _ in range(100)][20:])
+    assert quick == pytest.approx(world.render((192, 128), 128)["color"].mean(), rel=0.1)
 
 
 def test_the_light_of_a_lamp_goes_with_it(device):

@@ -28,7 +28,7 @@ NEGLIGIBLE = 0.02  # of the typical radiance: in real time, an irradiance worth 
 SOFTEST = 0.1  # in real time, the least alpha of a surface that a bounce finds
 THROUGH_FOAM = 0.4  # of the paths that come to foam from the water
 ROUGH_ANGLE = 0.2  # of the cone that leaves a rough surface
-COARSEST = 1.0 / 32.0  # in real time, the angle of the detail that it may take as solid
+COARSEST = 1.0 / 64.0  # in real time, the angle of the detail that it may take as solid
 
 
 @wp.struct

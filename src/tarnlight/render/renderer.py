@@ -126,7 +126,7 @@ class Renderer:
         )
         self._media, moment["shifted"] = shot.media, is_carved or shot.revision != last.revision
         moment["edited"], moment["edited_reach"] = edited
-        moment["haze"], moment["glimmers"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glimmers
+        moment["haze"], moment["glow"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glow
         moment["exposure"], moment["bloom"] = 2.0**camera.exposure, camera.bloom
         self._expose(pipeline, film, request)
         while pipeline.outgrown():

@@ -121,8 +121,8 @@ class Scenery:
         """The numbers of the objects that are glass or mirrors."""
         self.focuses = bool(scene.liquid) or any(m is not LAKE for each in shiny for m in each)
         """Whether there is anything specular but voxel water."""
-        self.glimmers = any(any(m.emission) for palette in palettes.values() for m in palette)
-        """Whether any voxels glow."""
+        self.glow = max((max(m.emission) for palette in palettes.values() for m in palette), default=0.0)
+        """The radiance of the brightest voxels."""
         if len(self._shown) != len(placed):
             self._shown, self._movers = list(placed), []
         self._plant()

@@ -29,7 +29,7 @@ class Moment:
     elapsed: float  # simulated seconds since the previous frame
     edited: wp.vec3  # the centre of a box around the voxels that have been edited since then, and
     edited_reach: wp.vec3  # its half sides, or zero
-    glimmers: int  # 1 if voxels glow, whose light is all found by chance
+    glow: float  # the radiance of the brightest voxels, whose light is all found by chance
     haze: float  # extinction, per metre
     jitter: wp.vec2  # where in every pixel the ray goes; negative for a place of its own in each
     grain: float  # detail finer than this many pixels need not be resolved

@@ -101,8 +101,7 @@ def accumulate_layers(
     history, moments = _recall(layers, view, layer, pixel, place)
     light = xyz(fetch_halves(layers.raw, i))
     ceiling = 4.0 + 2.0 * brightest + 8.0 * moments[0]  # in units of the typical radiance; above it lie fireflies
-    if view.now[0].glimmers != 0:  # bright samples that recur are no fireflies
-        ceiling += 2.0 * moments[1] / (moments[0] + 1.0e-3)
+    ceiling += view.now[0].glow / view.now[0].level  # a bounce that finds a glowing voxel is none
     light *= ceiling / wp.max(luminance(light), ceiling)
     own = luminance(light)
     sums += wp.vec3(own, own * own, 1.0)
