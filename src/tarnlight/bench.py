@@ -34,12 +34,12 @@ Result = dict[str, dict[str, Any]]
 
 
 def run(names: list[str], device: str = "auto", seed: int = 0, progress: Progress | None = None) -> dict[str, Any]:
-    """Runs the named workloads, or all of them."""
+    """Runs the named workloads, or all of them. `pool` goes first, since its memory is the peak of the process."""
     for name in names:
         if name not in WORKLOADS:
             raise InputError(f"bench: there is no workload {name!r}; use {', '.join(WORKLOADS)}")
-    machine = Machine(device, progress=progress)
-    return {"device": machine.name, "workloads": {name: WORKLOADS[name](machine, seed) for name in names or WORKLOADS}}
+    machine, names = Machine(device, progress=progress), sorted(names or WORKLOADS, key=lambda name: name != "pool")
+    return {"device": machine.name, "workloads": {name: WORKLOADS[name](machine, seed) for name in names}}
 
 
 def time_frames(world: World, size: tuple[int, int], count: int, labels: bool = True) -> tuple[Any, Frame]:
