@@ -6,18 +6,22 @@ from tarnlight.compute.intrinsics import count_bits
 from tarnlight.geometry.voxels.nodes import CELLS, ONE, Node, child_index, fetch_node, has, material_in, split_cells
 from tarnlight.geometry.voxels.reading import Volume, nodes_of
 
-# Along y, x and z, then more finely along y.
-HALVES = [wp.uint64(sum(1 << cell for cell in range(CELLS) if cell >> bit & 1)) for bit in (3, 1, 5, 2)]
+HALF_Y, HALF_X, HALF_Z, ODD_Y = (
+    wp.uint64(sum(1 << cell for cell in range(CELLS) if cell >> bit & 1)) for bit in (3, 1, 5, 2)
+)
+
+
+@wp.func
+def _thinner(cells: wp.uint64, half: wp.uint64) -> wp.uint64:
+    """Those in `half` or else the others, whichever are fewer but not none."""
+    within, without = count_bits(cells & half), count_bits(cells & ~half)
+    return cells & wp.where(without == 0 or (within != 0 and within <= without), half, ~half)
 
 
 @wp.func
 def _outermost(occupied: wp.uint64) -> int:
     """A cell on the node's thin side, which is the one in the open."""
-    cells = wp.uint64(occupied)
-    for n in range(wp.static(len(HALVES))):
-        half = wp.static(HALVES[n])
-        within, without = count_bits(cells & half), count_bits(cells & ~half)
-        cells &= wp.where(without == 0 or (within != 0 and within <= without), half, ~half)
+    cells = _thinner(_thinner(_thinner(_thinner(occupied, HALF_Y), HALF_X), HALF_Z), ODD_Y)
     return count_bits(~cells & (cells - ONE))
 
 
