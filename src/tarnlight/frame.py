@@ -30,7 +30,7 @@ class Frame:
     def __getitem__(self, name: str) -> NDArray[Any]:
         """One of `PASSES`."""
         check_pass(name)
-        if name not in list(self._passes):
+        if name not in self._passes:
             raise InputError(f"{name}: this frame has only color; render it with labels=True")
         return self._passes[name]
 
@@ -53,7 +53,7 @@ class Frame:
         """Writes the picture to .png or .jpg, or `passes` to .npz (all by default) or .exr (`color` by default)."""
         target = output_path(path, STILL_SUFFIXES)
         names = chosen_passes(target, passes)
-        names = tuple(name for name in names if passes is not None or name in list(self._passes))
+        names = tuple(name for name in names if passes is not None or name in self._passes)
         if write := {".npz": stills.write_npz, ".exr": stills.write_exr}.get(target.suffix.lower()):
             write(target, {name: self[name] for name in names})
         else:

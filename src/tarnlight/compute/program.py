@@ -45,9 +45,8 @@ class Program:
     def launch(self, kernel: wp.Kernel, count: int, *args: Any) -> None:
         """Run `kernel` for `count` indices. The CPU takes them in order on one thread, so atomics are safe."""
         self._kernels.append(kernel)
-        command = cache(
-            partial(_launch, self.machine, kernel, count, args, record=True)
-        )  # packed once, however often unrolled
+        # Packed once, however often it is unrolled.
+        command = cache(partial(_launch, self.machine, kernel, count, args, record=True))
         self._steps.append(Step(lambda: count and command().launch()))
 
     def spread(self, kernel: wp.Kernel, count: int, *args: Any, grain: int = 8192) -> None:

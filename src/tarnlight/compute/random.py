@@ -1,10 +1,19 @@
 """Random numbers that depend on a key alone, never on the order of threads."""
 
+from functools import lru_cache
+
+import numpy as np
 import warp as wp
 
 from tarnlight.compute.intrinsics import reverse_bits
 
 GOLDEN = wp.uint32(0x9E3779B9)  # the fraction of the golden ratio, in 32 bits
+
+
+@lru_cache(8)
+def seeded_key(*seeds: int) -> int:
+    """The 32 bits that a kernel's keys start from."""
+    return int(np.random.SeedSequence(seeds).generate_state(1)[0])
 
 
 @wp.func

@@ -53,6 +53,10 @@ class Print(Mapping[str, NDArray[Any]]):
             self._local[name] = values.reshape(self._size[1], self._size[0], *values.shape[1:])
         return self._local[name]
 
+    def __contains__(self, name: object) -> bool:
+        """Without fetching it, as a `Mapping` would."""
+        return name in self._names
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
 

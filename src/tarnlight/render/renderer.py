@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 
-import numpy as np
 import warp as wp
 
+from tarnlight.compute.random import seeded_key
 from tarnlight.compute.tasks import Tasks
 from tarnlight.geometry.bricks import BrickField
 from tarnlight.geometry.froth import Froth
@@ -37,11 +36,6 @@ class Shot:
     time: float
     revision: tuple[int, int]  # counts the edits to the scene, and the moves
     carvings: int
-
-
-@lru_cache(8)
-def _key(seed: int) -> int:
-    return int(np.random.SeedSequence(seed).generate_state(1)[0])
 
 
 class Renderer:
@@ -121,7 +115,7 @@ class Renderer:
         moment["lens"], moment["previous"], moment["key"], moment["elapsed"] = (
             shot.lens,
             last.lens,
-            _key(scenery.seed),
+            seeded_key(scenery.seed),
             elapsed,
         )
         self._media, moment["shifted"] = shot.media, is_carved or shot.revision != last.revision

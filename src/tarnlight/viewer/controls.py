@@ -148,9 +148,8 @@ class Controls:
             rig.fly(wish, seconds, bool(self.keys & {"ShiftLeft", "ShiftRight"}))
         if lamp := self._flashlight():
             rig.take()
-            held = rig.eye + 0.02 * min(rig.distance, LIT_DISTANCE) * (
-                rig.right - UP
-            )  # off the eye, so that it casts shadows
+            # Off the eye, so that it casts shadows.
+            held = rig.eye + 0.02 * min(rig.distance, LIT_DISTANCE) * (rig.right - UP)
             if (moved := replace(lamp, position=tuple(held), direction=tuple(rig.forward))) != lamp:
                 world.set(f"lights.{FLASHLIGHT}", moved)
         rig.show()

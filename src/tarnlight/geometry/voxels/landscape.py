@@ -3,7 +3,6 @@ can answer for whole cubes of rock or air."""
 
 import itertools
 
-import numpy as np
 import warp as wp
 
 from tarnlight.compute.intrinsics import highest_bit
@@ -11,7 +10,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
-from tarnlight.compute.random import combine, uniform
+from tarnlight.compute.random import combine, seeded_key, uniform
 from tarnlight.geometry.voxels.columns import LAYERS, VARIED, Layer, lay_column, palette
 from tarnlight.geometry.voxels.relief import Land
 from tarnlight.geometry.voxels.strokes import MIXED, UNTOUCHED, Painter, Stroke, make_brush
@@ -88,7 +87,7 @@ BRUSH = make_brush("landscape", _cover, Plot)
 
 def grow_landscape(machine: Machine, shape: Counts, voxel: float, table: types.Landscape) -> Tree:
     tree, land, plot = Tree(machine, shape, palette(voxel)), Land(), Plot()
-    land.key = int(np.random.SeedSequence(table.seed).generate_state(1)[0])
+    land.key = seeded_key(table.seed)
     land.voxel, land.middle = voxel, wp.vec2(shape[0] / 2, shape[2] / 2)
     land.lakes, land.hills, land.peaks, land.forest, land.caves = (
         table.lakes,

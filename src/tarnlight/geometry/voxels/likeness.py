@@ -3,7 +3,16 @@
 import warp as wp
 
 from tarnlight.compute.intrinsics import count_bits
-from tarnlight.geometry.voxels.nodes import CELLS, ONE, Node, child_index, fetch_node, has, material_in, split_cells
+from tarnlight.geometry.voxels.nodes import (
+    CELLS,
+    Node,
+    child_index,
+    fetch_node,
+    first_cell,
+    has,
+    material_in,
+    split_cells,
+)
 from tarnlight.geometry.voxels.reading import Volume, nodes_of
 
 HALF_Y, HALF_X, HALF_Z, ODD_Y = (
@@ -21,8 +30,7 @@ def _thinner(cells: wp.uint64, half: wp.uint64) -> wp.uint64:
 @wp.func
 def _outermost(occupied: wp.uint64) -> int:
     """A cell on the node's thin side, which is the one in the open."""
-    cells = _thinner(_thinner(_thinner(_thinner(occupied, HALF_Y), HALF_X), HALF_Z), ODD_Y)
-    return count_bits(~cells & (cells - ONE))
+    return first_cell(_thinner(_thinner(_thinner(_thinner(occupied, HALF_Y), HALF_X), HALF_Z), ODD_Y))
 
 
 @wp.func

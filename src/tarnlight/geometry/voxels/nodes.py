@@ -72,6 +72,11 @@ def rank_in(cells: wp.uint64, cell: int) -> int:
 
 
 @wp.func
+def first_cell(cells: wp.uint64) -> int:
+    return count_bits(~cells & (cells - ONE))
+
+
+@wp.func
 def split_cells(node: Node, level: int) -> wp.uint64:
     return wp.where(level > 0, node.low & node.high, NONE)
 

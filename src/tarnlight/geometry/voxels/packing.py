@@ -12,12 +12,12 @@ from tarnlight.geometry.voxels.heap import give_block, take_block
 from tarnlight.geometry.voxels.nodes import (
     CELLS,
     NONE,
-    ONE,
     RAW_NODES,
     SPLIT,
     Node,
     bit_of,
     child_index,
+    first_cell,
     has,
     linked_count,
     plain_material,
@@ -86,7 +86,7 @@ def _coded(work: Work, j: int, plain: wp.uint64, codes: int) -> Node:
         left = plain & ~node.occupied
         if left == NONE:
             break
-        first, material, same = count_bits(~left & (left - ONE)), int(0), wp.uint64(NONE)
+        first, material, same = first_cell(left), int(0), wp.uint64(NONE)
         if first % lanes == lane:
             material = int(work.cells[CELLS * j + first])
         material = warp_most(material)

@@ -176,8 +176,8 @@ class Bodies:
     def collide(self, dt: float) -> None:
         """Finds the contacts. That needs nothing of the liquid, so a GPU solves for the pressure meanwhile."""
         if self._dynamics and self._grounds:
+            radii = np.array(self._radii[: self.free])
             for number, ground in self._grounds.items():
-                radii = np.array(self._radii[: self.free])
                 ground.follow(self.placed[number], self._centres[: self.free], radii, 2 * self._top_speed * dt)
             if self._skins != [ground.triangles for ground in self._grounds.values()]:
                 self._dynamics = self._compiled()

@@ -11,6 +11,7 @@ from tarnlight.compute.free_list import Ledger, free_all, make_free_list, settle
 from tarnlight.compute.machine import log
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
+from tarnlight.compute.random import seeded_key
 from tarnlight.compute.tables import records
 from tarnlight.geometry.froth import Froth
 from tarnlight.geometry.motes import Mote
@@ -123,7 +124,7 @@ class Whitewater:
                 load_into(words, state[name], f"whitewater's {name}")
 
     def reset(self, seed: int) -> None:
-        self._time, self._key = 0.0, int(np.random.SeedSequence([seed, 1]).generate_state(1)[0])
+        self._time, self._key = 0.0, seeded_key(seed, 1)
         self._empty()
 
     def _empty(self) -> None:
