@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Union
 
 import numpy as np
 
@@ -19,16 +19,19 @@ from tarnlight.physics.movers import LONGEST_SUBSTEP
 from tarnlight.revision import Revision
 from tarnlight.scene.checks import files_of
 from tarnlight.scene.errors import InputError, SimulationError, label, naming
-from tarnlight.scene.types import Liquid, Object, Scene, Voxels
+from tarnlight.scene.sea_state import has_waves, waves_of
+from tarnlight.scene.types import Liquid, Object, Scene, Terrain, Voxels
 from tarnlight.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from tarnlight.geometry.voxels.brushes import Brushes
+    from tarnlight.physics.waves.solver import WaveSolver
 
 REPORTED_STEP = 0.25  # seconds of simulation between reports of progress
 SHORTEST_STEP = 1e-9  # seconds; a shorter one is what rounding has left of a difference of times
 MOST_MOVING_CELLS = 1 << 18  # of a liquid, in the box of moving voxels; more would be sampled too coarsely
 UNFELT = "camera", "cameras", "lights", "quality", "visibility"  # no part of the simulation reads these
+Solver = Union[LiquidSolver, "WaveSolver"]
 Approval = Callable[[Scene, list[Placed]], None]
 
 
@@ -110,7 +113,7 @@ class Simulation:
         else:
             bodies.complete(dt)
 
-    def _look_ahead(self, liquid: LiquidSolver, dt: float) -> None:
+    def _look_ahead(self, liquid: Solver, dt: float) -> None:
         """While a GPU moves the water, begins the next substep, in case it is as long and nothing is edited."""
         bodies = self.bodies
         bodies.complete(dt)
@@ -135,7 +138,9 @@ class Simulation:
         liquid = self._liquid_for(scene, bodies, self.seed) if may_pour else self.liquid
         _check_moving_voxels(scene, bodies, liquid)
         if liquid and _pouring(scene.liquid) != _pouring(old.liquid):
-            liquid.holdings()  # pours now: new fills may overflow their vessel, and old ones may be about to lose it
+            liquid.ledger()  # pours now: new fills may overflow their vessel, and old ones may be about to lose it
+        elif liquid:
+            liquid.approve(scene)
         approve(scene, bodies.placed)
         if liquid and liquid is self.liquid:
             if scene.liquid != old.liquid or scene.gravity != old.gravity or not revision.only_tunes:
@@ -241,18 +246,32 @@ class Simulation:
         ]
 
     def _placed(self, number: int, item: Object) -> Placed:
-        with naming(f"objects.{label(item.name, number)}.shape") if isinstance(item.shape, Voxels) else nullcontext():
+        with (
+            naming(f"objects.{label(item.name, number)}.shape")
+            if isinstance(item.shape, Terrain | Voxels)
+            else nullcontext()
+        ):
             return self._placer.place(item)
 
-    def _liquid_for(self, scene: Scene, bodies: Bodies, seed: int) -> LiquidSolver | None:
+    def _liquid_for(self, scene: Scene, bodies: Bodies, seed: int) -> Solver | None:
         is_same = _pouring(scene.liquid) == _pouring(self.scene.liquid)
         return self.liquid if is_same else self._pour(scene, bodies.placed, seed)
 
-    def _pour(self, scene: Scene, placed: list[Placed], seed: int) -> LiquidSolver | None:
-        return LiquidSolver(self.machine, scene, placed, seed) if scene.liquid else None
+    def _pour(self, scene: Scene, placed: list[Placed], seed: int) -> Solver | None:
+        if scene.liquid is None:
+            return None
+        if scene.liquid.solver == "waves":
+            from tarnlight.physics.waves.solver import WaveSolver
+
+            return WaveSolver(self.machine, scene, placed, seed)
+        if scene.liquid.solver == "hybrid":
+            from tarnlight.physics.hybrid.solver import HybridSolver
+
+            return HybridSolver(self.machine, scene, placed, seed)
+        return LiquidSolver(self.machine, scene, placed, seed)
 
 
-def _check_moving_voxels(scene: Scene, bodies: Bodies, liquid: LiquidSolver | None) -> None:
+def _check_moving_voxels(scene: Scene, bodies: Bodies, liquid: Solver | None) -> None:
     for number in bodies.rows.keys() & bodies.volumes:
         shape, name = bodies.shapes[number], label(scene.objects[number].name, number)
         if liquid and (cells := np.prod(2 * shape.extent * shape.stretch / liquid.cell + 3)) > MOST_MOVING_CELLS:
@@ -283,4 +302,8 @@ def _bounds(scene: Scene) -> object:
 
 
 def _pouring(liquid: Liquid | None) -> tuple[object, ...] | None:
-    return (liquid.bounds, liquid.cell, liquid.depth, liquid.fill) if liquid else None
+    if liquid is None:
+        return None
+    waves = waves_of(liquid)
+    grid = (liquid.solver, waves.points, waves.order, waves.edges, waves.modes) if has_waves(liquid) else None
+    return liquid.bounds, liquid.cell, liquid.depth, liquid.fill, grid

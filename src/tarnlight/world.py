@@ -20,16 +20,15 @@ from tarnlight.geometry.placement import Placed
 from tarnlight.handle import Handle
 from tarnlight.optics.lens import aim_lens
 from tarnlight.optics.light_table import unplaced
-from tarnlight.physics.liquid import LiquidSolver
 from tarnlight.physics.movers import Floats
 from tarnlight.render.plan import Request
 from tarnlight.render.renderer import Renderer
-from tarnlight.render.scenery import Scenery
+from tarnlight.render.scenery import Scenery, Water
 from tarnlight.scene import validated, with_values
-from tarnlight.scene.edits import camera_named, with_object, without_object
+from tarnlight.scene.edits import camera_named, lighting_edits, with_object, without_object
 from tarnlight.scene.errors import InputError, label, naming, suggestion
 from tarnlight.scene.types import Object, Scene
-from tarnlight.simulation import Simulation
+from tarnlight.simulation import Simulation, Solver
 from tarnlight.snapshot import Snapshot, from_checkpoint, to_checkpoint
 
 
@@ -85,7 +84,7 @@ class World:
         return validated(self._simulation.scene)
 
     @property
-    def liquid(self) -> LiquidSolver | None:
+    def liquid(self) -> "Solver | None":
         return self._simulation.liquid
 
     @property
@@ -138,8 +137,8 @@ class World:
         renderer.prepare(request)  # first, so that a picture too large is refused before any work
         liquid = self.liquid
         with liquid.surface.updating() if liquid else nullcontext():
-            shot, froth = renderer.aim(request.size, self.time), liquid.whitewater.froth if liquid else None
-        taken = renderer.render(shot, request, liquid.surface.field if liquid else None, froth)
+            shot, froth = renderer.aim(request.size, self.time), liquid.froth if liquid else None
+        taken = renderer.render(shot, request, Water(liquid.surface.field, froth, liquid.seaway) if liquid else None)
         return Frame(self.time, taken, taken.picture)
 
     def check_size(self, size: tuple[int, int], samples: int | None = None) -> None:
@@ -155,7 +154,8 @@ class World:
     def set(self, path: str, value: Any) -> None:
         """Edit the scene live, as in `set("objects.ball.position", (0, 1, 0))`. A refused edit changes nothing.
 
-        The water keeps its state, unless the edit is to its bounds, cell, depth or fill: then it is poured again.
+        The water keeps its state, unless the edit is to its bounds, cell, depth or fill, or to the kind of
+        solver or the grid, edges and modes of its waves: then it is poured again.
         """
         self.update([(path, value)])
 
@@ -169,6 +169,10 @@ class World:
         """Makes one of the scene's `cameras` its `camera`."""
         self.set("camera", camera_named(self._simulation.scene, name))
         self._cut()
+
+    def use_lighting(self, name: str) -> None:
+        """Gives the scene the sky, the lights and the exposure of one of its `lightings`. Nothing else changes."""
+        self.update(lighting_edits(self._simulation.scene, name))
 
     def add(self, item: Object) -> Handle:
         """Adds a copy of `item` after the last object."""
@@ -224,7 +228,7 @@ class World:
         """Write the whole state, with the scene and its files, for `load`. The file appears whole or not at all."""
         write_checkpoint(state_path(_checked_path(path)), to_checkpoint(self.snapshot()))
 
-    def _probe(self, points: ArrayLike, axes: str) -> tuple[LiquidSolver, Floats]:
+    def _probe(self, points: ArrayLike, axes: str) -> tuple[Solver, Floats]:
         if not self.liquid:
             raise InputError("points: there is no liquid to probe; add a [liquid] table")
         try:

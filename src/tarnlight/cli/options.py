@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 from typer import Argument, Option
 
 from tarnlight.scene import InputError, Scene, load, with_values
-from tarnlight.scene.edits import camera_named
+from tarnlight.scene.edits import camera_named, lighting_edits
 from tarnlight.scene.errors import naming
 from tarnlight.scene.files import is_state
 
@@ -23,6 +23,7 @@ SceneSeed = Annotated[
     int | None, Option("--seed", metavar="N", help="The same seed gives the same bytes on one device; 0 by default.")
 ]
 Camera = Annotated[str | None, Option(metavar="NAME", help="One of the scene's named cameras.")]
+Lighting = Annotated[str | None, Option(metavar="NAME", help="One of the scene's named lightings.")]
 Fps = Annotated[float, Option(metavar="N", help="Frames in a simulated second.")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the scene, as in camera.fov=30. Repeatable.")
@@ -37,9 +38,12 @@ class Source(NamedTuple):
     edits: list[tuple[str, Any]]
     seed: int
     camera: str | None
+    lighting: str | None
 
 
-def read_source(name: str, settings: list[str] | None, seed: int | None, camera: str | None = None) -> Source:
+def read_source(
+    name: str, settings: list[str] | None, seed: int | None, camera: str | None = None, lighting: str | None = None
+) -> Source:
     scene = None if is_state(name) else load(name)
     check_seed(seed or 0)
     if scene is None and seed is not None:
@@ -47,9 +51,12 @@ def read_source(name: str, settings: list[str] | None, seed: int | None, camera:
     if scene and camera is not None:
         with naming(name):
             scene = with_values(scene, [("camera", camera_named(scene, camera))])
+    if scene and lighting is not None:
+        with naming(name):
+            scene = with_values(scene, lighting_edits(scene, lighting))
     with naming(f"{name} with --set"):
         edits = [_parse_setting(setting) for setting in settings or ()]
-        return Source(name, scene and with_values(scene, edits), edits, seed or 0, camera)
+        return Source(name, scene and with_values(scene, edits), edits, seed or 0, camera, lighting)
 
 
 def check_range(option: str, value: float | None, least: int, most: int) -> None:

@@ -40,12 +40,13 @@ def render(
     samples: Samples = None,
     passes: Passes = None,
     camera: options.Camera = None,
+    lighting: options.Lighting = None,
     device: options.Device = "auto",
     seed: options.SceneSeed = None,
     settings: options.Settings = None,
 ) -> None:
     """Render a picture, a video, or passes such as depth."""
-    source = options.read_source(name, settings, seed, camera)
+    source = options.read_source(name, settings, seed, camera, lighting)
     if output is None:
         output = Path(name).stem + (".npz" if passes else ".png" if seconds is None else ".mp4")
     path = output_path(output, STILL_SUFFIXES + VIDEO_SUFFIXES)

@@ -31,6 +31,8 @@ def running(source: Source, device: str) -> Iterator[tuple["tl.World", Callable[
                 world = tl.World.load(source.name, device=device, progress=progress)
                 if source.camera is not None:
                     world.use_camera(source.camera)
+                if source.lighting is not None:
+                    world.use_lighting(source.lighting)
                 world.update(source.edits)
             yield world, progress
     except (tl.InputError, tl.SimulationError) as error:

@@ -19,16 +19,17 @@ def view(
     host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen. Over SSH, forward the port instead.")] = HOST,
     browser: Annotated[bool, Option(help="Open the page here.")] = True,
     camera: options.Camera = None,
+    lighting: options.Lighting = None,
     device: options.Device = "auto",
     seed: options.SceneSeed = None,
     settings: options.Settings = None,
 ) -> None:
     """Play in a scene from a browser."""
-    source = options.read_source(name, settings, seed, camera)
+    source = options.read_source(name, settings, seed, camera, lighting)
     from tarnlight.viewer.access import Door
 
     def read() -> tl.Scene:
-        scene = options.read_source(name, settings, seed, camera).scene
+        scene = options.read_source(name, settings, seed, camera, lighting).scene
         assert scene
         return scene
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tarnlight.formats.muting import muted
 from tarnlight.formats.reading import reading
-from tarnlight.scene.checks import IMAGE_SUFFIXES
+from tarnlight.scene.checks import HEIGHT_SUFFIXES, IMAGE_SUFFIXES
 from tarnlight.scene.errors import InputError
 
 
@@ -22,6 +22,25 @@ def read_image(path: Path) -> NDArray[np.float32]:
         if not np.isfinite(image).all():
             raise InputError("has pixels that are NaN or infinite; repair them, and save a bright sun as float32")
     return np.ascontiguousarray(np.maximum(image, 0), np.float32)
+
+
+def read_heights(path: Path, most: int) -> NDArray[np.float32]:
+    """[rows, columns], from 0 to 1 and with at `most` so many along a side. Whole numbers are not decoded as sRGB, and
+    span their type's range. Floats span their own."""
+    from PIL import Image, ImageOps
+
+    with reading(path, HEIGHT_SUFFIXES) as data:
+        if path.suffix.lower() == ".exr":
+            image = Image.fromarray(_decode_exr(io.BytesIO(data)).mean(axis=2))
+        else:
+            image = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
+        white = None if image.mode in ("F", "I") else 65535 if image.mode.startswith("I;16") else 255
+        heights = np.asarray(image.convert("L") if white == 255 else image, np.float32)
+        if min(heights.shape) < 2 or not np.isfinite(heights).all():
+            raise InputError("is under 2 pixels wide, or has some that are NaN or infinite; repair it")
+    heights = heights / white if white else (heights - heights.min()) / (np.ptp(heights) or 1)
+    size = [max(round(side * min(most / max(heights.shape), 1)), 2) for side in reversed(heights.shape)]
+    return np.asarray(Image.fromarray(heights).resize((size[0], size[1]), Image.Resampling.BILINEAR))
 
 
 def _decode_hdr(stream: io.BytesIO) -> NDArray[np.float32]:

@@ -1,10 +1,14 @@
-"""Foam that coats the liquid: a thickness and two drifts on a coarse lattice in each brick, and lace from those."""
+"""Foam that coats the liquid: a thickness and two drifts on a coarse lattice in each brick, and lace from those.
+
+Waves have a thickness of their own, whose lace sways with them.
+"""
 
 import warp as wp
 
 from tarnlight.compute.random import uniform
 from tarnlight.geometry import lace
 from tarnlight.geometry.bricks import SIDE, brick_number
+from tarnlight.geometry.sea_field import Drifts, drift_at
 
 STEP = 2  # cells of the field between nodes
 ROW = SIDE // STEP + 1
@@ -13,6 +17,7 @@ ONE = float(1 << 15)  # in those sums
 TILE = 20.0  # cells of the liquid's grid across the lace
 MESH = TILE / lace.HOLES[1][0]  # and across a middling hole
 RAMP = 0.9  # the span of ranks over which foam goes from nothing to opaque
+WHITECAPS, FAINTEST = 1.6, 0.05  # on waves: how much finer the lace is, and the thickness that has gone
 THICKEST = 0.8  # the most that foam covers on average
 
 
@@ -31,10 +36,11 @@ class Foam:
     lower: wp.vec3
     upper: wp.vec3
     table: wp.array[wp.vec2i]
-    coated: wp.array[int]  # by slot
+    coated: wp.array[int]  # by slot; empty while there are no patches
     sums: wp.array[int]
     lace: wp.array[int]
     coat: wp.array[Coat]
+    drifts: Drifts  # empty in a liquid with no waves
 
 
 @wp.func
@@ -64,8 +70,17 @@ def _lace(foam: Foam, place: wp.vec2, smear: wp.vec2, share: float) -> float:
 
 
 @wp.func
-def foam_at(foam: Foam, point: wp.vec3, smear: wp.vec3) -> wp.vec2:
-    """The share that foam covers of a footprint whose long axis is `smear`, and the same without the lace."""
+def _mean_cover(thickness: float) -> float:
+    return THICKEST * (1.0 - wp.exp(-thickness / THICKEST))
+
+
+@wp.func
+def _blurred(cover: float, mean: float, line: wp.vec2) -> wp.vec2:
+    return wp.vec2(wp.lerp(cover, mean, wp.smoothstep(0.5 * MESH, 3.0 * MESH, wp.length(line))), mean)
+
+
+@wp.func
+def _patches_at(foam: Foam, point: wp.vec3, smear: wp.vec3) -> wp.vec2:
     p = (point - foam.origin) / (foam.spacing * float(STEP))
     brick = wp.min(wp.max(wp.vec3i(p) / (ROW - 1), wp.vec3i()), foam.bricks - wp.vec3i(1))
     slot = foam.table[brick_number(foam.bricks, brick)][0]
@@ -85,7 +100,7 @@ def foam_at(foam: Foam, point: wp.vec3, smear: wp.vec3) -> wp.vec2:
             drifts[k] += weight * float(foam.sums[at + 1 + k])
     if thickness < 0.004 * ONE:
         return wp.vec2()
-    coat, mean = foam.coat[0], THICKEST * (1.0 - wp.exp(-thickness / (THICKEST * ONE)))
+    coat, mean = foam.coat[0], _mean_cover(thickness / ONE)
     line, bare = wp.vec2(smear[0], smear[2]) / coat.cell, float(1.0)
     for k in range(2):
         # Each pattern takes its turn at the thickness, so strands thin out and grow where a blend would go grey.
@@ -94,4 +109,25 @@ def foam_at(foam: Foam, point: wp.vec3, smear: wp.vec3) -> wp.vec2:
         key = wp.uint32(2 * int(age) + k)
         start = wp.vec2(point[0], point[2]) / coat.cell - wp.vec2(drifts[2 * k], drifts[2 * k + 1]) / thickness
         bare *= 1.0 - _lace(foam, start / TILE + wp.vec2(uniform(key, 0), uniform(key, 1)), line / TILE, share)
-    return wp.vec2(wp.lerp(1.0 - bare, mean, wp.smoothstep(0.5 * MESH, 3.0 * MESH, wp.length(line))), mean)
+    return _blurred(1.0 - bare, mean, line)
+
+
+@wp.func
+def _whitecaps_at(foam: Foam, point: wp.vec3, smear: wp.vec3) -> wp.vec2:
+    drift, gaps = drift_at(foam.drifts, point[0], point[2]), wp.min(point - foam.lower, foam.upper - point)
+    if drift[3] < FAINTEST or wp.where(foam.drifts.period[2] == 0.0, wp.min(gaps), gaps[1]) < 1.0e-3 * foam.spacing:
+        return wp.vec2()
+    scale, mean = WHITECAPS / foam.coat[0].cell, _mean_cover(drift[3] - FAINTEST)
+    line, start = scale * wp.vec2(smear[0], smear[2]), scale * wp.vec2(point[0] - drift[0], point[2] - drift[1])
+    return _blurred(_lace(foam, start / TILE, line / TILE, mean), mean, line)
+
+
+@wp.func
+def foam_at(foam: Foam, point: wp.vec3, smear: wp.vec3) -> wp.vec2:
+    """The share that foam covers of a footprint whose long axis is `smear`, and the same without the lace."""
+    cover = wp.vec2()
+    if foam.coated.shape[0] > 0:
+        cover = _patches_at(foam, point, smear)
+    if foam.drifts.values.shape[0] > 0:
+        cover += wp.cw_mul(wp.vec2(1.0) - cover, _whitecaps_at(foam, point, smear))
+    return cover

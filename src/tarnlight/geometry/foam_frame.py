@@ -13,6 +13,7 @@ from tarnlight.geometry.bricks import BrickField, brick_number
 from tarnlight.geometry.foam import NODES, ONE, ROW, STEP, SUMS, Coat, Foam, first_sum
 from tarnlight.geometry.froth import PATCH, Froth
 from tarnlight.geometry.motes import Mote
+from tarnlight.geometry.sea_field import Seaway
 
 kernel_module(__name__)
 
@@ -22,19 +23,25 @@ FARTHEST = 60.0  # cells of drift, which keeps the sums in range
 
 
 class FoamFrame:
-    def __init__(self, machine: Machine, field: BrickField, froth: Froth, lace: NDArray[np.int32]) -> None:
-        self._patches, self._drifts, slots = froth.motes, froth.drifts, len(field.values) // bricks.NODES
+    def __init__(
+        self, machine: Machine, field: BrickField, froth: Froth | None, sea: Seaway | None, lace: NDArray[np.int32]
+    ) -> None:
+        self._froth, slots = froth, len(field.values) // bricks.NODES if froth else 0
         self._sums, self.coat = machine.zeros(slots * (1 + NODES * SUMS), int), Mailbox(machine, Coat)
         self.foam = foam = Foam()
         for name in "origin", "spacing", "bricks", "lower", "upper", "table":
             setattr(foam, name, getattr(field, name))
-        foam.coated, foam.sums = self._sums[:slots], self._sums[slots:]
         foam.lace, foam.coat = machine.array(lace, int), self.coat.array
+        if froth:
+            foam.coated, foam.sums, self.coat["cell"] = self._sums[:slots], self._sums[slots:], froth.cell
+        if sea:
+            foam.drifts, self.coat["cell"] = sea.field.drifts, sea.cell
 
     def add_to(self, program: Program) -> None:
         self.coat.send(program)
-        program.call(self._sums.zero_)
-        program.launch(spread_patches, 8 * len(self._patches), self.foam, self._patches, self._drifts)
+        if froth := self._froth:
+            program.call(self._sums.zero_)
+            program.launch(spread_patches, 8 * len(froth.motes), self.foam, froth.motes, froth.drifts)
 
 
 @wp.kernel

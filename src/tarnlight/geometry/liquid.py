@@ -1,11 +1,13 @@
 """The liquid as a kind of geometry. A ray does not remember whether it is in water: the field's sign says so."""
 
+from typing import Any
+
 import warp as wp
 
 from tarnlight.compute.intrinsics import fetch_halves, least, most
 from tarnlight.compute.packing import xyz
 from tarnlight.geometry import cubic
-from tarnlight.geometry.bricks import ROW, BrickField, field_value
+from tarnlight.geometry.bricks import ROW, field_value
 from tarnlight.geometry.liquid_walk import OVERLAP, Crossing, LiquidSurface, cell_face, first_crossing, no_crossing
 from tarnlight.geometry.ripples import ripple_at
 from tarnlight.geometry.surface import (
@@ -25,9 +27,9 @@ from tarnlight.geometry.surface import (
 
 
 @wp.func
-def is_wet(field: BrickField, point: wp.vec3) -> bool:
+def is_wet(liquid: LiquidSurface, point: wp.vec3) -> bool:
     """For a point between the walls."""
-    return field_value(field, (point - field.origin) / field.spacing) < 0.0
+    return field_value(liquid.field, (point - liquid.field.origin) / liquid.field.spacing) < 0.0
 
 
 @wp.func
@@ -46,7 +48,8 @@ def _blend(nodes: wp.array[wp.vec4h], node: int, p: wp.vec3) -> tuple[wp.vec3, f
 
 
 @wp.func
-def _free_surface(liquid: LiquidSurface, ray: Ray, entry: float, crossing: Crossing) -> Surface:
+def smooth_surface(liquid: LiquidSurface, ray: Ray, entry: float, crossing: Crossing) -> Surface:
+    """Without the ripples."""
     field = liquid.field
     root = cubic.root_within(crossing.cubic, crossing.bracket)
     p = crossing.point + root * ray.direction
@@ -65,12 +68,8 @@ def _free_surface(liquid: LiquidSurface, ray: Ray, entry: float, crossing: Cross
     if (ray.flags & BLURRED) != 0:
         return surface
     gradient, divergence = _blend(field.gradients, crossing.node, p)
-    n = wp.where(wp.dot(gradient, surface.normal) > 0.0, wp.normalize(gradient), surface.normal)
-    level = wp.smoothstep(0.5, 0.9, n[1])  # ripples belong to water that lies flat
-    point = ray.origin + surface.distance * ray.direction
-    ripple = level * ripple_at(liquid.waves, point[0], point[2])
-    surface.shading = wp.normalize(n - wp.vec3(ripple[0], 0.0, ripple[1]))
-    surface.curvature = ripple[2] + 0.5 * divergence / (field.spacing * wp.max(wp.length(gradient), 1.0e-6))
+    surface.shading = wp.where(wp.dot(gradient, surface.normal) > 0.0, wp.normalize(gradient), surface.normal)
+    surface.curvature = 0.5 * divergence / (field.spacing * wp.max(wp.length(gradient), 1.0e-6))
     if (ray.flags & TRACKED) != 0:
         velocity, _spreading = _blend(field.velocities, crossing.node, p)
         surface.shift = velocity * liquid.clock[0].elapsed
@@ -78,17 +77,20 @@ def _free_surface(liquid: LiquidSurface, ray: Ray, entry: float, crossing: Cross
 
 
 @wp.func
-def _search(liquid: LiquidSurface, ray: Ray) -> tuple[wp.vec2, bool, Crossing]:
-    """The ray's span between the walls, whether it starts that span in water, and its first crossing there."""
-    field = liquid.field
-    span = slabs(field.lower, field.upper, ray.origin, reciprocal(ray.direction))
-    entry, leave = most(span[0], 0.0), least(span[1], ray.reach)
-    if entry >= leave:
-        return span, False, no_crossing()
-    start = ray.origin + entry * ray.direction
-    wet = is_wet(field, start)
-    cells = wp.where(wet and span[0] > 0.0, 0.0, (leave - entry) / field.spacing)
-    return span, wet, first_crossing(liquid, (start - field.origin) / field.spacing, ray.direction, cells, wet)
+def levelness(normal: wp.vec3) -> float:
+    """Ripples belong to water that lies flat."""
+    return wp.smoothstep(0.5, 0.9, normal[1])
+
+
+@wp.func
+def _rippled_surface(liquid: LiquidSurface, ray: Ray, entry: float, crossing: Crossing) -> Surface:
+    surface = smooth_surface(liquid, ray, entry, crossing)
+    if (ray.flags & BLURRED) == 0:
+        point = ray.origin + surface.distance * ray.direction
+        ripple = levelness(surface.shading) * ripple_at(liquid.waves, point[0], point[2])
+        surface.shading = wp.normalize(surface.shading - wp.vec3(ripple[0], 0.0, ripple[1]))
+        surface.curvature += ripple[2]
+    return surface
 
 
 @wp.func
@@ -100,34 +102,54 @@ def _as_hit(liquid: LiquidSurface, ray: Ray, found: Surface, flags: int) -> Surf
     return surface
 
 
-@wp.func
-def closest(liquid: LiquidSurface, ray: Ray) -> Surface:
-    """The tracer runs this after every solid kind, so `ray.reach` is where the ray would otherwise end."""
-    field = liquid.field
-    surface = no_surface()
-    if (ray.flags & SEES_LIQUID) == 0:
-        end = ray.origin + wp.min(ray.reach, 1.0e9) * ray.direction
-        between = wp.min(wp.min(end - field.lower, field.upper - end)) > 0.0
-        if (ray.flags & SEES_GLASS) != 0 and between and is_wet(field, end):
-            surface.flags = WET
+def between_walls(is_wet: Any, first_crossing: Any, free_surface: Any) -> tuple[wp.Function, wp.Function]:
+    """A kind's two functions, from those of its free surface."""
+
+    @wp.func
+    def search(liquid: LiquidSurface, ray: Ray) -> tuple[wp.vec2, bool, Crossing]:
+        """The ray's span between the walls, whether it starts that span in water, and its first crossing there."""
+        field = liquid.field
+        span = slabs(field.lower, field.upper, ray.origin, reciprocal(ray.direction))
+        entry, leave = most(span[0], 0.0), least(span[1], ray.reach)
+        if entry >= leave:
+            return span, False, no_crossing()
+        start = ray.origin + entry * ray.direction
+        wet = is_wet(liquid, start)
+        cells = wp.where(wet and span[0] > 0.0, 0.0, (leave - entry) / field.spacing)
+        return span, wet, first_crossing(liquid, (start - field.origin) / field.spacing, ray.direction, cells, wet)
+
+    @wp.func
+    def closest(liquid: LiquidSurface, ray: Ray) -> Surface:
+        """The tracer runs this after every solid kind, so `ray.reach` is where the ray would otherwise end."""
+        field = liquid.field
+        surface = no_surface()
+        if (ray.flags & SEES_LIQUID) == 0:
+            end = ray.origin + wp.min(ray.reach, 1.0e9) * ray.direction
+            between = wp.min(wp.min(end - field.lower, field.upper - end)) > 0.0
+            if (ray.flags & SEES_GLASS) != 0 and between and is_wet(liquid, end):
+                surface.flags = WET
+            return surface
+        span, wet, crossing = search(liquid, ray)
+        entering = span[0] > 0.0
+        flags = wp.where(wet and not entering, WET, 0)
+        if crossing.node >= 0:
+            return _as_hit(liquid, ray, free_surface(liquid, ray, most(span[0], 0.0), crossing), flags)
+        if wet and (entering or span[1] < ray.reach):
+            surface.distance = wp.where(entering, span[0], span[1])
+            surface.normal = box_normal(field.lower, field.upper, ray.origin, reciprocal(ray.direction), entering)
+            surface.shading = surface.normal
+            return _as_hit(liquid, ray, surface, flags)
+        surface.flags = flags
         return surface
-    span, wet, crossing = _search(liquid, ray)
-    entering = span[0] > 0.0
-    flags = wp.where(wet and not entering, WET, 0)
-    if crossing.node >= 0:
-        return _as_hit(liquid, ray, _free_surface(liquid, ray, most(span[0], 0.0), crossing), flags)
-    if wet and (entering or span[1] < ray.reach):
-        surface.distance = wp.where(entering, span[0], span[1])
-        surface.normal = box_normal(field.lower, field.upper, ray.origin, reciprocal(ray.direction), entering)
-        surface.shading = surface.normal
-        return _as_hit(liquid, ray, surface, flags)
-    surface.flags = flags
-    return surface
+
+    @wp.func
+    def blocks(liquid: LiquidSurface, ray: Ray) -> bool:
+        if (ray.flags & SEES_LIQUID) == 0:
+            return False
+        span, wet, crossing = search(liquid, ray)
+        return crossing.node >= 0 or (wet and (span[0] > 0.0 or span[1] < ray.reach))
+
+    return closest, blocks
 
 
-@wp.func
-def blocks(liquid: LiquidSurface, ray: Ray) -> bool:
-    if (ray.flags & SEES_LIQUID) == 0:
-        return False
-    span, wet, crossing = _search(liquid, ray)
-    return crossing.node >= 0 or (wet and (span[0] > 0.0 or span[1] < ray.reach))
+closest, blocks = between_walls(is_wet, first_crossing, _rippled_surface)

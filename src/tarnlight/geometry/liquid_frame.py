@@ -5,7 +5,7 @@ import math
 import warp as wp
 
 from tarnlight.compute.intrinsics import raise_to
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.kernels import changed, kernel_module
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.packing import join
 from tarnlight.compute.program import Program
@@ -22,28 +22,40 @@ from tarnlight.geometry.bricks import (
     unpack_corner,
 )
 from tarnlight.geometry.liquid_walk import GROUP, OVERLAP, UNEVEN, Clock, LiquidSurface
-from tarnlight.geometry.ripples import WAVE_ROWS, ripple_waves, turn_waves
+from tarnlight.geometry.ripples import WAVE_ROWS, ripple_waves, turn_waves, wind_ripples
+from tarnlight.geometry.sea_field import Seaway
 from tarnlight.scene import types
+from tarnlight.scene.sea_state import sea_state, waves_of
 
 kernel_module(__name__)
 
+HORIZON = 1.0e5  # metres for which open water runs on past its bounds
 MARGIN = 0.01  # cells above and below the surface, so that a ray enters a box clearly on one side of it
 
 
 class LiquidFrame:
-    def __init__(self, tables: Tables, field: BrickField) -> None:
-        self._tables, self._workers = tables, count_workers(tables.machine, len(field.table) * ROW)
+    def __init__(self, tables: Tables, field: BrickField, sea: Seaway | None) -> None:
+        self.sea, self._tables, self._workers = sea, tables, count_workers(tables.machine, len(field.table) * ROW)
         self.clock = Mailbox(tables.machine, Clock)
         self.surface = surface = LiquidSurface()
         groups = [-(-side // GROUP) for side in field.bricks]
         surface.field, surface.clock, surface.groups = field, self.clock.array, wp.vec3i(*groups)
         surface.first_brick = math.prod(groups)
         surface.boxes = tables.machine.zeros(2 * (surface.first_brick + len(field.values) // NODES), wp.vec4)
+        if sea:
+            reach = wp.vec3(HORIZON, 0.0, HORIZON) * float(sea.field.is_open)
+            surface.field = changed(BrickField, field, lower=field.lower - reach, upper=field.upper + reach)
+            surface.sea = sea.field
 
-    def describe(self, number: int, ripples: types.Ripples | None, seed: int) -> None:
+    def describe(self, number: int, scene: types.Scene, seed: int) -> None:
         """`number` is the liquid's, as an object."""
-        self.surface.object = number
-        self.surface.waves = self._tables.put("waves", ripple_waves(ripples, seed), wp.vec4)
+        assert scene.liquid
+        self.surface.object, rows = number, ripple_waves(scene.liquid.ripples, seed)
+        if self.sea and (wind := waves_of(scene.liquid).wind) and not scene.liquid.ripples:
+            rows = wind_ripples(
+                wind, min(self.sea.shortest, sea_state(scene.liquid, wind, scene.gravity).wavelength), seed
+            )
+        self.surface.waves = self._tables.put("waves", rows, wp.vec4)
 
     def add_to(self, program: Program) -> None:
         self.clock.send(program)

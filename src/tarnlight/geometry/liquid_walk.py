@@ -10,6 +10,7 @@ from tarnlight.compute.kernels import record
 from tarnlight.compute.packing import xyz
 from tarnlight.geometry import cubic
 from tarnlight.geometry.bricks import ROW, SIDE, BrickField, brick_number, node_index
+from tarnlight.geometry.sea_field import SeaField
 from tarnlight.geometry.surface import (
     reciprocal,
     slabs,
@@ -27,11 +28,14 @@ class Clock:
     elapsed: float  # since the previous frame
     eye: wp.vec3
     tolerance: float  # the error allowed in the surface's place, over its distance from the eye
+    pitch: float  # the angle of a pixel
+    blur: float  # and that within which the ripples on waves are averaged
 
 
 @wp.struct
 class LiquidSurface:
     field: BrickField
+    sea: SeaField  # empty in a liquid with no waves
     groups: wp.vec3i
     # Two corners for each group and for each slot, in cells from its own corner: the box that holds its surface.
     # The lower corner is counted back from the far side, so that both only grow, and zeros are an empty box.

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
 from tarnlight.formats.models import Triangles, read_model
+from tarnlight.geometry.terrain import make_relief
 from tarnlight.geometry.vessels import make_vessel
 from tarnlight.geometry.voxels.tree import Tree
 from tarnlight.scene import types
@@ -99,6 +100,7 @@ class Placer:
     def __init__(self, machine: Machine | None = None) -> None:
         self._machine = machine
         self._trees: WeakValueDictionary[str, Tree] = WeakValueDictionary()
+        self._reliefs: WeakValueDictionary[str, Triangles] = WeakValueDictionary()
         self._models: dict[str, Triangles] = {}
 
     def place(self, item: types.Object | types.Fill) -> Placed:
@@ -127,6 +129,11 @@ class Placer:
                 centre, extent = _local_box(triangles)
                 if fit is not None:
                     pivot, stretch = centre, np.full(3, fit / (2 * extent.max()))
+            case types.Terrain(size=size):
+                key = repr(item.shape)
+                triangles = self._reliefs[key] = self._reliefs.get(key) or make_relief(item.shape)
+                kind, stretch = MESH, np.array(size) / 2
+                centre, extent = _local_box(triangles)
             case types.Voxels(path=path, voxel=voxel, fit=fit):
                 kind, voxels = VOXELS, self._grow(item.shape)
                 is_cast = Path(path).suffix.lower() in MODEL_SUFFIXES

@@ -15,6 +15,7 @@ from tarnlight.formats.models import Triangles
 from tarnlight.geometry.mesh_distance import DistanceGrid, distance_grid
 from tarnlight.geometry.placement import BOX, MESH, RECTANGLE, Placed
 from tarnlight.geometry.solids import CROWD, Pose, Solid, Solids
+from tarnlight.geometry.terrain import Relief, relief_distances
 from tarnlight.geometry.voxels.skin import closed_faces, triangles_of
 
 # In cells.
@@ -88,6 +89,8 @@ class SolidPacker:
         if not len(triangles.faces):
             return None
         key = source, item.stretch.tobytes() + box.tobytes()
+        if key not in known and isinstance(triangles, Relief):
+            known[key] = relief_distances(triangles, item.stretch, box, SPACING * self._space.cell)
         if key not in known:
             points, spacing = triangles.points * item.stretch, SPACING * self._space.cell
             known[key] = distance_grid(self._machine, points, triangles.faces, item.is_sheet, box, spacing)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tarnlight.compute.random import combine, uniform
 from tarnlight.compute.tables import Tables, records
 from tarnlight.optics import spectrum
+from tarnlight.optics.covers import Cover, cover_rows, covered
 from tarnlight.scene import types
 from tarnlight.scene.defaults import color_of, roughness_of
 from tarnlight.scene.errors import InputError
@@ -36,6 +37,7 @@ class Material:
     mirror: float  # and that which meets a perfect mirror; the rest meets an opaque surface
     medium: int  # AIR for what is opaque, and for a sheet of glass
     pattern: int  # or -1; for an object with parts, the first of theirs
+    cover: int  # the first, or -1
     parts: int  # the row before that of its first part
 
 
@@ -63,6 +65,7 @@ class Materials:
     by_object: wp.array[Material]
     media: wp.array[Medium]
     patterns: wp.array[Pattern]
+    covers: wp.array[Cover]
     albedo: wp.array[wp.vec2]  # see `microfacet.tabulate_albedo`
 
 
@@ -94,16 +97,17 @@ def make_materials(
             own = {key: made.row(entry, number) for key, entry in entries.items()}
             start = parts.setdefault(tuple(own[id(entry)] for entry in palettes[number]), len(parts) * PARTS)
             pattern = first_pattern if len(made.patterns) > first_pattern else -1
-            rows.append((*made.row(types.Material(), number)[:-2], pattern, first_part + start))
+            rows.append((*made.row(types.Material(), number)[:-3], pattern, -1, first_part + start))
         else:
             rows.append(made.row(item.material, number, is_sheet))
-    water = ((1.0, 1.0, 1.0), 0.0, (0.0, 0.0, 0.0), 0.0, 1.0, made.media[WATER][2], 1.0, 0.0, WATER, -1, 0)
-    foam = ((FOAM_REFLECTS,) * 3, 1.0, (0.0, 0.0, 0.0), 0.0, 0.0, 1.0, 0.0, 0.0, AIR, -1, 0)
+    water = ((1.0, 1.0, 1.0), 0.0, (0.0, 0.0, 0.0), 0.0, 1.0, made.media[WATER][2], 1.0, 0.0, WATER, -1, -1, 0)
+    foam = ((FOAM_REFLECTS,) * 3, 1.0, (0.0, 0.0, 0.0), 0.0, 0.0, 1.0, 0.0, 0.0, AIR, -1, -1, 0)
     table = records(Material, [*rows, water, water, foam, *(row for palette in parts for row in palette)])
     materials = Materials()
     materials.by_object = tables.put("materials", table, Material)
     materials.media = tables.put("media", records(Medium, made.media), Medium)
     materials.patterns = tables.put("patterns", records(Pattern, made.patterns), Pattern)
+    materials.covers = tables.put("covers", records(Cover, made.covers), Cover)
     return materials, table
 
 
@@ -113,6 +117,7 @@ class _Rows:
     def __init__(self, liquid: types.Liquid | None) -> None:
         self.media = [((0.0, 0.0, 0.0), 0.0, 1.0, 0.0), _water(liquid)]
         self.patterns: list[tuple[Any, ...]] = []
+        self.covers: list[tuple[Any, ...]] = []
 
     def row(self, m: types.Material, number: int, is_sheet: bool = False) -> tuple[Any, ...]:
         clear, mirror = specular_shares(m)
@@ -130,12 +135,14 @@ class _Rows:
             self.patterns.append(
                 (np.eye(3), np.zeros(3), tiles.size, grout, tiles.grout_color, tiles.variation, number)
             )
+        cover = len(self.covers) if m.covers else -1
+        self.covers += cover_rows(m.covers)
         alpha = 0.0 if roughness_of(m) < MIRROR_ROUGHNESS else roughness_of(m) ** 2
         # What the mirror takes is no longer part of the opaque surface.
         opaque = 1 - clear - mirror
         metallic = min((m.metallic - mirror) / opaque, 1.0) if opaque > 1e-6 else 0.0
         inside, pattern = self.media.index(medium, 2) if filled else AIR, len(self.patterns) - 1 if m.tiles else -1
-        return color_of(m), alpha, m.emission, metallic, m.specular, m.ior, clear, mirror, inside, pattern, 0
+        return color_of(m), alpha, m.emission, metallic, m.specular, m.ior, clear, mirror, inside, pattern, cover, 0
 
 
 def _water(liquid: types.Liquid | None) -> tuple[types.Spectrum, float, float, float]:
@@ -189,3 +196,12 @@ def color_at(materials: Materials, material: Material, point: wp.vec3, normal: w
         key = combine(key, int(wp.floor(x)))
     shade = 1.0 - pattern.variation * wp.lerp(0.5, uniform(key, 0), sharpness)
     return wp.lerp(pattern.grout_color, material.color * shade, face)
+
+
+@wp.func
+def finish_at(
+    materials: Materials, material: Material, point: wp.vec3, normal: wp.vec3, shading: wp.vec3, blur: wp.vec3
+) -> wp.vec3:
+    """`color_at` under the covers, which only what is opaque has."""
+    color = color_at(materials, material, point, normal, blur)
+    return covered(materials.covers, material.cover, color, point, shading, wp.min(blur))

@@ -8,7 +8,7 @@ from tarnlight.geometry.surface import BLURRED, SCATTERED, cone_flags
 from tarnlight.optics import opaque
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lights import power_heuristic, sample_lights
-from tarnlight.optics.materials import AIR, FOAM, FOAM_REFLECTS, FOAM_TRANSMITS, coat_of, color_at
+from tarnlight.optics.materials import AIR, FOAM, FOAM_REFLECTS, FOAM_TRANSMITS, coat_of, finish_at
 from tarnlight.optics.opaque import Scatterer
 from tarnlight.optics.spectrum import BANDS
 from tarnlight.render.camera_paths import HAZY, path_key
@@ -60,7 +60,7 @@ def load_vertex(queue: Queue, paths: Paths, optics: Optics, view: View, slot: in
         alpha = wp.max(alpha, wp.where(path.rough > 0, SOFTEST, 0.0))
         if path.rough > 0 or coat[1] < 0.25:  # too faint to be worth its cost
             coat = wp.vec2()
-    color = color_at(optics.materials, material, c.point, c.normal, blur)
+    color = finish_at(optics.materials, material, c.point, c.normal, surface.shading, blur)
     v = Vertex()
     v.scatterer = opaque.make_scatterer(optics.materials.albedo, c.shading, c.wo, color, material.metallic, coat, alpha)
     if path.rough == view.bounces:  # the sum of the bounces that are not traced

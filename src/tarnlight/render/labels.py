@@ -6,7 +6,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.surface import SEES_ALL, SEES_GLASS, TRACKED, Ray
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through, pixel_of
-from tarnlight.optics.materials import Materials, color_at
+from tarnlight.optics.materials import Materials, finish_at
 from tarnlight.render.film import Film
 from tarnlight.render.paths import Paths, owner_of
 from tarnlight.render.transport import make_contact, material_of
@@ -59,7 +59,7 @@ def write_labels(queue: Queue, paths: Paths, materials: Materials, view: View, f
                 contact = make_contact(ray, surface, material, 0)
                 number = surface.object + 1
                 normal = wp.where(contact.front, surface.shading, -surface.shading)
-                albedo = color_at(materials, material, contact.point, contact.normal, wp.vec3())
+                albedo = finish_at(materials, material, contact.point, contact.normal, surface.shading, wp.vec3())
                 shift = surface.shift
                 if material.clear > 0.0:
                     enqueue(queue, slot, Ray(ray.origin, ray.direction, FAR, 0), wp.vec4())

@@ -7,14 +7,12 @@ import warp as wp
 
 from tarnlight.compute.random import seeded_key
 from tarnlight.compute.tasks import Tasks
-from tarnlight.geometry.bricks import BrickField
-from tarnlight.geometry.froth import Froth
 from tarnlight.optics.lens import Pose, aim_lens
 from tarnlight.render.film import Film, Print, Prints
 from tarnlight.render.haze import CONTRAST
 from tarnlight.render.pipeline import Pipeline, size_in_bytes
 from tarnlight.render.plan import Plan, Request, make_plan
-from tarnlight.render.scenery import Scenery
+from tarnlight.render.scenery import Scenery, Water
 from tarnlight.render.view import FIRST_SCOUT
 from tarnlight.scene.errors import InputError
 
@@ -83,20 +81,20 @@ class Renderer:
             lens, scenery.media_at(lens.position), size, time, (scenery.revision, scenery.moves), scenery.carvings
         )
 
-    def render(self, shot: Shot, request: Request, field: "BrickField | None", froth: Froth | None) -> Print:
+    def render(self, shot: Shot, request: Request, water: Water | None) -> Print:
         (size, samples, labelled, draft), time, lens = request, shot.time, shot.lens
         scenery, pipeline = self._scenery, self.prepare(request)
         last = self._last if self._last and self._last.size == size else shot
         is_carved = shot.carvings != last.carvings
-        elapsed = time - last.time if field or shot.revision[1] != last.revision[1] else 0.0
-        scenery.begin_frame(field, froth, time, elapsed, lens, bool(samples))
+        elapsed = time - last.time if water or shot.revision[1] != last.revision[1] else 0.0
+        scenery.begin_frame(water, time, elapsed, lens, bool(samples))
         film = self._prints.free_film(pipeline.films)
         if not self._set_up:
             self._machine.compile(
                 [
                     *pipeline.program(film, True, labelled).kernels(),
                     *scenery.set_up.kernels(),
-                    *pipeline.spare_kernels(bool(froth)),
+                    *pipeline.spare_kernels(bool(water and water.froth)),
                 ]
             )
             scenery.set_up.run()
@@ -104,7 +102,7 @@ class Renderer:
         gap = time - last.time if is_carved else elapsed
         if samples or not 0 <= gap <= LONGEST_GAP or (not draft and self._cuts(lens, last.lens)):
             self.forget()
-        if (field and elapsed) or shot.revision != last.revision or shot.lens != last.lens:
+        if (water and elapsed) or shot.revision != last.revision or shot.lens != last.lens:
             self._stillness, self._repose = 0, min(self._repose, 0)
         edited = scenery.voxels.take_edited(scenery.placed)
         if edited.any() and self._history:

@@ -5,6 +5,7 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from typing import NamedTuple
 
 import numpy as np
 import warp as wp
@@ -23,6 +24,7 @@ from tarnlight.geometry.lace import lace_tile
 from tarnlight.geometry.liquid_frame import LiquidFrame
 from tarnlight.geometry.meshes import MeshStore
 from tarnlight.geometry.placement import Placed
+from tarnlight.geometry.sea_field import Seaway
 from tarnlight.geometry.voxels.volumes import VolumeTable
 from tarnlight.optics import microfacet
 from tarnlight.optics.lens import Pose
@@ -48,6 +50,14 @@ class Optics:
     lights: Lights
     foam: Foam
     bed: float  # the y of the liquid's lower bound
+
+
+class Water(NamedTuple):
+    """As physics hands it over."""
+
+    field: BrickField
+    froth: Froth | None
+    sea: Seaway | None
 
 
 class Scenery:
@@ -161,32 +171,36 @@ class Scenery:
                 self._posers[capacity] = Poser(self.machine, self.posed, capacity)
             self._posers[capacity].send(placed, before)
 
-    def begin_frame(
-        self, field: "BrickField | None", froth: Froth | None, time: float, elapsed: float, lens: Pose, exact: bool
-    ) -> None:
+    def begin_frame(self, water: Water | None, time: float, elapsed: float, lens: Pose, exact: bool) -> None:
         """Brings the liquid up to `time`; `elapsed` has passed since the previous frame."""
-        if field is None or self.scene.liquid is None:
+        if water is None or self.scene.liquid is None:
             self._liquid = self._foam = None
-            self._show(None, None)
+            self._show(None)
             return
+        field, froth, sea = water
         if self._liquid is None or self._liquid.surface.field.values.ptr != field.values.ptr:
-            self._liquid, self._foam, self._described = LiquidFrame(self.tables, field), None, -1
+            self._liquid, self._foam, self._described = LiquidFrame(self.tables, field, sea), None, -1
             self.optics.bed = field.lower[1]
         if self._described != self.revision:
-            self._liquid.describe(len(self.placed), self.scene.liquid.ripples, self.seed)
+            self._liquid.describe(len(self.placed), self.scene, self.seed)
             self._described = self.revision
         clock, error = self._liquid.clock, self.scene.quality.surface_error
         clock["time"], clock["elapsed"], clock["eye"] = time, elapsed, lens.position
         clock["tolerance"] = 0.0 if exact else lens.pitch * (SURFACE_ERROR if error is None else error)
-        self._show(field, froth if froth and froth.live else None)
+        clock["pitch"], clock["blur"] = lens.pitch, 0.0 if exact else lens.pitch
+        sea = sea if self.scene.liquid.whitewater else None
+        # With waves there is always foam, so the patches' part stays, and the first splash builds nothing.
+        self._show(Water(field, froth, sea) if sea or (froth and froth.live) else None)
 
-    def _show(self, field: "BrickField | None", froth: Froth | None) -> None:
-        if field and froth and self._lace:
-            if self._foam is None or self._pool is None or _span(self._pool) != _span(froth.motes):
-                self._foam, self._pool = FoamFrame(self.machine, field, froth, self._lace.result()), froth.motes
-            self._foam.coat["cycles"], self._foam.coat["cell"] = froth.cycles, froth.cell
-        self.motes = self._pool if froth else None
-        wanted = (self._foam, len(self.placed) + 1) if froth else (None, 0)
+    def _show(self, foamy: Water | None) -> None:
+        froth = foamy.froth if foamy else None
+        if foamy and self._lace:
+            pool = froth.motes if froth else None
+            if self._foam is None or _span(self._pool) != _span(pool):
+                self._foam, self._pool = FoamFrame(self.machine, *foamy, self._lace.result()), pool
+            self._foam.coat["cycles"] = froth.cycles if froth else 0
+        self.motes = self._pool if froth and froth.live else None
+        wanted = (self._foam, len(self.placed) + 1) if foamy else (None, 0)
         if wanted != self._coated:
             self._coated, foam = wanted, wanted[0].foam if wanted[0] else Foam()
             foam.object = wanted[1]
@@ -203,7 +217,8 @@ class Scenery:
         )
         kinds += [(tracer.trace_meshes, self._models)] if len(self._models.ids) else []
         kinds += [(tracer.trace_voxels, self.voxels.volumes)] if len(self.posed.volumes.all) else []
-        kinds += [(tracer.trace_liquid, self._liquid.surface)] if self._liquid else []
+        if self._liquid:
+            kinds += [(tracer.trace_sea if self._liquid.sea else tracer.trace_liquid, self._liquid.surface)]
         return [(kernel, data, self._models) for kernel, data in kinds]
 
     @property
@@ -271,8 +286,8 @@ def _has_stirred(then: Placed, now: Placed) -> bool:
     return math.dist(then.offset, now.offset) > AT_REST or math.dist(then.rotation.flat, now.rotation.flat) > AT_REST
 
 
-def _span(array: wp.array) -> tuple[int, int]:
-    return array.ptr, len(array)
+def _span(array: wp.array | None) -> tuple[int, int] | None:
+    return None if array is None else (array.ptr, len(array))
 
 
 def _glow(number: int, radiance: types.Spectrum, placed: Placed) -> Glow:

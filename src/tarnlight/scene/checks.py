@@ -12,6 +12,7 @@ from tarnlight.scene import types
 from tarnlight.scene.errors import InputError, label, listed, naming, suggestion
 from tarnlight.scene.explain import UNSUPPORTED
 from tarnlight.scene.voxel_checks import check_voxels
+from tarnlight.scene.wave_checks import check_waves
 
 MAX_LIGHTS = 1024
 MAX_OBJECTS = 100_000
@@ -20,7 +21,14 @@ MODEL_SUFFIXES = (".obj", ".stl", ".ply")
 VOXEL_SUFFIXES = (".vox", ".npy", *MODEL_SUFFIXES)
 IMAGE_SUFFIXES = (".hdr", ".exr", ".png", ".jpg", ".jpeg")
 UNSUPPORTED_SUFFIXES = (".gltf", ".glb", ".splat", ".spz")
-SUFFIXES = {types.Model: MODEL_SUFFIXES, types.Voxels: VOXEL_SUFFIXES, types.ImageSky: IMAGE_SUFFIXES}
+HEIGHT_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".exr")
+SUFFIXES = {
+    types.Model: MODEL_SUFFIXES,
+    types.Voxels: VOXEL_SUFFIXES,
+    types.ImageSky: IMAGE_SUFFIXES,
+    types.Terrain: HEIGHT_SUFFIXES,
+}
+Named = types.Camera | types.Light | types.Lighting | types.Object | types.Gauge | types.Inlet | types.Drain
 SLACK = 1e-9  # metres; far below any length, and above the rounding of a difference of coordinates
 
 
@@ -33,11 +41,17 @@ def check(scene: types.Scene, tables: Collection[str]) -> None:
         for index, camera in enumerate(scene.cameras):
             _check_camera(camera, f"cameras.{label(camera.name, index)}")
     if "lights" in tables:
-        _check_lights(scene.lights)
+        _check_lights(scene.lights, "lights")
+    if "lightings" in tables:
+        _check_entries(scene.lightings, "lightings", math.inf)
+        for index, lighting in enumerate(scene.lightings):
+            _check_lights(lighting.lights, f"lightings.{label(lighting.name, index)}.lights")
     if "objects" in tables:
         _check_objects(scene.objects)
     if "liquid" in tables and scene.liquid:
         _check_liquid(scene.liquid)
+    if scene.liquid and ("liquid" in tables or "gravity" in tables):
+        check_waves(scene.liquid, scene.gravity)
     if scene.liquid and ("liquid" in tables or "objects" in tables):
         _check_containers(scene.liquid, scene.objects)
     if "liquid" in tables or "gauges" in tables:
@@ -57,12 +71,17 @@ def locate_files(scene: types.Scene, tables: Collection[str], folder: Path) -> N
 
 def files_of(
     scene: types.Scene, tables: Collection[str] = types.Scene.__struct_fields__
-) -> Iterator[tuple[str, types.ImageSky | types.Model | types.Voxels]]:
+) -> Iterator[tuple[str, types.ImageSky | types.Model | types.Terrain | types.Voxels]]:
     """Each table within `tables` that names a file, after the key path of that name."""
     if "sky" in tables and isinstance(scene.sky, types.ImageSky):
         yield "sky.path", scene.sky
+    for index, lighting in enumerate(scene.lightings if "lightings" in tables else ()):
+        if isinstance(lighting.sky, types.ImageSky):
+            yield f"lightings.{label(lighting.name, index)}.sky.path", lighting.sky
     for index, item in enumerate(scene.objects if "objects" in tables else ()):
-        if isinstance(item.shape, types.Model) or (isinstance(item.shape, types.Voxels) and item.shape.path):
+        if isinstance(item.shape, types.Model) or (
+            isinstance(item.shape, types.Terrain | types.Voxels) and item.shape.path
+        ):
             yield f"objects.{label(item.name, index)}.shape.path", item.shape
     for index, fill in enumerate(scene.liquid.fill if scene.liquid and "liquid" in tables else ()):
         if isinstance(fill.shape, types.Model):
@@ -97,11 +116,7 @@ def _check_direction(direction: types.Vector, key: str) -> None:
         raise InputError(f"{key}: has no length, so it points nowhere; use a direction such as [0, 1, 0]")
 
 
-def _check_entries(
-    entries: Sequence[types.Camera | types.Light | types.Object | types.Gauge | types.Inlet | types.Drain],
-    key: str,
-    most: float,
-) -> None:
+def _check_entries(entries: Sequence[Named], key: str, most: float) -> None:
     if len(entries) > most:
         raise InputError(f"{key}: there are {len(entries):,}; use at most {most:,}")
     first: dict[str, int] = {}
@@ -110,11 +125,11 @@ def _check_entries(
             raise InputError(f"{key}.{index}.name: {key}.{first[entry.name]} is called {entry.name!r} too; rename one")
 
 
-def _check_lights(lights: list[types.Light]) -> None:
-    _check_entries(lights, "lights", MAX_LIGHTS)
+def _check_lights(lights: list[types.Light], key: str) -> None:
+    _check_entries(lights, key, MAX_LIGHTS)
     for index, light in enumerate(lights):
         if not isinstance(light, types.Point):
-            _check_direction(light.direction, f"lights.{label(light.name, index)}.direction")
+            _check_direction(light.direction, f"{key}.{label(light.name, index)}.direction")
 
 
 def _check_objects(objects: list[types.Object]) -> None:
@@ -125,7 +140,13 @@ def _check_objects(objects: list[types.Object]) -> None:
             raise InputError(
                 f"{key}.material.tiles.grout: {tiles.grout:g} leaves no tile; use less than their size, {tiles.size:g}"
             )
+        for number, cover in enumerate(item.material.covers):
+            for name, (least, most) in ("heights", cover.heights), ("slopes", cover.slopes):
+                if least >= most:
+                    raise InputError(f"{key}.material.covers.{number}.{name}: is empty; give the lower limit first")
         _check_shape(item.shape, f"{key}.shape")
+        if item.body and isinstance(item.shape, types.Terrain):
+            raise InputError(f"{key}.body: terrain cannot be a body; use keyframes, or a model")
         if item.body and isinstance(item.shape, types.Voxels):
             raise InputError(f"{key}.body: a body of voxels is {UNSUPPORTED}; use keyframes, or a model")
         if item.body:
@@ -244,8 +265,8 @@ def _check_fill(fill: types.Fill, bounds: types.Bounds, key: str) -> None:
     elif fill.shape and given <= {"shape", "position", "rotation", "scale"}:
         if isinstance(fill.shape, types.Rectangle):
             raise InputError(f"{key}.shape: a rectangle has no volume; use a box")
-        if isinstance(fill.shape, types.Voxels):
-            raise InputError(f"{key}.shape: a fill of voxels is {UNSUPPORTED}; use a model")
+        if isinstance(fill.shape, types.Terrain | types.Voxels):
+            raise InputError(f"{key}.shape: a fill of {fill.shape.__struct_config__.tag} is {UNSUPPORTED}; use a model")
         _check_shape(fill.shape, f"{key}.shape")
     elif fill.inside is None or not given <= {"inside", "volume"}:
         raise InputError(

@@ -1,16 +1,31 @@
 """Changes to a scene by key path, such as `objects.ball.position` or `lights.0.direction.1`."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from tarnlight.scene.documents import from_document, plain
 from tarnlight.scene.errors import InputError, naming, suggestion
-from tarnlight.scene.types import Camera, Scene
+from tarnlight.scene.types import Camera, Lighting, Scene
 
-LISTS = ("cameras", "springs", "lights", "objects", "gauges", "fill", "inlets", "drains", "keyframes")
+LISTS = (
+    "cameras",
+    "springs",
+    "lights",
+    "objects",
+    "gauges",
+    "fill",
+    "inlets",
+    "drains",
+    "keyframes",
+    "lightings",
+    "covers",
+    "modes",
+    "swells",
+)
+Named = TypeVar("Named", Camera, Lighting)
 
 
 def with_value(scene: Scene, path: str, value: Any) -> Scene:
@@ -34,13 +49,22 @@ def with_values(scene: Scene, edits: Iterable[tuple[str, Any]]) -> Scene:
     return from_document(document, tables=tables)
 
 
+def _named(entries: Sequence[Named], name: str, kind: str) -> Named:
+    for entry in entries:
+        if entry.name == name:
+            return entry
+    known = [entry.name for entry in entries if entry.name]
+    remedy = suggestion(str(name), known) if known else f"add it to the scene's [[{kind}s]]"
+    raise InputError(f"{kind}s: there is no {kind} {name!r}; {remedy}")
+
+
 def camera_named(scene: Scene, name: str) -> Camera:
-    for camera in scene.cameras:
-        if camera.name == name:
-            return camera
-    known = [camera.name for camera in scene.cameras if camera.name]
-    remedy = suggestion(str(name), known) if known else "add it to the scene's [[cameras]]"
-    raise InputError(f"cameras: there is no camera {name!r}; {remedy}")
+    return _named(scene.cameras, name, "camera")
+
+
+def lighting_edits(scene: Scene, name: str) -> list[tuple[str, Any]]:
+    lighting = _named(scene.lightings, name, "lighting")
+    return [("sky", lighting.sky), ("lights", lighting.lights), ("camera.exposure", lighting.exposure)]
 
 
 def with_object(scene: Scene, item: Any) -> Scene:

@@ -12,11 +12,8 @@ from tarnlight.scene import types
 from tarnlight.scene.errors import label, listed, suggestion
 
 # Parts of the scene format that this version lacks, so that they are not taken for misspellings.
-UNSUPPORTED_KEYS: dict[type, set[str]] = {
-    types.Scene: {"media"},
-    types.Liquid: {"waves"},
-}
-UNSUPPORTED_CHOICES = {"shape": {"splats", "terrain"}, "solver": {"pbf", "sph", "waves", "hybrid"}}
+UNSUPPORTED_KEYS: dict[type, set[str]] = {types.Scene: {"media"}}
+UNSUPPORTED_CHOICES = {"shape": {"splats"}, "solver": {"pbf", "sph"}}
 UNSUPPORTED = "not supported in this version"
 
 
@@ -85,6 +82,8 @@ def _table_problem(value: dict[str, Any], kind: inspect.Type, name: str) -> tupl
 
 
 def _value_problem(value: Any, kind: inspect.Type, name: str) -> str:
+    if isinstance(kind, inspect.LiteralType) and isinstance(kind.values[0], int):
+        return f"{_shown(value)} is not allowed; use {listed([str(choice) for choice in kind.values])}"
     if isinstance(kind, inspect.LiteralType):
         return _choice_problem(value, [str(choice) for choice in kind.values], name)
     if isinstance(kind, inspect.ListType) and isinstance(value, dict):
@@ -127,6 +126,8 @@ def _described(kind: inspect.Type) -> str:
             return f"a whole number {_range(kind)}"
         case inspect.TupleType(item_types=(inspect.FloatType() as number, *others)):
             return f"a list of {1 + len(others)} numbers {_range(number)}"
+        case inspect.TupleType(item_types=(inspect.IntType() as whole, *others)):
+            return f"a list of {1 + len(others)} whole numbers {_range(whole)}"
         case inspect.VarTupleType():
             return f"a list of {kind.max_length} such numbers"
         case inspect.TupleType(item_types=(corner, _)):

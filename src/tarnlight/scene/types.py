@@ -16,6 +16,10 @@ Amount = Annotated[float, Meta(ge=0, le=1e12)]
 Degrees = Annotated[float, Meta(ge=-1e5, le=1e5)]
 Index = Annotated[float, Meta(ge=1, le=4)]
 Density = Annotated[float, Meta(ge=1, le=1e5)]
+Tilt = Annotated[float, Meta(ge=0, le=180)]
+Stops = Annotated[float, Meta(ge=-40, le=40)]
+Count = Annotated[int, Meta(ge=0, le=4096)]
+Points = Annotated[int, Meta(ge=8, le=2048)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
 Angles = tuple[Degrees, Degrees, Degrees]
 Color = tuple[Share, Share, Share]
@@ -38,7 +42,7 @@ class Camera(Table, kw_only=True):
     fov: Annotated[float, Meta(gt=0, le=360)] = 45.0
     lens: Literal["pinhole", "fisheye"] = "pinhole"
     orbit: Degrees = 0.0  # a second, about the vertical through `look_at`
-    exposure: Annotated[float, Meta(ge=-40, le=40)] = 0.0
+    exposure: Stops = 0.0
     bloom: Share = 0.03
     name: str | None = None
 
@@ -151,6 +155,30 @@ class Model(Table, kw_only=True, tag="model"):
     fit: Length | None = None
 
 
+class Terrain(Table, kw_only=True, tag="terrain"):
+    """Ground that fills a box of `size` up to a height: that of the image at `path`, from black at the bottom to white
+    at the top, or else of an island. That has a `beach` at this share of its height."""
+
+    size: tuple[Length, Length, Length] = (100.0, 15.0, 100.0)
+    path: str = ""
+    seed: Annotated[int, Meta(ge=0)] = 0
+    beach: Annotated[float, Meta(ge=0, le=0.9)] = 0.35
+    points: Annotated[int, Meta(ge=2, le=1025)] = 257  # along its longer side, at most
+
+
+class Cover(Table, kw_only=True):
+    """A `color` over the parts of a surface that lie within `heights` in the world, and whose tilt is within `slopes`.
+
+    It takes a `share` of those, in patches about `size` across.
+    """
+
+    color: Color
+    heights: tuple[Coordinate, Coordinate] = (-1e6, 1e6)
+    slopes: tuple[Tilt, Tilt] = (0.0, 180.0)
+    share: Share = 1.0
+    size: Length = 1.0
+
+
 class Tiles(Table, kw_only=True):
     """Square tiles in the object's own frame, each darker than the material's colour by up to `variation`."""
 
@@ -173,6 +201,7 @@ class Material(Table, kw_only=True):
     absorption: Spectrum = (0.0, 0.0, 0.0)
     emission: Spectrum = (0.0, 0.0, 0.0)
     tiles: Tiles | None = None
+    covers: Annotated[list[Cover], Meta(max_length=8)] = field(default_factory=list)
 
 
 class Landscape(Table, kw_only=True):
@@ -210,7 +239,7 @@ class Voxels(Table, kw_only=True, tag="voxels"):
 
 Sky = UniformSky | ImageSky | Daylight
 Light = Sun | Point | Spot | Beam
-Shape = Box | Sphere | Prism | Rectangle | Cup | Hull | Model | Voxels
+Shape = Box | Sphere | Prism | Rectangle | Cup | Hull | Model | Terrain | Voxels
 
 
 class Motor(Table, kw_only=True):
@@ -304,12 +333,49 @@ class Ripples(Table, kw_only=True):
     spread: Annotated[float, Meta(ge=0, le=180)] = 180.0
 
 
+class Mode(Table, kw_only=True):
+    """A standing wave that starts at rest. `index` counts its half waves across the bounds, along x and z."""
+
+    index: tuple[Count, Count]
+    amplitude: Coordinate
+
+
+class Swell(Table, kw_only=True):
+    """A regular wave that comes in over the edges. It travels along `direction`, which runs from +x towards -z."""
+
+    wavelength: Length
+    amplitude: Height
+    direction: Degrees = 0.0
+
+
+class Wind(Table, kw_only=True):
+    """Blows along `direction`, and keeps up a JONSWAP sea of significant `height` and peak `period`."""
+
+    speed: Annotated[float, Meta(ge=0.5, le=60)] = 8.0
+    direction: Degrees = 0.0
+    height: Annotated[float, Meta(gt=0, le=100)] | None = None  # by default, what the speed raises
+    period: Annotated[float, Meta(ge=0.01, le=100)] | None = None  # and what goes with that height
+    spread: Annotated[float, Meta(ge=2, le=80)] = 30.0
+    peak: Annotated[float, Meta(ge=1, le=20)] = 3.3
+
+
+class Waves(Table, kw_only=True):
+    """For the `waves` and `hybrid` solvers. Absorbing `edges` open onto a sea that runs to the horizon."""
+
+    points: tuple[Points, Points] | None = None  # along x and z; by default about one to a cell
+    order: Literal[2, 3] = 2
+    edges: Literal["reflecting", "absorbing"] = "reflecting"
+    modes: Annotated[list[Mode], Meta(max_length=4096)] = field(default_factory=list)
+    swells: Annotated[list[Swell], Meta(max_length=256)] = field(default_factory=list)
+    wind: Wind | None = None
+
+
 class Liquid(Table, kw_only=True):
     """Water inside closed, invisible walls. Without `ior` and `absorption` it has pure water's spectra."""
 
     bounds: Bounds
     cell: Length | None = None  # by default the grid holds about 200,000 cells
-    solver: Literal["apic", "flip"] = "apic"
+    solver: Literal["apic", "flip", "waves", "hybrid"] = "apic"
     flip: Share = 0.95  # under the flip solver, FLIP's share of its blend with PIC
     density: Density = 998.0
     viscosity: Annotated[float, Meta(ge=0, le=1e3)] = 1e-6  # kinematic, in m^2/s
@@ -321,10 +387,20 @@ class Liquid(Table, kw_only=True):
     fill: list[Fill] = field(default_factory=list)
     inlets: list[Inlet] = field(default_factory=list)
     drains: list[Drain] = field(default_factory=list)
+    waves: Waves | None = None
     ripples: Ripples | None = None
     ior: Index | None = None
     absorption: Spectrum | None = None
     scattering: Spectrum | None = None
+
+
+class Lighting(Table, kw_only=True):
+    """A `sky`, `lights` and an `exposure` that can take the place of the scene's."""
+
+    name: str
+    sky: Sky | None = None
+    lights: list[Light] = field(default_factory=list)
+    exposure: Stops = 0.0
 
 
 class Gauge(Table, kw_only=True):
@@ -356,6 +432,7 @@ class Scene(Table, kw_only=True):
     sky: Sky | None = None
     visibility: Length | None = None  # through haze
     lights: list[Light] = field(default_factory=list)
+    lightings: list[Lighting] = field(default_factory=list)  # others to choose from
     objects: list[Object] = field(default_factory=list)
     liquid: Liquid | None = None
     gauges: list[Gauge] = field(default_factory=list)

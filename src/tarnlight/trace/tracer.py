@@ -9,7 +9,7 @@ import warp as wp
 from tarnlight.compute.kernels import changed, kernel_module
 from tarnlight.compute.packing import bits_of, join_bits
 from tarnlight.compute.program import Program
-from tarnlight.geometry import liquid, meshes, motes, shapes
+from tarnlight.geometry import liquid, meshes, motes, sea, shapes
 from tarnlight.geometry.liquid_walk import LiquidSurface
 from tarnlight.geometry.surface import PICKED_FOR_MESHES
 from tarnlight.geometry.voxels import volumes
@@ -49,7 +49,7 @@ def _module_for(name: str) -> str:
 def _make_meeting(kind: ModuleType, data_type: Any) -> wp.Function:
     closest, blocks = kind.closest, kind.blocks
 
-    @wp.func(name=f"meet_{data_type.cls.__name__}")
+    @wp.func(name=f"meet_{kind.__name__.rpartition('.')[2]}")
     def meet(queue: Queue, data: data_type, slot: int) -> None:
         ray, has_shadow = load_ray(queue, slot), queue.shadows[slot][3] > 0.0
         if ray.reach > 0.0:
@@ -79,27 +79,33 @@ _meet_meshes, _meet_liquid = _make_meeting(meshes, meshes.Meshes), _make_meeting
 trace_shapes = _make_pass("shapes", _make_meeting(shapes, shapes.Shapes), shapes.Shapes)
 trace_meshes = _make_pass("meshes", _meet_meshes, meshes.Meshes)
 trace_liquid = _make_pass("liquid", _meet_liquid, LiquidSurface)
+_meet_sea = _make_meeting(sea, LiquidSurface)
+trace_sea = _make_pass("sea", _meet_sea, LiquidSurface)
 trace_voxels = _make_pass("voxels", _make_meeting(volumes, volumes.Volumes), volumes.Volumes)
 trace_motes = _make_pass("motes", _make_meeting(motes, motes.Motes), motes.Motes)
 
 
-@wp.kernel(module=_module_for("both"), cuda_max_registers=96)
-def trace_both(queue: Queue, water: LiquidSurface, models: meshes.Meshes) -> None:
-    """A sparse pass lasts as long as its slowest ray. Here one set of workers takes the picked rays through meshes and
-    liquid while a second takes the rest, so that the round waits for one such ray and not two."""
-    worker = wp.tid()
-    is_picked = worker < queue.workers
-    start, end, step = my_share_picked(queue, worker)
-    if not is_picked:
-        start, end, step = my_share(queue, worker - queue.workers)
-    for i in range(start, end, step):
-        slot = queue.slots[i]
-        if is_picked:
-            _meet_meshes(queue, models, slot)
-        if is_picked or (bits_of(queue.directions[slot]) & PICKED_FOR_MESHES) == 0:
-            _meet_liquid(queue, water, slot)
+def _make_joint_pass(name: str, meet_water: wp.Function) -> wp.Kernel:
+    @wp.kernel(name=f"trace_meshes_and_{name}", module=_module_for(f"meshes_and_{name}"), cuda_max_registers=96)
+    def trace_both(queue: Queue, water: LiquidSurface, models: meshes.Meshes) -> None:
+        """A sparse pass lasts as long as its slowest ray. Here one set of workers takes the picked rays through
+        meshes and liquid while a second takes the rest, so that the round waits for one such ray and not two."""
+        worker = wp.tid()
+        is_picked = worker < queue.workers
+        start, end, step = my_share_picked(queue, worker)
+        if not is_picked:
+            start, end, step = my_share(queue, worker - queue.workers)
+        for i in range(start, end, step):
+            slot = queue.slots[i]
+            if is_picked:
+                _meet_meshes(queue, models, slot)
+            if is_picked or (bits_of(queue.directions[slot]) & PICKED_FOR_MESHES) == 0:
+                meet_water(queue, water, slot)
+
+    return trace_both
 
 
+JOINT = {trace_liquid: _make_joint_pass("liquid", _meet_liquid), trace_sea: _make_joint_pass("sea", _meet_sea)}
 Geometry = Sequence[tuple[wp.Kernel, Any, meshes.Meshes]]
 """A pass and its data for each kind in a scene. The liquid comes last, since solids displace it. The shapes' pass picks
 the rays that come near the meshes, so that the warps of their costly pass are full."""
@@ -119,7 +125,7 @@ def trace_paths(
     def add_round(to: Program, number: int, sized: Queue, passes: Geometry = geometry) -> None:
         due = shadings[1:] if early and number >= early else shadings
         for kernel, *arguments in (*passes, *due):
-            to.launch(kernel, sized.workers * (2 if kernel is trace_both else 1), sized, *arguments)
+            to.launch(kernel, sized.workers * (2 if kernel in JOINT.values() else 1), sized, *arguments)
         to.launch(next_round, queue.stripes, queue)
 
     program.launch(next_round, queue.stripes, queue)
@@ -136,7 +142,7 @@ def trace_paths(
 
 
 def _joined(geometry: Geometry) -> Geometry:
-    if not {trace_meshes, trace_liquid} <= {kernel for kernel, *_ in geometry}:
+    kernels = {kernel for kernel, *_ in geometry}
+    if trace_meshes not in kernels or not kernels & JOINT.keys():
         return geometry
-    kept = (row for row in geometry if row[0] is not trace_meshes)
-    return [(trace_both if kernel is trace_liquid else kernel, data, models) for kernel, data, models in kept]
+    return [(JOINT.get(kernel, kernel), *rest) for kernel, *rest in geometry if kernel is not trace_meshes]

@@ -18,8 +18,12 @@ class Desk:
         self.options, self.mark, self.is_paused, self._steps = messages.Options(), 0, False, 0
         self.fault = ""
         """Why the simulation stopped."""
-        self.lightings = {settings.OWN_LIGHTING: settings.Lighting.of(scene), **settings.LIGHTINGS}
+        self._lightings = {settings.OWN_LIGHTING: settings.Lighting.of(scene), **settings.LIGHTINGS}
         self._first_camera = scene.camera
+
+    @property
+    def lightings(self) -> list[str]:
+        return list(dict.fromkeys([*(it.name for it in self._world.simulation.scene.lightings), *self._lightings]))
 
     def take_steps(self) -> float:
         """The seconds that have been asked for while paused."""
@@ -41,8 +45,12 @@ class Desk:
                 return self._act(action)
             case messages.Edit():
                 world.set(*settings.checked(message))
-            case messages.Choose(what="lighting", name=name) if name in self.lightings:
-                world.update(self.lightings[name].edits(world.simulation.scene))
+            case messages.Choose(what="lighting", name=name) if any(
+                it.name == name for it in world.simulation.scene.lightings
+            ):
+                world.use_lighting(name)
+            case messages.Choose(what="lighting", name=name) if name in self._lightings:
+                world.update(self._lightings[name].edits(world.simulation.scene))
             case messages.Choose(what="camera", name=name):
                 world.use_camera(name)
                 controls.step_out()

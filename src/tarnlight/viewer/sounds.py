@@ -45,7 +45,7 @@ class Listener:
                 }
                 self._blows = [*self._blows[1 - MOST_BLOWS :], blow]
         self._bodies, self._velocities = bodies, motion["velocity"][:, :3].copy()
-        froth = liquid.whitewater.live if liquid else 0
+        froth = liquid.froth.live if liquid and liquid.froth else 0
         self._splash += (max(froth - self._froth, 0) / seconds - self._splash) * -math.expm1(-seconds / FADING)
         self._froth = froth
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tarnlight.compute.machine import Progress
 from tarnlight.geometry.placement import BOX, PRISM, RECTANGLE, SPHERE, Placed
+from tarnlight.geometry.terrain import FOOT, Relief
 from tarnlight.geometry.vessels import Vessel
 from tarnlight.physics.bodies.convex import SHEET, convex_parts
 from tarnlight.physics.bodies.mass import Mass
@@ -103,6 +104,9 @@ class _Shapes:
             geoms = [{"type": Geom.mjGEOM_BOX, "size": size}]
         elif placed.kind == SPHERE:
             geoms = [{"type": Geom.mjGEOM_ELLIPSOID if np.ptp(size) else Geom.mjGEOM_SPHERE, "size": size}]
+        elif isinstance(placed.triangles, Relief):
+            geoms = []
+            self._add_relief(body, placed, placed.triangles, friction)
         elif is_free or placed.kind == PRISM or isinstance(placed.triangles, Vessel):
             geoms = [{"type": Geom.mjGEOM_MESH, "meshname": name} for name in self._convex(placed)]
         else:
@@ -123,6 +127,18 @@ class _Shapes:
                 shell = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL  # unused, and it never finds a part too small
                 self._spec.add_mesh(name=name, uservert=(part * placed.stretch).ravel(), inertia=shell)
         return self._meshes[key]
+
+    def _add_relief(self, body: mujoco.MjsBody, placed: Placed, relief: Relief, friction: float) -> None:
+        """MuJoCo's heights rise along z, and it scales them to span their range."""
+        heights, (x, y, z), quaternion = relief.heights, placed.stretch, np.empty(4)
+        size = x, z, max(2 * y * np.ptp(heights), SKIN), 2 * y * (heights.min() + FOOT)
+        field = self._spec.add_hfield(name=f"relief {len(self._spec.hfields)}", size=size)
+        field.ncol, field.nrow, field.userdata = *heights.shape, heights.T[::-1].ravel()
+        mujoco.mju_mat2Quat(quaternion, (placed.rotation[:, (0, 2, 1)] * (1, -1, 1)).ravel())
+        place = placed.offset + placed.rotation[:, 1] * y * (2 * heights.min() - 1)
+        body.add_geom(
+            type=Geom.mjGEOM_HFIELD, hfieldname=field.name, pos=place, quat=quaternion, friction=(friction, 0, 0)
+        )
 
     def _add_triangles(self, body: mujoco.MjsBody, placed: Placed, friction: float) -> None:
         assert placed.triangles

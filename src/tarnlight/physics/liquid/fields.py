@@ -22,6 +22,12 @@ class Fields:
     grip: wp.array[float]  # the same near liquid cells and dry elsewhere: it tells carried particles from flying ones
     excess: wp.array[float]  # the density that repair should remove
     liquid: wp.array[int]  # 1 for a cell with a pressure
+    given: wp.array[wp.uint8]  # 1 for a cell whose water and faces are those of the waves; empty if there are none
+
+
+@wp.func
+def is_given(fields: Fields, cell: int) -> bool:
+    return fields.given.shape[0] > 0 and fields.given[cell] != wp.uint8(0)
 
 
 def make_fields(machine: Machine, cells: int) -> Fields:

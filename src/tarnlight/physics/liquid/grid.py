@@ -12,12 +12,17 @@ import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
+from tarnlight.geometry.bricks import SIDE
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
+from tarnlight.scene.sea_state import waves_of
 
 PAD = 2  # cells beyond each wall, which hold every stencil
 TILE_X, TILE_Y, TILE_Z = TILE = 4, 4, 8  # cells; the padding also fills up the last tiles
+REFINE = 3  # cells of the drawn surface's field along a cell
+CORNER = PAD - 1.0 / REFINE  # and its origin
 DEFAULT_CELLS = 200_000
+DEFAULT_POINTS = 256  # along the longer side of water that is all waves
 MOST_CELLS = 1 << 27  # indices have 32 bits, and a cell has eight sites
 
 
@@ -44,7 +49,10 @@ class Layout:
         extent = bounds[1] - bounds[0]
         if not (extent > 0).all():
             raise InputError("liquid.bounds: the second corner must lie above the first on every axis")
-        cell = liquid.cell or float(min((extent.prod() / DEFAULT_CELLS) ** (1 / 3), extent.min()))
+        cell = (extent.prod() / DEFAULT_CELLS) ** (1 / 3)
+        if liquid.solver == "waves":
+            cell = min(extent[::2] / (waves_of(liquid).points or DEFAULT_POINTS * extent[::2] / extent[::2].max()))
+        cell = liquid.cell or float(min(cell, extent.min()))
         if cell > extent.min() * 1.0001:
             raise InputError(f"liquid.cell: {cell:g} m does not fit in the bounds; use {extent.min():g} or less")
         return cls(bounds, cell, tuple(math.ceil(side / cell - 1e-4) for side in extent))
@@ -60,6 +68,11 @@ class Layout:
     @property
     def cells(self) -> int:
         return math.prod(self.size)
+
+    @property
+    def bricks(self) -> list[int]:
+        """Of the surface's field, along each axis."""
+        return [-(-(REFINE * count + 2) // SIDE) for count in self.inner]
 
     @cached_property
     def origin(self) -> NDArray[np.float64]:

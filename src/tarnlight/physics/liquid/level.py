@@ -10,7 +10,7 @@ from tarnlight.compute import intrinsics
 from tarnlight.compute.intrinsics import fetch, most, saturate
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.physics.liquid.band.stores import Stores, is_interior
-from tarnlight.physics.liquid.fields import DEEP, Fields
+from tarnlight.physics.liquid.fields import DEEP, Fields, is_given
 from tarnlight.physics.liquid.grid import Grid, face_of, unit
 from tarnlight.physics.liquid.solids.boundary import (
     CUT,
@@ -175,7 +175,7 @@ def _settle(grid: Grid, boundary: Boundary, stores: Stores, fields: Fields, i: i
         opening = float(0.0)
         for axis in range(3):
             opening += boundary.openings[3 * i + axis] + boundary.openings[face_of(grid, i, axis, 1)]
-        if level > 0.0 and opening > 0.0 and wp.max(own[0], least[0]) > TRACE:
+        if level > 0.0 and opening > 0.0 and wp.max(own[0], least[0]) > TRACE and not is_given(fields, i):
             liquid = 1
             level = wp.max(level, SHALLOWEST)
             under_air = least[0] < 0.75 and is_roofed(boundary.layers[i])  # a gap under a lid is no lack of water

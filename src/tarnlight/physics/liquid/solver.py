@@ -8,12 +8,14 @@ import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
+from tarnlight.geometry.froth import Froth
 from tarnlight.geometry.placement import Placed
+from tarnlight.geometry.sea_field import Seaway
 from tarnlight.physics.liquid import particles
 from tarnlight.physics.liquid.meters.ledger import Holdings, holdings
 from tarnlight.physics.liquid.meters.measure import Measurement
 from tarnlight.physics.liquid.pressure.projection import Divergence
-from tarnlight.physics.liquid.upkeep import Upkeep
+from tarnlight.physics.liquid.upkeep import Upkeep, movers_of
 from tarnlight.physics.liquid.water import State, load_into, view_as_floats
 from tarnlight.physics.movers import NO_MOVERS, Floats, Movers
 
@@ -25,6 +27,12 @@ class LiquidSolver(Upkeep):
 
     A substep is `project`, then the bodies' own step, then `advance`.
     """
+
+    seaway: Seaway | None = None
+
+    @property
+    def froth(self) -> Froth | None:
+        return self.whitewater.froth
 
     def longest_substep(self, fastest_solid: float = 0.0) -> float:
         self._prepare()
@@ -53,7 +61,9 @@ class LiquidSolver(Upkeep):
         self._watch.check(self.time)
         self._is_written &= not self._substep.band.before_substep(self.substeps)
         born = self._substep.sources.plan(dt)
-        self._reserve(int(self._status["kept"]) + born + self._substep.band.most_returned)
+        self._reserve(
+            int(self._status["kept"]) + born + self._substep.band.most_returned + self._substep.around.most_seeded
+        )
         if not self._is_written:  # the band has started, or the particles have outgrown their arrays
             self._prepare()
         status, gravity = self._status, self._scene.gravity / self.cell
@@ -62,6 +72,7 @@ class LiquidSolver(Upkeep):
         if movers is not self._aimed:
             self.aim(movers, points)
         self._aimed = None
+        self._plan(dt)
         self.whitewater.before_substep(dt)
         self._substep.forces.before_substep()
         self._substep.project.run()
@@ -74,6 +85,9 @@ class LiquidSolver(Upkeep):
         impulses = self._exchange.impulses(len(frees))
         self._probes.push(impulses, self._totals, movers, self._liquid, self._scene.gravity, dt)
         return impulses
+
+    def _plan(self, dt: float) -> None:
+        """Tells the surroundings of a substep."""
 
     def wetness(self, count: int) -> Floats:
         """Of the points that were last projected with, from 0 to 1. The next `aim` overwrites it."""
@@ -140,8 +154,8 @@ class LiquidSolver(Upkeep):
         self._is_written &= not self._substep.band.load_state(state)
         self._substep.sources.load_state(state)
         self._restart(float(state["clock"][0]), int(state["clock"][1]), count)
-        self._prepare()
         self.last_substep = float(state.get("last_substep", [0])[0])
+        self._prepare()
         if "moves" in state and self._obstacles.movers:
             self._obstacles.load_moves(state["moves"])
         self._exchange.load_owed(state.get("owed"))
@@ -150,7 +164,7 @@ class LiquidSolver(Upkeep):
 
     def reset(self, seed: int, placed: Sequence[Placed]) -> None:
         self._seeding.pending = seed
-        self.set_solids(placed, self._movers_of_scene())
+        self.set_solids(placed, movers_of(self._scene))
         self._substep.pressure.solver.clear()
         self._substep.band.load_state({})
         self._substep.sources.reset()

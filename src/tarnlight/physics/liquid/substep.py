@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from tarnlight.compute.mailbox import Signal, post
+from tarnlight.compute.mailbox import Mailbox, Signal, post
 from tarnlight.compute.program import Program
 from tarnlight.compute.workers import count_workers
 from tarnlight.physics.liquid.band.band import Band
@@ -26,6 +26,38 @@ from tarnlight.physics.liquid.water import Water
 from tarnlight.physics.liquid.whitewater import Whitewater
 
 
+class Surroundings:
+    """What lies around the particles, and its part in a substep. These are walls, which have none."""
+
+    def __init__(self, water: Water) -> None:
+        self._water = water
+        self.sent: list[Mailbox] = []
+        self.cleared: list[wp.array] = []
+        """Before a substep, and"""
+        self.received: list[Mailbox] = []
+        """once its particles are sorted."""
+
+    @property
+    def most_seeded(self) -> int:
+        """Particles, in the next substep."""
+        return 0
+
+    def probe(self, program: Program, probes: Probes) -> None:
+        probes.add_to(program, read_probes, self._water.boundary, self._water.fields)
+
+    def move(self, program: Program, pressure: wp.array) -> None:
+        """Once the water is projected."""
+
+    def trade(self, program: Program) -> None:
+        """Once the particles have moved."""
+
+    def refresh(self, program: Program) -> None:
+        """In place of those two."""
+
+    def drive(self, program: Program) -> None:
+        """Once the particles are on the grid."""
+
+
 class Substep:
     """Bodies move between `project` and `advance`. That ends with the transfer to the grid, so that the surface finds
     the grid true to the particles; `refresh` makes that transfer alone, from `Bins.moved`."""
@@ -34,8 +66,8 @@ class Substep:
     advance: Program
     refresh: Program
 
-    def __init__(self, water: Water, obstacles: Obstacles, whitewater: Whitewater) -> None:
-        machine, layout = water.machine, water.layout
+    def __init__(self, water: Water, obstacles: Obstacles, whitewater: Whitewater, around: Surroundings) -> None:
+        machine, layout, self.around = water.machine, water.layout, around
         self._water, self._obstacles, self._whitewater = water, obstacles, whitewater
         self.band, self.sources = Band(water), Sources(water)
         self._transfer = GridTransfer(machine, layout)
@@ -52,6 +84,7 @@ class Substep:
         self._write_advance(self.advance)
         post(self.refresh, sent=[self._water.status], cleared=[exchange.coupling.tally])
         self.band.refresh(self.refresh)
+        self.around.refresh(self.refresh)
         self._read_particles(self.refresh)
 
     def kernels(self) -> list[wp.Kernel]:
@@ -72,7 +105,11 @@ class Substep:
         water, exchange, obstacles = self._water, self._exchange, self._obstacles
         has_bodies = any(obstacles.moving[n] for n in obstacles.numbers[: obstacles.movers])
         sent = water.status, *exchange.sent, *probes.boxes, *self.sources.sent, *self._whitewater.sent
-        post(program, sent, cleared=[exchange.coupling.tally] * self._has_solids)
+        post(
+            program,
+            [*sent, *self.around.sent],
+            cleared=[exchange.coupling.tally] * self._has_solids + self.around.cleared,
+        )
         exchange.pay(program, water.status.array)
 
         def solve(program: Program) -> None:
@@ -86,7 +123,7 @@ class Substep:
         with program.stage("pressure"):
             solving, sampling = program.branches(2)
             solve(solving)
-            probes.add_to(sampling, water.boundary, water.fields)
+            self.around.probe(sampling, probes)
             solids, liquid = program.branches(2)
             if self._has_solids:
                 self.pressure.push_solids(solids, exchange.coupling)
@@ -98,7 +135,8 @@ class Substep:
                 adding_over_tiles(solids, press_films, grid, obstacles.tiles, *state, status, knows_heads)
             self.pressure.push_water(liquid)
             extrapolate(liquid, water.layout.grid, water.tiles, water.boundary, water.fields)
-        frothing, booking = program.branches(2)  # while the host moves the bodies
+        waving, frothing, booking = program.branches(3)  # while the host moves the bodies
+        self.around.move(waving, self.pressure.solver.search.solution)
         with frothing.stage("whitewater"):
             self._whitewater.add_to(frothing)
         if self._has_solids:
@@ -119,6 +157,7 @@ class Substep:
             self.sources.bear(cutting)
             age_tiles(ageing, water.tiles)
         self.band.add_to(program, self._exchange.coupling)
+        self.around.trade(program)
         self._read_particles(program, has_moved=True)
 
     def _read_particles(self, program: Program, has_moved: bool = False) -> None:
@@ -131,7 +170,11 @@ class Substep:
         with program.stage("to grid"):
             spreading, telling = program.branches(2)
             self._transfer.to_grid(spreading, water.tiles, water.boundary, water.bins, water.stores, water.fields)
-            post(telling, received=[water.status, *self.sources.received, *self._whitewater.received])
+            self.around.drive(spreading)
+            post(
+                telling,
+                received=[water.status, *self.sources.received, *self._whitewater.received, *self.around.received],
+            )
             self.sorted.give(telling)
             if has_moved and self._has_solids:
                 few, coupling = count_workers(water.machine, len(water.bins.blows) // 8), self._exchange.coupling

@@ -23,7 +23,7 @@ from tarnlight.physics.liquid.solids.obstacles import Obstacles
 from tarnlight.physics.liquid.solids.probes import Probes
 from tarnlight.physics.liquid.sources import Sources
 from tarnlight.physics.liquid.status import Status
-from tarnlight.physics.liquid.substep import Substep
+from tarnlight.physics.liquid.substep import Substep, Surroundings
 from tarnlight.physics.liquid.surface import SurfaceBuilder
 from tarnlight.physics.liquid.tiles import make_tiles
 from tarnlight.physics.liquid.watch import Watch
@@ -59,8 +59,8 @@ class Upkeep:
             machine, layout, tiles, self.boundary, self.fields, self.bins, Stores(), self._status
         )
         self.whitewater = Whitewater(water, scene, seed)
-        self._substep = Substep(water, self._obstacles, self.whitewater)
-        self.surface = SurfaceBuilder(water, self._prepare)
+        around, self.surface = self._surround(water)
+        self._substep = Substep(water, self._obstacles, self.whitewater, around)
         self._meter, self._watch = Meter(water), Watch(self._status, layout.cell)
         self._arrangement: tuple[Sequence[Placed], dict[int, bool]] | None = None
         self._totals = np.zeros((len(placed), 6))
@@ -69,7 +69,13 @@ class Upkeep:
         self._divergences: list[Divergence] | None = None
         self._aimed: Movers | None = None
         self.retune(scene)
-        self._arrangement = placed, self._movers_of_scene()
+        self._arrangement = placed, movers_of(self._scene)
+
+    def _surround(self, water: Water) -> tuple[Surroundings, SurfaceBuilder]:
+        return Surroundings(water), SurfaceBuilder(water, self._prepare)
+
+    def approve(self, scene: types.Scene) -> None:
+        """Raises whatever `retune` would."""
 
     def retune(self, scene: types.Scene) -> None:
         """Takes an edit that leaves the bounds and the cell alone. Other fills are for the next `reset`."""
@@ -91,7 +97,7 @@ class Upkeep:
         moved = None if self._arrangement else obstacles.moved_among(placed)
         if moving is None:
             keeps = moved is not None and len(moved) <= max(MOST_TELEPORTS, len(obstacles.moving))
-            moving = dict.fromkeys(moved or (), False) | obstacles.moving if keeps else self._movers_of_scene()
+            moving = dict.fromkeys(moved or (), False) | obstacles.moving if keeps else movers_of(self._scene)
         if moved is not None and moving == obstacles.moving and moving.keys() >= set(moved):
             obstacles.teleport(placed, moved)
         else:
@@ -99,12 +105,6 @@ class Upkeep:
         if len(placed) != len(self._totals):
             self._totals = np.zeros((len(placed), 6))
         self._unsort()
-
-    def _movers_of_scene(self) -> dict[int, bool]:
-        objects = enumerate(self._scene.objects)
-        return {
-            n: bool(item.body) for n, item in objects if item.body or item.keyframes or any(item.velocity + item.spin)
-        }
 
     def _admit(self, moving: dict[int, bool]) -> None:
         """An object that moves for the first time is packed as a mover. One that has been free stays so, unless it
@@ -152,16 +152,29 @@ class Upkeep:
         if not self._is_written:
             self._write()
         if is_rearranged:
-            obstacles.cut_everywhere()
+            self._cut()
         if pours:
-            self._seeding.seed(self._water, self._scene, obstacles.now())
+            self._seed()
         if not self._is_fresh:
-            self._status["particles"], self._status["born"], self._status["returned"] = self._status["kept"], 0, 0
-            self._substep.refresh.run()
-            machine.wait()
-            self._is_fresh = self.surface.stale = True
+            self._refresh()
         if pours:
-            self._seeding.pending, self._initial = None, holdings(self._water).in_particles
+            self._seeding.pending, self._initial = None, self._weigh()
+
+    def _cut(self) -> None:
+        self._obstacles.cut_everywhere()
+
+    def _seed(self) -> None:
+        self._seeding.seed(self._water, self._scene, self._obstacles.now())
+
+    def _refresh(self) -> None:
+        self._status["particles"], self._status["born"], self._status["returned"] = self._status["kept"], 0, 0
+        self._substep.refresh.run()
+        self._machine.wait()
+        self._is_fresh = self.surface.stale = True
+
+    def _weigh(self) -> int:
+        """The water that has just been poured, in grains."""
+        return holdings(self._water).in_particles
 
     def _write(self) -> None:
         capacity, self._aimed = len(self.bins.particles), None
@@ -185,6 +198,12 @@ class Upkeep:
         if self._is_running:
             self._machine.wait()
             self._is_running = False
+
+
+def movers_of(scene: types.Scene) -> dict[int, bool]:
+    """The objects that it sets moving, and whether each is free."""
+    objects = enumerate(scene.objects)
+    return {n: bool(item.body) for n, item in objects if item.body or item.keyframes or any(item.velocity + item.spin)}
 
 
 def _require_room(machine: Machine, layout: Layout, count: int) -> None:

@@ -18,13 +18,15 @@ from tarnlight.optics.lights import BEAM, PEAKS, SUN
 from tarnlight.optics.sky import SkyPicture
 from tarnlight.optics.spectrum import LUMINANCE
 from tarnlight.render.scenery import Scenery
+from tarnlight.scene.sea_state import is_open
 
 ANY_GROUP, NO_GROUP = -1, -2
-CONE = -1
+CONE, AROUND = -1, -2
 THINNEST = 0.01  # of a group's longest side: a flat mirror may turn, so all its faces get aims
 MOST_GROUPS_LOG = 3  # of objects; the liquid is one more
 MANY_LIGHTS = 64  # past this, all objects are one group
 PHOTONS_A_PATCH, MOST_PATCHES = 96, 1024  # the second is for one aim
+NEARBY = 40.0  # metres: the side of the square of open water whose light stands for that of all
 CORE = 1 - np.cos(np.radians(2.5))  # a cap this small counts as one direction in real time
 
 Array = NDArray[np.float64]
@@ -34,12 +36,13 @@ Array = NDArray[np.float64]
 class Aim:
     """A distant light aims at a face of the group's bounds; a nearby one along a cone that holds them.
 
+    Open water has no bounds, so there it aims at the mean surface AROUND the eye, in rings that widen outwards.
     `follow_groups` sets the face and the cone.
     """
 
     light: int
     group: int
-    face: int  # twice the axis, plus one on the upper side; or CONE
+    face: int  # twice the axis, plus one on the upper side; or CONE, or AROUND
     corner: wp.vec3
     across: wp.vec3  # the face's two edges
     along: wp.vec3
@@ -60,6 +63,7 @@ class Aims:
     members: wp.array[int]  # the objects that have a group
     boxes: wp.array[wp.vec3]  # two corners for each group
     bounds: wp.array[wp.vec3]  # of the scene
+    level: wp.array[float]  # of open water
     flux: wp.array[float]  # of all aims, roughly: the scale of fixed-point sums
 
 
@@ -81,7 +85,9 @@ def make_aims(tables: Tables, scenery: Scenery, photons: int, hurried: bool) -> 
     """None if no light can reach a specular surface."""
     group_of, boxes = _groups(scenery)
     sources = enumerate(scenery.sources if boxes else ())
-    found = [aim for n, source in sources for aim in _aims_of(n, source, boxes, scenery.sky_picture, hurried)]
+    liquid, sky = scenery.scene.liquid, scenery.sky_picture
+    sea = len(boxes) - 1 if liquid and is_open(liquid) else None
+    found = [aim for n, source in sources for aim in _aims_of(n, source, boxes, sea, sky, hurried)]
     found = [(aim, flux, aspect) for aim, flux, aspect in found if flux > 0]
     if not found:
         return None
@@ -106,6 +112,7 @@ def make_aims(tables: Tables, scenery: Scenery, photons: int, hurried: bool) -> 
     aims.members = tables.put("grouped", np.flatnonzero(group_of != NO_GROUP), int)
     aims.boxes, aims.bounds = tables.room("group boxes", 2 * len(boxes), wp.vec3), scenery.posed.bounds
     aims.flux = tables.put("flux", flux.sum(keepdims=True), float)
+    aims.level = tables.put("level", np.array([liquid.bounds[0][1] + liquid.depth if liquid else 0]), float)
     return aims
 
 
@@ -127,14 +134,21 @@ def _groups(scenery: Scenery) -> tuple[NDArray[np.intp], list[Array]]:
     return group_of, boxes
 
 
-def _aims_of(light: int, source: Source, boxes: list[Array], sky: SkyPicture, hurried: bool) -> Iterator[Found]:
+def _aims_of(
+    light: int, source: Source, boxes: list[Array], sea: int | None, sky: SkyPicture, hurried: bool
+) -> Iterator[Found]:
+    """`sea` is the group of open water."""
     if source.kind == BEAM:
         flux = source.strength * np.pi * source.radius**2
         yield _Aim(light, ANY_GROUP, CONE), flux, 1 / 3
     elif source.kind in (SUN, PEAKS):
         for part in _parts(source, sky, hurried):
             for group, box in enumerate(boxes):
-                yield from _faces(light, group, box, part)
+                if group == sea:
+                    irradiance = np.maximum(-part.flows[:, 1], 0).sum()
+                    yield _Aim(light, group, AROUND, part.cap, part.core, part.parallel), irradiance * NEARBY**2, 1
+                else:
+                    yield from _faces(light, group, box, part)
     else:
         for group, (lower, upper) in enumerate(boxes):
             distance = np.linalg.norm((lower + upper) / 2 - source.position)

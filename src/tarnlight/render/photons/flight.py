@@ -13,7 +13,7 @@ from tarnlight.optics.materials import AIR, color_at
 from tarnlight.optics.sky import sample_peaks, sky_peaks
 from tarnlight.optics.spectrum import BANDS
 from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
-from tarnlight.render.photons.aims import ANY_GROUP, Aim, Aims
+from tarnlight.render.photons.aims import ANY_GROUP, AROUND, Aim, Aims
 from tarnlight.render.photons.landings import BRANCHES, Landings
 from tarnlight.render.photons.shares import Shares
 from tarnlight.render.scenery import Optics
@@ -27,6 +27,10 @@ kernel_module(__name__, loose=True)
 PLASTIC, PLASTIC_SQUARED, ROOT_TWO = wp.uint32(0xC13FA9A9), wp.uint32(0x91E10DA5), wp.uint32(0x6A09E667)
 STOPPED_BY_FOAM = 0.3  # of the photons that come to foam by way of glass, water or a mirror, this share lights the foam
 ASTIGMATIC = 0.8  # of a cone's growth
+NEAREST, RINGS = (
+    4.0,
+    7.0,
+)  # on open water: metres within which photons lie evenly, and the log of how much further they go
 SCATTERED = 4.0  # photons from all over a wide light land at random, so their footprints are this much wider
 
 
@@ -49,7 +53,18 @@ def _from_afar(lights: Lights, light: Light, aim: Aim, u: wp.vec2) -> tuple[wp.v
 
 
 @wp.func
-def _emit(lights: Lights, aims: Aims, aim: Aim, share: float, u: wp.vec2, v: wp.vec2) -> tuple[Ray, Path]:
+def _around(aims: Aims, eye: wp.vec3, u: wp.vec2) -> wp.vec4:
+    """A point of open water, and the area that the whole square would have at its scale."""
+    near = wp.abs(eye[1] - aims.level[0]) + NEAREST
+    radius, growth = near * wp.sinh(RINGS * u[0]), RINGS * near * wp.cosh(RINGS * u[0])
+    bearing = wp.TAU * u[1]
+    return wp.vec4(
+        eye[0] + radius * wp.cos(bearing), aims.level[0], eye[2] + radius * wp.sin(bearing), wp.TAU * radius * growth
+    )
+
+
+@wp.func
+def _emit(lights: Lights, aims: Aims, aim: Aim, eye: wp.vec3, share: float, u: wp.vec2, v: wp.vec2) -> tuple[Ray, Path]:
     """A photon that stands for `share` of the aim's square, at `u` in it; `v` picks a part of the light."""
     light = lights.all[aim.light]
     ray, path = Ray(light.position, aim.axis, FAR, SEES_ALL), Path()
@@ -70,6 +85,11 @@ def _emit(lights: Lights, aims: Aims, aim: Aim, share: float, u: wp.vec2, v: wp.
         target = aim.corner + u[0] * aim.across + u[1] * aim.along
         margin = wp.vec3(0.01 * wp.length(aims.bounds[1] - aims.bounds[0]))
         outside = slabs(aims.bounds[0] - margin, aims.bounds[1] + margin, target, reciprocal(ray.direction))[0]
+        if aim.face == AROUND:
+            spot, fall = _around(aims, eye, u), wp.max(-ray.direction[1], 0.0)
+            area = share * spot[3] * fall
+            target = xyz(spot)
+            outside = (target[1] - aims.bounds[1][1] - NEAREST) / wp.max(fall, 1.0e-3)
         ray.origin = target + outside * ray.direction
         path.weight *= area
         path.width = wp.sqrt(area) * wp.where(wp.max(aim.parallel) == 0.0, SCATTERED, 1.0)
@@ -119,7 +139,9 @@ def start_photons(
     share = 1.0 / (
         wp.where(shares.expected[patch] < 1.0, shares.expected[patch], count) * float(aim.patches[0] * aim.patches[1])
     )
-    ray, path = _emit(lights, aims, aim, share, wp.cw_div(place + u, wp.vec2(aim.patches)), v)
+    ray, path = _emit(
+        lights, aims, aim, view.now[0].lens.position, share, wp.cw_div(place + u, wp.vec2(aim.patches)), v
+    )
     path.laser = wp.where(path.band >= 0, 1, 0)
     if path.laser == 0:
         path.band = int(_spiral(key, 4, ROOT_TWO, index) * float(BANDS))

@@ -6,7 +6,7 @@ from tarnlight.compute.intrinsics import wait_for_block
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lights import Light, Lights
-from tarnlight.render.photons.aims import ANY_GROUP, CONE, Aim, Aims
+from tarnlight.render.photons.aims import ANY_GROUP, AROUND, CONE, Aim, Aims
 
 kernel_module(__name__, fast_math=False)
 
@@ -55,6 +55,6 @@ def follow_groups(aims: Aims, lights: Lights, boxes: wp.array[wp.vec3], team: in
             aim.axis = lights.all[aim.light].direction
         elif aim.face == CONE:
             aim = _along_cone(aim, lights.all[aim.light], aims.boxes[2 * aim.group], aims.boxes[2 * aim.group + 1])
-        else:
+        elif aim.face != AROUND:
             aim = _at_face(aim, aims.boxes[2 * aim.group], aims.boxes[2 * aim.group + 1])
         aims.all[n] = aim

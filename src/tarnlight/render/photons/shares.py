@@ -11,7 +11,7 @@ from tarnlight.compute.scan import exclusive_scan
 from tarnlight.optics.lens import footprint
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.paths import Path
-from tarnlight.render.photons.aims import Aims
+from tarnlight.render.photons.aims import AROUND, Aims
 from tarnlight.render.photons.cells import cell_at, cell_key
 from tarnlight.render.photons.landings import BRANCHES, Landings
 from tarnlight.render.view import FIRST_SCOUT, View
@@ -24,6 +24,7 @@ MARK_PIXELS = 16.0  # the least width of a cell that is marked as seen
 # The rest ignore the previous pass, so that no patch starves.
 SEEN_SHARE, LANDED_SHARE = 0.8, 0.12
 FAINTEST_SEEN, WIDEST_SEEN = 0.12, 3.0
+AROUND_EVEN = 10.0  # metres
 PROBES = 16  # photons that speak for a patch
 
 
@@ -102,6 +103,8 @@ def score_patches(aims: Aims, shares: Shares, landings: Landings, view: View) ->
                 seen = shares.marks[_mark_of(view, view.now[0].sample - 1, point)] == _stamp(view.now[0].sample - 1)
                 flux += power / aims.flux[0] * float(count) / float(probes)
                 nearness = view.now[0].lens.pitch / footprint(view.now[0].lens, point)
+                if aims.all[aims.of_patch[patch]].face == AROUND:  # far water fills few pixels
+                    nearness *= wp.min(AROUND_EVEN * nearness, 1.0)
                 worth += wp.vec2(wp.where(seen, 1.0, 0.0), 1.0) * (nearness * nearness)
                 landed += 1.0
         squared += worth * (flux * flux / wp.max(landed, 1.0))

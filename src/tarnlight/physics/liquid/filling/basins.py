@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from tarnlight.formats.models import Triangles
 from tarnlight.geometry.placement import Placed
+from tarnlight.geometry.terrain import Relief
 from tarnlight.physics.liquid.grid import PAD, Layout
 from tarnlight.physics.liquid.solids.boundary import NOWHERE, SITE_VOLUME, Boundary
 from tarnlight.physics.movers import Floats
@@ -134,7 +135,8 @@ def standing_in(layout: Layout, boundary: Boundary, vessel: Placed, volume: floa
 def reached_by(layout: Layout, boundary: Boundary, objects: Sequence[Placed], surface: float) -> Patch | None:
     """0 in the sites that a mesh keeps from still water up to the y of `surface`, and 1 around them."""
     water = np.array([layout.bounds[0], (layout.bounds[1, 0], surface, layout.bounds[1, 2])])
-    meshes = [it for it in objects if it.triangles and ((it.bounds[1] > water[0]) & (it.bounds[0] < water[1])).all()]
+    meshes = [it for it in objects if it.triangles and not isinstance(it.triangles, Relief)]
+    meshes = [it for it in meshes if ((it.bounds[1] > water[0]) & (it.bounds[0] < water[1])).all()]
     if not meshes:
         return None
     corners = np.concatenate([item.bounds for item in meshes])

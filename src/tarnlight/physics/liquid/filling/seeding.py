@@ -32,6 +32,7 @@ from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.water import Water
 from tarnlight.physics.movers import Floats
 from tarnlight.scene import types
+from tarnlight.scene.sea_state import has_waves
 
 kernel_module(__name__)
 
@@ -58,6 +59,7 @@ class Region:
 class Fills:
     regions: wp.array[Region]
     patches: wp.array[float]
+    tops: wp.array[float]  # by column, in place of the top of the first region; or empty
 
 
 @wp.func
@@ -86,6 +88,8 @@ def _particle_at(grid: Grid, boundary: Boundary, fills: Fills, site: wp.vec3i, k
         region = fills.regions[r]
         low = wp.max(2.0 * (region.lower - corner), wp.vec3())
         high = wp.min(2.0 * (region.upper - corner), wp.vec3(1.0))
+        if r == 0 and fills.tops.shape[0] > 0:
+            high[1] = wp.min(2.0 * (fills.tops[(site[0] >> 1) * grid.size[2] + (site[2] >> 1)] - corner[1]), 1.0)
         patch = _patched(fills, region, site)
         high[1] = wp.min(high[1], wp.where(region.is_cast, 1.0, patch))
         share = _volume(low, high)
@@ -159,22 +163,28 @@ class Seeding:
     def kernels(self) -> list[wp.Kernel]:
         return [seed_cell, share_sites] if self._shapes else [seed_cell]
 
+    def boxes(self, scene: types.Scene, placed: Sequence[Placed]) -> list[Floats]:
+        return [self._box(n, scene, placed) for n in range(len(self.fills))]
+
     def count(self, scene: types.Scene, placed: Sequence[Placed]) -> int:
-        """The most particles that the fills can make among these objects."""
-        boxes = [self._still, *(self._box(n, scene, placed) for n in range(len(self.fills)))]
+        """The most particles that the fills can make among these objects, and still water that is not left to waves."""
+        assert scene.liquid
+        boxes = [self._still[[0, 0]] if has_waves(scene.liquid) else self._still, *self.boxes(scene, placed)]
         corners = 2 * np.clip(self._layout.to_cells(boxes), PAD, np.add(self._layout.inner, PAD))
         margins = np.array([0, *(2 * bool(fill.shape or fill.inside) for fill in self.fills)])[:, None]
         sites = (np.ceil(corners[:, 1]) - np.floor(corners[:, 0]) + margins).prod(axis=1).sum()
         return min(int(sites), 8 * math.prod(self._layout.inner))
 
-    def seed(self, water: Water, scene: types.Scene, placed: Sequence[Placed]) -> None:
-        """Writes the particles to `Bins.moved`, and their number to the status."""
+    def seed(self, water: Water, scene: types.Scene, placed: Sequence[Placed], tops: Floats | None = None) -> None:
+        """Writes the particles to `Bins.moved`, and their number to the status. See `Fills` for `tops`."""
         assert self.pending is not None
         machine, layout, boundary, bins = water.machine, water.layout, water.boundary, water.bins
         among = scene.objects, [(*item.offset, *item.rotation.flat, item.edition) for item in placed]
         if self._found is None or self._found[0] != among:  # a reset mostly finds them as they were
             self._found = among, self._find(water, scene, placed)
         fills = self._found[1]
+        if tops is not None:
+            fills.tops = machine.array(tops, float)
         program, starts = Program(machine, "seed"), machine.zeros(len(bins.counts), int)
         arguments = layout.grid, boundary, fills, wp.uint32(self.pending % 2**32), bins, starts, water.status.array
         program.spread(seed_cell, layout.cells, *arguments, False)

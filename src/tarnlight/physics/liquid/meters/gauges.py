@@ -7,7 +7,7 @@ from tarnlight.compute.packing import join
 from tarnlight.geometry.bricks import BrickField
 from tarnlight.geometry.solids import normal_of
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.grid import REFINE, Grid
 from tarnlight.physics.liquid.level import depth_at
 from tarnlight.physics.liquid.particles import Bins, first_in
 from tarnlight.physics.liquid.solids.boundary import (
@@ -20,7 +20,7 @@ from tarnlight.physics.liquid.solids.boundary import (
     rough_distance,
     within_walls,
 )
-from tarnlight.physics.liquid.surface.pool import REFINE, value_at
+from tarnlight.physics.liquid.surface.pool import value_at
 from tarnlight.physics.liquid.velocities import velocity_at
 
 kernel_module(__name__)

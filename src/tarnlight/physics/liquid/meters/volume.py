@@ -6,11 +6,12 @@ from tarnlight.compute.intrinsics import leads_warp, least, lowest, on_cuda, war
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.bricks import SIDE, BrickField, brick_number, unpack_corner
 from tarnlight.geometry.solids import normal_of
-from tarnlight.physics.liquid.grid import PAD, Grid
+from tarnlight.physics.liquid.fields import Fields, is_given
+from tarnlight.physics.liquid.grid import PAD, REFINE, Grid
 from tarnlight.physics.liquid.particles import GRAINS
 from tarnlight.physics.liquid.solids.boundary import Boundary, corner_of, distance_at
 from tarnlight.physics.liquid.surface.boxes import Corners, box_shares_under, corners_of
-from tarnlight.physics.liquid.surface.pool import REFINE, value_at
+from tarnlight.physics.liquid.surface.pool import value_at
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 
 kernel_module(__name__, hasty=True)
@@ -123,6 +124,7 @@ def tally_volume(
     grid: Grid,
     tiles: Tiles,
     boundary: Boundary,
+    fields: Fields,
     field: BrickField,
     grains: wp.array[wp.int64],
     corners: wp.array[wp.vec3],
@@ -135,6 +137,8 @@ def tally_volume(
     for item in range(start, end, step):
         at, clearance = place_at(tiles, item), boundary.clearance[cell_at(grid, tiles, item)]
         if wp.min(wp.min(at - wp.vec3i(PAD), grid.last - at)) < 0 or clearance < -0.9:
+            continue
+        if is_given(fields, cell_at(grid, tiles, item)):  # the waves count it
             continue
         cell = REFINE * (at - wp.vec3i(PAD)) + wp.vec3i(1)
         parts = wp.where(clearance < 0.9 or _is_crossed(field, cell), REFINE, 1)

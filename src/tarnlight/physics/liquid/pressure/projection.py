@@ -12,7 +12,7 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
-from tarnlight.physics.liquid.fields import PROJECTED, Fields
+from tarnlight.physics.liquid.fields import PROJECTED, Fields, is_given
 from tarnlight.physics.liquid.grid import Grid, face_of
 from tarnlight.physics.liquid.level import repair_of
 from tarnlight.physics.liquid.pressure import coarse
@@ -34,8 +34,9 @@ GIVE = 3.0e-4  # the compliance of water that a mover squeezes, which bounds the
 
 @wp.func
 def reach_to_air(fields: Fields, liquid: int, air: int) -> float:
-    """One over the distance from a liquid cell's centre to the surface, towards a neighbour in the air."""
-    return wp.max(1.0 - fields.level[air] / fields.level[liquid], 0.0)
+    """One over the distance from a liquid cell's centre to the surface, towards a neighbour in the air. The
+    face to a cell that the waves drive is no way out."""
+    return wp.where(is_given(fields, air), 0.0, wp.max(1.0 - fields.level[air] / fields.level[liquid], 0.0))
 
 
 @wp.func

@@ -109,14 +109,18 @@ def sides_within_walls(grid: Grid, site: wp.vec3i) -> wp.vec3:
 
 
 @wp.func
+def stagger_of(layer: int) -> wp.vec3:
+    """In eighths of a cell. Without it, flow that spreads the water would pull it apart into columns."""
+    turn = layer & 3
+    return wp.vec3(float((turn >> 1) + 2 * (turn & 1)) - 1.5, 0.0, float((turn ^ (turn >> 1)) ^ 1) - 1.5)
+
+
+@wp.func
 def site_within_walls(grid: Grid, site: wp.vec3i) -> wp.vec4:
     """As `open_site`, were there no solids."""
     sides = sides_within_walls(grid, site)
     share = sides[0] * sides[1] * sides[2]
-    # Four layers in turn are staggered, or flow that spreads the water would pull it apart into columns.
-    turn = site[1] & 3
-    stagger = wp.vec3(float((turn >> 1) + 2 * (turn & 1)) - 1.5, 0.0, float((turn ^ (turn >> 1)) ^ 1) - 1.5)
-    point = 0.5 * wp.vec3(site) + 0.25 * sides + wp.cw_mul(stagger, sides) / 8.0
+    point = 0.5 * wp.vec3(site) + 0.25 * sides + wp.cw_mul(stagger_of(site[1]), sides) / 8.0
     return wp.vec4(point[0], point[1], point[2], wp.where(share < LEAST_OPEN, 0.0, share))
 
 

@@ -33,22 +33,31 @@ def _depth(grid: Grid, boundary: Boundary, fields: Fields, given: wp.vec3) -> fl
     return depth_at(grid, boundary, fields, home, at_home(point, home))
 
 
+@wp.func
+def is_in_reach(grid: Grid, given: wp.vec3) -> bool:
+    beyond = given - within_walls(grid, given)
+    return wp.length(wp.vec3(beyond[0], wp.min(beyond[1], 0.0), beyond[2])) < 0.5
+
+
+@wp.func
+def probe_reading(grid: Grid, boundary: Boundary, fields: Fields, probe: wp.vec4) -> wp.vec4:
+    """From a point, and how far to look for the surface: the velocity there, and its depth under that."""
+    given, reach = wp.vec3(probe[0], probe[1], probe[2]), probe[3]
+    if not is_in_reach(grid, given):
+        return wp.vec4(0.0, 0.0, 0.0, -DEEP - reach)
+    point = within_walls(grid, given)
+    depth, rise = _depth(grid, boundary, fields, point), float(0.0)
+    step = wp.sign(depth)
+    while depth * step > 1.0 and wp.abs(rise) < reach - 1.0:  # a level is not known any deeper
+        rise += step
+        depth = _depth(grid, boundary, fields, point + wp.vec3(0.0, rise, 0.0))
+    velocity = velocity_at(grid, boundary, fields, home_of(grid, boundary, point), point, False)
+    return join(velocity, depth + rise - wp.max(given[1] - point[1], 0.0))
+
+
 @wp.kernel
-def read_probes(grid: Grid, boundary: Boundary, fields: Fields, probes: wp.array[wp.vec4]) -> None:
-    """Replaces each point, and how far to look for the surface, with the velocity there and its depth under it."""
-    i = wp.tid()
-    given, reach = wp.vec3(probes[i][0], probes[i][1], probes[i][2]), probes[i][3]
-    point, reading = within_walls(grid, given), wp.vec4(0.0, 0.0, 0.0, -DEEP - reach)
-    beyond = given - point
-    if wp.length(wp.vec3(beyond[0], wp.min(beyond[1], 0.0), beyond[2])) < 0.5:
-        depth, rise = _depth(grid, boundary, fields, point), float(0.0)
-        step = wp.sign(depth)
-        while depth * step > 1.0 and wp.abs(rise) < reach - 1.0:  # a level is not known any deeper
-            rise += step
-            depth = _depth(grid, boundary, fields, point + wp.vec3(0.0, rise, 0.0))
-        velocity = velocity_at(grid, boundary, fields, home_of(grid, boundary, point), point, False)
-        reading = join(velocity, depth + rise - wp.max(beyond[1], 0.0))
-    probes[i] = reading
+def read_probes(probes: wp.array[wp.vec4], grid: Grid, boundary: Boundary, fields: Fields) -> None:
+    probes[wp.tid()] = probe_reading(grid, boundary, fields, probes[wp.tid()])
 
 
 class Probes:
@@ -81,9 +90,10 @@ class Probes:
         """To send before the launch, and to receive after it."""
         return [self._box] if self._box else []
 
-    def add_to(self, program: Program, boundary: Boundary, fields: Fields) -> None:
+    def add_to(self, program: Program, kernel: wp.Kernel, *arguments: object) -> None:
+        """The kernel takes the probes and the grid first, and replaces each as `probe_reading` does."""
         if self._box:
-            program.launch(read_probes, len(self._box.rows), self._layout.grid, boundary, fields, self._box.array)
+            program.launch(kernel, len(self._box.rows), self._box.array, self._layout.grid, *arguments)
 
     def aim(self, movers: Movers, points: Floats) -> None:
         if len(self._numbers):

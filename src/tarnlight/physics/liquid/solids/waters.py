@@ -11,7 +11,7 @@ from tarnlight.compute.intrinsics import leads_warp, warp_most, warp_total
 from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.workers import add_shared
-from tarnlight.physics.liquid.fields import DEEP, Fields
+from tarnlight.physics.liquid.fields import DEEP, Fields, is_given
 from tarnlight.physics.liquid.grid import Grid, face_of
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.status import Status
@@ -25,6 +25,7 @@ WET_LEVEL = -0.5  # a cell with a lower level holds no weight
 MOST_BALANCE = 4.0  # times the load on a solid; one that drags a film along is pressed by far less than it gives
 LIVELY = 0.05  # of the speed of a wave in water one cell deep: slower water has less stake in a loss
 LEAST_STIR = 1.0e-4
+OPEN_STAKE = 1.0e3  # of a cell that the waves drive: the sea around takes whatever its region loses
 CELL_BYTES = 64
 
 
@@ -183,7 +184,7 @@ def book_contacts(
                 stir = _stir(grid, fields, cell, status[0].gravity)
                 waters.contacts[cell].stir = stir
             lost = wp.vec3(0.0, fall * contact.weight, 0.0) - contact.given
-            entry = enter(waters, entry, cell, lost, stir * contact.load)
+            entry = enter(waters, entry, cell, lost, wp.where(is_given(fields, cell), OPEN_STAKE, stir * contact.load))
         else:
             waters.links[cell] = DRY
     close_entry(waters, entry)

@@ -11,6 +11,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.bricks import ROW, SIDE, BrickField, node_index
 from tarnlight.geometry.lattice import coordinates
+from tarnlight.physics.liquid.grid import REFINE
 from tarnlight.physics.liquid.particles import GRAINS
 from tarnlight.physics.liquid.solids.boundary import step_to
 from tarnlight.physics.liquid.surface.boxes import slot_of
@@ -18,7 +19,6 @@ from tarnlight.physics.liquid.surface.pool import (
     APRON,
     BY_SOLID,
     COLUMNS,
-    REFINE,
     Pool,
     bricks_holding,
     corner_node,

@@ -7,14 +7,15 @@ from contextlib import contextmanager
 import numpy as np
 import warp as wp
 
+from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Signal
 from tarnlight.compute.program import Program
 from tarnlight.compute.scan import exclusive_scan
 from tarnlight.compute.workers import count_workers
-from tarnlight.geometry.bricks import NODES, SIDE, BrickField
-from tarnlight.physics.liquid.grid import Layout
+from tarnlight.geometry.bricks import NODES, BrickField
+from tarnlight.physics.liquid.grid import CORNER, REFINE, Layout
 from tarnlight.physics.liquid.surface import balance, body, nodes, spray, survey, tally, walls
-from tarnlight.physics.liquid.surface.pool import APRON, COLUMNS, CORNER, REFINE, Pool
+from tarnlight.physics.liquid.surface.pool import APRON, COLUMNS, Pool
 from tarnlight.physics.liquid.surface.smoothing import smooth_body
 from tarnlight.physics.liquid.water import Water
 from tarnlight.scene.errors import SimulationError
@@ -26,8 +27,17 @@ SPARSE = 65536  # the CPU's threads share a pass that mostly skips only in piece
 HAIR = 1.0e-3  # cells by which the field's walls lie outside the liquid's
 
 
-def _bricks(layout: Layout) -> list[int]:
-    return [-(-(REFINE * count + 2) // SIDE) for count in layout.inner]
+def make_field(machine: Machine, layout: Layout, capacity: int) -> BrickField:
+    """With room for that many bricks, and none yet."""
+    hair = np.maximum(HAIR * layout.cell, 4 * np.spacing(np.abs(layout.bounds).max(axis=0).astype(np.float32)))
+    field = BrickField()
+    field.origin, field.spacing = wp.vec3(layout.origin + CORNER * layout.cell), layout.cell / REFINE
+    field.bricks = wp.vec3i(*layout.bricks)
+    field.lower, field.upper = wp.vec3(layout.bounds[0] - hair), wp.vec3(layout.bounds[1] + hair)
+    field.table, field.crossed = machine.zeros(math.prod(layout.bricks), wp.vec2i), machine.zeros(2, wp.vec3i)
+    field.values = machine.zeros(capacity * NODES, float)
+    field.gradients, field.velocities = (machine.zeros(capacity * NODES, wp.vec4h) for _ in range(2))
+    return field
 
 
 class SurfaceBuilder:
@@ -46,7 +56,7 @@ class SurfaceBuilder:
     @staticmethod
     def first_bytes(layout: Layout) -> int:
         """Without the bricks, which follow the water."""
-        return (body.CELL_BYTES + tally.CELL_BYTES) * layout.cells + 20 * math.prod(_bricks(layout))
+        return (body.CELL_BYTES + tally.CELL_BYTES) * layout.cells + 20 * math.prod(layout.bricks)
 
     def kernels(self) -> list[wp.Kernel]:
         return [*self.program.kernels(), walls.part_sides]
@@ -79,16 +89,8 @@ class SurfaceBuilder:
         self._allocate(capacity)
 
     def _allocate(self, capacity: int) -> None:
-        machine, layout, bricks = self._machine, self._layout, _bricks(self._layout)
-        count = math.prod(bricks)
-        hair = np.maximum(HAIR * layout.cell, 4 * np.spacing(np.abs(layout.bounds).max(axis=0).astype(np.float32)))
-        self.field = field = BrickField()
-        field.origin, field.spacing = wp.vec3(layout.origin + CORNER * layout.cell), layout.cell / REFINE
-        field.bricks = wp.vec3i(*bricks)
-        field.lower, field.upper = wp.vec3(layout.bounds[0] - hair), wp.vec3(layout.bounds[1] + hair)
-        field.table, field.crossed = machine.zeros(count, wp.vec2i), machine.zeros(2, wp.vec3i)
-        field.values = machine.zeros(capacity * NODES, float)
-        field.gradients, field.velocities = (machine.zeros(capacity * NODES, wp.vec4h) for _ in range(2))
+        machine, count = self._machine, math.prod(self._layout.bricks)
+        self.field = make_field(machine, self._layout, capacity)
         self._pool = pool = Pool()
         pool.capacity, pool.workers = capacity, count_workers(machine, capacity * COLUMNS)
         pool.marks, pool.wanted, pool.slots = (machine.zeros(count + 1, int) for _ in range(3))
@@ -123,15 +125,19 @@ class SurfaceBuilder:
             program.spread(kernel, pool.workers, *args, grain=1)
 
         following = grid, water.tiles, self._shown, wetness, pool, field.bricks
-        program.spread(survey.follow_tiles, len(self._shown), *following, grain=SPARSE)
-        body.shape_body(program, water, wetness)
-        smooth_body(program, water, wetness)
+        shaping, laying = program.branches(2)
+        shaping.spread(survey.follow_tiles, len(self._shown), *following, grain=SPARSE)
+        body.shape_body(shaping, water, wetness)
+        smooth_body(shaping, water, wetness)
+        self._lay_waves(laying)
         surveying, shaping, tallying = program.branches(3)
         surveying.spread(survey.survey_bricks, count, grid, boundary, wetness, pool, field, grain=2048)
         water.spread(shaping, spray.shape_blobs, boundary, bins, wetness, drops, pool, field.bricks)
         tallying.call(books.entries.zero_)
         water.launch(tallying, tally.tally_water, boundary, bins, water.stores, books)
-        counting, listing = program.branches(2)
+        self._choose_bricks(program)
+        counting, listing, bounding = program.branches(3)
+        self._bound_waves(bounding)
         exclusive_scan(counting, pool.wanted, pool.slots)
         water.launch(listing, spray.list_blobs, bins, drops)
         program.call(wp.copy, self._demand, pool.slots, src_offset=count, count=1)
@@ -143,7 +149,14 @@ class SurfaceBuilder:
             program.launch(walls.list_doubtful, pool.workers, 0, grid, boundary, wetness, pool, field)
             over_slots(walls.part_sides, grid, boundary, wetness, pool, field)
         water.spread(program, tally.tally_drawn, boundary, water.fields, pool, field, books)
+        self._close_books(program)
         program.launch(balance.balance_blocks, len(books.shifts), books)
         over_slots(balance.shift_nodes, books, pool, field)
+        self._blend(program)
         program.launch(nodes.find_crossed_cells, pool.capacity, pool, field)
         over_slots(nodes.shade_nodes, grid, boundary, wetness, pool, field)
+
+    def _nothing(self, program: Program) -> None:
+        """The places at which a surface that has waves around it adds to a build."""
+
+    _lay_waves = _choose_bricks = _bound_waves = _close_books = _blend = _nothing

@@ -16,14 +16,13 @@ from tarnlight.geometry.bricks import (
     pack_cells,
     unpack_corner,
 )
-from tarnlight.physics.liquid.grid import Grid, centre_of, spline_weights
+from tarnlight.physics.liquid.grid import REFINE, Grid, centre_of, spline_weights
 from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary
 from tarnlight.physics.liquid.surface.body import Body, kept_index
 from tarnlight.physics.liquid.surface.pool import (
     APRON,
     BY_SOLID,
     COLUMNS,
-    REFINE,
     SPRAY_ONE,
     Pool,
     apron_index,

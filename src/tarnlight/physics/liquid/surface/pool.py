@@ -4,10 +4,8 @@ import warp as wp
 
 from tarnlight.compute.intrinsics import least, most
 from tarnlight.geometry.bricks import ROW, SIDE, BrickField, field_value, node_index
-from tarnlight.physics.liquid.grid import PAD
+from tarnlight.physics.liquid.grid import CORNER, REFINE
 
-REFINE = 3  # cells of the field along a cell of the grid
-CORNER = PAD - 1.0 / REFINE  # the field's origin, in cells of the grid
 APRON = ROW + 2  # nodes along a brick, with one more on each side for gradients
 COLUMNS = APRON * APRON
 BY_WATER, BY_SOLID = 1, 2  # a brick's mark: the water may reach it; and some of its nodes do not see all around

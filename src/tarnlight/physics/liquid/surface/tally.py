@@ -10,7 +10,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.geometry.bricks import SIDE, WATER, BrickField, node_index
 from tarnlight.physics.liquid.band.stores import Stores
 from tarnlight.physics.liquid.fields import Fields
-from tarnlight.physics.liquid.grid import PAD, Grid, Layout, centre_of, unit
+from tarnlight.physics.liquid.grid import CORNER, PAD, REFINE, Grid, Layout, centre_of, unit
 from tarnlight.physics.liquid.particles import GRAINS, Bins, first_in
 from tarnlight.physics.liquid.solids.boundary import (
     SITE_VOLUME,
@@ -23,7 +23,7 @@ from tarnlight.physics.liquid.solids.boundary import (
 )
 from tarnlight.physics.liquid.solids.cutting import CLOSE
 from tarnlight.physics.liquid.surface.boxes import box_shares_under, corners_of, shares_under, slot_of
-from tarnlight.physics.liquid.surface.pool import CORNER, REFINE, Pool, is_free
+from tarnlight.physics.liquid.surface.pool import Pool, is_free
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at, place_by_tile
 
 kernel_module(__name__)

@@ -10,14 +10,13 @@ from tarnlight.compute.intrinsics import least, most, take_number
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.bricks import SIDE, BrickField, node_index
-from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.grid import REFINE, Grid
 from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary, within_walls
 from tarnlight.physics.liquid.surface.body import Body, kept_index, nearest_kept
 from tarnlight.physics.liquid.surface.pool import (
     APRON,
     BY_SOLID,
     COLUMNS,
-    REFINE,
     Pool,
     apron_index,
     corner_node,

@@ -1,0 +1,223 @@
+"""What the particles tell the waves: where they are needed, how high the water stands, and how much of it they hold."""
+
+import warp as wp
+
+from tarnlight.compute.intrinsics import leads_warp, saturate, warp_total
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.workers import add_shared, my_part
+from tarnlight.geometry.solids import shift_of
+from tarnlight.physics.hybrid.edges import FLYING
+from tarnlight.physics.hybrid.regions import CORE, HEADROOM, HOTTEST, Regions, top_at
+from tarnlight.physics.liquid.band.calm import Span
+from tarnlight.physics.liquid.fields import Fields
+from tarnlight.physics.liquid.grid import PAD, Grid, centre_of, face_of
+from tarnlight.physics.liquid.particles import GRAINS, Bins, particle_count
+from tarnlight.physics.liquid.solids.boundary import PUSHED, Boundary, is_marked
+from tarnlight.physics.liquid.solids.coupling import next_owner
+from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
+from tarnlight.physics.waves.columns import DRIVEN, area_of, around, column_of, held_under, place_of_column
+from tarnlight.physics.waves.sampling import height_at, mean_depth, mean_level
+from tarnlight.physics.waves.state import Sea
+
+kernel_module(__name__)
+
+IN_PARTICLES, IN_WAVES, MISMATCH = range(3)  # the books, in grains
+# Rates, over that of a fall through half a cell.
+NUDGE = 3.0  # at which the waves take the particles' height
+BALANCE = 1.0  # and at which their mean makes the books balance
+# What rouses a column.
+STEEP, TALL = 0.3, 0.45  # a slope over three cells; and a wave's height over the depth
+EDDY, EDDY_DEPTH = 0.25, 6.0  # the vorticity times a cell, over the speed of a wave in water up to so many cells deep
+UNLIKE = 0.5  # cells between the two surfaces
+FALLING = 0.03  # the density of water in the air
+APPROACH = 6  # cells above the surface, of a moving object
+WAKE, SURF = wp.constant(wp.vec2(1.0, 4.0)), wp.constant(wp.vec2(0.4, 1.6))  # m/s over which they turn white
+
+
+@wp.struct
+class Scale:
+    cell: float
+    volume: wp.int64  # grains of water in all
+    is_pouring: int  # the grid holds no water yet, and the fills count among the `stirrers`
+
+
+@wp.func
+def _owned(heat: float) -> float:
+    """The share of a column that the particles' books hold. The outermost are too ragged to count."""
+    return saturate(heat - 1.5)
+
+
+@wp.kernel
+def weigh_water(first: int, grid: Grid, tiles: Tiles, bins: Bins, regions: Regions, books: wp.array[wp.int64]) -> None:
+    heats, totals = regions.columns.heats, wp.vec2l()
+    start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        point, share = bins.particles[i].position, float(1.0)
+        if heats[column_of(grid, int(point[0]), int(point[2]))] < CORE:
+            near, weights = around(grid, wp.vec2(point[0], point[2]))
+            for k in range(wp.where(point[1] < top_at(grid, regions, point[0], point[2]) + FLYING, 4, 0)):
+                share -= weights[k] * (1.0 - _owned(heats[near[k]]))
+        totals[0] += wp.int64(wp.rint(share * bins.particles[i].volume * GRAINS))
+    start, end, step = my_part(heats.shape[0], first + wp.tid(), tiles.workers)
+    for column in range(start, end, step):
+        held = held_under(grid, regions.columns, column, regions.tops[column][0])
+        totals[1] += wp.int64(wp.rint((1.0 - _owned(heats[column])) * held * GRAINS))
+    for k in range(2):
+        total = warp_total(totals[k])
+        if leads_warp():
+            add_shared(books, k, total)
+
+
+@wp.func
+def _vorticity(grid: Grid, fields: Fields, cell: int) -> float:
+    """On the lower edges of a cell, as far as they lie among liquid cells."""
+    curl = wp.vec3()
+    for a in range(3):
+        b = (a + 1) % 3
+        behind, beside = cell - grid.stride[a], cell - grid.stride[b]
+        if fields.liquid[behind] + fields.liquid[beside] + fields.liquid[behind - grid.stride[b]] == 3:
+            along = fields.flow[3 * cell + b][0] - fields.flow[3 * behind + b][0]
+            curl[a] = along - fields.flow[3 * cell + a][0] + fields.flow[3 * beside + a][0]
+    return wp.length(curl)
+
+
+@wp.kernel
+def find_eddies(first: int, grid: Grid, tiles: Tiles, fields: Fields, sea: Sea, regions: Regions) -> None:
+    """And falling water. Threads that meet here all write the same value."""
+    most = EDDY * wp.sqrt(sea.tick[0].gravity * wp.min(mean_depth(sea.flow), EDDY_DEPTH))
+    start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    for n in range(start, end, step):
+        cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
+        if fields.density[cell] > FALLING:
+            column = column_of(grid, at[0], at[2])
+            is_aloft = float(at[1]) + 0.5 > regions.tops[column][0] + HEADROOM
+            if is_aloft or (fields.liquid[cell] != 0 and _vorticity(grid, fields, cell) > most):
+                regions.is_roused[column] = True
+
+
+@wp.func
+def _is_steep(sea: Sea, centre: wp.vec2, top: wp.vec4) -> bool:
+    """A shorter wave is left to break among the waves, since the grid could not carry it."""
+    if wp.abs(top[0] - mean_level(sea.flow)) > TALL * mean_depth(sea.flow):
+        return True
+    slope = wp.vec2()
+    for k in range(wp.where(top[1] > STEEP, 4, 0)):
+        side = wp.where((k & 1) == 0, -1.5, 1.5)
+        place = centre + wp.where(k < 2, wp.vec2(side, 0.0), wp.vec2(0.0, side))
+        slope[k >> 1] += height_at(sea.flow, place[0], place[1]) / (2.0 * side)
+    return wp.length(slope) > STEEP
+
+
+@wp.func
+def _is_stirred(grid: Grid, boundary: Boundary, stirrers: wp.array[Span], at: wp.vec2i, top: float) -> bool:
+    for n in range(stirrers.shape[0]):
+        low, high = stirrers[n][0] - wp.vec3(1.0, 0.3, 1.0), stirrers[n][1]
+        if (
+            wp.min(wp.vec3(float(at[0]), top, float(at[1])) - low) > 0.0
+            and float(at[0]) < high[0]
+            and float(at[1]) < high[2]
+        ):
+            return True
+    for y in range(PAD, wp.where(boundary.solids.movers > 0, wp.min(int(top) + APPROACH, grid.last[1]) + 1, 0)):
+        if is_marked(boundary, wp.dot(wp.vec3i(at[0], y, at[1]), grid.stride), PUSHED):
+            return True
+    return False
+
+
+@wp.func
+def _highest_wet(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec2i, top: float) -> int:
+    """The y of the last liquid cell under the air, or under what floats; zero if there is none."""
+    highest = int(0)
+    for y in range(PAD, grid.last[1] + 1):
+        cell = wp.dot(wp.vec3i(at[0], y, at[1]), grid.stride)
+        is_open = boundary.openings[face_of(grid, cell, 1, 1)] > 0.5
+        if fields.liquid[cell] != 0:
+            highest = y
+        if highest > 0 and wp.where(is_open, fields.liquid[cell] == 0, float(y) > top - 3.0):
+            break
+    return highest
+
+
+@wp.func
+def _head(grid: Grid, boundary: Boundary, fields: Fields, pressure: wp.array[wp.vec2], cell: int, fall: float) -> float:
+    """Above a cell's centre. Under a body it is the pressure's, which drives the flow there as a height would."""
+    level, above = fields.level[cell], fields.level[cell + grid.stride[1]]
+    if (boundary.clearance[cell] < 1.5 and is_marked(boundary, cell, PUSHED)) or boundary.openings[
+        face_of(grid, cell, 1, 1)
+    ] < 0.5:
+        return pressure[cell][0] / fall
+    return level / wp.max(level - above, 0.5)
+
+
+@wp.func
+def _stir(
+    grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, depth: float, dt: float, metres: float
+) -> float:
+    """A hull whitens the water that it runs through, and so does a wave in the shallows."""
+    cell = wp.dot(at, grid.stride)
+    flow = wp.vec3(fields.flow[3 * cell][0], 0.0, fields.flow[3 * cell + 2][0])
+    stir = wp.smoothstep(SURF[0], SURF[1], metres * wp.length(flow)) * saturate(1.5 - depth)
+    if is_marked(boundary, cell, PUSHED):
+        hull = shift_of(boundary.solids, next_owner(grid, boundary, cell, boundary.solids.movers), centre_of(at)) / dt
+        stir = wp.max(stir, wp.smoothstep(WAKE[0], WAKE[1], metres * wp.length(hull - flow)))
+    return stir
+
+
+@wp.kernel
+def survey_columns(
+    first: int,
+    grid: Grid,
+    boundary: Boundary,
+    fields: Fields,
+    pressure: wp.array[wp.vec2],
+    sea: Sea,
+    regions: Regions,
+    stirrers: wp.array[Span],
+    scale: wp.array[Scale],
+    books: wp.array[wp.int64],
+    workers: int,
+) -> None:
+    """Finds each column's forcing and whether it is roused, and then gives it the heat that was planned."""
+    tick, columns, total = sea.tick[0], regions.columns, wp.int64(0)
+    rate = wp.min(NUDGE * wp.sqrt(tick.gravity), 0.5 / tick.dt)
+    start, end, step = my_part(columns.heats.shape[0], first + wp.tid(), workers)
+    for column in range(start, end, step):
+        at = place_of_column(grid, column)
+        if area_of(grid, at) == 0.0:
+            continue
+        heat, top, bed, land = (
+            columns.heats[column],
+            regions.tops[column],
+            columns.beds[column],
+            columns.forcings[column][2],
+        )
+        mismatch, stir = float(0.0), float(0.0)
+        if heat > DRIVEN and scale[0].is_pouring == 0:
+            wet = wp.vec3i(at[0], _highest_wet(grid, boundary, fields, at, top[0]), at[1])
+            if wet[1] > 0:
+                head = _head(grid, boundary, fields, pressure, wp.dot(wet, grid.stride), tick.gravity * tick.dt)
+                mismatch = wp.clamp(float(wet[1]) + 0.5 + head - top[0], -1.0, 1.0) * (1.0 - land)
+                stir = _stir(grid, boundary, fields, wet, float(wet[1]) + 0.5 + head - bed[0], tick.dt, scale[0].cell)
+        pull = mismatch * saturate(0.5 * (heat - DRIVEN))
+        columns.forcings[column] = wp.vec4(rate * pull, wp.smoothstep(CORE - 1.0, HOTTEST, heat), land, stir)
+        total += wp.int64(wp.rint(pull * GRAINS))
+        if (
+            bed[2] > 0.0
+            or wp.abs(mismatch) > UNLIKE
+            or _is_stirred(grid, boundary, stirrers, at, top[0])
+            or _is_steep(sea, wp.vec2(at) + wp.vec2(0.5), top)
+        ):
+            regions.is_roused[column] = True
+        regions.is_fresh[column] = heat <= 0.0
+        columns.heats[column] = regions.planned[column]
+    total = warp_total(total)
+    if leads_warp() and total != wp.int64(0):
+        add_shared(books, MISMATCH, total)
+
+
+@wp.kernel
+def balance_books(grid: Grid, sea: Sea, scale: wp.array[Scale], books: wp.array[wp.int64]) -> None:
+    """By the waves' mean. Where particles fill the bounds, that follows their surface instead."""
+    lack = float(scale[0].volume - books[IN_PARTICLES] - books[IN_WAVES]) + 0.1 * float(books[MISMATCH])
+    sides, share = grid.upper - grid.lower, wp.min(BALANCE * wp.sqrt(sea.tick[0].gravity) * sea.tick[0].dt, 0.5)
+    sea.flow.modes[0] = sea.flow.modes[0] + wp.vec2(share * lack / (GRAINS * sides[0] * sides[2]), 0.0)

@@ -1,0 +1,112 @@
+"""A liquid solver whose particles fill only some regions of a sea of waves."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tarnlight.compute.machine import Machine
+from tarnlight.geometry.placement import Placed
+from tarnlight.physics.hybrid.blend import BlendedSurface
+from tarnlight.physics.hybrid.coupling import WavesAround
+from tarnlight.physics.liquid.grid import PAD, Layout
+from tarnlight.physics.liquid.meters.measure import Measurement
+from tarnlight.physics.liquid.particles import GRAINS
+from tarnlight.physics.liquid.solver import LiquidSolver
+from tarnlight.physics.liquid.water import State, Water
+from tarnlight.physics.movers import Floats
+from tarnlight.physics.waves.meters import WaveMeter
+from tarnlight.physics.waves.zakharov import Waves
+from tarnlight.scene import types
+
+
+class HybridSolver(LiquidSolver):
+    def __init__(self, machine: Machine, scene: types.Scene, placed: Sequence[Placed], seed: int) -> None:
+        assert scene.liquid
+        # The particles' velocities are those of the middle of the coming substep.
+        self.waves = Waves(machine, Layout.of(scene.liquid), scene, seed, ahead=0.5)
+        super().__init__(machine, scene, placed, seed)
+
+    def _surround(self, water: Water) -> tuple[WavesAround, BlendedSurface]:
+        self._around, surface = WavesAround(water, self.waves), BlendedSurface(water, self._prepare, self.waves)
+        self.seaway, self._wave_meter = surface.lattice.seaway, WaveMeter(self.waves, surface.lattice.field)
+        return self._around, surface
+
+    def approve(self, scene: types.Scene) -> None:
+        self.waves.approve(scene)
+
+    def retune(self, scene: types.Scene) -> None:
+        super().retune(scene)
+        self._is_written &= not self._around.retune(scene)
+
+    def longest_substep(self, fastest_solid: float = 0.0) -> float:
+        return min(super().longest_substep(fastest_solid), self.waves.longest_substep)
+
+    def state(self) -> State:
+        return super().state() | self._around.state()
+
+    def load_state(self, state: Mapping[str, Any], placed: Sequence[Placed]) -> None:
+        self.finish()
+        self._around.load_state(state)
+        super().load_state(state, placed)
+
+    @property
+    def regions(self) -> np.ndarray:
+        """[x, z]: whether each column of cells holds particles."""
+        self._prepare()
+        heats = self.waves.columns.heats.numpy().reshape(self.layout.size[::2])
+        return heats[PAD : PAD + self.layout.inner[0], PAD : PAD + self.layout.inner[2]] > 0
+
+    def ledger(self) -> dict[str, float]:
+        self._prepare()
+        particles, sources = self._around.weigh()[0], self._substep.sources.ledger()
+        grains = {"initial": self._initial, "particles": particles, "grid": 0, "waves": self._volume() - particles}
+        return {name: count / GRAINS * self.cell**3 for name, count in (grains | sources).items()}
+
+    def measure(self) -> Measurement:
+        parts = super().measure(), self._wave_meter.measure()
+        corners = np.concatenate([part.bounds for part in parts if part.volume] or [parts[0].bounds])
+        bounds = np.array([corners.min(axis=0), corners.max(axis=0)])
+        return Measurement(sum(part.volume for part in parts), bounds, max(part.max_speed for part in parts))
+
+    def heights(self, points_xz: ArrayLike) -> Floats:
+        solved = super().heights(points_xz)
+        heights, is_own = self._wave_meter.heights(np.asarray(points_xz, dtype=float).reshape(-1, 2))
+        return np.where(is_own, heights, solved)
+
+    def velocities(self, points: ArrayLike) -> Floats:
+        solved = super().velocities(points)
+        velocities, is_own = self._wave_meter.velocities(np.asarray(points, dtype=float).reshape(-1, 3))
+        return np.where(is_own[:, None], velocities, solved)
+
+    def _volume(self) -> int:
+        sources = self._substep.sources.ledger()
+        return self._initial + sources["added"] - sources["drained"]
+
+    def _plan(self, dt: float) -> None:
+        self._around.plan(self.time + dt, dt, self.last_substep, self._volume())
+
+    def _cut(self) -> None:
+        super()._cut()
+        self.waves.sound(self.boundary.solids)
+
+    def _seed(self) -> None:
+        assert self._seeding.pending is not None
+        placed = self._obstacles.now()
+        self.waves.start(self._seeding.pending, placed)
+        tops = self._around.rouse(
+            self._substep.pressure.solver.search.solution, self._seeding.boxes(self._scene, placed)
+        )
+        self._reserve(self._seeding.count(self._scene, placed) + 8 * int(np.ceil(np.maximum(tops - PAD, 0)).sum()))
+        if not self._is_written:
+            self._write()
+        self._seeding.seed(self._water, self._scene, placed, tops)
+        self._around.set_in_motion(int(self._status["kept"]))
+
+    def _refresh(self) -> None:
+        self.waves.plan(self.time, self.last_substep, 0)
+        super()._refresh()
+
+    def _weigh(self) -> int:
+        return sum(self._around.weigh())

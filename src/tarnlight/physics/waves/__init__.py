@@ -1,0 +1,1 @@
+"""Water whose surface is a height, as a sum of waves."""
