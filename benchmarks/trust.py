@@ -20,8 +20,14 @@ CHECKS = {}
 
 
 def check(function):
-    CHECKS[function.__name__] = function
+    CHECKS.setdefault(function.__module__, {})[function.__name__] = function
     return function
+
+
+def run_checks(module):
+    for name in sys.argv[1:] or CHECKS[module]:
+        print(f"{name}: {CHECKS[module][name].__doc__}")
+        CHECKS[module][name]()
 
 
 def tank(size, cell, *objects, gravity=9.81, **liquid):
@@ -286,6 +292,4 @@ def surface():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or CHECKS:
-        print(f"{name}: {CHECKS[name].__doc__}")
-        CHECKS[name]()
+    run_checks(__name__)

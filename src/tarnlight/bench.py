@@ -19,7 +19,9 @@ from msgspec.structs import replace
 from tarnlight.compute.machine import Machine, Progress
 from tarnlight.frame import Frame
 from tarnlight.geometry.placement import rotation_matrix
-from tarnlight.scene import load, with_value
+from tarnlight.physics.hybrid.solver import HybridSolver
+from tarnlight.physics.liquid import LiquidSolver
+from tarnlight.scene import load, with_value, with_values
 from tarnlight.scene.edits import camera_named
 from tarnlight.scene.errors import InputError
 from tarnlight.scene.types import Camera, Fill, Liquid, Scene
@@ -27,8 +29,20 @@ from tarnlight.world import World
 
 FRAME = 1 / 60
 WARM_UP, TIMED = 32, 240
-PRESETS = {"pool": (100_000, 1.5, 6.6), "basin": (600_000, 3.0, 10), "deep": (900_000, 3.3, 10)}
-"""The least number of particles, and the milliseconds of a frame's simulation and of the whole frame."""
+KILOMETRE = [
+    ("liquid.bounds", ((-500, 0, -500), (500, 12, 500))),
+    ("liquid.cell", 2),
+    ("liquid.waves.points", (512, 512)),
+]
+WATERS: dict[str, tuple[str, list[tuple[str, Any]], int | None, float | None, float]] = {
+    "pool": ("pool", [], 100_000, 1.5, 6.6),
+    "basin": ("basin", [], None, 2.1, 7.0),
+    "basin-apic": ("basin", [("liquid.solver", "apic")], 600_000, 3.0, 10),
+    "deep": ("deep", [], 900_000, 3.3, 10),
+    "ocean": ("ocean", [], None, 2.0, 4.7),
+    "kilometre": ("ocean", KILOMETRE, None, None, 8.0),
+}
+"""A preset and its edits; the least number of particles; the milliseconds of a frame's simulation and of the whole."""
 VALLEY_SIZE, ORBIT = (1600, 900), 1.5  # the second is in degrees a second
 Result = dict[str, dict[str, Any]]
 
@@ -57,28 +71,31 @@ def time_frames(world: World, size: tuple[int, int], count: int, labels: bool = 
 
 def water(name: str, machine: Machine, seed: int, size: tuple[int, int] = (1280, 720), frames: int = TIMED) -> Result:
     """The frames of a preset."""
-    world, gpu = _world(machine, load(name), seed), machine.is_cuda
-    particles, simulation_target, frame_target = PRESETS[name]
+    preset, edits, particles, simulation_target, frame_target = WATERS[name]
+    world, gpu = _world(machine, with_values(load(preset), edits), seed), machine.is_cuda
     liquid = world.liquid
-    assert liquid
+    assert isinstance(liquid, LiquidSolver)
     seeded = liquid.particle_count
     time_frames(world, size, WARM_UP * frames // TIMED + 1)
     divergence = liquid.watch_divergence(lambda: time_frames(world, size, 1))
     times, frame = time_frames(world, size, frames)
     simulation, whole = np.median(times, axis=0)
     ledger = liquid.ledger()
+    volume = ledger["initial"] + ledger["added"] - ledger["drained"]
     figures = {
         "particles at the start": _figure(seeded, "", particles),
-        "water retired": _figure(100 * ledger["grid"] / (ledger["grid"] + ledger["particles"]), "%", None),
+        "water retired": _figure(100 * ledger["grid"] / volume, "%", None),
         "simulation, median": _figure(simulation, "ms", simulation_target if gpu else None),
         "frame, median": _figure(whole, "ms", frame_target if gpu else None),
         "frame, 99th percentile": _figure(np.percentile(times[:, 1], 99), "ms", 1.5 * whole),
         "divergence left": _figure(100 * divergence.after / divergence.before, "%", 0.1),
         "divergence": _figure(divergence.after, "1/s", 0.01),
-        "volume drift": _figure(
-            100 * abs(liquid.measure().volume / (ledger["grid"] + ledger["particles"]) - 1), "%", 1
-        ),
+        "volume drift": _figure(100 * abs(liquid.measure().volume / volume - 1), "%", 1),
     }
+    if isinstance(liquid, HybridSolver):
+        del figures["water retired"]
+        figures["particles at the end"] = _figure(liquid.particle_count, "", None)
+        figures["step at the seam"] = _figure(1000 * liquid.seam(), "mm", 0.5 if name == "basin" else None)
     if gpu and name == "pool":
         figures["memory"] = _figure(wp.get_mempool_used_mem_high(machine.device) / 1e6, "MB", 1000)
     if gpu and find_spec("flip_evaluator"):  # the reference would take a CPU an hour
@@ -258,7 +275,7 @@ def _figure(value: float, unit: str, target: float | None) -> dict[str, Any]:
 
 
 WORKLOADS: dict[str, Callable[[Machine, int], Result]] = {
-    **{name: partial(water, name) for name in PRESETS},
+    **{name: partial(water, name) for name in WATERS},
     "band": band,
     "scaling": scaling,
     "valley": valley,

@@ -72,7 +72,18 @@ class SolidPacker:
                 padding = max(THINNEST / 2 - half.min(), 0.0)
                 half = np.maximum(half, THINNEST / 2)
                 bite = min(half.min() * (0.8 if item.kind in (BOX, RECTANGLE) else 0.3), 0.5)
-            rows.append((MESH if grid else item.kind, middle, half, bite, padding, nodes, start))
+            rows.append(
+                (
+                    MESH if grid else item.kind,
+                    middle,
+                    half,
+                    bite,
+                    padding,
+                    nodes,
+                    start,
+                    isinstance(item.triangles, Relief),
+                )
+            )
         solids = self._binned(objects, movers)
         solids.items = machine.array(records(Solid, rows), Solid)
         poses = [(item.rotation.T, (item.offset - space.origin) / space.cell) for item in objects]

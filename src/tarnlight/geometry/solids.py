@@ -22,6 +22,7 @@ class Solid:
     padding: float  # how far its surface was moved out, to make it thick enough
     nodes: wp.vec3i  # a mesh's distance grid spans its box, and starts at `start` in the samples
     start: int
+    is_terrain: int
 
 
 @wp.struct

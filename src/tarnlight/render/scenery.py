@@ -50,6 +50,7 @@ class Optics:
     lights: Lights
     foam: Foam
     bed: float  # the y of the liquid's lower bound
+    has_waves: bool
 
 
 class Water(NamedTuple):
@@ -180,7 +181,7 @@ class Scenery:
         field, froth, sea = water
         if self._liquid is None or self._liquid.surface.field.values.ptr != field.values.ptr:
             self._liquid, self._foam, self._described = LiquidFrame(self.tables, field, sea), None, -1
-            self.optics.bed = field.lower[1]
+            self.optics.bed, self.optics.has_waves = field.lower[1], sea is not None
         if self._described != self.revision:
             self._liquid.describe(len(self.placed), self.scene, self.seed)
             self._described = self.revision

@@ -280,6 +280,9 @@ def follow_specular(
             # What is seen through the glass stands in for the reflection, or several walls of it would look smoked.
             path.weight *= wp.where(event.from_camera and path.rough == 0, 1.0, 1.0 - b.share)
             reflection.slot = -1
+        elif real_time(view) and optics.has_waves and slot >= paths.starts and material.medium == WATER and c.front:
+            # What one wave mirrors of the next is mostly sky, and to choose by chance would speckle it.
+            reflected.weight *= b.share
         elif uniform(event.key, 3) >= b.share:
             reflection.slot = -1
         if reflection.slot != slot:

@@ -39,7 +39,7 @@ class WavesAround(Surroundings):
         self._scale, self._demand, self._books = (
             Mailbox(machine, Scale),
             Mailbox(machine, wp.int64),
-            Mailbox(machine, wp.int64, 3),
+            Mailbox(machine, wp.int64, 2),
         )
         self._scale["cell"], self._tables = layout.cell, Tables(machine)
         self._workers = count_workers(machine, 4 * len(self.regions.planned))
@@ -76,18 +76,18 @@ class WavesAround(Surroundings):
             water.spread(weighing, feedback.weigh_water, water.bins, self.regions, self._books.array)
             water.spread(finding, feedback.find_eddies, water.fields, waves.sea, self.regions)
             self._survey(program, pressure, self._stirrers)
-            program.launch(
-                feedback.balance_books, 1, water.layout.grid, waves.sea, self._scale.array, self._books.array
-            )
             stepping, spreading = program.branches(2)
             waves.add_substep(stepping)
             self._spread(spreading)
+            program.launch(
+                feedback.balance_books, 1, water.layout.grid, waves.sea, self._scale.array, self._books.array
+            )
             self._lay(program)
 
     def trade(self, program: Program) -> None:
         water, own, status = self._water, (self.regions, self._edges), self._water.status.array
         with program.stage("edges"):
-            water.spread(program, edges.trade_particles, water.bins, *own, status)
+            water.spread(program, edges.trade_particles, water.fields, water.bins, *own, status)
             water.spread(program, edges.find_bare_sites, water.boundary, *own)
             sum_cells(program, water.layout.grid, water.tiles, self._edges.counts, self._edges.starts)
             water.spread(program, edges.seed_sites, water.boundary, water.bins, self.waves.flow, *own, status)
@@ -104,17 +104,16 @@ class WavesAround(Surroundings):
     def rouse(self, pressure: wp.array, fills: list[Floats]) -> Floats:
         """Finds the first regions, around these boxes too. Gives the waves' height by column, or zero outside them."""
         water, program = self._water, Program(self._water.machine, "rouse")
-        for array in self.waves.columns.heats, self.regions.planned, self.regions.is_roused:
+        for array in self.waves.columns.heats, self.regions.planned, water.fields.density, water.fields.liquid:
             array.zero_()
         self.waves.plan(0, 1e-9, 0)
-        self._scale["is_pouring"], stirrers = 1, self._spans("first", [*self._boxes, *map(_under, fills)])
+        stirrers = self._spans("first", [*self._boxes, *map(_under, fills)])
         self.refresh(program)
-        for _ in range(2 * int(regions.HOTTEST + regions.HELD)):
+        for _ in range(2 * int(regions.HOT + 1)):
             self._survey(program, pressure, stirrers)
             self._spread(program)
         program.run()
         water.machine.wait()
-        self._scale["is_pouring"] = 0
         return self.regions.tops.numpy()[:, 0] * (self.waves.columns.heats.numpy() > 0)
 
     def set_in_motion(self, count: int) -> None:
@@ -149,7 +148,7 @@ class WavesAround(Surroundings):
         return self._tables.put(name, self._water.layout.to_cells(np.reshape(boxes, (-1, 2, 3))), Span)
 
     def _survey(self, program: Program, pressure: wp.array, stirrers: wp.array) -> None:
-        water, own = self._water, (self.waves.sea, self.regions, stirrers, self._scale.array, self._books.array)
+        water, own = self._water, (self.waves.sea, self.regions, stirrers, self._scale.array)
         arguments = water.layout.grid, water.boundary, water.fields, pressure, *own, self._workers
         program.spread(feedback.survey_columns, self._workers, *arguments, grain=1)
 

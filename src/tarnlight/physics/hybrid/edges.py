@@ -39,6 +39,7 @@ kernel_module(__name__)
 
 FLYING = 0.75  # cells above the waves, from which a particle is left alone
 PULL = 10.0  # the rate at which volumes make up a lack, over that of a fall through half a cell
+SOAK = 0.04  # of that: the rate at which terrain above the sea takes in a film, which the sea gets back
 LEAST, MOST = SITE_VOLUME / 64, SITE_VOLUME * 2.5  # a particle that shrinks under the first is dropped
 COVER = 0.44  # cells along each axis within which a particle covers a site
 BARE = 0.6  # the least share of a site that must be under the waves for it to get a new particle
@@ -137,14 +138,25 @@ def _cover_sites(grid: Grid, regions: Regions, edges: Edges, point: wp.vec3) -> 
 
 @wp.kernel
 def trade_particles(
-    first: int, grid: Grid, tiles: Tiles, bins: Bins, regions: Regions, edges: Edges, status: wp.array[Status]
+    first: int,
+    grid: Grid,
+    tiles: Tiles,
+    fields: Fields,
+    bins: Bins,
+    regions: Regions,
+    edges: Edges,
+    status: wp.array[Status],
 ) -> None:
     share = wp.min(PULL * wp.sqrt(status[0].gravity) * status[0].dt, 0.8)
     start, end, step = my_part(status[0].particles + status[0].born, first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
         point, volume = bins.moved[i].position, float(bins.moved[i].volume)
         column = column_of(grid, int(point[0]), int(point[2]))
-        heat = regions.columns.heats[column]
+        heat, bed = regions.columns.heats[column], regions.columns.beds[column]
+        is_ashore = bed[3] > 0.0 and bed[0] > regions.tops[column][0] and point[1] < bed[0] + FLYING
+        if is_ashore and fields.liquid[wp.dot(within_grid(grid, wp.vec3i(point)), grid.stride)] == 0:
+            bins.moved[i].volume = in_grains(wp.max(volume - SOAK * share * SITE_VOLUME, 0.0))
+            continue
         if heat >= CORE + 1.0 or volume == 0.0 or not point[1] < top_at(grid, regions, point[0], point[2]) + FLYING:
             continue
         grown = in_grains(wp.min(volume * (1.0 + share * _lack_at(grid, edges, point)), wp.max(volume, MOST)))

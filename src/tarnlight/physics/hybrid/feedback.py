@@ -7,7 +7,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import add_shared, my_part
 from tarnlight.geometry.solids import shift_of
 from tarnlight.physics.hybrid.edges import FLYING
-from tarnlight.physics.hybrid.regions import CORE, HEADROOM, HOTTEST, Regions, top_at
+from tarnlight.physics.hybrid.regions import CORE, HEADROOM, HOT, Regions, top_at
 from tarnlight.physics.liquid.band.calm import Span
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import PAD, Grid, centre_of, face_of
@@ -17,20 +17,23 @@ from tarnlight.physics.liquid.solids.coupling import next_owner
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 from tarnlight.physics.waves.columns import DRIVEN, area_of, around, column_of, held_under, place_of_column
 from tarnlight.physics.waves.sampling import height_at, mean_depth, mean_level
-from tarnlight.physics.waves.state import Sea
+from tarnlight.physics.waves.state import Sea, Tick
 
 kernel_module(__name__)
 
-IN_PARTICLES, IN_WAVES, MISMATCH = range(3)  # the books, in grains
+IN_PARTICLES, IN_WAVES = range(2)  # the books, in grains
 # Rates, over that of a fall through half a cell.
-NUDGE = 3.0  # at which the waves take the particles' height
+NUDGE = 5.0  # at which the waves take the particles' height
 BALANCE = 1.0  # and at which their mean makes the books balance
 # What rouses a column.
 STEEP, TALL = 0.3, 0.45  # a slope over three cells; and a wave's height over the depth
 EDDY, EDDY_DEPTH = 0.25, 6.0  # the vorticity times a cell, over the speed of a wave in water up to so many cells deep
 UNLIKE = 0.5  # cells between the two surfaces
 FALLING = 0.03  # the density of water in the air
-APPROACH = 6  # cells above the surface, of a moving object
+APPROACH = 12  # cells above the surface, of that or of a moving object
+# A plunge lifts the surface at once, as far out as the water is deep, and waves could only follow. So its region is wider.
+PLUNGE = 0.6  # its speed, over that of a wave in water one cell deep
+WIDER, WIDEST = 1.6, 16.0  # by so many depths, up to so many cells
 WAKE, SURF = wp.constant(wp.vec2(1.0, 4.0)), wp.constant(wp.vec2(0.4, 1.6))  # m/s over which they turn white
 
 
@@ -38,7 +41,6 @@ WAKE, SURF = wp.constant(wp.vec2(1.0, 4.0)), wp.constant(wp.vec2(0.4, 1.6))  # m
 class Scale:
     cell: float
     volume: wp.int64  # grains of water in all
-    is_pouring: int  # the grid holds no water yet, and the fills count among the `stirrers`
 
 
 @wp.func
@@ -83,16 +85,13 @@ def _vorticity(grid: Grid, fields: Fields, cell: int) -> float:
 
 @wp.kernel
 def find_eddies(first: int, grid: Grid, tiles: Tiles, fields: Fields, sea: Sea, regions: Regions) -> None:
-    """And falling water. Threads that meet here all write the same value."""
+    """Threads that meet here all write the same value."""
     most = EDDY * wp.sqrt(sea.tick[0].gravity * wp.min(mean_depth(sea.flow), EDDY_DEPTH))
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
         cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
-        if fields.density[cell] > FALLING:
-            column = column_of(grid, at[0], at[2])
-            is_aloft = float(at[1]) + 0.5 > regions.tops[column][0] + HEADROOM
-            if is_aloft or (fields.liquid[cell] != 0 and _vorticity(grid, fields, cell) > most):
-                regions.is_roused[column] = True
+        if fields.liquid[cell] != 0 and _vorticity(grid, fields, cell) > most:
+            regions.wanted[column_of(grid, at[0], at[2])] = HOT
 
 
 @wp.func
@@ -109,7 +108,7 @@ def _is_steep(sea: Sea, centre: wp.vec2, top: wp.vec4) -> bool:
 
 
 @wp.func
-def _is_stirred(grid: Grid, boundary: Boundary, stirrers: wp.array[Span], at: wp.vec2i, top: float) -> bool:
+def _is_stirred(stirrers: wp.array[Span], at: wp.vec2i, top: float) -> bool:
     for n in range(stirrers.shape[0]):
         low, high = stirrers[n][0] - wp.vec3(1.0, 0.3, 1.0), stirrers[n][1]
         if (
@@ -118,10 +117,29 @@ def _is_stirred(grid: Grid, boundary: Boundary, stirrers: wp.array[Span], at: wp
             and float(at[1]) < high[2]
         ):
             return True
-    for y in range(PAD, wp.where(boundary.solids.movers > 0, wp.min(int(top) + APPROACH, grid.last[1]) + 1, 0)):
-        if is_marked(boundary, wp.dot(wp.vec3i(at[0], y, at[1]), grid.stride), PUSHED):
-            return True
     return False
+
+
+@wp.func
+def _mover_shift(grid: Grid, boundary: Boundary, at: wp.vec3i) -> wp.vec3:
+    return shift_of(
+        boundary.solids, next_owner(grid, boundary, wp.dot(at, grid.stride), boundary.solids.movers), centre_of(at)
+    )
+
+
+@wp.func
+def _intrusion(grid: Grid, boundary: Boundary, fields: Fields, tick: Tick, at: wp.vec2i, top: float) -> int:
+    """1 for spray or a moving object in a column, and 2 if a mass of either is about to plunge."""
+    found = int(0)
+    for y in range(PAD, wp.min(int(top) + APPROACH, grid.last[1]) + 1):
+        cell = wp.dot(wp.vec3i(at[0], y, at[1]), grid.stride)
+        if float(y) + 0.5 > top + HEADROOM and fields.density[cell] > FALLING:
+            is_plunging = fields.liquid[cell] != 0 and fields.faces[3 * cell + 1][0] < -PLUNGE * wp.sqrt(tick.gravity)
+            found = wp.max(found, wp.where(is_plunging, 2, 1))
+        if is_marked(boundary, cell, PUSHED):
+            fall = -_mover_shift(grid, boundary, wp.vec3i(at[0], y, at[1]))[1]
+            found = wp.max(found, wp.where(fall > PLUNGE * wp.sqrt(tick.gravity) * tick.dt, 2, 1))
+    return found
 
 
 @wp.func
@@ -141,12 +159,9 @@ def _highest_wet(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec2i, t
 @wp.func
 def _head(grid: Grid, boundary: Boundary, fields: Fields, pressure: wp.array[wp.vec2], cell: int, fall: float) -> float:
     """Above a cell's centre. Under a body it is the pressure's, which drives the flow there as a height would."""
-    level, above = fields.level[cell], fields.level[cell + grid.stride[1]]
-    if (boundary.clearance[cell] < 1.5 and is_marked(boundary, cell, PUSHED)) or boundary.openings[
-        face_of(grid, cell, 1, 1)
-    ] < 0.5:
+    if is_marked(boundary, cell, PUSHED) or boundary.openings[face_of(grid, cell, 1, 1)] < 0.5:
         return pressure[cell][0] / fall
-    return level / wp.max(level - above, 0.5)
+    return fields.level[cell] / wp.max(fields.level[cell] - fields.level[cell + grid.stride[1]], 0.5)
 
 
 @wp.func
@@ -158,7 +173,7 @@ def _stir(
     flow = wp.vec3(fields.flow[3 * cell][0], 0.0, fields.flow[3 * cell + 2][0])
     stir = wp.smoothstep(SURF[0], SURF[1], metres * wp.length(flow)) * saturate(1.5 - depth)
     if is_marked(boundary, cell, PUSHED):
-        hull = shift_of(boundary.solids, next_owner(grid, boundary, cell, boundary.solids.movers), centre_of(at)) / dt
+        hull = _mover_shift(grid, boundary, at) / dt
         stir = wp.max(stir, wp.smoothstep(WAKE[0], WAKE[1], metres * wp.length(hull - flow)))
     return stir
 
@@ -174,12 +189,11 @@ def survey_columns(
     regions: Regions,
     stirrers: wp.array[Span],
     scale: wp.array[Scale],
-    books: wp.array[wp.int64],
     workers: int,
 ) -> None:
     """Finds each column's forcing and whether it is roused, and then gives it the heat that was planned."""
-    tick, columns, total = sea.tick[0], regions.columns, wp.int64(0)
-    rate = wp.min(NUDGE * wp.sqrt(tick.gravity), 0.5 / tick.dt)
+    tick, columns = sea.tick[0], regions.columns
+    rate = wp.min(NUDGE * wp.sqrt(tick.gravity), 0.7 / tick.dt)
     start, end, step = my_part(columns.heats.shape[0], first + wp.tid(), workers)
     for column in range(start, end, step):
         at = place_of_column(grid, column)
@@ -192,32 +206,35 @@ def survey_columns(
             columns.forcings[column][2],
         )
         mismatch, stir = float(0.0), float(0.0)
-        if heat > DRIVEN and scale[0].is_pouring == 0:
+        if heat > DRIVEN:
             wet = wp.vec3i(at[0], _highest_wet(grid, boundary, fields, at, top[0]), at[1])
             if wet[1] > 0:
                 head = _head(grid, boundary, fields, pressure, wp.dot(wet, grid.stride), tick.gravity * tick.dt)
                 mismatch = wp.clamp(float(wet[1]) + 0.5 + head - top[0], -1.0, 1.0) * (1.0 - land)
                 stir = _stir(grid, boundary, fields, wet, float(wet[1]) + 0.5 + head - bed[0], tick.dt, scale[0].cell)
-        pull = mismatch * saturate(0.5 * (heat - DRIVEN))
-        columns.forcings[column] = wp.vec4(rate * pull, wp.smoothstep(CORE - 1.0, HOTTEST, heat), land, stir)
-        total += wp.int64(wp.rint(pull * GRAINS))
-        if (
-            bed[2] > 0.0
+        regions.steps[column] = mismatch
+        source = rate * mismatch * saturate(heat - DRIVEN)
+        columns.forcings[column] = wp.vec4(source, wp.smoothstep(CORE - 1.0, HOT, heat), land, stir)
+        intrusion = _intrusion(grid, boundary, fields, tick, at, top[0])
+        if intrusion == 2:
+            regions.wanted[column] = HOT + wp.min(WIDER * mean_depth(sea.flow), WIDEST)
+        elif (
+            intrusion == 1
+            or bed[2] > 0.0
             or wp.abs(mismatch) > UNLIKE
-            or _is_stirred(grid, boundary, stirrers, at, top[0])
+            or _is_stirred(stirrers, at, top[0])
             or _is_steep(sea, wp.vec2(at) + wp.vec2(0.5), top)
         ):
-            regions.is_roused[column] = True
+            regions.wanted[column] = HOT
         regions.is_fresh[column] = heat <= 0.0
         columns.heats[column] = regions.planned[column]
-    total = warp_total(total)
-    if leads_warp() and total != wp.int64(0):
-        add_shared(books, MISMATCH, total)
 
 
 @wp.kernel
 def balance_books(grid: Grid, sea: Sea, scale: wp.array[Scale], books: wp.array[wp.int64]) -> None:
-    """By the waves' mean. Where particles fill the bounds, that follows their surface instead."""
-    lack = float(scale[0].volume - books[IN_PARTICLES] - books[IN_WAVES]) + 0.1 * float(books[MISMATCH])
+    """The waves' mean takes what their sources add, and whatever the books then lack."""
+    lack = float(scale[0].volume - books[IN_PARTICLES] - books[IN_WAVES])
     sides, share = grid.upper - grid.lower, wp.min(BALANCE * wp.sqrt(sea.tick[0].gravity) * sea.tick[0].dt, 0.5)
-    sea.flow.modes[0] = sea.flow.modes[0] + wp.vec2(share * lack / (GRAINS * sides[0] * sides[2]), 0.0)
+    sea.flow.modes[0] = sea.flow.modes[0] + wp.vec2(
+        share * lack / (GRAINS * sides[0] * sides[2]) + sea.tick[0].dt * sea.products[0], 0.0
+    )

@@ -19,8 +19,10 @@ from tarnlight.physics.waves.state import Sea
 
 kernel_module(__name__)
 
-CORE, HOTTEST = 5.0, 7.0
-HELD = 2.0  # the further heat of a roused column, which it does not pass on
+CORE, HOT = 5.0, 7.0  # the second is that of a roused column
+import os
+
+PULLED = float(os.environ.get("PULLED", 2.5))  # the heat up to which the waves pull the particles' surface to their own
 RETREAT = 0.3  # the speed at which an edge falls back, over that of a wave in water one cell deep
 HEADROOM = 1.5  # cells above the waves' surface in which the grid still reads them
 COLUMN_BYTES = 32
@@ -31,14 +33,16 @@ class Regions:
     columns: Columns
     planned: wp.array[float]  # the heats of the next substep, so that the host can make room for them
     is_fresh: wp.array[bool]  # it has gained its heat in this one
-    is_roused: wp.array[bool]
+    wanted: wp.array[float]  # the heat that this substep has found it to need
+    steps: wp.array[float]  # from the waves' surface up to the particles', in the last substep
     tops: wp.array[wp.vec4]  # the waves' height, their slope, and how hard they pull the particles' surface to that
 
 
 def make_regions(machine: Machine, columns: Columns) -> Regions:
     regions, count = Regions(), len(columns.heats)
     regions.columns, regions.planned, regions.tops = columns, machine.zeros(count, float), machine.zeros(count, wp.vec4)
-    regions.is_fresh, regions.is_roused = machine.zeros(count, bool), machine.zeros(count, bool)
+    regions.is_fresh, regions.wanted = machine.zeros(count, bool), machine.zeros(count, float)
+    regions.steps = machine.zeros(count, float)
     return regions
 
 
@@ -68,11 +72,10 @@ def spread_heat(first: int, grid: Grid, sea: Sea, regions: Regions) -> None:
     for x in range(-1, 2):
         for z in range(-1, 2):
             if x != 0 or z != 0:
-                beside = wp.min(heats[column_of(grid, at[0] + x, at[1] + z)], HOTTEST)
+                beside = heats[column_of(grid, at[0] + x, at[1] + z)]
                 heat = wp.max(heat, beside - wp.where(x * z == 0, 1.0, 1.4142))
-    heat = wp.where(regions.is_roused[column], HOTTEST + HELD, heat)
-    regions.is_roused[column] = False
-    regions.planned[column] = wp.clamp(heat, 0.0, heats[column] + 1.0)
+    regions.planned[column] = wp.min(wp.max(heat, regions.wanted[column]), heats[column] + 1.0)
+    regions.wanted[column] = 0.0
 
 
 @wp.kernel
@@ -89,7 +92,7 @@ def read_tops(
         centre = 0.5 * (wp.vec2(at) + wp.min(wp.vec2(at) + wp.vec2(1.0), wp.vec2(grid.upper[0], grid.upper[2])))
         found = spline_value(sea.flow.heights, 0, stencil_at(sea.flow.sheet, centre[0], centre[1]))
         top, heat = wp.clamp(mean_level(sea.flow) + found[1], float(PAD), grid.upper[1]), heats[column]
-        pull = wp.where(heat > 0.0, saturate((CORE - 1.0 - heat) / (CORE - 1.0 - DRIVEN)), 0.0)
+        pull = wp.where(heat > 0.0, saturate((PULLED - heat) / (PULLED - DRIVEN)), 0.0)
         for n in range(wp.where(pull > 0.0, 9, 0)):  # the outermost have no true density
             pull = wp.where(heats[column_of(grid, at[0] + n // 3 - 1, at[1] + n % 3 - 1)] > 0.0, pull, 0.0)
         regions.tops[column] = wp.vec4(top, wp.length(wp.vec2(found[0], found[2])), pull * pull, 0.0)

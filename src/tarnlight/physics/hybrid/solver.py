@@ -16,6 +16,7 @@ from tarnlight.physics.liquid.particles import GRAINS
 from tarnlight.physics.liquid.solver import LiquidSolver
 from tarnlight.physics.liquid.water import State, Water
 from tarnlight.physics.movers import Floats
+from tarnlight.physics.waves.columns import DRIVEN
 from tarnlight.physics.waves.meters import WaveMeter
 from tarnlight.physics.waves.zakharov import Waves
 from tarnlight.scene import types
@@ -57,6 +58,12 @@ class HybridSolver(LiquidSolver):
         self._prepare()
         heats = self.waves.columns.heats.numpy().reshape(self.layout.size[::2])
         return heats[PAD : PAD + self.layout.inner[0], PAD : PAD + self.layout.inner[2]] > 0
+
+    def seam(self) -> float:
+        """The mean step between the two surfaces before they are blended, in the first columns that have a pressure."""
+        heats, steps = self.waves.columns.heats.numpy(), self._around.regions.steps.numpy()
+        is_first = (heats > DRIVEN) & (heats <= DRIVEN + 1)
+        return float(np.abs(steps[is_first]).sum() / max(is_first.sum(), 1)) * self.cell
 
     def ledger(self) -> dict[str, float]:
         self._prepare()

@@ -20,7 +20,8 @@ COLUMN_BYTES = 36
 class Columns:
     """Column (x, z) is number `x * size.z + z`."""
 
-    beds: wp.array[wp.vec4]  # the top of the solids that stand on the floor; their length in the water; 1 on a shore
+    # The top of the solids that stand on the floor; the length of all in still water; 1 on a shore; 1 on terrain.
+    beds: wp.array[wp.vec4]
     forcings: wp.array[wp.vec4]  # see `Forcing`
     heats: wp.array[float]  # how far it lies inside a region of particles; zero outside
 
@@ -98,12 +99,14 @@ def held_under(grid: Grid, columns: Columns, column: int, surface: float) -> flo
 
 
 @wp.func
-def _fixed_distance(solids: Solids, point: wp.vec3) -> wp.vec4:
-    place, nearest = bin_of(solids, point), wp.vec4(0.0, 1.0, 0.0, 1.0)
+def _nearest_fixed(solids: Solids, point: wp.vec3) -> tuple[wp.vec4, float]:
+    """Its sample, and whether it is terrain."""
+    place, nearest, is_terrain = bin_of(solids, point), wp.vec4(0.0, 1.0, 0.0, 1.0), float(0.0)
     for n in range(solids.starts[place], solids.starts[place + 1]):
         sample = sample_solid(solids, solids.members[n], point, 0.0, 1.0)
+        is_terrain = wp.where(sample[3] < nearest[3], float(solids.items[solids.members[n]].is_terrain), is_terrain)
         nearest = wp.where(sample[3] < nearest[3], sample, nearest)
-    return nearest
+    return nearest, is_terrain
 
 
 @wp.kernel
@@ -112,13 +115,15 @@ def sound_columns(first: int, grid: Grid, solids: Solids, columns: Columns, dept
     column, level = first + wp.tid(), float(PAD) + depth
     centre, reach = wp.vec2(place_of_column(grid, column)) + wp.vec2(0.5), wp.min(SHORE, SHORE_SHARE * depth)
     bed, taken, shore, on_floor, y = float(PAD), float(0.0), float(0.0), bool(True), float(PAD)
+    ground = float(0.0)
     while y < grid.upper[1] and (on_floor or y < level + 1.0):
-        sample = _fixed_distance(solids, wp.vec3(centre[0], y + 0.5 * STEP, centre[1]))
+        sample, is_terrain = _nearest_fixed(solids, wp.vec3(centre[0], y + 0.5 * STEP, centre[1]))
         share = wp.clamp(0.5 - sample[3] / (STEP * wp.max(wp.abs(sample[1]), 0.05)), 0.0, 1.0)
         bed += wp.where(on_floor, STEP * share, 0.0)
         taken += share * wp.clamp(level - y, 0.0, STEP)
+        ground = wp.where(on_floor and share > 0.0, is_terrain, ground)
         on_floor = on_floor and share > 0.5
         shore = wp.where(sample[3] < 0.7 and y > level - reach + 0.7 * wp.max(sample[1], 0.0), 1.0, shore)
         y += STEP
-    columns.beds[column] = wp.vec4(wp.min(bed, grid.upper[1]), taken, shore, 0.0)
+    columns.beds[column] = wp.vec4(wp.min(bed, grid.upper[1]), taken, shore, ground)
     columns.forcings[column] = wp.vec4(0.0, 0.0, 1.0 - wp.smoothstep(0.0, 0.7 * reach, level - bed), 0.0)
