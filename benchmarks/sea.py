@@ -5,12 +5,13 @@
 Each check prints what it measures. All of them take a GPU a few minutes.
 """
 
-import os
+import itertools
 
 import numpy as np
 import psutil
 import warp as wp
 from msgspec.structs import replace
+from scipy.ndimage import uniform_filter1d
 from trust import check, run_checks
 
 import tarnlight as tl
@@ -74,32 +75,35 @@ def splash():
     """Gauges 2 to 6.5 m from a splash, against particles alone: within 10% of its peak."""
     size, points = (16, 4.8, 16), [(8 + r, 8) for r in (2, 3.5, 5, 6.5)]
     ball = tl.Object(shape=tl.Sphere(radius=0.9), position=(8, 3, 8), body=tl.Body(density=600))
-    scenes = {
-        "a ball": tank("hybrid", size, objects=[ball]),
-        "water": tank("hybrid", size, fill=[tl.Fill(position=(8, 3, 8), radius=0.9)]),
-    }
-    for name, scene in scenes.items():
-        errors, peaks = splash_errors(scene, points, 4)
-        print(
-            f"{name}: peaks {np.round(1000 * peaks)} mm; errors {np.round(1000 * errors)} mm, or {errors.max() / peaks.max():.1%} of the peak"
-        )
+    splashes = {"a ball": {"objects": [ball]}, "water": {"fill": [tl.Fill(position=(8, 3, 8), radius=0.9)]}}
+    for (name, keys), cell in itertools.product(splashes.items(), (0.24, 0.12)):
+        errors, peaks = splash_errors(tank("hybrid", size, cell, **keys), points, 4)
+        print(f"{name}, in cells of {cell} m: {errors.max() / peaks.max():.1%} of the peak")
+        print(f"  by gauge: peaks of {np.round(1000 * peaks)} mm, and errors of {np.round(1000 * errors)} mm")
+
+
+def towed(solver, size, cell, length, speed, seconds):
+    """The world after a hull's run down the middle, and its x and z then."""
+    start, end = (np.array([4 + way, 1.65, size[2] / 2]) for way in (0, speed * seconds))
+    keys = [tl.Keyframe(time=seconds, position=end)]
+    boat = tl.Object(shape=tl.Hull(size=(length, 0.6, 0.9)), position=start, keyframes=keys)
+    world = tl.World(tank(solver, size, cell, objects=[boat]))
+    world.step(seconds)
+    return world, end[::2]
 
 
 @check
-def wake(cell=0.125, length=2.4, speed=1.8, seconds=24):
+def wake(cell=0.125, length=2.4, speed=1.8, seconds=40):
     """A hull is towed at Froude numbers of 0.37 by length and 0.47 by depth: its wake spans 19.5 degrees, within 2."""
-    travel = speed * seconds
-    size = travel + 12, 2.6, 0.7 * travel
-    start, end = (np.array([4 + way, 1.65, size[2] / 2]) for way in (0, travel))
-    keys = [tl.Keyframe(time=seconds, position=end)]
-    boat = tl.Object(shape=tl.Hull(size=(length, 0.6, 0.9)), position=start, keyframes=keys)
-    world = tl.World(tank("hybrid", size, cell, objects=[boat]))
-    world.step(seconds)
-    wavelength = 2 * np.pi * speed**2 / G
-    behind, across = np.arange(0, 0.5 * travel, cell), np.arange(0, size[2] / 2, cell)
-    heights = world.heights(np.stack(np.meshgrid(end[0] - behind, end[2] + across, indexing="ij"), axis=-1)) - 1.5
-    np.save(os.environ["OUT"] + "/wake.npy", heights.astype(np.float16))
-    print(wavelength / cell, world.liquid.particle_count)
+    travel, wavelength = speed * seconds, 2 * np.pi * speed**2 / G
+    world, place = towed("hybrid", (travel + 12, 2.6, 0.6 * travel), cell, length, speed, seconds)
+    behind, across = np.arange(0, 0.4 * travel, cell), np.arange(0, place[1], cell)
+    heights = world.heights(place + np.stack(np.meshgrid(-behind, across, indexing="ij"), axis=-1)) - 1.5
+    power = uniform_filter1d(heights**2, round(wavelength / cell), axis=0)[behind > 2 * wavelength]
+    ridge, edge = power.argmax(axis=1), [np.flatnonzero(row > row.max() / 4)[-1] for row in power]
+    angles = (np.degrees(np.arctan(np.polyfit(np.arange(len(power)), line, 1)[0])) for line in (ridge, edge))
+    print("{:.1f} degrees along the highest waves, and {:.1f} along those of half that height".format(*angles))
+    print(f"{wavelength / cell:.1f} cells a wavelength; {world.liquid.particle_count:,} particles")
 
 
 @check
@@ -117,7 +121,7 @@ def inlet():
     print(
         f"{added:.1f} m^3 given; {errors[-1] / added:+.2%} at the end, and {np.abs(errors).max() / added:.2%} at worst"
     )
-    print(f"the step at the seam is {1000 * np.mean(steps):.2f} mm on average")
+    print("at the seam, on average: a step of {:.2f} mm, and a gap of {:.2f} mm".format(*1000 * np.mean(steps, axis=0)))
 
 
 @check
@@ -127,9 +131,10 @@ def probes():
         world = tl.World(tl.load(name))
         world.step(5)
         lower, upper = np.array(world.scene.liquid.bounds)
-        for eye in (3, 6, 9), (-9, 0.5, 8), (40, 90, 60), (500, 300, 0):
+        for eye in (3, 6, 9), (9, 0.5, 8), (40, 90, 60), (500, 300, 0):
             level = world.scene.liquid.depth
-            eye, target = np.add(eye, (0, level + 1, 0)), np.array([0, level, 0 if name == "basin" else 35])
+            target = np.array([0, level, 0 if name == "basin" else 35])
+            eye = target + eye + (0, 1, 0)
             fov = min(2 * np.degrees(np.arctan(20 / np.linalg.norm(eye - target))), 70)
             world.set("camera", tl.Camera(position=eye, look_at=target, fov=fov))
             frame = world.render((640, 360))
@@ -145,9 +150,8 @@ def probes():
             )
             points = points[((points > lower + 0.01) & (points < upper - 0.01)).all(axis=1)]
             errors = np.abs(world.heights(points[:, ::2]) - points[:, 1])
-            print(
-                f"{name} from {eye}: {np.mean(errors < 0.01):.2%} of {len(errors):,} within 1 cm; median {1000 * np.median(errors):.3f} mm"
-            )
+            share, median = np.mean(errors < 0.01), 1000 * np.median(errors)
+            print(f"{name} from {eye}: {share:.2%} of {len(errors):,} within 1 cm; median {median:.3f} mm")
 
 
 @check

@@ -95,7 +95,9 @@ def water(name: str, machine: Machine, seed: int, size: tuple[int, int] = (1280,
     if isinstance(liquid, HybridSolver):
         del figures["water retired"]
         figures["particles at the end"] = _figure(liquid.particle_count, "", None)
-        figures["step at the seam"] = _figure(1000 * liquid.seam(), "mm", 0.5 if name == "basin" else None)
+        step, gap = 1000 * np.array(liquid.seam())
+        figures["step at the seam"] = _figure(step, "mm", 0.5 if name == "basin" else None)
+        figures["gap that the blend closes"] = _figure(gap, "mm", None)
     if gpu and name == "pool":
         figures["memory"] = _figure(wp.get_mempool_used_mem_high(machine.device) / 1e6, "MB", 1000)
     if gpu and find_spec("flip_evaluator"):  # the reference would take a CPU an hour

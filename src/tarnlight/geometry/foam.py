@@ -17,7 +17,7 @@ ONE = float(1 << 15)  # in those sums
 TILE = 20.0  # cells of the liquid's grid across the lace
 MESH = TILE / lace.HOLES[1][0]  # and across a middling hole
 RAMP = 0.9  # the span of ranks over which foam goes from nothing to opaque
-WHITECAPS, FAINTEST = 1.6, 0.05  # on waves: how much finer the lace is, and the thickness that has gone
+WHITECAPS, FAINTEST = 3.0, 0.05  # on waves: how much finer the lace is, and the thickness that has gone
 THICKEST = 0.8  # the most that foam covers on average
 
 

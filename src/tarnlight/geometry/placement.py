@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
 from tarnlight.formats.models import Triangles, read_model
-from tarnlight.geometry.terrain import make_relief
+from tarnlight.geometry.relief import make_relief
 from tarnlight.geometry.vessels import make_vessel
 from tarnlight.geometry.voxels.tree import Tree
 from tarnlight.scene import types
@@ -19,7 +19,7 @@ from tarnlight.scene.errors import InputError
 
 # The unit shapes each span [-1, 1] on every axis. The prism's edge is at z = -1 and its base at z = 1;
 # the rectangle lies in y = 0.
-BOX, SPHERE, PRISM, RECTANGLE, MESH, VOXELS = range(6)
+BOX, SPHERE, PRISM, RECTANGLE, MESH, VOXELS, TERRAIN = range(7)
 OFF_EDGES = (1.4142e-7, 0, 1.7321e-7)  # cameras and a model's edges both like its planes of symmetry
 
 
@@ -132,7 +132,7 @@ class Placer:
             case types.Terrain(size=size):
                 key = repr(item.shape)
                 triangles = self._reliefs[key] = self._reliefs.get(key) or make_relief(item.shape)
-                kind, stretch = MESH, np.array(size) / 2
+                kind, stretch = TERRAIN, np.array(size) / 2
                 centre, extent = _local_box(triangles)
             case types.Voxels(path=path, voxel=voxel, fit=fit):
                 kind, voxels = VOXELS, self._grow(item.shape)

@@ -14,8 +14,9 @@ from tarnlight.scene.constants import GRAVITY
 TENSION = 0.0728 / 998  # of water's surface, over its density
 WAVE_ROWS = 7
 OCTAVES = 2.2  # that the wavelengths span
-FINEST, BY_OCTAVE = 0.08, 12  # of the wind's: the shortest, in metres, and their number
-SATURATION = 0.0045  # their mean squared slope for each e-fold of wavenumber, in a wind of 10 m/s (Phillips 1958)
+FINEST, BY_OCTAVE = 0.1, 12  # of the wind's: the shortest, in metres, and their number
+SATURATION = 0.005  # their mean squared slope for each e-fold of wavenumber, in a wind of 10 m/s (Phillips 1958)
+TAPERED = 0.5  # metres: shorter ones have less, in proportion, as measured seas dip there (Elfouhaily et al. 1997)
 CROSSWIND = 75.0  # degrees within which they travel
 
 
@@ -35,7 +36,7 @@ def wind_ripples(wind: types.Wind, longest: float, seed: int) -> NDArray[np.floa
     count = 4 * math.ceil(octaves * BY_OCTAVE / 4)
     variance = SATURATION * math.sqrt(wind.speed / 10) * math.log(2) * octaves / count
     k = 2 * np.pi / longest * 2.0 ** (octaves * (np.arange(count) + 0.5) / count)
-    return _rows(k, np.full(count, math.sqrt(2 * variance)), wind.direction, CROSSWIND, seed)
+    return _rows(k, np.sqrt(2 * variance * np.minimum(2 * np.pi / (k * TAPERED), 1)), wind.direction, CROSSWIND, seed)
 
 
 def _rows(

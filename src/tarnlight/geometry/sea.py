@@ -11,12 +11,12 @@ from tarnlight.geometry.liquid_walk import Crossing, LiquidSurface, first_crossi
 from tarnlight.geometry.ripples import resolved_ripples, ripple_variance
 from tarnlight.geometry.sea_field import (
     cell_under,
-    corner_heights,
     drift_at,
     height_of,
     is_bricked,
     patch_under,
     slope_of,
+    tilt_of,
     wrap,
 )
 from tarnlight.geometry.sea_walk import MISSED, first_wave, wavy_box
@@ -61,10 +61,8 @@ def _first_crossing(water: LiquidSurface, o: wp.vec3, d: wp.vec3, length: float,
 def _waves_surface(water: LiquidSurface, ray: Ray, distance: float) -> Surface:
     p, surface = _in_cells(water, ray.origin + distance * ray.direction), Surface()
     patch = patch_under(water.sea, p)
-    c, t = corner_heights(water.sea, patch.node), patch.within
-    tilt = wp.vec3(wp.lerp(c[0] - c[1], c[2] - c[3], t[1]), 1.0, wp.lerp(c[0] - c[2], c[1] - c[3], t[0]))
     surface.distance = distance
-    surface.normal = wp.where(_is_flat(water, p), wp.vec3(0.0, 1.0, 0.0), wp.normalize(tilt))
+    surface.normal = wp.where(_is_flat(water, p), wp.vec3(0.0, 1.0, 0.0), wp.normalize(tilt_of(water.sea, patch)))
     surface.shading = surface.normal
     if (ray.flags & BLURRED) == 0:
         slope = slope_of(water.sea, patch)

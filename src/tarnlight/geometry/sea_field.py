@@ -13,6 +13,7 @@ from tarnlight.compute.kernels import record
 from tarnlight.geometry.bricks import SIDE
 
 SMALL, LARGE = 4, 16  # cells along the two sizes of block whose ranges let a ray skip
+LEEWAY = 0.01  # above and below such a range
 
 
 @wp.struct
@@ -115,6 +116,13 @@ def _weights(t: wp.vec2) -> wp.vec4:
 @wp.func
 def height_of(sea: SeaField, patch: Patch) -> float:
     return wp.dot(corner_heights(sea, patch.node), _weights(patch.within))
+
+
+@wp.func
+def tilt_of(sea: SeaField, patch: Patch) -> wp.vec3:
+    """The normal of the very surface that rays hit, at any length."""
+    c, t = corner_heights(sea, patch.node), patch.within
+    return wp.vec3(wp.lerp(c[0] - c[1], c[2] - c[3], t[1]), 1.0, wp.lerp(c[0] - c[2], c[1] - c[3], t[0]))
 
 
 @wp.func

@@ -43,7 +43,7 @@ def _root_in_cell(corners: wp.vec4, p: wp.vec3, d: wp.vec3, side: float) -> floa
 
 
 @wp.func
-def _walk(sea: SeaField, o: wp.vec3, d: wp.vec3, side: float, whole: wp.vec2) -> float:
+def walk(sea: SeaField, o: wp.vec3, d: wp.vec3, side: float, whole: wp.vec2) -> float:
     """Every size takes the same steps, so that the rays of a warp stay together."""
     inverse, top = reciprocal(d), wp.where(side > 0.0, 1, 0)
     ahead = wp.vec3(wp.copysign(1.0, inverse[0]), 0.0, wp.copysign(1.0, inverse[2]))
@@ -80,6 +80,6 @@ def first_wave(sea: SeaField, eye: wp.vec3, pitch: float, o: wp.vec3, d: wp.vec3
     wavy = slabs(lower, upper, o, inverse)
     level = wp.where(side * d[1] < 0.0 and sea.is_open, most((sea.extremes[2] - o[1]) * inverse[1], 0.0), MISSED)
     if level >= wavy[0] and wavy[1] > most(wavy[0], 0.0):
-        found = _walk(sea, o, d, side, wp.vec2(most(wavy[0], 0.0), least(wavy[1], length)))
+        found = walk(sea, o, d, side, wp.vec2(most(wavy[0], 0.0), least(wavy[1], length)))
         level = wp.where(found < MISSED, found, most(level, wavy[1]))
     return wp.where(level <= length, level, MISSED)

@@ -14,8 +14,8 @@ from tarnlight.compute.tables import records
 from tarnlight.formats.models import Triangles
 from tarnlight.geometry.mesh_distance import DistanceGrid, distance_grid
 from tarnlight.geometry.placement import BOX, MESH, RECTANGLE, Placed
+from tarnlight.geometry.relief import Relief, relief_distances
 from tarnlight.geometry.solids import CROWD, Pose, Solid, Solids
-from tarnlight.geometry.terrain import Relief, relief_distances
 from tarnlight.geometry.voxels.skin import closed_faces, triangles_of
 
 # In cells.

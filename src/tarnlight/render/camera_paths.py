@@ -14,11 +14,12 @@ from tarnlight.geometry.surface import TRACKED, WET, Ray, Surface, cone_flags
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through, footprint
 from tarnlight.optics.lights import distant_radiance, nominal_density, power_heuristic
-from tarnlight.optics.materials import AIR, FOAM, color_at
+from tarnlight.optics.materials import AIR, FOAM, WATER, color_at
 from tarnlight.optics.sky import sky_glow
 from tarnlight.optics.spectrum import BANDS, luminance
 from tarnlight.render import paths as path_store
 from tarnlight.render.haze import airlight, through_haze, witness_sky
+from tarnlight.render.murk import murk_light
 from tarnlight.render.paths import Path, Paths, branch_slot, load_path, owner_of, store_path
 from tarnlight.render.scenery import Optics, Scenery
 from tarnlight.render.transport import (
@@ -155,6 +156,13 @@ def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, sta
         light = wp.cw_mul(wp.cw_mul(weight, wp.vec3(1.0) - clear), airlight(optics.lights.sky, view, ray.direction))
         weight = wp.cw_mul(weight, clear)
         path.weight = wp.cw_mul(path.weight, clear)
+    if view.now[0].murk > 0.0 and path.rough == 0 and c.medium == WATER:
+        before = delivered(optics, start, 0.0) / wp.where(start.smooth == 0, 1.0, ior * ior)
+        light = wp.cw_mul(
+            before, murk_light(view, optics.materials.media[WATER], ray.origin[1], c.point[1], surface.distance)
+        )
+        weight *= wp.exp(-view.now[0].murk * surface.distance)
+        path.weight *= wp.exp(-view.now[0].murk * surface.distance)
     if c.front and _rival(path) > 0.0 and wp.max(material.emission) > 0.0:
         density = nominal_density(optics.lights.nominal[surface.object], surface.distance, wp.dot(c.wo, c.normal))
         light += wp.cw_mul(weight, material.emission) * power_heuristic(_rival(path), density)

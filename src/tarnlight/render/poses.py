@@ -12,7 +12,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
 from tarnlight.geometry.instances import KIND, Instances, Pose, place_instance, refit
-from tarnlight.geometry.placement import MESH, VOXELS, Placed
+from tarnlight.geometry.placement import MESH, TERRAIN, VOXELS, Placed
 from tarnlight.optics.lights import Lights
 from tarnlight.optics.materials import Materials
 
@@ -29,6 +29,7 @@ class Posed:
     shapes: Instances
     meshes: Instances
     volumes: Instances
+    terrains: Instances
     materials: Materials
     lights: Lights
     boxes: wp.array[wp.vec3]  # two corners for each object, then for the liquid, which may be inside out
@@ -41,6 +42,8 @@ def _tree_of(posed: Posed, link: wp.vec3i) -> Instances:
         return posed.meshes
     if (link[0] & KIND) == VOXELS:
         return posed.volumes
+    if (link[0] & KIND) == TERRAIN:
+        return posed.terrains
     return posed.shapes
 
 
@@ -75,7 +78,9 @@ def place_objects(posed: Posed, poses: wp.array[Pose], team: int) -> None:
     me = wp.tid()
     for n in range(me, poses.shape[0], team):
         _place(posed, poses[n])
-    for height in range(wp.max(wp.vec3i(posed.shapes.depth, posed.meshes.depth, posed.volumes.depth)) + 1):
+    for height in range(
+        wp.max(wp.vec4i(posed.shapes.depth, posed.meshes.depth, posed.volumes.depth, posed.terrains.depth)) + 1
+    ):
         wait_for_block()
         for n in range(me, poses.shape[0], team):
             link = posed.links[int(poses[n].object)]
@@ -87,6 +92,7 @@ def place_objects(posed: Posed, poses: wp.array[Pose], team: int) -> None:
         _enclose(posed.bounds, posed.shapes)
         _enclose(posed.bounds, posed.meshes)
         _enclose(posed.bounds, posed.volumes)
+        _enclose(posed.bounds, posed.terrains)
 
 
 class Poser:

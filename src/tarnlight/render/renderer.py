@@ -7,9 +7,11 @@ import warp as wp
 
 from tarnlight.compute.random import seeded_key
 from tarnlight.compute.tasks import Tasks
+from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import Pose, aim_lens
 from tarnlight.render.film import Film, Print, Prints
 from tarnlight.render.haze import CONTRAST
+from tarnlight.render.murk import murk_glow
 from tarnlight.render.pipeline import Pipeline, size_in_bytes
 from tarnlight.render.plan import Plan, Request, make_plan
 from tarnlight.render.scenery import Scenery, Water
@@ -45,6 +47,7 @@ class Renderer:
         self._last: Shot | None = None
         self._passes = self._history = self._stillness = self._repose = self._media = 0
         self._set_up = False
+        self._glow: tuple[int, object] = -1, None
 
     @property
     def stillness(self) -> int:
@@ -119,6 +122,7 @@ class Renderer:
         self._media, moment["shifted"] = shot.media, is_carved or shot.revision != last.revision
         moment["edited"], moment["edited_reach"] = edited
         moment["haze"], moment["glow"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glow
+        moment["murk"], moment["murk_glow"], moment["surface"] = self._murk()
         moment["exposure"], moment["bloom"] = 2.0**camera.exposure, camera.bloom
         self._expose(pipeline, film, request)
         while pipeline.outgrown():
@@ -126,6 +130,15 @@ class Renderer:
             self._expose(pipeline, film, request)
         self._last = shot
         return self._prints.take(film, size, labelled)
+
+    def _murk(self) -> tuple[float, object, float]:
+        scenery, liquid = self._scenery, self._scenery.scene.liquid
+        if not (liquid and liquid.visibility):
+            return 0.0, 0.0, 0.0
+        if self._glow[0] != scenery.revision:
+            self._glow = scenery.revision, murk_glow(scenery)
+        surface = liquid.bounds[0][1] + liquid.depth if liquid.depth else -FAR
+        return CONTRAST / liquid.visibility, self._glow[1], surface
 
     def _expose(self, pipeline: Pipeline, film: Film, request: Request) -> None:
         _, samples, labelled, draft = request

@@ -24,7 +24,9 @@ from tarnlight.geometry.lace import lace_tile
 from tarnlight.geometry.liquid_frame import LiquidFrame
 from tarnlight.geometry.meshes import MeshStore
 from tarnlight.geometry.placement import Placed
+from tarnlight.geometry.relief import Relief
 from tarnlight.geometry.sea_field import Seaway
+from tarnlight.geometry.terrains import make_terrains
 from tarnlight.geometry.voxels.volumes import VolumeTable
 from tarnlight.optics import microfacet
 from tarnlight.optics.lens import Pose
@@ -38,7 +40,12 @@ from tarnlight.scene import types
 from tarnlight.trace import tracer
 
 SURFACE_ERROR = 0.0  # pixels, by default
-TREES = {"shapes": range(placement.MESH), "meshes": (placement.MESH,), "volumes": (placement.VOXELS,)}  # of instances
+TREES = {
+    "shapes": range(placement.MESH),
+    "meshes": (placement.MESH,),
+    "volumes": (placement.VOXELS,),
+    "terrains": (placement.TERRAIN,),
+}
 AT_REST = 1e-7  # metres, or radians, from one frame to the next
 REFITS = 120  # for each object; trees that have had more are sorted afresh
 
@@ -87,7 +94,7 @@ class Scenery:
         """The pool of whitewater, while any of it is live."""
         self._coated: tuple[FoamFrame | None, int] = None, 0
         self._lace: Future[NDArray[np.int32]] | None = None
-        self._described = -1
+        self._described, self._reliefs = -1, list[Relief]()
         self._sky_source: types.Sky | None = None
         self.sky_picture = picture_of(None)
         self._sky = make_sky(self.tables, self.sky_picture)
@@ -214,9 +221,10 @@ class Scenery:
     @property
     def geometry(self) -> tracer.Geometry:
         kinds: list[tuple[wp.Kernel, object]] = (
-            [(tracer.trace_shapes, self._shapes)] if len(self.placed) > len(self.posed.volumes.all) else []
+            [(tracer.trace_shapes, self._shapes)] if len(self.posed.shapes.all) + len(self._models.ids) else []
         )
         kinds += [(tracer.trace_meshes, self._models)] if len(self._models.ids) else []
+        kinds += [(tracer.trace_terrains, self._terrains)] if self._reliefs else []
         kinds += [(tracer.trace_voxels, self.voxels.volumes)] if len(self.posed.volumes.all) else []
         if self._liquid:
             kinds += [(tracer.trace_sea if self._liquid.sea else tracer.trace_liquid, self._liquid.surface)]
@@ -271,6 +279,10 @@ class Scenery:
         self._models = self._meshes.make_meshes(
             posed.meshes, [t for n in orders["meshes"] if (t := placed[n].triangles)]
         )
+        reliefs = [relief for n in orders["terrains"] if isinstance(relief := placed[n].triangles, Relief)]
+        if reliefs and reliefs != self._reliefs:
+            self._terrains = make_terrains(tables, posed.terrains, reliefs)
+        self._reliefs = reliefs
         if len(self.voxels.box.rows) != len(orders["volumes"]):
             self.voxels = VolumeTable(self.machine, len(orders["volumes"]))
         self.voxels.describe(posed.volumes, orders["volumes"], self.optics.materials.by_object, self._rows)

@@ -31,6 +31,9 @@ class Moment:
     edited_reach: wp.vec3  # its half sides, or zero
     glow: float  # the radiance of the brightest voxels, whose light is all found by chance
     haze: float  # extinction, per metre
+    murk: float  # the same in the water
+    murk_glow: wp.vec3  # see `murk`
+    surface: float  # the y of still water
     jitter: wp.vec2  # where in every pixel the ray goes; negative for a place of its own in each
     grain: float  # detail finer than this many pixels need not be resolved
     level: float  # a typical radiance

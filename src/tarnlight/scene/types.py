@@ -392,6 +392,7 @@ class Liquid(Table, kw_only=True):
     ior: Index | None = None
     absorption: Spectrum | None = None
     scattering: Spectrum | None = None
+    visibility: Length | None = None  # through its murk
 
 
 class Lighting(Table, kw_only=True):

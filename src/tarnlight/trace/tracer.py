@@ -9,7 +9,7 @@ import warp as wp
 from tarnlight.compute.kernels import changed, kernel_module
 from tarnlight.compute.packing import bits_of, join_bits
 from tarnlight.compute.program import Program
-from tarnlight.geometry import liquid, meshes, motes, sea, shapes
+from tarnlight.geometry import liquid, meshes, motes, sea, shapes, terrains
 from tarnlight.geometry.liquid_walk import LiquidSurface
 from tarnlight.geometry.surface import PICKED_FOR_MESHES
 from tarnlight.geometry.voxels import volumes
@@ -81,6 +81,7 @@ trace_meshes = _make_pass("meshes", _meet_meshes, meshes.Meshes)
 trace_liquid = _make_pass("liquid", _meet_liquid, LiquidSurface)
 _meet_sea = _make_meeting(sea, LiquidSurface)
 trace_sea = _make_pass("sea", _meet_sea, LiquidSurface)
+trace_terrains = _make_pass("terrains", _make_meeting(terrains, terrains.Terrains), terrains.Terrains)
 trace_voxels = _make_pass("voxels", _make_meeting(volumes, volumes.Volumes), volumes.Volumes)
 trace_motes = _make_pass("motes", _make_meeting(motes, motes.Motes), motes.Motes)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tarnlight.compute.machine import Progress
 from tarnlight.geometry.placement import BOX, PRISM, RECTANGLE, SPHERE, Placed
-from tarnlight.geometry.terrain import FOOT, Relief
+from tarnlight.geometry.relief import FOOT, Relief
 from tarnlight.geometry.vessels import Vessel
 from tarnlight.physics.bodies.convex import SHEET, convex_parts
 from tarnlight.physics.bodies.mass import Mass

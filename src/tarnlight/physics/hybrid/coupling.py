@@ -42,6 +42,8 @@ class WavesAround(Surroundings):
             Mailbox(machine, wp.int64, 2),
         )
         self._scale["cell"], self._tables = layout.cell, Tables(machine)
+        own = {"heats": waves.columns.heats, "planned": self.regions.planned, "wanted": self.regions.wanted}
+        self._arrays = {f"regions.{name}": array for name, array in own.items()}
         self._workers = count_workers(machine, 4 * len(self.regions.planned))
         self.sent, self.received = [waves.tick, self._scale], [self._demand]
         self.cleared = [*waves.cleared, self._books.array, self._demand.array]
@@ -104,7 +106,7 @@ class WavesAround(Surroundings):
     def rouse(self, pressure: wp.array, fills: list[Floats]) -> Floats:
         """Finds the first regions, around these boxes too. Gives the waves' height by column, or zero outside them."""
         water, program = self._water, Program(self._water.machine, "rouse")
-        for array in self.waves.columns.heats, self.regions.planned, water.fields.density, water.fields.liquid:
+        for array in *self._arrays.values(), water.fields.density, water.fields.liquid:
             array.zero_()
         self.waves.plan(0, 1e-9, 0)
         stirrers = self._spans("first", [*self._boxes, *map(_under, fills)])
@@ -133,16 +135,12 @@ class WavesAround(Surroundings):
         return int(self._books.rows[IN_PARTICLES]), int(self._books.rows[IN_WAVES])
 
     def state(self) -> State:
-        return {
-            "regions.heats": wp.clone(self.waves.columns.heats),
-            "regions.planned": wp.clone(self.regions.planned),
-            **self.waves.state(),
-        }
+        return {name: wp.clone(array) for name, array in self._arrays.items()} | self.waves.state()
 
     def load_state(self, state: Mapping[str, Any]) -> None:
         self.waves.load_state(state)
-        load_into(self.waves.columns.heats, state["regions.heats"], "regions")
-        load_into(self.regions.planned, state["regions.planned"], "regions")
+        for name, array in self._arrays.items():
+            load_into(array, state[name], name)
 
     def _spans(self, name: str, boxes: list[Floats]) -> wp.array:
         return self._tables.put(name, self._water.layout.to_cells(np.reshape(boxes, (-1, 2, 3))), Span)

@@ -7,7 +7,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import add_shared, my_part
 from tarnlight.geometry.solids import shift_of
 from tarnlight.physics.hybrid.edges import FLYING
-from tarnlight.physics.hybrid.regions import CORE, HEADROOM, HOT, Regions, top_at
+from tarnlight.physics.hybrid.regions import CORE, HEADROOM, HOT, Regions, hottest, top_at
 from tarnlight.physics.liquid.band.calm import Span
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import PAD, Grid, centre_of, face_of
@@ -31,10 +31,12 @@ EDDY, EDDY_DEPTH = 0.25, 6.0  # the vorticity times a cell, over the speed of a 
 UNLIKE = 0.5  # cells between the two surfaces
 FALLING = 0.03  # the density of water in the air
 APPROACH = 12  # cells above the surface, of that or of a moving object
-# A plunge lifts the surface at once, as far out as the water is deep, and waves could only follow. So its region is wider.
-PLUNGE = 0.6  # its speed, over that of a wave in water one cell deep
-WIDER, WIDEST = 1.6, 16.0  # by so many depths, up to so many cells
-WAKE, SURF = wp.constant(wp.vec2(1.0, 4.0)), wp.constant(wp.vec2(0.4, 1.6))  # m/s over which they turn white
+PLUNGE = 0.6  # the speed of a fall that makes one, over that of a wave in water one cell deep
+HELD = float(
+    __import__("os").environ.get("HELD", 5.0)
+)  # the heat that such a column may lose before its region shrinks
+WHITE = 0.45  # the stir of a hull, at most
+WAKE, SURF = wp.constant(wp.vec2(1.0, 4.0)), wp.constant(wp.vec2(0.5, 2.5))  # m/s over which they turn white
 
 
 @wp.struct
@@ -91,7 +93,8 @@ def find_eddies(first: int, grid: Grid, tiles: Tiles, fields: Fields, sea: Sea, 
     for n in range(start, end, step):
         cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
         if fields.liquid[cell] != 0 and _vorticity(grid, fields, cell) > most:
-            regions.wanted[column_of(grid, at[0], at[2])] = HOT
+            column = column_of(grid, at[0], at[2])
+            regions.wanted[column] = wp.max(regions.wanted[column], HOT)
 
 
 @wp.func
@@ -174,7 +177,7 @@ def _stir(
     stir = wp.smoothstep(SURF[0], SURF[1], metres * wp.length(flow)) * saturate(1.5 - depth)
     if is_marked(boundary, cell, PUSHED):
         hull = _mover_shift(grid, boundary, at) / dt
-        stir = wp.max(stir, wp.smoothstep(WAKE[0], WAKE[1], metres * wp.length(hull - flow)))
+        stir = wp.max(stir, WHITE * wp.smoothstep(WAKE[0], WAKE[1], metres * wp.length(hull - flow)))
     return stir
 
 
@@ -217,7 +220,7 @@ def survey_columns(
         columns.forcings[column] = wp.vec4(source, wp.smoothstep(CORE - 1.0, HOT, heat), land, stir)
         intrusion = _intrusion(grid, boundary, fields, tick, at, top[0])
         if intrusion == 2:
-            regions.wanted[column] = HOT + wp.min(WIDER * mean_depth(sea.flow), WIDEST)
+            regions.wanted[column] = hottest(sea) + HELD
         elif (
             intrusion == 1
             or bed[2] > 0.0
@@ -225,7 +228,7 @@ def survey_columns(
             or _is_stirred(stirrers, at, top[0])
             or _is_steep(sea, wp.vec2(at) + wp.vec2(0.5), top)
         ):
-            regions.wanted[column] = HOT
+            regions.wanted[column] = wp.max(regions.wanted[column], HOT)
         regions.is_fresh[column] = heat <= 0.0
         columns.heats[column] = regions.planned[column]
 

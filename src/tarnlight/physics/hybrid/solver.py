@@ -59,11 +59,18 @@ class HybridSolver(LiquidSolver):
         heats = self.waves.columns.heats.numpy().reshape(self.layout.size[::2])
         return heats[PAD : PAD + self.layout.inner[0], PAD : PAD + self.layout.inner[2]] > 0
 
-    def seam(self) -> float:
-        """The mean step between the two surfaces before they are blended, in the first columns that have a pressure."""
-        heats, steps = self.waves.columns.heats.numpy(), self._around.regions.steps.numpy()
+    def seam(self) -> tuple[float, float]:
+        """Where the first columns that have a pressure meet the waves: the mean step in the surface that is drawn, and
+        the mean gap between the two surfaces before they are blended."""
+        heats, size = self.waves.columns.heats.numpy(), self.layout.size[::2]
         is_first = (heats > DRIVEN) & (heats <= DRIVEN + 1)
-        return float(np.abs(steps[is_first]).sum() / max(is_first.sum(), 1)) * self.cell
+        gap = np.abs(self._around.regions.steps.numpy()[is_first]).sum() / max(is_first.sum(), 1) * self.cell
+        rows = heats.reshape(size)[:, PAD : PAD + self.layout.inner[2]]
+        x, z = np.nonzero(((rows[:-1] > DRIVEN) != (rows[1:] > DRIVEN)) & (rows[:-1] * rows[1:] > 0))
+        crossings = np.column_stack([x + 0.5 + (DRIVEN - rows[x, z]) / (rows[x + 1, z] - rows[x, z]), z + PAD + 0.5])
+        points = self.layout.origin[::2] + self.cell * crossings
+        steps = super().heights(points) - self._wave_meter.heights(points)[0]
+        return float(np.abs(steps).sum() / max(len(steps), 1)), float(gap)
 
     def ledger(self) -> dict[str, float]:
         self._prepare()

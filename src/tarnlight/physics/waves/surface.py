@@ -11,6 +11,7 @@ from tarnlight.compute.program import Program
 from tarnlight.geometry.bricks import SIDE
 from tarnlight.geometry.sea_field import (
     LARGE,
+    LEEWAY,
     SMALL,
     Drifts,
     SeaField,
@@ -37,7 +38,6 @@ CLEAR, FADE = (
     2.5,
     0.3,
 )  # the ambient sea alone is drawn within so many points of an edge, then over this share of its zone
-LEEWAY = 0.01  # cells of the field above and below a block's range
 EMPTY = wp.constant(wp.vec2(1.0e9, -1.0e9))
 
 

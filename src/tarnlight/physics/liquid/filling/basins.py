@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from tarnlight.formats.models import Triangles
 from tarnlight.geometry.placement import Placed
-from tarnlight.geometry.terrain import Relief
+from tarnlight.geometry.relief import Relief
 from tarnlight.physics.liquid.grid import PAD, Layout
 from tarnlight.physics.liquid.solids.boundary import NOWHERE, SITE_VOLUME, Boundary
 from tarnlight.physics.movers import Floats

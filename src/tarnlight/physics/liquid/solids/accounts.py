@@ -4,8 +4,11 @@ They are the particles' blows, the weight that the faces miss, and each solid's 
 owed is paid over the length of the longest substep, so a short one feels the same force as a long one.
 """
 
+from typing import Any
+
 import warp as wp
 
+from tarnlight.compute.intrinsics import leads_warp, warp_most, warp_total
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.solids import sample_solid
@@ -40,6 +43,8 @@ from tarnlight.physics.movers import LONGEST_SUBSTEP
 
 kernel_module(__name__, fast_math=False)
 
+Six: Any = wp.types.vector(6, wp.int64)
+
 
 @wp.struct
 class Accounts:
@@ -66,7 +71,8 @@ def pay_accounts(coupling: Coupling, accounts: Accounts, movers: int, status: wp
 
 @wp.kernel
 def tally_blows(boundary: Boundary, coupling: Coupling, bins: Bins, workers: int, status: wp.array[Status]) -> None:
-    entry = Entry(DRY, wp.vec4l())
+    """A worker sums those on one solid itself, since all the water on a seabed would otherwise queue for its row."""
+    entry, own, sums = Entry(DRY, wp.vec4l()), int(-1), Six()
     start, end, step = my_part(status[0].particles, wp.tid(), workers)
     for i in range(start, end, step):
         blow = bins.blows[i]
@@ -74,8 +80,21 @@ def tally_blows(boundary: Boundary, coupling: Coupling, bins: Bins, workers: int
         if blow.solid >= 0:
             # A solid drives the water ahead of it before any pressure acts between them.
             impulse = blow.impulse - wp.where(is_free(coupling.waters, blow.home), blow.gain, wp.vec3())
-            tally_impulse(coupling, blow.solid, BLOWS, line_of(boundary, blow.solid, bins.moved[i].position, impulse))
+            line = line_of(boundary, blow.solid, bins.moved[i].position, impulse)
+            own = wp.where(own < 0, blow.solid, own)
+            if own == blow.solid:
+                for k in range(6):
+                    sums[k] += wp.int64(wp.rint(line[k] * ONE))
+            else:
+                tally_impulse(coupling, blow.solid, BLOWS, line)
     close_entry(coupling.waters, entry)
+    common = warp_most(own)
+    for k in range(wp.where(common < 0, 0, 6)):
+        total = warp_total(wp.where(own == common, sums[k], wp.int64(0)))
+        if leads_warp():
+            wp.atomic_add(coupling.tally, row_of(common) + BLOWS + k, total)
+        if own >= 0 and own != common:
+            wp.atomic_add(coupling.tally, row_of(own) + BLOWS + k, sums[k])
 
 
 @wp.func

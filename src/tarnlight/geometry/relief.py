@@ -1,4 +1,4 @@
-"""Terrain: one table of heights, as the triangles that rays and bodies meet and as the distance that water does."""
+"""Terrain: one table of heights, which rays, bodies and water all meet."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -18,8 +18,7 @@ BEACH_WIDTH, BEACH_SLOPE = 0.07, 0.3  # in shares of the height, and of the slop
 
 @dataclass(frozen=True, eq=False)
 class Relief(Triangles):
-    """`heights` [x, z] run from 0 to 1, over a box from -1 to 1 on every axis. Each square is cut from its first corner
-    to its last."""
+    """`heights` [x, z] run from 0 to 1, over a box from -1 to 1 on every axis. The ground is bilinear between them."""
 
     heights: Floats
 
@@ -84,14 +83,13 @@ def _relief(heights: Floats) -> Relief:
 
 
 def height_and_slopes(relief: Relief, x: Floats, z: Floats) -> tuple[Floats, Floats, Floats]:
-    """Of its triangles, in its own box, at every x with every z."""
+    """In its own box, at every x with every z."""
     h, (rows, files) = 2 * relief.heights - 1, np.subtract(relief.heights.shape, 1)
     u, v = np.clip((x[:, None] + 1) / 2, 0, 1) * rows, np.clip((z + 1) / 2, 0, 1) * files
     i, k = np.minimum(u.astype(int), rows - 1), np.minimum(v.astype(int), files - 1)
-    is_upper = v - k > u - i
-    along_x = np.where(is_upper, h[i + 1, k + 1] - h[i, k + 1], h[i + 1, k] - h[i, k])
-    along_z = np.where(is_upper, h[i, k + 1] - h[i, k], h[i + 1, k + 1] - h[i + 1, k])
-    return h[i, k] + along_x * (u - i) + along_z * (v - k), along_x * rows / 2, along_z * files / 2
+    twist = h[i + 1, k + 1] - h[i + 1, k] - h[i, k + 1] + h[i, k]
+    along_x, along_z = h[i + 1, k] - h[i, k] + twist * (v - k), h[i, k + 1] - h[i, k] + twist * (u - i)
+    return h[i, k] + along_x * (u - i) + (h[i, k + 1] - h[i, k]) * (v - k), along_x * rows / 2, along_z * files / 2
 
 
 def relief_distances(relief: Relief, stretch: Floats, box: Floats, spacing: float) -> DistanceGrid:
