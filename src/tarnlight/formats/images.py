@@ -38,9 +38,9 @@ def read_heights(path: Path, most: int) -> NDArray[np.float32]:
         heights = np.asarray(image.convert("L") if white == 255 else image, np.float32)
         if min(heights.shape) < 2 or not np.isfinite(heights).all():
             raise InputError("is under 2 pixels wide, or has some that are NaN or infinite; repair it")
-    heights = heights / white if white else (heights - heights.min()) / (np.ptp(heights) or 1)
+    shares = heights / white if white else (heights - heights.min()) / (np.ptp(heights) or 1)
     size = [max(round(side * min(most / max(heights.shape), 1)), 2) for side in reversed(heights.shape)]
-    return np.asarray(Image.fromarray(heights).resize((size[0], size[1]), Image.Resampling.BILINEAR))
+    return np.asarray(Image.fromarray(shares).resize((size[0], size[1]), Image.Resampling.BILINEAR))
 
 
 def _decode_hdr(stream: io.BytesIO) -> NDArray[np.float32]:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tarnlight.formats.images import read_heights
 from tarnlight.formats.models import Triangles
@@ -66,7 +67,9 @@ def _relief(heights: Floats) -> Relief:
     x, z = (np.linspace(-1, 1, count) for count in heights.shape)
     top, slopes = np.stack(np.broadcast_arrays(x[:, None], 2 * heights - 1, z), axis=-1), np.gradient(2 * heights, x, z)
     foot = top * (1, 0, 1) - (0, 1 + 2 * FOOT, 0)
-    sheets = [(top, np.stack([-slopes[0], np.ones(heights.shape), -slopes[1]], axis=-1))]
+    sheets: list[tuple[Floats, ArrayLike]] = [
+        (top, np.stack([-slopes[0], np.ones(heights.shape), -slopes[1]], axis=-1))
+    ]
     sheets += [(np.stack([foot[0], top[0]]), (-1, 0, 0)), (np.stack([top[-1], foot[-1]]), (1, 0, 0))]
     sheets += [(np.stack([top[:, 0], foot[:, 0]]), (0, 0, -1)), (np.stack([foot[:, -1], top[:, -1]]), (0, 0, 1))]
     sheets += [(foot[np.ix_((-1, 0), (0, -1))], (0, -1, 0))]
@@ -102,10 +105,9 @@ def relief_distances(relief: Relief, stretch: Floats, box: Floats, spacing: floa
     )
     height, along_x, along_z = height_and_slopes(relief, x / stretch[0], z / stretch[2])
     lean = 1 / np.sqrt(1 + (along_x * stretch[1] / stretch[0]) ** 2 + (along_z * stretch[1] / stretch[2]) ** 2)
-    above = np.float32(y[:, None]) - np.float32(height * stretch[1])[:, None]
     sides = np.maximum(np.abs(x)[:, None] - stretch[0], np.abs(z) - stretch[2])
-    under = -(1 + 2 * FOOT) * stretch[1] - spacing - y
-    values = np.maximum(
-        np.maximum(above * np.float32(lean)[:, None], np.float32(sides)[:, None]), np.float32(under)[:, None]
-    )
+    values = np.empty((len(x), len(y), len(z)), np.float32)
+    for n, level in enumerate(y):
+        under = -(1 + 2 * FOOT) * stretch[1] - spacing - level
+        values[:, n] = np.maximum((level - height * stretch[1]) * lean, np.maximum(sides, under))
     return DistanceGrid(origin, spacing, values, 0.0)

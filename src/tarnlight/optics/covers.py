@@ -25,7 +25,7 @@ class Cover:
 
 
 def cover_rows(covers: list[types.Cover]) -> list[tuple[Any, ...]]:
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for cover in covers:
         slopes = [math.cos(math.radians(tilt)) + (tilt == 0) - (tilt == 180) for tilt in reversed(cover.slopes)]
         threshold = (

@@ -8,6 +8,7 @@ from tarnlight.optics.lights import SUN
 from tarnlight.render.paths import lane_shape
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import padded_pixels
+from tarnlight.scene.sea_state import is_open
 
 RETURNING = 0.6  # between an open field and a closed room
 SMALL_SUN = 4e-5  # the cap of one a degree across
@@ -50,8 +51,9 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
     fewest = 1 << 14 if request.draft else 1 << 16
     if converging:
         bounces, events, photons = UNLIMITED, UNLIMITED, min(max(pixels, 1 << 14), 1 << 20)
-    elif scenery.focuses:
-        bounces, events, photons = 2, 10, min(max(pixels // 2, fewest), 1 << 21)
+    elif scenery.focuses:  # on open water the photons follow the eye, so fewer go to waste
+        share = 4 if scenery.scene.liquid and is_open(scenery.scene.liquid) else 2
+        bounces, events, photons = 2, 10, min(max(-(-pixels // share), fewest), 1 << 21)
     else:  # voxel water has no waves to fold over, or to give its caustics fine detail
         bounces, events, photons = 2, 4, min(max(pixels // 16, fewest), 1 << 21)
     returning = 0.0 if converging or quality.bounces is not None else RETURNING

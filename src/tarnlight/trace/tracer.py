@@ -146,4 +146,6 @@ def _joined(geometry: Geometry) -> Geometry:
     kernels = {kernel for kernel, *_ in geometry}
     if trace_meshes not in kernels or not kernels & JOINT.keys():
         return geometry
-    return [(JOINT.get(kernel, kernel), *rest) for kernel, *rest in geometry if kernel is not trace_meshes]
+    return [
+        (JOINT.get(kernel, kernel), data, models) for kernel, data, models in geometry if kernel is not trace_meshes
+    ]

@@ -1,6 +1,7 @@
 """One surface from the particles' and the waves'. Bricks hold it wherever there are particles, and turn into the waves'
 own heights before they end."""
 
+import math
 from collections.abc import Callable
 
 import warp as wp
@@ -31,6 +32,8 @@ from tarnlight.physics.waves.surface import Lattice, range_over, shown_share
 from tarnlight.physics.waves.zakharov import Waves
 
 kernel_module(__name__)
+
+MOST_SPARE = 2048  # bricks, for regions that are yet to come
 
 
 @wp.func
@@ -118,7 +121,11 @@ def blend_nodes(
 
 class BlendedSurface(SurfaceBuilder):
     def __init__(self, water: Water, prepare: Callable[[], None], waves: Waves) -> None:
-        self.lattice, self._waves = Lattice(waves), waves
+        self.lattice, self._waves, self.spare = (
+            Lattice(waves),
+            waves,
+            min(math.prod(water.layout.bricks) // 16, MOST_SPARE),
+        )
         super().__init__(water, prepare)
 
     def _lay_waves(self, program: Program) -> None:

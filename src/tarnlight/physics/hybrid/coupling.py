@@ -111,7 +111,7 @@ class WavesAround(Surroundings):
         self.waves.plan(0, 1e-9, 0)
         stirrers = self._spans("first", [*self._boxes, *map(_under, fills)])
         self.refresh(program)
-        for _ in range(2 * int(regions.HOT + 1)):
+        for _ in range(2 * int(regions.HOT)):
             self._survey(program, pressure, stirrers)
             self._spread(program)
         program.run()

@@ -17,7 +17,7 @@ from tarnlight.physics.liquid.solids.coupling import next_owner
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 from tarnlight.physics.waves.columns import DRIVEN, area_of, around, column_of, held_under, place_of_column
 from tarnlight.physics.waves.sampling import height_at, mean_depth, mean_level
-from tarnlight.physics.waves.state import Sea, Tick
+from tarnlight.physics.waves.state import Sea
 
 kernel_module(__name__)
 
@@ -32,9 +32,8 @@ UNLIKE = 0.5  # cells between the two surfaces
 FALLING = 0.03  # the density of water in the air
 APPROACH = 12  # cells above the surface, of that or of a moving object
 PLUNGE = 0.6  # the speed of a fall that makes one, over that of a wave in water one cell deep
-HELD = float(
-    __import__("os").environ.get("HELD", 5.0)
-)  # the heat that such a column may lose before its region shrinks
+HELD = 5.0  # the heat that such a column may lose before its region shrinks
+RUNNING = 0.25  # the share of that widening which a body gets for running as fast along the surface
 WHITE = 0.45  # the stir of a hull, at most
 WAKE, SURF = wp.constant(wp.vec2(1.0, 4.0)), wp.constant(wp.vec2(0.5, 2.5))  # m/s over which they turn white
 
@@ -131,18 +130,20 @@ def _mover_shift(grid: Grid, boundary: Boundary, at: wp.vec3i) -> wp.vec3:
 
 
 @wp.func
-def _intrusion(grid: Grid, boundary: Boundary, fields: Fields, tick: Tick, at: wp.vec2i, top: float) -> int:
-    """1 for spray or a moving object in a column, and 2 if a mass of either is about to plunge."""
-    found = int(0)
+def _heat_for_intruders(grid: Grid, boundary: Boundary, fields: Fields, sea: Sea, at: wp.vec2i, top: float) -> float:
+    """For the spray and the moving objects in a column."""
+    heat, brisk, plunging = float(0.0), PLUNGE * wp.sqrt(sea.tick[0].gravity), hottest(sea) + HELD
     for y in range(PAD, wp.min(int(top) + APPROACH, grid.last[1]) + 1):
         cell = wp.dot(wp.vec3i(at[0], y, at[1]), grid.stride)
         if float(y) + 0.5 > top + HEADROOM and fields.density[cell] > FALLING:
-            is_plunging = fields.liquid[cell] != 0 and fields.faces[3 * cell + 1][0] < -PLUNGE * wp.sqrt(tick.gravity)
-            found = wp.max(found, wp.where(is_plunging, 2, 1))
+            heat = wp.max(
+                heat, wp.where(fields.liquid[cell] != 0 and fields.faces[3 * cell + 1][0] < -brisk, plunging, HOT)
+            )
         if is_marked(boundary, cell, PUSHED):
-            fall = -_mover_shift(grid, boundary, wp.vec3i(at[0], y, at[1]))[1]
-            found = wp.max(found, wp.where(fall > PLUNGE * wp.sqrt(tick.gravity) * tick.dt, 2, 1))
-    return found
+            velocity = _mover_shift(grid, boundary, wp.vec3i(at[0], y, at[1])) / sea.tick[0].dt
+            running = wp.lerp(HOT, hottest(sea), RUNNING * saturate(wp.length(velocity) / brisk))
+            heat = wp.max(heat, wp.where(velocity[1] < -brisk, plunging, running))
+    return heat
 
 
 @wp.func
@@ -218,17 +219,10 @@ def survey_columns(
         regions.steps[column] = mismatch
         source = rate * mismatch * saturate(heat - DRIVEN)
         columns.forcings[column] = wp.vec4(source, wp.smoothstep(CORE - 1.0, HOT, heat), land, stir)
-        intrusion = _intrusion(grid, boundary, fields, tick, at, top[0])
-        if intrusion == 2:
-            regions.wanted[column] = hottest(sea) + HELD
-        elif (
-            intrusion == 1
-            or bed[2] > 0.0
-            or wp.abs(mismatch) > UNLIKE
-            or _is_stirred(stirrers, at, top[0])
-            or _is_steep(sea, wp.vec2(at) + wp.vec2(0.5), top)
-        ):
-            regions.wanted[column] = wp.max(regions.wanted[column], HOT)
+        is_roused = bed[2] > 0.0 or wp.abs(mismatch) > UNLIKE or _is_stirred(stirrers, at, top[0])
+        wanted = wp.where(is_roused or _is_steep(sea, wp.vec2(at) + wp.vec2(0.5), top), HOT, 0.0)
+        wanted = wp.max(wanted, _heat_for_intruders(grid, boundary, fields, sea, at, top[0]))
+        regions.wanted[column] = wp.max(regions.wanted[column], wanted)
         regions.is_fresh[column] = heat <= 0.0
         columns.heats[column] = regions.planned[column]
 

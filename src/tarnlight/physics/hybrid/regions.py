@@ -20,10 +20,8 @@ from tarnlight.physics.waves.state import Sea
 kernel_module(__name__)
 
 CORE, HOT = 5.0, 7.0  # the second is that of a roused column
-import os
-
-PULLED = float(os.environ.get("PULLED", 2.5))  # the heat up to which the waves pull the particles' surface to their own
-WIDER, WIDEST = 1.6, 16.0  # for a plunge it is more by so many depths, up to so many cells
+PULLED = 2.5  # the heat up to which the waves pull the particles' surface to their own
+WIDER, WIDEST = 2.5, 32.0  # for a plunge it is more by so many depths, up to so many cells
 RETREAT = 0.3  # the speed at which an edge falls back, over that of a wave in water one cell deep
 HEADROOM = 1.5  # cells above the waves' surface in which the grid still reads them
 COLUMN_BYTES = 32
@@ -34,7 +32,7 @@ class Regions:
     columns: Columns
     planned: wp.array[float]  # the heats of the next substep, so that the host can make room for them
     is_fresh: wp.array[bool]  # it has gained its heat in this one
-    wanted: wp.array[float]  # the heat that it has been found to need; over HOT, that lasts
+    wanted: wp.array[float]  # the heat that it has been found to need; past the hottest, that lasts
     steps: wp.array[float]  # from the waves' surface up to the particles', in the last substep
     tops: wp.array[wp.vec4]  # the waves' height, their slope, and how hard they pull the particles' surface to that
 
@@ -70,7 +68,7 @@ def hottest(sea: Sea) -> float:
 
 @wp.kernel
 def spread_heat(first: int, grid: Grid, sea: Sea, regions: Regions) -> None:
-    """No column gains more than one in a substep, so a column with a pressure always has particles all around."""
+    """A column is driven before it has a pressure, so one that has that always has particles all around."""
     column, heats = first + wp.tid(), regions.columns.heats
     at = place_of_column(grid, column)
     if area_of(grid, at) == 0.0:
@@ -82,8 +80,8 @@ def spread_heat(first: int, grid: Grid, sea: Sea, regions: Regions) -> None:
             if x != 0 or z != 0:
                 beside = heats[column_of(grid, at[0] + x, at[1] + z)]
                 heat = wp.max(heat, beside - wp.where(x * z == 0, 1.0, 1.4142))
-    regions.planned[column] = wp.min(wp.max(heat, wp.min(wanted, hottest(sea))), heats[column] + 1.0)
-    regions.wanted[column] = wp.where(wanted > HOT, wanted - cooling, 0.0)
+    regions.planned[column] = wp.min(wp.max(heat, wp.min(wanted, hottest(sea))), heats[column] + DRIVEN)
+    regions.wanted[column] = wp.where(wanted > hottest(sea), wanted - cooling, 0.0)
 
 
 @wp.kernel

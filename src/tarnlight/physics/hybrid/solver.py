@@ -21,6 +21,9 @@ from tarnlight.physics.waves.meters import WaveMeter
 from tarnlight.physics.waves.zakharov import Waves
 from tarnlight.scene import types
 
+# Room for the regions to grow into, since to make more takes as long as several frames.
+SPARE, MOST_SPARE = 0.25, 1 << 18  # a share of the water, and particles
+
 
 class HybridSolver(LiquidSolver):
     def __init__(self, machine: Machine, scene: types.Scene, placed: Sequence[Placed], seed: int) -> None:
@@ -112,7 +115,8 @@ class HybridSolver(LiquidSolver):
         tops = self._around.rouse(
             self._substep.pressure.solver.search.solution, self._seeding.boxes(self._scene, placed)
         )
-        self._reserve(self._seeding.count(self._scene, placed) + 8 * int(np.ceil(np.maximum(tops - PAD, 0)).sum()))
+        first = self._seeding.count(self._scene, placed) + 8 * int(np.ceil(np.maximum(tops - PAD, 0)).sum())
+        self._reserve(first + min(int(8 * SPARE * self.waves.still_volume), MOST_SPARE))
         if not self._is_written:
             self._write()
         self._seeding.seed(self._water, self._scene, placed, tops)

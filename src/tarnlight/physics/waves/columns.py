@@ -11,7 +11,7 @@ from tarnlight.physics.liquid.grid import PAD, Grid, Layout
 kernel_module(__name__)
 
 STEP = 0.25  # cells between samples of the solids, none of which is thinner
-SHORE, SHORE_SHARE = 3.0, 0.5  # a solid is a shore within the lesser of these under the surface: cells, and the depth's
+SHORE, SHORE_SHARE = 2.0, 0.5  # a solid is a shore within the lesser of these under the surface: cells, and the depth's
 DRIVEN = 2.0  # the heat up to which the waves move the particles
 COLUMN_BYTES = 36
 

@@ -73,6 +73,7 @@ class WaveSolver:
             self.waves.add_surface(self._substep)
         post(self._substep, received=self.waves.received)
         self.waves.add_layers(self._layers)
+        self.time = self.last_substep = 0.0
         self._other_probes, self._totals = 0, np.zeros((len(placed), 6))
         self.retune(scene)
         self.reset(seed, placed)

@@ -22,7 +22,6 @@ from tarnlight.scene.errors import SimulationError
 
 BRICK_BYTES = 20 * NODES + 16 * APRON**3 + 4 * COLUMNS
 MOST_BRICKS = 2**31 // APRON**3
-SPARE_BRICKS = 64
 SPARSE = 65536  # the CPU's threads share a pass that mostly skips only in pieces this large
 HAIR = 1.0e-3  # cells by which the field's walls lie outside the liquid's
 
@@ -42,6 +41,8 @@ def make_field(machine: Machine, layout: Layout, capacity: int) -> BrickField:
 
 class SurfaceBuilder:
     """`field` is what rays hit. It is replaced when its pool grows."""
+
+    spare = 64  # bricks
 
     def __init__(self, water: Water, prepare: Callable[[], None]) -> None:
         self.stale = True
@@ -83,7 +84,7 @@ class SurfaceBuilder:
     def _grow(self, demand: int) -> None:
         if demand > MOST_BRICKS:
             raise SimulationError(f"the liquid's surface needs {demand:,} bricks, too many to index; use a larger cell")
-        capacity = min(3 * demand // 2 + SPARE_BRICKS, len(self.field.table), MOST_BRICKS)
+        capacity = min(3 * demand // 2 + self.spare, len(self.field.table), MOST_BRICKS)
         self._machine.require_memory(BRICK_BYTES * capacity, "liquid.cell", "the surface", "use a larger cell")
         wp.synchronize_device(self._machine.device)
         self._allocate(capacity)
