@@ -53,7 +53,7 @@ def test_a_splash_matches_particles_alone_and_then_its_region_vanishes(device):
     worlds[1].step(13)
     liquid = worlds[1].measure()["liquid"]
     assert worlds[1].liquid.particle_count == 0
-    assert liquid["volume"] - 49 == pytest.approx(np.pi / 6 * 0.75**3, rel=0.03)
+    assert liquid["volume"] - 49 == pytest.approx(np.pi / 3 * 0.75**3, rel=0.03)
     assert liquid["ledger"]["waves"] == liquid["ledger"]["initial"]
 
 
@@ -82,9 +82,9 @@ def test_a_body_that_is_dropped_in_later_floats(device):
     world.step(0.1)
     world.add(ball((3, 2.2, 3)))
     world.step(0.6)
-    heights = [world.step(0.1) or world["ball"].position[1] for _ in range(20)]
+    heights = [world.step(0.1) or world["ball"].position[1] for _ in range(40)]
     assert min(heights) > 0.5
-    assert np.mean(heights[6:]) == pytest.approx(1, abs=0.06)
+    assert np.mean(heights[10:]) == pytest.approx(1, abs=0.04)
 
 
 def test_runs_repeat_through_a_saved_state_and_with_any_threads(device, tmp_path):

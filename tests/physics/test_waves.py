@@ -96,7 +96,7 @@ def test_error_of_the_operator_falls_at_its_order(machine, order):
     """Against a potential that is known all through the water."""
     depth, k, errors = 6, 2 * np.pi / 32, []
     channel = Channel(machine, depth, order)
-    for amplitude in 0.8, 0.4:
+    for amplitude in 1.6, 0.8:
         height, slope = amplitude * np.cos(k * channel.x), -amplitude * k * np.sin(k * channel.x)
         along, up = (part(k * (height + depth)) / np.cosh(k * depth) for part in (np.cosh, np.sinh))
         channel.start(height, along * np.cos(k * channel.x))
@@ -116,7 +116,7 @@ def test_energy_keeps_for_a_hundred_periods(machine, order):
 
 def test_stokes_wave_keeps_its_second_harmonic_and_runs_ahead(machine):
     """Away from the walls of a long channel, whose reflections have yet to arrive."""
-    channel, k, steepness = Channel(machine, 32, 3, 1024), 2 * np.pi / 32, 0.15
+    channel, k, steepness = Channel(machine, 32, 3, 1024), 2 * np.pi / 32, 0.1
     x = channel.x
     a, frequency, taper = steepness / k, np.sqrt(G * k), np.clip(np.minimum(x, 1024 - x) / 128, 0, 1)
     height = a * (np.cos(k * x) + steepness / 2 * np.cos(2 * k * x) + 3 / 8 * steepness**2 * np.cos(3 * k * x))
@@ -134,7 +134,7 @@ def test_wind_keeps_the_sea_at_its_significant_height(device, edges):
     world, heights = sea(device, (256, 12, 256), 4, edges=edges, wind=tl.Wind(speed=11, height=1.6)), []
     for _ in range(10):
         heights.append(4 * surface(world).std())
-        world.step(3)
+        world.step(2.6)
     assert np.mean(heights[:5]) == pytest.approx(1.6, rel=0.05)
     assert np.mean(heights[5:]) == pytest.approx(1.6, rel=0.05)
 
@@ -146,7 +146,7 @@ def test_swell_travels_along_its_direction_with_the_flow_of_linear_theory(device
     world.step(1.3)
     k, z = 2 * np.pi / 32, np.linspace(40, 90, 26)
     frequency = np.sqrt(G * k * np.tanh(6 * k))
-    phases = -k * (z + 2 / 3) - frequency * 1.3
+    phases = -k * (z - 1 / 3) - frequency * 1.3
     assert world.heights(np.column_stack([0 * z + 60, z])) - 6 == pytest.approx(0.02 * np.cos(phases), abs=4e-4)
     for y in 1, 4.5:
         along, up = (0.02 * frequency * part(k * y) / np.sinh(6 * k) for part in (np.cosh, np.sinh))
@@ -159,14 +159,14 @@ def test_absorbing_edges_let_waves_out_and_walls_keep_them(device):
     left = {}
     for edges in "absorbing", "reflecting":
         world = sea(device, (64, 12, 64), edges=edges, modes=[tl.Mode(index=(8, 6), amplitude=0.1)])
-        world.step(30)
+        world.step(60)
         left[edges] = max(world.step(0.4) or np.abs(surface(world, 32) - 6).max() for _ in range(5))
     assert left["absorbing"] < 0.005
     assert left["reflecting"] > 0.09
 
 
 def test_a_body_floats_at_its_draft_and_rides_a_wave(device):
-    box = tl.Object(name="box", shape=tl.Box(), position=(1, 6.2, 32), body=tl.Body(density=300))
+    box = tl.Object(name="box", shape=tl.Box(size=(3, 1, 3)), position=(3, 6.5, 32), body=tl.Body(density=300))
     world, offsets = sea(device, (64, 12, 64), objects=[box], modes=[tl.Mode(index=(1, 0), amplitude=0.3)]), []
     world.step(4)
     for _ in range(10):

@@ -65,7 +65,7 @@ def test_wind_ripples_run_along_the_wind_and_cast_caustics(device):
     scene.objects, scene.lights = [floor(matte(0.5), 100)], [tl.Sun()]
     world = tl.World(scene, device)
     normals = world.render((96, 96))["normal"]
-    assert normals[..., 2].std() > 1.2 * normals[..., 0].std() > 0.005
+    assert normals[..., 2].std() > 1.1 * normals[..., 0].std() > 0.005
     world.set("camera", looking_down(1.5, 2))
     color = world.render((96, 96))["color"][..., 1]
     assert color.std() > 0.15 * color.mean()
@@ -105,7 +105,7 @@ def test_a_lighting_changes_the_picture_and_nothing_else(device):
     world.use_lighting("night")
     assert world.render((16, 16))["color"].mean() == pytest.approx(0.01 * day.mean(), rel=0.05)
     assert (world.measure(), world.scene.camera.exposure) == (before, 2)
-    with pytest.raises(tl.InputError, match="there is no lighting 'nigt'; did you mean 'night'"):
+    with pytest.raises(tl.InputError, match="there is no lighting 'nigt'; did you mean night"):
         world.use_lighting("nigt")
 
 

@@ -94,7 +94,6 @@ BAD = [
 UNSUPPORTED = [
     (BALL + 'shape = { type = "splats", path = "a.spz" }', "objects.ball.shape.type"),
     ("[[media]]", "media"),
-    (TANK + "waves = {}", "liquid.waves"),
     (TANK + 'solver = "pbf"', "liquid.solver"),
     (TANK + "scattering = [0, 0.1, 0]", "liquid.scattering"),
 ]

@@ -17,7 +17,7 @@ OCTAVES = 2.2  # that the wavelengths span
 FINEST, BY_OCTAVE = 0.1, 12  # of the wind's: the shortest, in metres, and their number
 SATURATION = 0.005  # their mean squared slope for each e-fold of wavenumber, in a wind of 10 m/s (Phillips 1958)
 TAPERED = 0.5  # metres: shorter ones have less, in proportion, as measured seas dip there (Elfouhaily et al. 1997)
-CROSSWIND = 75.0  # degrees within which they travel
+CROSSWIND = 70.0  # degrees within which they travel
 
 
 def ripple_waves(ripples: types.Ripples | None, seed: int) -> NDArray[np.float64]:

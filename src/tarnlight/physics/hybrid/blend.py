@@ -24,7 +24,7 @@ from tarnlight.physics.liquid.surface.pool import (
     node_position,
     slots_in_use,
 )
-from tarnlight.physics.liquid.surface.tally import BLOCK, DRAWN, ENTRIES, HELD, Books
+from tarnlight.physics.liquid.surface.tally import BLOCK, DRAWN, ENTRIES, HELD, ROUGH, Books
 from tarnlight.physics.liquid.water import Water
 from tarnlight.physics.waves.columns import DRIVEN, Columns, around, column_of
 from tarnlight.physics.waves.state import Sea
@@ -78,12 +78,12 @@ def choose_bricks(
 
 @wp.kernel
 def close_books(grid: Grid, columns: Columns, books: Books) -> None:
-    """Of the blocks at the edges, whose surface is the waves'."""
-    corner = BLOCK * coordinates(books.size, wp.tid())
-    is_open = (books.entries[ENTRIES * wp.tid() + HELD] | books.entries[ENTRIES * wp.tid() + DRAWN]) != 0
-    if is_open and _heats_over(grid, columns, corner, corner + wp.vec3i(BLOCK - 1))[0] < CORE - 1.0:
-        for n in range(ENTRIES):
-            books.entries[ENTRIES * wp.tid() + n] = 0
+    """The blocks at the edges count as balanced, since their surface is the waves'."""
+    corner, first = BLOCK * coordinates(books.size, wp.tid()), ENTRIES * wp.tid()
+    is_open = (books.entries[first + HELD] | books.entries[first + DRAWN]) != 0
+    if is_open and _heats_over(grid, columns, corner, corner + wp.vec3i(BLOCK - 1))[0] <= DRIVEN:
+        books.entries[first + HELD] = books.entries[first + DRAWN]
+        books.entries[first + ROUGH] = 0
 
 
 @wp.kernel

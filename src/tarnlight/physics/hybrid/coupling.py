@@ -64,7 +64,7 @@ class WavesAround(Surroundings):
 
     def plan(self, time: float, dt: float, last: float, volume: int) -> None:
         self.waves.plan(time, dt, last)
-        self._scale["volume"] = volume
+        self._scale["volume"], self._scale["pace"] = volume, 1 / last if last else 0
 
     def probe(self, program: Program, probes: Probes) -> None:
         probes.add_to(
@@ -108,7 +108,7 @@ class WavesAround(Surroundings):
         water, program = self._water, Program(self._water.machine, "rouse")
         for array in *self._arrays.values(), water.fields.density, water.fields.liquid:
             array.zero_()
-        self.waves.plan(0, 1e-9, 0)
+        self.plan(0, 1e-9, 0, 0)
         stirrers = self._spans("first", [*self._boxes, *map(_under, fills)])
         self.refresh(program)
         for _ in range(2 * int(regions.HOT)):

@@ -25,6 +25,7 @@ IN_PARTICLES, IN_WAVES = range(2)  # the books, in grains
 # Rates, over that of a fall through half a cell.
 NUDGE = 5.0  # at which the waves take the particles' height
 BALANCE = 1.0  # and at which their mean makes the books balance
+RAMP = 4.0  # cells over which the first sets in, so that it reflects little
 # What rouses a column.
 STEEP, TALL = 0.3, 0.45  # a slope over three cells; and a wave's height over the depth
 EDDY, EDDY_DEPTH = 0.25, 6.0  # the vorticity times a cell, over the speed of a wave in water up to so many cells deep
@@ -41,6 +42,7 @@ WAKE, SURF = wp.constant(wp.vec2(1.0, 4.0)), wp.constant(wp.vec2(0.5, 2.5))  # m
 @wp.struct
 class Scale:
     cell: float
+    pace: float  # one over the last substep, or zero before the first
     volume: wp.int64  # grains of water in all
 
 
@@ -130,7 +132,9 @@ def _mover_shift(grid: Grid, boundary: Boundary, at: wp.vec3i) -> wp.vec3:
 
 
 @wp.func
-def _heat_for_intruders(grid: Grid, boundary: Boundary, fields: Fields, sea: Sea, at: wp.vec2i, top: float) -> float:
+def _heat_for_intruders(
+    grid: Grid, boundary: Boundary, fields: Fields, sea: Sea, at: wp.vec2i, top: float, pace: float
+) -> float:
     """For the spray and the moving objects in a column."""
     heat, brisk, plunging = float(0.0), PLUNGE * wp.sqrt(sea.tick[0].gravity), hottest(sea) + HELD
     for y in range(PAD, wp.min(int(top) + APPROACH, grid.last[1]) + 1):
@@ -140,7 +144,7 @@ def _heat_for_intruders(grid: Grid, boundary: Boundary, fields: Fields, sea: Sea
                 heat, wp.where(fields.liquid[cell] != 0 and fields.faces[3 * cell + 1][0] < -brisk, plunging, HOT)
             )
         if is_marked(boundary, cell, PUSHED):
-            velocity = _mover_shift(grid, boundary, wp.vec3i(at[0], y, at[1])) / sea.tick[0].dt
+            velocity = _mover_shift(grid, boundary, wp.vec3i(at[0], y, at[1])) * pace
             running = wp.lerp(HOT, hottest(sea), RUNNING * saturate(wp.length(velocity) / brisk))
             heat = wp.max(heat, wp.where(velocity[1] < -brisk, plunging, running))
     return heat
@@ -169,16 +173,14 @@ def _head(grid: Grid, boundary: Boundary, fields: Fields, pressure: wp.array[wp.
 
 
 @wp.func
-def _stir(
-    grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, depth: float, dt: float, metres: float
-) -> float:
+def _stir(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, depth: float, scale: Scale) -> float:
     """A hull whitens the water that it runs through, and so does a wave in the shallows."""
     cell = wp.dot(at, grid.stride)
     flow = wp.vec3(fields.flow[3 * cell][0], 0.0, fields.flow[3 * cell + 2][0])
-    stir = wp.smoothstep(SURF[0], SURF[1], metres * wp.length(flow)) * saturate(1.5 - depth)
+    stir = wp.smoothstep(SURF[0], SURF[1], scale.cell * wp.length(flow)) * saturate(1.5 - depth)
     if is_marked(boundary, cell, PUSHED):
-        hull = _mover_shift(grid, boundary, at) / dt
-        stir = wp.max(stir, WHITE * wp.smoothstep(WAKE[0], WAKE[1], metres * wp.length(hull - flow)))
+        hull = _mover_shift(grid, boundary, at) * scale.pace
+        stir = wp.max(stir, WHITE * wp.smoothstep(WAKE[0], WAKE[1], scale.cell * wp.length(hull - flow)))
     return stir
 
 
@@ -215,13 +217,13 @@ def survey_columns(
             if wet[1] > 0:
                 head = _head(grid, boundary, fields, pressure, wp.dot(wet, grid.stride), tick.gravity * tick.dt)
                 mismatch = wp.clamp(float(wet[1]) + 0.5 + head - top[0], -1.0, 1.0) * (1.0 - land)
-                stir = _stir(grid, boundary, fields, wet, float(wet[1]) + 0.5 + head - bed[0], tick.dt, scale[0].cell)
+                stir = _stir(grid, boundary, fields, wet, float(wet[1]) + 0.5 + head - bed[0], scale[0])
         regions.steps[column] = mismatch
-        source = rate * mismatch * saturate(heat - DRIVEN)
+        source = rate * mismatch * saturate((heat - DRIVEN) / RAMP)
         columns.forcings[column] = wp.vec4(source, wp.smoothstep(CORE - 1.0, HOT, heat), land, stir)
         is_roused = bed[2] > 0.0 or wp.abs(mismatch) > UNLIKE or _is_stirred(stirrers, at, top[0])
         wanted = wp.where(is_roused or _is_steep(sea, wp.vec2(at) + wp.vec2(0.5), top), HOT, 0.0)
-        wanted = wp.max(wanted, _heat_for_intruders(grid, boundary, fields, sea, at, top[0]))
+        wanted = wp.max(wanted, _heat_for_intruders(grid, boundary, fields, sea, at, top[0], scale[0].pace))
         regions.wanted[column] = wp.max(regions.wanted[column], wanted)
         regions.is_fresh[column] = heat <= 0.0
         columns.heats[column] = regions.planned[column]

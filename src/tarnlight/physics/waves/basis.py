@@ -44,7 +44,7 @@ class Axis:
     @property
     def wavenumbers(self) -> Floats:
         if self.is_periodic:
-            return 2 * np.pi * np.fft.fftfreq(self.count, self.spacing).astype(float)
+            return np.asarray(2 * np.pi * np.fft.fftfreq(self.count, self.spacing), float)
         return np.pi / self.length * np.arange(self.count)
 
     @property
