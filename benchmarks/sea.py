@@ -56,7 +56,7 @@ def reflected_share(cells, steepness=0.04):
 @check
 def crossing():
     """A wave crosses a region: under 5% is reflected."""
-    for cells, steepness in (16, 0.04), (32, 0.04), (64, 0.04), (32, 0.15):
+    for cells, steepness in (16, 0.04), (24, 0.04), (32, 0.04), (64, 0.04), (32, 0.15):
         back, through = reflected_share(cells, steepness)
         print(f"{cells} cells long, steepness {steepness}: {back:.1%} reflected, {through:.0%} gets through")
 

@@ -160,7 +160,7 @@ def test_absorbing_edges_let_waves_out_and_walls_keep_them(device):
     for edges in "absorbing", "reflecting":
         world = sea(device, (64, 12, 64), edges=edges, modes=[tl.Mode(index=(8, 6), amplitude=0.1)])
         world.step(60)
-        left[edges] = max(world.step(0.4) or np.abs(surface(world, 32) - 6).max() for _ in range(5))
+        left[edges] = max(world.step(0.2) or np.abs(surface(world, 64) - 6).max() for _ in range(10))
     assert left["absorbing"] < 0.005
     assert left["reflecting"] > 0.09
 

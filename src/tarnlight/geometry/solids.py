@@ -207,6 +207,13 @@ def solid_near(solids: Solids, place: int, n: int) -> int:
 
 
 @wp.func
+def is_only_terrain(solids: Solids, point: wp.vec3) -> bool:
+    """Whether that is all there is within reach, so that no wall has another side."""
+    place = bin_of(solids, point)
+    return count_near(solids, place) == 1 and solids.items[solid_near(solids, place, 0)].is_terrain != 0
+
+
+@wp.func
 def nearest_solid(solids: Solids, point: wp.vec3, ago: float, limit: float) -> tuple[int, wp.vec4]:
     """The solid nearest to a point and its sample, or -1 and `limit`, which is within the bins' reach."""
     place = bin_of(solids, point)

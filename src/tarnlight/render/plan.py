@@ -46,13 +46,16 @@ class Request(NamedTuple):
 
 def make_plan(scenery: Scenery, request: Request) -> Plan:
     machine, quality, size, converging = scenery.machine, scenery.scene.quality, request.size, bool(request.samples)
-    abreast = 1 if converging or scenery.focuses else 2  # with few photons, one lane fills the other's sparse rounds
+    is_at_sea = bool(scenery.scene.liquid and is_open(scenery.scene.liquid))
+    abreast = (
+        1 if converging or (scenery.focuses and not is_at_sea) else 2
+    )  # with few photons, one lane fills the other's sparse rounds
     pixels, camera = size[0] * size[1], lane_shape(machine, padded_pixels(size), abreast)
     fewest = 1 << 14 if request.draft else 1 << 16
     if converging:
         bounces, events, photons = UNLIMITED, UNLIMITED, min(max(pixels, 1 << 14), 1 << 20)
     elif scenery.focuses:  # on open water the photons follow the eye, so fewer go to waste
-        share = 4 if scenery.scene.liquid and is_open(scenery.scene.liquid) else 2
+        share = 4 if is_at_sea else 2
         bounces, events, photons = 2, 10, min(max(-(-pixels // share), fewest), 1 << 21)
     else:  # voxel water has no waves to fold over, or to give its caustics fine detail
         bounces, events, photons = 2, 4, min(max(pixels // 16, fewest), 1 << 21)

@@ -23,9 +23,9 @@ kernel_module(__name__)
 
 IN_PARTICLES, IN_WAVES = range(2)  # the books, in grains
 # Rates, over that of a fall through half a cell.
-NUDGE = 5.0  # at which the waves take the particles' height
+NUDGE = 2.5  # at which the waves take the particles' height
 BALANCE = 1.0  # and at which their mean makes the books balance
-RAMP = 4.0  # cells over which the first sets in, so that it reflects little
+RAMP = 2.0  # cells over which the first sets in, so that it reflects little
 # What rouses a column.
 STEEP, TALL = 0.3, 0.45  # a slope over three cells; and a wave's height over the depth
 EDDY, EDDY_DEPTH = 0.25, 6.0  # the vorticity times a cell, over the speed of a wave in water up to so many cells deep

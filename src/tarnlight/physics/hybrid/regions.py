@@ -20,8 +20,9 @@ from tarnlight.physics.waves.state import Sea
 kernel_module(__name__)
 
 CORE, HOT = 5.0, 7.0  # the second is that of a roused column
-PULLED = 2.5  # the heat up to which the waves pull the particles' surface to their own
+PULLED = 4.5  # the heat up to which the waves pull the particles' surface to their own
 WIDER, WIDEST = 2.5, 32.0  # for a plunge it is more by so many depths, up to so many cells
+DIAGONAL = 1.4142
 RETREAT = 0.3  # the speed at which an edge falls back, over that of a wave in water one cell deep
 HEADROOM = 1.5  # cells above the waves' surface in which the grid still reads them
 COLUMN_BYTES = 32
@@ -68,7 +69,7 @@ def hottest(sea: Sea) -> float:
 
 @wp.kernel
 def spread_heat(first: int, grid: Grid, sea: Sea, regions: Regions) -> None:
-    """A column is driven before it has a pressure, so one that has that always has particles all around."""
+    """A column gets no pressure until it has warmed all those around, so it always has particles on every side."""
     column, heats = first + wp.tid(), regions.columns.heats
     at = place_of_column(grid, column)
     if area_of(grid, at) == 0.0:
@@ -79,8 +80,9 @@ def spread_heat(first: int, grid: Grid, sea: Sea, regions: Regions) -> None:
         for z in range(-1, 2):
             if x != 0 or z != 0:
                 beside = heats[column_of(grid, at[0] + x, at[1] + z)]
-                heat = wp.max(heat, beside - wp.where(x * z == 0, 1.0, 1.4142))
-    regions.planned[column] = wp.min(wp.max(heat, wp.min(wanted, hottest(sea))), heats[column] + DRIVEN)
+                heat = wp.max(heat, beside - wp.where(x * z == 0, 1.0, DIAGONAL))
+    most = wp.where(heats[column] > DIAGONAL, heats[column] + DRIVEN, DRIVEN)
+    regions.planned[column] = wp.min(wp.max(heat, wp.min(wanted, hottest(sea))), most)
     regions.wanted[column] = wp.where(wanted > hottest(sea), wanted - cooling, 0.0)
 
 

@@ -32,6 +32,7 @@ from tarnlight.physics.liquid.whitewater import Whitewater
 from tarnlight.physics.movers import Movers
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
+from tarnlight.scene.sea_state import has_waves
 
 CELL_BYTES = 320 + boundary.CELL_BYTES + waters.CELL_BYTES
 PARTICLE_BYTES = particles.PARTICLE_BYTES + 72  # the surface has a kernel for each
@@ -144,7 +145,7 @@ class Upkeep:
         if self._arrangement:
             (placed, moving), self._arrangement = self._arrangement, None
             obstacles.arrange(placed, moving)
-            self._exchange = Exchange(machine, obstacles, self.cell)
+            self._exchange = Exchange(machine, obstacles, self.cell, has_waves(self._liquid))
             self._probes = Probes(machine, self.layout, {n: placed[n] for n in obstacles.small.tolist()})
             self._is_written = False
         if pours := self._seeding.pending is not None:

@@ -34,6 +34,7 @@ from tarnlight.physics.liquid.solids.waters import (
     Entry,
     close_entry,
     enter,
+    is_at_sea,
     is_free,
     share_of,
 )
@@ -76,7 +77,8 @@ def tally_blows(boundary: Boundary, coupling: Coupling, bins: Bins, workers: int
     start, end, step = my_part(status[0].particles, wp.tid(), workers)
     for i in range(start, end, step):
         blow = bins.blows[i]
-        entry = enter(coupling.waters, entry, blow.home, -blow.gain, 0.0)
+        if not is_at_sea(coupling.waters, blow.home):
+            entry = enter(coupling.waters, entry, blow.home, -blow.gain, 0.0)
         if blow.solid >= 0:
             # A solid drives the water ahead of it before any pressure acts between them.
             impulse = blow.impulse - wp.where(is_free(coupling.waters, blow.home), blow.gain, wp.vec3())

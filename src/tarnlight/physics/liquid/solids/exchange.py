@@ -21,7 +21,7 @@ CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(0, 2, 1).reshape(3, 9)
 class Exchange:
     """For one arrangement of solids. Its own six-vectors are in the units of `coupling`, a row a solid."""
 
-    def __init__(self, machine: Machine, obstacles: Obstacles, cell: float) -> None:
+    def __init__(self, machine: Machine, obstacles: Obstacles, cell: float, has_sea: bool) -> None:
         self._cell, self._numbers, count = cell, obstacles.numbers, len(obstacles.numbers)
         self.solid_of = np.full(len(obstacles.objects), -1)
         self.solid_of[obstacles.numbers] = np.arange(count)
@@ -36,7 +36,7 @@ class Exchange:
         self.coupling = coupling = Coupling()
         coupling.motions, coupling.tally = motions.array, tally.array
         coupling.trial = machine.zeros(6 * len(self._motions), wp.int64)
-        coupling.waters = make_waters(machine, len(obstacles.boundary.marks) if count else 0)
+        coupling.waters = make_waters(machine, len(obstacles.boundary.marks) if count else 0, has_sea)
         self._accounts = accounts = Accounts()
         accounts.owed, accounts.weights = (machine.zeros(count, wp.spatial_vectord) for _ in range(2))
         accounts.beside = beside.array

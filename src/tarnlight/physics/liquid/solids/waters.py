@@ -25,7 +25,6 @@ WET_LEVEL = -0.5  # a cell with a lower level holds no weight
 MOST_BALANCE = 4.0  # times the load on a solid; one that drags a film along is pressed by far less than it gives
 LIVELY = 0.05  # of the speed of a wave in water one cell deep: slower water has less stake in a loss
 LEAST_STIR = 1.0e-4
-OPEN_STAKE = 1.0e3  # of a cell that the waves drive: the sea around takes whatever its region loses
 CELL_BYTES = 64
 
 
@@ -47,6 +46,7 @@ class Waters:
     contacts: wp.array[Contact]
     links: wp.array[int]  # how far back an earlier cell of its body lies; once booked, how far its root does, or DRY
     sums: wp.array[wp.int64]  # four by root, in fixed point: the momentum lost, and the stakes in it
+    at_sea: wp.array[wp.uint8]  # by root: 1 if the waves drive any of its cells; empty if there are none
 
 
 @record
@@ -57,10 +57,11 @@ class Entry:
     sums: wp.vec4l
 
 
-def make_waters(machine: Machine, cells: int) -> Waters:
+def make_waters(machine: Machine, cells: int, has_sea: bool) -> Waters:
     waters = Waters()
     waters.contacts, waters.links = machine.zeros(cells, Contact), machine.zeros(cells, int)
     waters.sums = machine.zeros(4 * cells, wp.int64)
+    waters.at_sea = machine.zeros(cells * has_sea, wp.uint8)
     return waters
 
 
@@ -111,6 +112,8 @@ def join_waters(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields
         if joins == wp.vec3i():  # as at every root
             for k in range(4):
                 waters.sums[4 * cell + k] = wp.int64(0)
+            if waters.at_sea.shape[0] > 0:
+                waters.at_sea[cell] = wp.uint8(0)
 
 
 @wp.func
@@ -184,22 +187,32 @@ def book_contacts(
                 stir = _stir(grid, fields, cell, status[0].gravity)
                 waters.contacts[cell].stir = stir
             lost = wp.vec3(0.0, fall * contact.weight, 0.0) - contact.given
-            entry = enter(waters, entry, cell, lost, wp.where(is_given(fields, cell), OPEN_STAKE, stir * contact.load))
+            entry = enter(waters, entry, cell, lost, stir * contact.load)
+            if is_given(fields, cell):  # threads that meet here all write the same value
+                waters.at_sea[cell - waters.links[cell]] = wp.uint8(1)
         else:
             waters.links[cell] = DRY
     close_entry(waters, entry)
 
 
 @wp.func
+def is_at_sea(waters: Waters, cell: int) -> bool:
+    """Whether its body has cells that the waves drive, which then take its losses."""
+    link = waters.links[cell]
+    return waters.at_sea.shape[0] > 0 and link != DRY and waters.at_sea[cell - link] != wp.uint8(0)
+
+
+@wp.func
 def is_free(waters: Waters, cell: int) -> bool:
     """Whether its body presses on nothing, so that no solid has a stake in what it loses."""
-    return waters.links[cell] != DRY and waters.sums[4 * (cell - waters.links[cell]) + 3] == wp.int64(0)
+    link = waters.links[cell]
+    return link != DRY and waters.sums[4 * (cell - link) + 3] == wp.int64(0) and not is_at_sea(waters, cell)
 
 
 @wp.func
 def share_of(waters: Waters, cell: int) -> wp.vec3:
     """What a cell's solid is owed of its body's loss, once all is booked."""
-    if waters.links[cell] == DRY:
+    if waters.links[cell] == DRY or is_at_sea(waters, cell):
         return wp.vec3()
     start = 4 * (cell - waters.links[cell])
     lost = wp.vec3(float(waters.sums[start]), float(waters.sums[start + 1]), float(waters.sums[start + 2]))

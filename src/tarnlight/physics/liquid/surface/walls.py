@@ -10,6 +10,7 @@ from tarnlight.compute.intrinsics import least, most, take_number
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.bricks import SIDE, BrickField, node_index
+from tarnlight.geometry.solids import is_only_terrain
 from tarnlight.physics.liquid.grid import REFINE, Grid
 from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary, within_walls
 from tarnlight.physics.liquid.surface.body import Body, kept_index, nearest_kept
@@ -25,7 +26,7 @@ from tarnlight.physics.liquid.surface.pool import (
     slots_in_use,
 )
 from tarnlight.physics.liquid.surface.sampling import SURE, layer_range, wetness_from
-from tarnlight.physics.liquid.surface.sides import RAMP, SHADED, find_sides
+from tarnlight.physics.liquid.surface.sides import NO_EXIT, RAMP, SHADED, find_sides
 from tarnlight.physics.liquid.surface.spray import spray_from
 
 kernel_module(__name__, hasty=True)
@@ -121,5 +122,5 @@ def part_sides(first: int, grid: Grid, boundary: Boundary, body: Body, pool: Poo
         if spray[0] != 0:
             pool.spray[node] = 0
             pool.sources[node] = 0
-        reach = wp.where(entry < 0, RAMP, SHADED)
+        reach = wp.where(is_only_terrain(boundary.solids, point), -NO_EXIT, wp.where(entry < 0, RAMP, SHADED))
         _write_node(pool, field, slot, at, _depths(grid, boundary, body, spray, point, reach))
