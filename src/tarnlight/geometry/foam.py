@@ -18,6 +18,7 @@ TILE = 20.0  # cells of the liquid's grid across the lace
 MESH = TILE / lace.HOLES[1][0]  # and across a middling hole
 RAMP = 0.9  # the span of ranks over which foam goes from nothing to opaque
 WHITECAPS, FAINTEST = 3.0, 0.05  # on waves: how much finer the lace is, and the thickness that has gone
+RAFTS = 9.0  # times the size of that lace
 THICKEST = 0.8  # the most that foam covers on average
 
 
@@ -115,10 +116,19 @@ def _patches_at(foam: Foam, point: wp.vec3, smear: wp.vec3) -> wp.vec2:
 @wp.func
 def _whitecaps_at(foam: Foam, point: wp.vec3, smear: wp.vec3) -> wp.vec2:
     drift, gaps = drift_at(foam.drifts, point[0], point[2]), wp.min(point - foam.lower, foam.upper - point)
-    if drift[3] < FAINTEST or wp.where(foam.drifts.period[2] == 0.0, wp.min(gaps), gaps[1]) < 1.0e-3 * foam.spacing:
+    if (
+        drift[3] < 0.5 * FAINTEST
+        or wp.where(foam.drifts.period[2] == 0.0, wp.min(gaps), gaps[1]) < 1.0e-3 * foam.spacing
+    ):
         return wp.vec2()
-    scale, mean = WHITECAPS / foam.coat[0].cell, _mean_cover(drift[3] - FAINTEST)
+    scale = WHITECAPS / foam.coat[0].cell
     line, start = scale * wp.vec2(smear[0], smear[2]), scale * wp.vec2(point[0] - drift[0], point[2] - drift[1])
+    # The same pattern, far larger and turned, tears the foam into veins and rafts.
+    raft = 1.0 - _rank(
+        foam.lace, wp.vec2(0.8 * start[0] + 0.6 * start[1], 0.8 * start[1] - 0.6 * start[0]) / (RAFTS * TILE)
+    )
+    raft = wp.lerp(3.0 * raft * raft, 1.0, wp.smoothstep(0.5 * RAFTS * MESH, 3.0 * RAFTS * MESH, wp.length(line)))
+    mean = _mean_cover(wp.max((0.15 + 0.85 * raft) * wp.min(drift[3], 1.2 + 0.1 * drift[3]) - FAINTEST, 0.0))
     return _blurred(_lace(foam, start / TILE, line / TILE, mean), mean, line)
 
 

@@ -55,7 +55,6 @@ class WavesAround(Surroundings):
     def retune(self, scene: types.Scene) -> bool:
         """Says whether the programs must be written again."""
         assert scene.liquid
-        self.waves.retune(scene)
         version, inlets, drains = self._tables.version, scene.liquid.inlets, scene.liquid.drains
         self._boxes = [_under(np.add(it.position, [[-it.radius], [it.radius]])) if it.valve else SHUT for it in inlets]
         self._boxes += [np.array(drain.bounds) if drain.open else SHUT for drain in drains]

@@ -43,6 +43,8 @@ class HybridSolver(LiquidSolver):
     def retune(self, scene: types.Scene) -> None:
         super().retune(scene)
         self._is_written &= not self._around.retune(scene)
+        if self.waves.retune(scene):
+            self._unsort()
 
     def longest_substep(self, fastest_solid: float = 0.0) -> float:
         return min(super().longest_substep(fastest_solid), self.waves.longest_substep)

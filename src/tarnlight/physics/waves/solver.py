@@ -83,8 +83,9 @@ class WaveSolver:
 
     def retune(self, scene: types.Scene) -> None:
         assert scene.liquid
-        self._scene, self._liquid, self._is_fresh = scene, scene.liquid, False
-        self.waves.retune(scene)
+        self._scene, self._liquid = scene, scene.liquid
+        if self.waves.retune(scene):
+            self._is_fresh = False
 
     def set_solids(self, placed: Sequence[Placed], moving: Mapping[int, bool] | None = None) -> None:
         self._placed, self._moving = placed, dict(movers_of(self._scene) if moving is None else moving)

@@ -75,8 +75,8 @@ class Waves:
             else ambient_sea(self.basis, self.layout, scene.liquid, scene.gravity, self.seed)
         )
 
-    def retune(self, scene: types.Scene) -> None:
-        """The sea as it is then drifts towards that of the new wind."""
+    def retune(self, scene: types.Scene) -> bool:
+        """The sea as it is then drifts towards that of the new wind. Says whether the planes are out of date."""
         assert scene.liquid
         liquid, basis, sea, tick = scene.liquid, self.basis, self.sea, self.tick
         self._ambient = ambient = self.approve(scene)
@@ -85,7 +85,7 @@ class Waves:
         tick["viscosity"], tick["whiteness"] = liquid.viscosity / self.layout.cell**2, min(liquid.whitewater, 4)
         tick["energy"], tick["whitecap"] = ambient.energy * bool(ambient.slope), _whitecap(wind, ambient.slope)
         if _given(scene, self.seed) == self._given:
-            return
+            return False
         self._given, self._medium, self._frequencies = (
             _given(scene, self.seed),
             medium,
@@ -98,6 +98,7 @@ class Waves:
         tick["absorption"] = OPACITY * math.sqrt(medium.gravity * min(medium.depth, width / (2 * math.pi))) / width
         tick["eddies"] = 0.2 * spacing * math.sqrt(medium.gravity * min(spacing, medium.depth))
         self.longest_substep = min(LONGEST_SUBSTEP, MOST_TURN / float(medium.frequency(np.array(max(basis.limits)))))
+        return True
 
     def start(self, seed: int, placed: Sequence[Placed] = ()) -> None:
         """Standing waves fade out where the edges absorb, and the ambient sea around boats, which it might swamp."""
