@@ -147,7 +147,7 @@ class World:
 
     def viewpoint(self, size: tuple[int, int] = (1280, 720)) -> tuple[Floats, Floats]:
         """Where the camera is now, and the point that it looks at, however they were chosen."""
-        camera, bounds = self._simulation.scene.camera, self._stage()[0].bounds
+        camera, bounds = self._simulation.scene.camera, self._stage()[0].framed
         position = aim_lens(camera, bounds, _checked(size, None)[0], self.time).position
         return np.array(position), np.array(camera.look_at or bounds.mean(axis=0))
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from physics.tanks import world_of
+from PIL import Image
 
 import tarnlight as tl
 
@@ -119,3 +120,34 @@ def test_a_shore_has_a_region_and_still_water_stays_still_on_it(device):
     assert first == pytest.approx(
         hybrid(device, (16, 3, 16), island, solver="waves").measure()["liquid"]["volume"], rel=2e-3
     )
+
+
+@pytest.mark.parametrize("keyframes", [[], [tl.Keyframe(time=50), tl.Keyframe(time=51, position=(10, 4, 0.5))]])
+def test_a_wall_or_a_shut_gate_keeps_two_levels_apart(device, keyframes):
+    wall = tl.Object(shape=tl.Box(size=(1, 3, 3)), position=(10, 1.4, 0.5), keyframes=keyframes)
+    world = hybrid(device, (24, 2, 1), wall, fill=[tl.Fill(bounds=((0, 1, 0), (9.5, 1.25, 1)))], whitewater=0)
+    world.step(6)
+    sides = [world.heights([(x, 0.5) for x in np.linspace(*ends, 30)]).mean() for ends in ((0.2, 9.3), (10.7, 23.8))]
+    assert sides == pytest.approx([1.25, 1], abs=0.01)
+
+
+def test_a_wide_vessel_and_a_sunken_one_stay_dry(device):
+    dock = tl.Object(shape=tl.Cup(radius=9, height=3, wall=0.6, base=0.3), position=(11, 1.5, 11))
+    jar = tl.Object(shape=tl.Cup(radius=2, height=2, wall=0.5, lid=True), position=(6, 1.5, 6))
+    for size, depth, vessel in ((32, 4, 22), 2, dock), ((12, 6, 12), 5, jar):
+        worlds = [hybrid(device, size, vessel, cell=0.5, depth=depth, solver=name) for name in ("apic", "hybrid")]
+        full, mixed = (world.step(0.2) or world.measure()["liquid"]["volume"] for world in worlds)
+        assert mixed == pytest.approx(full, rel=3e-3)
+
+
+def test_water_too_thin_for_an_edge_is_all_particles(device):
+    assert hybrid(device, (8, 1, 2), depth=0.25).liquid.regions.all()
+
+
+def test_a_pond_above_the_sea_is_not_soaked_up(device, tmp_path):
+    radii = np.hypot(*np.mgrid[-1:1:65j, -1:1:65j])
+    Image.fromarray(np.uint16(65535 * np.interp(radii, [0.4, 0.6, 1], [0.6, 1, 0]))).save(tmp_path / "a.png")
+    crater = tl.Object(shape=tl.Terrain(size=(14, 5, 14), path=str(tmp_path / "a.png")), position=(8, 2.5, 8))
+    world = hybrid(device, (16, 6, 16), crater, cell=0.5, fill=[tl.Fill(bounds=((5, 3, 5), (11, 3.2, 11)))])
+    world.step(3)
+    assert world.heights([(8, 8)]) == pytest.approx(3.2, abs=0.05)

@@ -38,7 +38,7 @@ class Channel:
             self.time += dt
 
     def __getitem__(self, plane):
-        return self.waves.planes()[plane, :, 0]
+        return self.waves.sea.planes.numpy().astype(float).reshape(-1, *self.waves.basis.shape)[plane, :, 0]
 
     def rise(self, dt=2e-3):
         """G p, from the heights a moment before and after."""
@@ -213,7 +213,9 @@ def test_an_edit_to_the_wind_keeps_the_sea_and_a_snapshot_repeats_it(device, tmp
         ({"points": (512, 512)}, "points: .* too near"),
         ({"order": 4}, "order: 4 is not allowed; use 2 or 3"),
         ({"depth": 0}, "depth: waves need still water"),
-        ({"solver": "apic"}, 'waves: the "apic" solver has none'),
+        ({"edges": "absorbing", "points": (16, 16)}, "points: leave no room for edges that absorb"),
+        ({"edges": "absorbing", "swells": [tl.Swell(wavelength=90, amplitude=0.1)]}, "swells.0: does not repeat"),
+        ({"solver": "apic", "order": 3}, 'waves: the "apic" solver has none'),
     ],
 )
 def test_impossible_waves_are_refused_by_name(device, keys, message):

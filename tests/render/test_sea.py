@@ -104,7 +104,7 @@ def test_a_lighting_changes_the_picture_and_nothing_else(device):
     day, before = world.render((16, 16))["color"], world.measure()
     world.use_lighting("night")
     assert world.render((16, 16))["color"].mean() == pytest.approx(0.01 * day.mean(), rel=0.05)
-    assert (world.measure(), world.scene.camera.exposure) == (before, 2)
+    assert (world.measure(), world.scene.exposure) == (before, 2)
     with pytest.raises(tl.InputError, match="there is no lighting 'nigt'; did you mean night"):
         world.use_lighting("nigt")
 

@@ -13,6 +13,8 @@ from tarnlight.formats.reading import reading
 from tarnlight.scene.checks import HEIGHT_SUFFIXES, IMAGE_SUFFIXES
 from tarnlight.scene.errors import InputError
 
+NO_DATA = 1e30  # maps mark their gaps with the largest float
+
 
 def read_image(path: Path) -> NDArray[np.float32]:
     """Linear Rec. 709 [rows, columns, 3], never negative. PNG and JPEG files are taken to be sRGB."""
@@ -27,20 +29,35 @@ def read_image(path: Path) -> NDArray[np.float32]:
 def read_heights(path: Path, most: int) -> NDArray[np.float32]:
     """[rows, columns], from 0 to 1 and with at `most` so many along a side. Whole numbers are not decoded as sRGB, and
     span their type's range. Floats span their own."""
-    from PIL import Image, ImageOps
+    from PIL import Image
 
     with reading(path, HEIGHT_SUFFIXES) as data:
-        if path.suffix.lower() == ".exr":
-            image = Image.fromarray(_decode_exr(io.BytesIO(data)).mean(axis=2))
-        else:
-            image = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
-        white = None if image.mode in ("F", "I") else 65535 if image.mode.startswith("I;16") else 255
-        heights = np.asarray(image.convert("L") if white == 255 else image, np.float32)
-        if min(heights.shape) < 2 or not np.isfinite(heights).all():
-            raise InputError("is under 2 pixels wide, or has some that are NaN or infinite; repair it")
+        is_exr = path.suffix.lower() == ".exr"
+        heights, white = (_decode_exr(io.BytesIO(data)).mean(axis=2), None) if is_exr else _decode_levels(data)
+        if min(heights.shape) < 2 or not (np.abs(heights) < NO_DATA).all():
+            raise InputError(
+                "is under 2 pixels wide, or has some that are NaN, infinite or marked as no data; fill them"
+            )
     shares = heights / white if white else (heights - heights.min()) / (np.ptp(heights) or 1)
     size = [max(round(side * min(most / max(heights.shape), 1)), 2) for side in reversed(heights.shape)]
     return np.asarray(Image.fromarray(shares).resize((size[0], size[1]), Image.Resampling.BILINEAR))
+
+
+def _decode_levels(data: bytes) -> tuple[NDArray[np.float32], int | None]:
+    """With the value of white, if it has one."""
+    import av
+    from PIL import Image, ImageOps
+
+    opened = Image.open(io.BytesIO(data))
+    image: Image.Image = opened
+    if opened.mode in ("RGB", "RGBA", "LA") and ";16" in str(opened.tile[0].args):  # Pillow would keep only 8 bits
+        codec: Any = av.CodecContext.create(str(opened.format).lower(), "r")
+        (frame,) = codec.decode(av.Packet(data))
+        image = Image.fromarray(frame.to_ndarray(format="gray16le"))
+        image.info["exif"] = opened.getexif().tobytes()
+    image = ImageOps.exif_transpose(image)
+    white = None if image.mode in ("F", "I") else 65535 if image.mode.startswith("I;16") else 255
+    return np.asarray(image.convert("L") if white == 255 else image, np.float32), white
 
 
 def _decode_hdr(stream: io.BytesIO) -> NDArray[np.float32]:
@@ -56,7 +73,7 @@ def _decode_exr(stream: io.BytesIO) -> NDArray[np.float32]:
 
     with muted(), redirect_stdout(None), OpenEXR.File(stream, separate_channels=True) as file:
         channels = file.channels()
-        for names in ("RGB", "YYY"):
+        for names in "RGB", "YYY", [*channels] * 3 if len(channels) == 1 else "RGB":
             if set(names) <= channels.keys():
                 return np.stack([channels[name].pixels for name in names], axis=-1, dtype=np.float32)
     raise InputError("has no R, G and B channels; export it with them")

@@ -14,6 +14,7 @@ from tarnlight.geometry.mesh_distance import MARGIN, MOST_FINE_NODES, DistanceGr
 from tarnlight.scene import types
 
 FOOT = 0.01  # of the height: how far the solid reaches under its box, so that it is nowhere thin
+SUNK = 5e-4  # and how far its lowest ground lies under it, so that a floor there hides it
 BEACH_WIDTH, BEACH_SLOPE = 0.07, 0.3  # in shares of the height, and of the slope that the ground would have had
 
 
@@ -64,6 +65,7 @@ def _smooth(x: Floats) -> Floats:
 
 def _relief(heights: Floats) -> Relief:
     """The top, a skirt on each side, and the bottom. Each has points of its own, so their edges stay sharp."""
+    heights = np.where(heights > 0, heights, -SUNK)
     x, z = (np.linspace(-1, 1, count) for count in heights.shape)
     top, slopes = np.stack(np.broadcast_arrays(x[:, None], 2 * heights - 1, z), axis=-1), np.gradient(2 * heights, x, z)
     foot = top * (1, 0, 1) - (0, 1 + 2 * FOOT, 0)

@@ -70,7 +70,8 @@ def wrap(sea: SeaField, cell: wp.vec2i) -> wp.vec3i:
     if not sea.is_open:
         return wp.vec3i(wp.clamp(cell[0], 0, sea.size[0] - 1), wp.clamp(cell[1], 0, sea.size[1] - 1), 0)
     tiles = wp.cw_div(wp.vec2(cell) + wp.vec2(0.5), wp.vec2(sea.size))
-    return wp.vec3i(cell[0] - int(wp.floor(tiles[0])) * sea.size[0], cell[1] - int(wp.floor(tiles[1])) * sea.size[1], 1)
+    x, z = cell[0] - int(wp.floor(tiles[0])) * sea.size[0], cell[1] - int(wp.floor(tiles[1])) * sea.size[1]
+    return wp.vec3i(wp.clamp(x, 0, sea.size[0] - 1), wp.clamp(z, 0, sea.size[1] - 1), 1)  # far tiles round badly
 
 
 @wp.func

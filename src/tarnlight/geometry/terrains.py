@@ -32,12 +32,8 @@ def make_terrains(tables: Tables, instances: Instances, used: Sequence[Relief]) 
     width = max(_padded(len(relief.heights)) for relief in used) + 1
     for relief in dict.fromkeys(used):
         heights, (rows, files) = TALL * (2 * relief.heights.T - 1), relief.heights.T.shape
-        maps[relief] = (
-            LARGE + (files - 1) / 2,
-            sum(map(len, parts)) + LARGE + (rows - 1) / 2,
-            (files - 1) / 2,
-            (rows - 1) / 2,
-        )
+        half_x, half_z = (files - 1) / 2, (rows - 1) / 2
+        maps[relief] = LARGE + half_x, sum(map(len, parts)) + LARGE + half_z, half_x, half_z
         margins = (LARGE, _padded(rows) - LARGE - rows), (LARGE, width - LARGE - files), (0, 0)
         parts.append(np.pad(np.dstack([heights, *np.gradient(heights)[::-1]]), margins, "edge"))
     nodes = np.concatenate([*parts, parts[-1][-1:]]).astype(np.float32)

@@ -79,7 +79,7 @@ class Renderer:
         """Places the objects and the lens, which need not wait for the liquid's surface."""
         scenery = self._scenery
         scenery.pose(time)
-        lens = aim_lens(scenery.scene.camera, scenery.bounds, size, time)
+        lens = aim_lens(scenery.scene.camera, scenery.framed, size, time)
         return Shot(
             lens, scenery.media_at(lens.position), size, time, (scenery.revision, scenery.moves), scenery.carvings
         )
@@ -123,7 +123,7 @@ class Renderer:
         moment["edited"], moment["edited_reach"] = edited
         moment["haze"], moment["glow"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glow
         moment["murk"], moment["murk_glow"], moment["surface"] = self._murk()
-        moment["exposure"], moment["bloom"] = 2.0**camera.exposure, camera.bloom
+        moment["exposure"], moment["bloom"] = 2.0 ** (camera.exposure + scenery.scene.exposure), camera.bloom
         self._expose(pipeline, film, request)
         while pipeline.outgrown():
             self.forget()
@@ -188,7 +188,7 @@ class Renderer:
         return self._planned[1]
 
     def _cuts(self, lens: Pose, before: Pose) -> bool:
-        reach = max(math.dist(corner, lens.position) for corner in self._scenery.bounds.tolist())
+        reach = max(math.dist(corner, lens.position) for corner in self._scenery.framed.tolist())
         moved, zoomed = math.dist(lens.position, before.position) / reach, abs(math.log(lens.pitch / before.pitch))
         turned = max(map(math.dist, lens.axes, before.axes))
         return max(moved, turned, zoomed) > SHARPEST_TURN or lens.fisheye != before.fisheye

@@ -37,6 +37,7 @@ from tarnlight.optics.sky import make_sky, picture_of
 from tarnlight.optics.spectrum import Spectra, make_spectra
 from tarnlight.render.poses import Posed, Poser
 from tarnlight.scene import types
+from tarnlight.scene.sea_state import is_open
 from tarnlight.trace import tracer
 
 SURFACE_ERROR = 0.0  # pixels, by default
@@ -133,6 +134,10 @@ class Scenery:
         self.bounds = np.array(
             [self.boxes[:, 0].min(axis=0), self.boxes[:, 1].max(axis=0)] if boxes else [[-1.0] * 3, [1.0] * 3]
         )
+        self.framed = self.bounds.copy()
+        """What a camera takes in by default. Open water's bed has no end."""
+        if scene.liquid and is_open(scene.liquid):
+            self.framed[:, ::2] = self.boxes[-1, :, ::2]
         looks = [palettes.get(n, [item.material]) for n, item in enumerate(scene.objects)]
         shiny = [[m for m in each if any(specular_shares(m))] for each in looks]
         self.specular = np.flatnonzero(list(map(len, shiny)))

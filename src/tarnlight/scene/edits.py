@@ -64,7 +64,7 @@ def camera_named(scene: Scene, name: str) -> Camera:
 
 def lighting_edits(scene: Scene, name: str) -> list[tuple[str, Any]]:
     lighting = _named(scene.lightings, name, "lighting")
-    return [("sky", lighting.sky), ("lights", lighting.lights), ("camera.exposure", lighting.exposure)]
+    return [("sky", lighting.sky), ("lights", lighting.lights), ("exposure", lighting.exposure)]
 
 
 def with_object(scene: Scene, item: Any) -> Scene:

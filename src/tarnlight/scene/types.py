@@ -431,6 +431,7 @@ class Scene(Table, kw_only=True):
     camera: Camera = field(default_factory=Camera)
     cameras: list[Camera] = field(default_factory=list)  # others to choose from
     sky: Sky | None = None
+    exposure: Stops = 0.0  # added to that of every camera
     visibility: Length | None = None  # through haze
     lights: list[Light] = field(default_factory=list)
     lightings: list[Lighting] = field(default_factory=list)  # others to choose from

@@ -13,8 +13,9 @@ STEEPEST_SEA = 0.3  # the same for a wave of a sea's significant height and peak
 
 def check_waves(liquid: types.Liquid, gravity: float) -> None:
     if not has_waves(liquid):
-        if liquid.waves:
-            raise InputError(f'liquid.waves: the "{liquid.solver}" solver has none; use solver = "waves" or "hybrid"')
+        if waves_of(liquid) != types.Waves():
+            remedy = 'use solver = "waves" or "hybrid", or waves = {}'
+            raise InputError(f'liquid.waves: the "{liquid.solver}" solver has none; {remedy}')
         return
     waves = waves_of(liquid)
     if not liquid.depth or headroom(liquid) <= 0:

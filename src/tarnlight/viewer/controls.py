@@ -112,7 +112,8 @@ class Controls:
             self._world.set("lights", without_flashlight(scene).lights)
             return "Flashlight off"
         self.rig.take()
-        strength = math.pi * BRIGHTNESS * (min(self.rig.distance, LIT_DISTANCE) / 2) ** 2 / 2**scene.camera.exposure
+        gain = 2 ** (scene.exposure + scene.camera.exposure)
+        strength = math.pi * BRIGHTNESS * (min(self.rig.distance, LIT_DISTANCE) / 2) ** 2 / gain
         color = strength, 0.94 * strength, 0.82 * strength
         lamp = types.Spot(name=FLASHLIGHT, position=(0, 0, 0), intensity=color, angle=34, softness=0.6)
         self._world.set("lights", [*scene.lights, lamp])

@@ -22,12 +22,13 @@ class Lighting(NamedTuple):
 
     @classmethod
     def of(cls, scene: types.Scene) -> "Lighting":
-        return cls(scene.sky, scene.camera.exposure, [it for it in scene.lights if isinstance(it, types.Sun)])
+        suns = [light for light in scene.lights if isinstance(light, types.Sun)]
+        return cls(scene.sky, scene.exposure + scene.camera.exposure, suns)
 
     def edits(self, scene: types.Scene) -> dict[str, Any]:
         """The scene's lamps stay."""
         lamps = [light for light in scene.lights if not isinstance(light, types.Sun)]
-        return {"sky": self.sky, "camera.exposure": self.exposure, "lights": [*self.suns, *lamps]}
+        return {"sky": self.sky, "exposure": self.exposure - scene.camera.exposure, "lights": [*self.suns, *lamps]}
 
 
 LIGHTINGS = {

@@ -53,11 +53,8 @@ def choose_bricks(
 ) -> None:
     """For each column of bricks, once the particles have asked for theirs."""
     brick = wp.vec3i((first + wp.tid()) % field.bricks[0], 0, (first + wp.tid()) // field.bricks[0])
-    low, high, corner = (
-        node_position(SIDE * brick),
-        node_position(SIDE * brick + wp.vec3i(SIDE)),
-        SIDE * wp.vec3i(brick[0], brick[2], 0),
-    )
+    low, high = node_position(SIDE * brick), node_position(SIDE * brick + wp.vec3i(SIDE))
+    corner = SIDE * wp.vec3i(brick[0], brick[2], 0)
     heats = _heats_over(grid, columns, wp.vec3i(low - wp.vec3(0.5)), wp.vec3i(high + wp.vec3(0.5)))
     is_bricked = bool(heats[1] > DRIVEN)
     for y in range(field.bricks[1]):
@@ -103,11 +100,8 @@ def blend_nodes(
         if share == 1.0:
             continue
         under = wp.vec3i(wp.clamp(foot[0], 0, waves.size[0]), wp.clamp(foot[2], 0, waves.size[1]), 0)
-        height, signs, is_inner = (
-            waves.heights[node_of(waves, under)],
-            int(0),
-            wp.min(x, z) >= 0 and wp.max(x, z) <= SIDE,
-        )
+        height, signs = waves.heights[node_of(waves, under)], int(0)
+        is_inner = wp.min(x, z) >= 0 and wp.max(x, z) <= SIDE
         for y in range(-1, ROW + 1):
             above = wp.clamp(float(foot[1] + y) - height, -float(REFINE), float(REFINE))
             own, node = wp.max(share, wp.smoothstep(0.5, 1.0, above / float(REFINE))), apron_index(slot, x, y, z)
@@ -121,11 +115,8 @@ def blend_nodes(
 
 class BlendedSurface(SurfaceBuilder):
     def __init__(self, water: Water, prepare: Callable[[], None], waves: Waves) -> None:
-        self.lattice, self._waves, self.spare = (
-            Lattice(waves),
-            waves,
-            min(math.prod(water.layout.bricks) // 16, MOST_SPARE),
-        )
+        self.lattice, self._waves = Lattice(waves), waves
+        self.spare = min(math.prod(water.layout.bricks) // 16, MOST_SPARE)
         super().__init__(water, prepare)
 
     def _lay_waves(self, program: Program) -> None:

@@ -31,16 +31,11 @@ class WavesAround(Surroundings):
         machine.require_memory(
             edges.CELL_BYTES * layout.cells, "liquid.cell", "the regions' edges", "use a larger cell"
         )
-        self.regions, self._edges = (
-            regions.make_regions(machine, waves.columns),
-            edges.make_edges(machine, layout.cells),
-        )
+        self.regions = regions.make_regions(machine, waves.columns)
+        self._edges = edges.make_edges(machine, layout.cells)
         water.fields.given = machine.zeros(layout.cells, wp.uint8)
-        self._scale, self._demand, self._books = (
-            Mailbox(machine, Scale),
-            Mailbox(machine, wp.int64),
-            Mailbox(machine, wp.int64, 2),
-        )
+        self._scale, self._demand = Mailbox(machine, Scale), Mailbox(machine, wp.int64)
+        self._books = Mailbox(machine, wp.int64, 2)
         self._scale["cell"], self._tables = layout.cell, Tables(machine)
         own = {"heats": waves.columns.heats, "planned": self.regions.planned, "wanted": self.regions.wanted}
         self._arrays = {f"regions.{name}": array for name, array in own.items()}
@@ -115,7 +110,7 @@ class WavesAround(Surroundings):
             self._spread(program)
         program.run()
         water.machine.wait()
-        return self.regions.tops.numpy()[:, 0] * (self.waves.columns.heats.numpy() > 0)
+        return self.regions.tops.numpy()["height"] * (self.waves.columns.heats.numpy() > 0)
 
     def set_in_motion(self, count: int) -> None:
         water, program = self._water, Program(self._water.machine)

@@ -39,7 +39,8 @@ kernel_module(__name__)
 
 FLYING = 0.75  # cells above the waves, from which a particle is left alone
 PULL = 10.0  # the rate at which volumes make up a lack, over that of a fall through half a cell
-SOAK = 0.04  # of that: the rate at which terrain above the sea takes in a film, which the sea gets back
+SOAK = 0.04  # of that: the rate at which a beach takes in a film, which the sea gets back
+SWASH = 1.5  # cells above the sea, up to which terrain is a beach
 LEAST, MOST = SITE_VOLUME / 64, SITE_VOLUME * 2.5  # a particle that shrinks under the first is dropped
 COVER = 0.44  # cells along each axis within which a particle covers a site
 BARE = 0.6  # the least share of a site that must be under the waves for it to get a new particle
@@ -60,18 +61,15 @@ class Edges:
 def make_edges(machine: Machine, cells: int) -> Edges:
     edges = Edges()
     edges.lacks, edges.covered = machine.zeros(cells, float), machine.zeros(8 * cells, wp.uint8)
-    edges.births, edges.counts, edges.starts = (
-        machine.zeros(cells, int),
-        machine.zeros(cells + 1, int),
-        make_sums(machine, cells),
-    )
+    edges.births, edges.counts = machine.zeros(cells, int), machine.zeros(cells + 1, int)
+    edges.starts = make_sums(machine, cells)
     return edges
 
 
 @wp.func
 def _is_driven(grid: Grid, regions: Regions, at: wp.vec3i) -> bool:
     column = column_of(grid, at[0], at[2])
-    return regions.columns.heats[column] <= DRIVEN and float(at[1]) + 0.5 < regions.tops[column][0] + HEADROOM
+    return regions.columns.heats[column] <= DRIVEN and float(at[1]) + 0.5 < regions.tops[column].height + HEADROOM
 
 
 @wp.func
@@ -103,10 +101,10 @@ def drive_levels(
     for n in range(start, end, step):
         cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
         top, density, lack = regions.tops[column_of(grid, at[0], at[2])], float(fields.density[cell]), float(0.0)
-        level, is_driven = top[0] - float(at[1]) - 0.5, _is_driven(grid, regions, at)
-        if density > 0.0 and level > -HEADROOM and (is_driven or top[2] > 0.0) and within_grid(grid, at) == at:
+        level, is_driven = top.height - float(at[1]) - 0.5, _is_driven(grid, regions, at)
+        if density > 0.0 and level > -HEADROOM and (is_driven or top.pull > 0.0) and within_grid(grid, at) == at:
             wanted = density_at_level(boundary.layers[cell], wp.min(level, DEEP))
-            lack = top[2] * (wanted - density) / wp.max(wp.max(wanted, density), 0.25)
+            lack = top.pull * (wanted - density) / wp.max(wp.max(wanted, density), 0.25)
             if is_driven:
                 fields.density[cell] = wanted
                 fields.readings[cell] = read_level(boundary, cell, wanted)
@@ -153,7 +151,10 @@ def trade_particles(
         point, volume = bins.moved[i].position, float(bins.moved[i].volume)
         column = column_of(grid, int(point[0]), int(point[2]))
         heat, bed = regions.columns.heats[column], regions.columns.beds[column]
-        is_ashore = bed[3] > 0.0 and bed[0] > regions.tops[column][0] and point[1] < bed[0] + FLYING
+        above = bed.top - regions.tops[column].height
+        is_ashore = (
+            bed.is_terrain and not bed.is_walled and above > 0.0 and above < SWASH and point[1] < bed.top + FLYING
+        )
         if is_ashore and fields.liquid[wp.dot(within_grid(grid, wp.vec3i(point)), grid.stride)] == 0:
             bins.moved[i].volume = in_grains(wp.max(volume - SOAK * share * SITE_VOLUME, 0.0))
             continue

@@ -7,7 +7,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.workers import add_shared, my_part
 from tarnlight.geometry.solids import shift_of
 from tarnlight.physics.hybrid.edges import FLYING
-from tarnlight.physics.hybrid.regions import CORE, HEADROOM, HOT, Regions, hottest, top_at
+from tarnlight.physics.hybrid.regions import CORE, HEADROOM, HOT, Regions, Top, hottest, top_at
 from tarnlight.physics.liquid.band.calm import Span
 from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import PAD, Grid, centre_of, face_of
@@ -15,7 +15,7 @@ from tarnlight.physics.liquid.particles import GRAINS, Bins, particle_count
 from tarnlight.physics.liquid.solids.boundary import PUSHED, Boundary, is_marked
 from tarnlight.physics.liquid.solids.coupling import next_owner
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
-from tarnlight.physics.waves.columns import DRIVEN, area_of, around, column_of, held_under, place_of_column
+from tarnlight.physics.waves.columns import DRIVEN, Bed, area_of, around, column_of, held_under, place_of_column
 from tarnlight.physics.waves.sampling import height_at, mean_depth, mean_level
 from tarnlight.physics.waves.state import Sea
 
@@ -29,6 +29,8 @@ RAMP = 2.0  # cells over which the first sets in, so that it reflects little
 # What rouses a column.
 STEEP, TALL = 0.3, 0.45  # a slope over three cells; and a wave's height over the depth
 EDDY, EDDY_DEPTH = 0.25, 6.0  # the vorticity times a cell, over the speed of a wave in water up to so many cells deep
+OVERHANG = 0.15  # cells of solid that do not stand on the floor
+SHALLOWEST = 1.5  # cells: under that depth an edge cannot tell how much water crosses it
 UNLIKE = 0.5  # cells between the two surfaces
 FALLING = 0.03  # the density of water in the air
 APPROACH = 12  # cells above the surface, of that or of a moving object
@@ -65,7 +67,7 @@ def weigh_water(first: int, grid: Grid, tiles: Tiles, bins: Bins, regions: Regio
         totals[0] += wp.int64(wp.rint(share * bins.particles[i].volume * GRAINS))
     start, end, step = my_part(heats.shape[0], first + wp.tid(), tiles.workers)
     for column in range(start, end, step):
-        held = held_under(grid, regions.columns, column, regions.tops[column][0])
+        held = held_under(grid, regions.columns, column, regions.tops[column].height)
         totals[1] += wp.int64(wp.rint((1.0 - _owned(heats[column])) * held * GRAINS))
     for k in range(2):
         total = warp_total(totals[k])
@@ -99,16 +101,23 @@ def find_eddies(first: int, grid: Grid, tiles: Tiles, fields: Fields, sea: Sea, 
 
 
 @wp.func
-def _is_steep(sea: Sea, centre: wp.vec2, top: wp.vec4) -> bool:
+def _is_steep(sea: Sea, centre: wp.vec2, top: Top) -> bool:
     """A shorter wave is left to break among the waves, since the grid could not carry it."""
-    if wp.abs(top[0] - mean_level(sea.flow)) > TALL * mean_depth(sea.flow):
+    if wp.abs(top.height - mean_level(sea.flow)) > TALL * mean_depth(sea.flow):
         return True
     slope = wp.vec2()
-    for k in range(wp.where(top[1] > STEEP, 4, 0)):
+    for k in range(wp.where(top.slope > STEEP, 4, 0)):
         side = wp.where((k & 1) == 0, -1.5, 1.5)
         place = centre + wp.where(k < 2, wp.vec2(side, 0.0), wp.vec2(0.0, side))
         slope[k >> 1] += height_at(sea.flow, place[0], place[1]) / (2.0 * side)
     return wp.length(slope) > STEEP
+
+
+@wp.func
+def _is_always_roused(sea: Sea, bed: Bed) -> bool:
+    """A solid that hangs over water, or over air, may be the lid of a vessel."""
+    overhangs = bed.taken > bed.top - float(PAD) + OVERHANG
+    return bed.is_shore or bed.is_walled or overhangs or mean_depth(sea.flow) < SHALLOWEST
 
 
 @wp.func
@@ -205,25 +214,21 @@ def survey_columns(
         at = place_of_column(grid, column)
         if area_of(grid, at) == 0.0:
             continue
-        heat, top, bed, land = (
-            columns.heats[column],
-            regions.tops[column],
-            columns.beds[column],
-            columns.forcings[column][2],
-        )
+        heat, top, bed = columns.heats[column], regions.tops[column], columns.beds[column]
+        land = wp.where(bed.is_walled, 1.0, columns.forcings[column][2])
         mismatch, stir = float(0.0), float(0.0)
         if heat > DRIVEN:
-            wet = wp.vec3i(at[0], _highest_wet(grid, boundary, fields, at, top[0]), at[1])
+            wet = wp.vec3i(at[0], _highest_wet(grid, boundary, fields, at, top.height), at[1])
             if wet[1] > 0:
                 head = _head(grid, boundary, fields, pressure, wp.dot(wet, grid.stride), tick.gravity * tick.dt)
-                mismatch = wp.clamp(float(wet[1]) + 0.5 + head - top[0], -1.0, 1.0) * (1.0 - land)
-                stir = _stir(grid, boundary, fields, wet, float(wet[1]) + 0.5 + head - bed[0], scale[0])
+                mismatch = wp.clamp(float(wet[1]) + 0.5 + head - top.height, -1.0, 1.0) * (1.0 - land)
+                stir = _stir(grid, boundary, fields, wet, float(wet[1]) + 0.5 + head - bed.top, scale[0])
         regions.steps[column] = mismatch
         source = rate * mismatch * saturate((heat - DRIVEN) / RAMP)
         columns.forcings[column] = wp.vec4(source, wp.smoothstep(CORE - 1.0, HOT, heat), land, stir)
-        is_roused = bed[2] > 0.0 or wp.abs(mismatch) > UNLIKE or _is_stirred(stirrers, at, top[0])
+        is_roused = _is_always_roused(sea, bed) or wp.abs(mismatch) > UNLIKE or _is_stirred(stirrers, at, top.height)
         wanted = wp.where(is_roused or _is_steep(sea, wp.vec2(at) + wp.vec2(0.5), top), HOT, 0.0)
-        wanted = wp.max(wanted, _heat_for_intruders(grid, boundary, fields, sea, at, top[0], scale[0].pace))
+        wanted = wp.max(wanted, _heat_for_intruders(grid, boundary, fields, sea, at, top.height, scale[0].pace))
         regions.wanted[column] = wp.max(regions.wanted[column], wanted)
         regions.is_fresh[column] = heat <= 0.0
         columns.heats[column] = regions.planned[column]

@@ -8,7 +8,7 @@ to CORE the particles take over.
 import warp as wp
 
 from tarnlight.compute.intrinsics import leads_warp, saturate, warp_total
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.workers import add_shared, my_part
 from tarnlight.physics.liquid.grid import PAD, Grid
@@ -25,7 +25,15 @@ WIDER, WIDEST = 2.5, 32.0  # for a plunge it is more by so many depths, up to so
 DIAGONAL = 1.4142
 RETREAT = 0.3  # the speed at which an edge falls back, over that of a wave in water one cell deep
 HEADROOM = 1.5  # cells above the waves' surface in which the grid still reads them
-COLUMN_BYTES = 32
+
+
+@record
+class Top:
+    """The waves over a column."""
+
+    height: float
+    slope: float
+    pull: float  # how hard they draw the particles' surface to their own
 
 
 @wp.struct
@@ -35,12 +43,12 @@ class Regions:
     is_fresh: wp.array[bool]  # it has gained its heat in this one
     wanted: wp.array[float]  # the heat that it has been found to need; past the hottest, that lasts
     steps: wp.array[float]  # from the waves' surface up to the particles', in the last substep
-    tops: wp.array[wp.vec4]  # the waves' height, their slope, and how hard they pull the particles' surface to that
+    tops: wp.array[Top]
 
 
 def make_regions(machine: Machine, columns: Columns) -> Regions:
     regions, count = Regions(), len(columns.heats)
-    regions.columns, regions.planned, regions.tops = columns, machine.zeros(count, float), machine.zeros(count, wp.vec4)
+    regions.columns, regions.planned, regions.tops = columns, machine.zeros(count, float), machine.zeros(count, Top)
     regions.is_fresh, regions.wanted = machine.zeros(count, bool), machine.zeros(count, float)
     regions.steps = machine.zeros(count, float)
     return regions
@@ -51,7 +59,7 @@ def top_at(grid: Grid, regions: Regions, x: float, z: float) -> float:
     near, weights = around(grid, wp.vec2(x, z))
     top = float(0.0)
     for k in range(4):
-        top += weights[k] * regions.tops[near[k]][0]
+        top += weights[k] * regions.tops[near[k]].height
     return top
 
 
@@ -103,7 +111,7 @@ def read_tops(
         pull = wp.where(heat > 0.0, saturate((PULLED - heat) / (PULLED - DRIVEN)), 0.0)
         for n in range(wp.where(pull > 0.0, 9, 0)):  # the outermost have no true density
             pull = wp.where(heats[column_of(grid, at[0] + n // 3 - 1, at[1] + n % 3 - 1)] > 0.0, pull, 0.0)
-        regions.tops[column] = wp.vec4(top, wp.length(wp.vec2(found[0], found[2])), pull * pull, 0.0)
+        regions.tops[column] = Top(top, wp.length(wp.vec2(found[0], found[2])), pull * pull)
         if regions.planned[column] > 0.0 and regions.planned[column] <= DRIVEN:
             highest = wp.min(int(top + HEADROOM), grid.last[1])
             mark_cells(tiles, wp.vec3i(at[0], PAD, at[1]), wp.vec3i(at[0], highest, at[1]))

@@ -10,6 +10,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.geometry.placement import Placed
 from tarnlight.physics.hybrid.blend import BlendedSurface
 from tarnlight.physics.hybrid.coupling import WavesAround
+from tarnlight.physics.hybrid.walls import gates, wall_off
 from tarnlight.physics.liquid.grid import PAD, Layout
 from tarnlight.physics.liquid.meters.measure import Measurement
 from tarnlight.physics.liquid.particles import GRAINS
@@ -61,8 +62,7 @@ class HybridSolver(LiquidSolver):
     def regions(self) -> np.ndarray:
         """[x, z]: whether each column of cells holds particles."""
         self._prepare()
-        heats = self.waves.columns.heats.numpy().reshape(self.layout.size[::2])
-        return heats[PAD : PAD + self.layout.inner[0], PAD : PAD + self.layout.inner[2]] > 0
+        return self.layout.columns(self.waves.columns.heats.numpy()) > 0
 
     def seam(self) -> tuple[float, float]:
         """Where the first columns that have a pressure meet the waves: the mean step in the surface that is drawn, and
@@ -109,6 +109,7 @@ class HybridSolver(LiquidSolver):
     def _cut(self) -> None:
         super()._cut()
         self.waves.sound(self.boundary.solids)
+        wall_off(self.waves, gates(self._scene, self._obstacles.objects))
 
     def _seed(self) -> None:
         assert self._seeding.pending is not None

@@ -66,6 +66,11 @@ class Layout:
         return tuple(-(-(count + 2 * PAD) // side) for count, side in zip(self.inner, TILE, strict=True))
 
     @property
+    def sides(self) -> NDArray[np.float64]:
+        """Of the bounds along x and z, in cells."""
+        return np.asarray(np.ptp(self.bounds, axis=0)[::2] / self.cell)
+
+    @property
     def cells(self) -> int:
         return math.prod(self.size)
 
@@ -86,6 +91,11 @@ class Layout:
         grid.upper = wp.vec3(np.minimum(self.to_cells(self.bounds[1]), np.add(self.inner, PAD)))
         grid.last = wp.vec3i(*(count + PAD - 1 for count in self.inner))
         return grid
+
+    def columns(self, values: np.ndarray) -> np.ndarray:
+        """A view [x, z] of those between the walls, among a value for every column of the grid."""
+        whole = values.reshape(*self.size[::2], *values.shape[1:])
+        return whole[PAD : PAD + self.inner[0], PAD : PAD + self.inner[2]]
 
     def to_cells(self, points: ArrayLike) -> NDArray[np.float64]:
         return (np.asarray(points) - self.origin) / self.cell

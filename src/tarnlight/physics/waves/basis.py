@@ -19,7 +19,7 @@ from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 from tarnlight.scene.sea_state import is_open, waves_of
 
-FEWEST, MOST = 8, 2048  # points along an axis
+FEWEST, FEWEST_OPEN, MOST = 8, 32, 2048  # points along an axis
 WIDEST, NARROWEST = 1.5, 0.45  # their spacing: at most by default, and at least
 RESOLVED = 0.85  # of the last wavenumber that is kept; the filter leaves those under it alone
 
@@ -45,7 +45,7 @@ class Axis:
     def wavenumbers(self) -> Floats:
         if self.is_periodic:
             return np.asarray(2 * np.pi * np.fft.fftfreq(self.count, self.spacing), float)
-        return np.pi / self.length * np.arange(self.count)
+        return np.arange(self.count, dtype=np.float64) * (np.pi / self.length)
 
     @property
     def factors(self) -> NDArray[np.complex128]:
@@ -83,13 +83,16 @@ class Basis:
     def of(cls, layout: Layout, liquid: types.Liquid) -> "Basis":
         """Open water repeats with the lattice that it is drawn on, which reaches a little past the bounds."""
         waves, periodic = waves_of(liquid), is_open(liquid)
-        sides = np.ptp(layout.bounds, axis=0)[::2] / layout.cell
-        counts = waves.points or [min(max(1 << math.ceil(math.log2(side / WIDEST)), FEWEST), MOST) for side in sides]
-        if waves.points and (finest := min(sides / counts)) < NARROWEST:
-            raise InputError(
-                f"liquid.waves.points: lie {finest * layout.cell:.3g} m apart, too near for the grid; "
-                f"use fewer, or a liquid.cell of {2 * finest * layout.cell:.3g} or less"
-            )
+        sides, fewest = layout.sides, FEWEST_OPEN if periodic else FEWEST
+        counts = waves.points or [min(max(1 << math.ceil(math.log2(side / WIDEST)), fewest), MOST) for side in sides]
+        if min(counts) < fewest:
+            raise InputError(f"liquid.waves.points: leave no room for edges that absorb; use {fewest} or more")
+        if (waves.points or periodic) and (finest := min(sides / counts)) < NARROWEST:
+            cell = f"a liquid.cell of {2 * finest * layout.cell:.3g} or less"
+            if not waves.points:
+                raise InputError(f"liquid.bounds: are too narrow for edges that absorb; widen them, or use {cell}")
+            apart = f"{finest * layout.cell:.3g} m apart"
+            raise InputError(f"liquid.waves.points: lie {apart}, too near for the grid; use fewer, or {cell}")
         lengths = np.divide(lattice_size(layout.bricks), REFINE) if periodic else sides
         x, z = (Axis(n, CORNER if periodic else PAD, side, periodic) for n, side in zip(counts, lengths, strict=True))
         return cls(x, z, waves.order)

@@ -13,15 +13,23 @@ kernel_module(__name__)
 STEP = 0.25  # cells between samples of the solids, none of which is thinner
 SHORE, SHORE_SHARE = 2.0, 0.5  # a solid is a shore within the lesser of these under the surface: cells, and the depth's
 DRIVEN = 2.0  # the heat up to which the waves move the particles
-COLUMN_BYTES = 36
+COLUMN_BYTES = 32
+
+
+@record
+class Bed:
+    top: float  # of the solids that stand on the floor
+    taken: float  # the length of all solids in still water
+    is_shore: bool
+    is_terrain: bool
+    is_walled: bool  # off from the sea, so that its water has a level of its own
 
 
 @wp.struct
 class Columns:
     """Column (x, z) is number `x * size.z + z`."""
 
-    # The top of the solids that stand on the floor; the length of all in still water; 1 on a shore; 1 on terrain.
-    beds: wp.array[wp.vec4]
+    beds: wp.array[Bed]
     forcings: wp.array[wp.vec4]  # see `Forcing`
     heats: wp.array[float]  # how far it lies inside a region of particles; zero outside
 
@@ -35,9 +43,9 @@ class Forcing:
 
 
 def make_columns(machine: Machine, layout: Layout) -> Columns:
-    columns = Columns()
-    columns.beds, columns.forcings = (machine.zeros(layout.size[0] * layout.size[2], wp.vec4) for _ in range(2))
-    columns.heats = machine.zeros(len(columns.beds), float)
+    columns, count = Columns(), layout.size[0] * layout.size[2]
+    columns.beds, columns.forcings = machine.zeros(count, Bed), machine.zeros(count, wp.vec4)
+    columns.heats = machine.zeros(count, float)
     return columns
 
 
@@ -87,14 +95,14 @@ def is_solved(grid: Grid, columns: Columns, x: int, z: int) -> bool:
 
 @wp.func
 def bed_under(grid: Grid, columns: Columns, x: float, z: float) -> float:
-    return columns.beds[column_of(grid, int(x), int(z))][0]
+    return columns.beds[column_of(grid, int(x), int(z))].top
 
 
 @wp.func
 def held_under(grid: Grid, columns: Columns, column: int, surface: float) -> float:
     """The water that a column holds when the waves' surface is there."""
     bed = columns.beds[column]
-    length = wp.min(surface, grid.upper[1]) - wp.max(bed[0], float(PAD) + bed[1])
+    length = wp.min(surface, grid.upper[1]) - wp.max(bed.top, float(PAD) + bed.taken)
     return area_of(grid, place_of_column(grid, column)) * wp.max(length, 0.0)
 
 
@@ -125,5 +133,5 @@ def sound_columns(first: int, grid: Grid, solids: Solids, columns: Columns, dept
         on_floor = on_floor and share > 0.5
         shore = wp.where(sample[3] < 0.7 and y > level - reach + 0.7 * wp.max(sample[1], 0.0), 1.0, shore)
         y += STEP
-    columns.beds[column] = wp.vec4(wp.min(bed, grid.upper[1]), taken, shore, ground)
+    columns.beds[column] = Bed(wp.min(bed, grid.upper[1]), taken, shore > 0.0, ground > 0.0, False)
     columns.forcings[column] = wp.vec4(0.0, 0.0, 1.0 - wp.smoothstep(0.0, 0.7 * reach, level - bed), 0.0)

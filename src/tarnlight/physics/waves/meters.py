@@ -14,13 +14,16 @@ from tarnlight.physics.liquid.meters.measure import Measurement, Soundings
 from tarnlight.physics.liquid.solids.probes import is_in_reach
 from tarnlight.physics.movers import Floats
 from tarnlight.physics.waves.columns import DRIVEN, Columns, around, bed_under, column_of, held_under, is_solved
+from tarnlight.physics.waves.products import gaps_to_edges
 from tarnlight.physics.waves.sampling import Flow, flow_at, height_at, stencil_at
 from tarnlight.physics.waves.state import POTENTIAL, RISE, Sea
+from tarnlight.physics.waves.surface import in_field
 from tarnlight.physics.waves.zakharov import Waves
 
 kernel_module(__name__)
 
 NOWHERE = 1.0e30
+FARTHEST = 1.0e6  # cells from the bounds at which open water is read
 
 
 @wp.struct
@@ -34,13 +37,8 @@ class Row:
 
 
 @wp.func
-def _in_field(point: wp.vec3) -> wp.vec3:
-    return (point - wp.vec3(CORNER)) * float(REFINE)
-
-
-@wp.func
 def drawn_height(field: SeaField, x: float, z: float) -> float:
-    return CORNER + height_of(field, patch_under(field, _in_field(wp.vec3(x, 0.0, z)))) / float(REFINE)
+    return CORNER + height_of(field, patch_under(field, wp.vec3(in_field(x), 0.0, in_field(z)))) / float(REFINE)
 
 
 @wp.func
@@ -64,8 +62,11 @@ def read_heights(first: int, points: wp.array[wp.vec4], grid: Grid, columns: Col
     point, bed, heat = xyz(points[first + wp.tid()]), float(0.0), float(0.0)
     near, weights = around(grid, wp.vec2(point[0], point[2]))
     for k in range(4):
-        bed += weights[k] * columns.beds[near[k]][0]
+        bed += weights[k] * columns.beds[near[k]].top
         heat += weights[k] * columns.heats[near[k]]
+    if wp.min(gaps_to_edges(grid, wp.vec2(point[0], point[2]))) < -1.0e-3:
+        bed = 0.0
+        heat = 0.0
     height = wp.min(wp.max(drawn_height(field, point[0], point[2]), bed), grid.upper[1])
     points[first + wp.tid()] = wp.vec4(0.0, height, 0.0, float(heat <= DRIVEN))
 
@@ -102,7 +103,7 @@ def tally_rows(first: int, grid: Grid, sea: Sea, columns: Columns, field: SeaFie
         held = held_under(grid, columns, column, surface)
         if held > 0.0 and not is_solved(grid, columns, x, z):
             row.volume += wp.float64(held)
-            row.lower = wp.min(row.lower, wp.vec3(low[0], columns.beds[column][0], low[2]))
+            row.lower = wp.min(row.lower, wp.vec3(low[0], columns.beds[column].top, low[2]))
             row.upper = wp.max(row.upper, wp.vec3(high[0], surface, high[2]))
             row.speed = wp.max(row.speed, _speed_near(sea, low))
     rows[x - PAD] = row
@@ -113,21 +114,11 @@ class WaveMeter:
 
     def __init__(self, waves: Waves, field: SeaField) -> None:
         self._waves, self._field, self._layout = waves, field, waves.layout
-        self._soundings, self._rows = (
-            Soundings(waves.machine, waves.layout),
-            Mailbox(waves.machine, Row, waves.layout.inner[0]),
-        )
+        self._soundings = Soundings(waves.machine, waves.layout)
+        self._rows = Mailbox(waves.machine, Row, waves.layout.inner[0])
         self._tally = Program(waves.machine, "measure")
-        self._tally.spread(
-            tally_rows,
-            waves.layout.inner[0],
-            waves.layout.grid,
-            waves.sea,
-            waves.columns,
-            field,
-            self._rows.array,
-            grain=64,
-        )
+        arguments = waves.layout.grid, waves.sea, waves.columns, field, self._rows.array
+        self._tally.spread(tally_rows, waves.layout.inner[0], *arguments, grain=64)
         self._rows.receive(self._tally)
 
     def measure(self) -> Measurement:
@@ -141,7 +132,9 @@ class WaveMeter:
         return Measurement(volume * layout.cell**3, box, float(rows["speed"].max()) * layout.cell)
 
     def heights(self, points_xz: Floats) -> tuple[Floats, np.ndarray]:
-        layout, feet = self._layout, np.clip(points_xz[:, (0, 0, 1)], *self._layout.bounds)
+        layout, feet = self._layout, points_xz[:, (0, 0, 1)]
+        beyond = FARTHEST * layout.cell * self._field.is_open
+        feet = np.clip(feet, layout.bounds[0] - beyond, layout.bounds[1] + beyond)
         readings = self._soundings.read(read_heights, feet, self._waves.columns, self._field)
         return layout.origin[1] + readings[:, 1] * layout.cell, readings[:, 3] > 0
 

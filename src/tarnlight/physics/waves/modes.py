@@ -17,6 +17,7 @@ from tarnlight.physics.waves.state import (
     SPLINE,
     STEEPEST,
     Sea,
+    Wave,
 )
 
 kernel_module(__name__, fast_math=False)  # a fast sine's error would add up over the substeps
@@ -29,23 +30,23 @@ KEENNESS = 25.0  # the share of that damping which the wind gives up, for each s
 
 @wp.func
 def is_kept(sea: Sea, mode: int) -> bool:
-    return mode > 0 and sea.waves[mode][1] < 1.0
+    return mode > 0 and sea.waves[mode].fineness < 1.0
 
 
 @wp.func
 def rise_of(sea: Sea, mode: int) -> float:
     """G0."""
-    return sea.waves[mode][0] * wp.tanh(sea.waves[mode][0] * mean_depth(sea.flow))
+    return sea.waves[mode].number * wp.tanh(sea.waves[mode].number * mean_depth(sea.flow))
 
 
 @wp.func
-def _damping(sea: Sea, wave: wp.vec4, frequency: float) -> float:
+def _damping(sea: Sea, wave: Wave, frequency: float) -> float:
     """The expansion makes a short wave grow where long ones lift it faster than it travels, and so that is undone."""
-    tick, fine = sea.tick[0], wp.max(wave[1] - RESOLVED, 0.0) / (1.0 - RESOLVED)
-    lifted = wave[0] * wp.cast(sea.peaks[FASTEST], wp.float32)
+    tick, fine = sea.tick[0], wp.max(wave.fineness - RESOLVED, 0.0) / (1.0 - RESOLVED)
+    lifted = wave.number * wp.cast(sea.peaks[FASTEST], wp.float32)
     share = wp.where(sea.inner.shape[0] > 0, wp.min(2.0 * wp.cast(sea.peaks[STEEPEST], wp.float32), 1.0), 1.0)
     growth = wp.sqrt(wp.max(share * lifted * lifted - frequency * frequency, 0.0))
-    return FILTER * frequency * fine * fine + 2.0 * tick.viscosity * wave[0] * wave[0] + growth
+    return FILTER * frequency * fine * fine + 2.0 * tick.viscosity * wave.number * wave.number + growth
 
 
 @wp.kernel
@@ -63,8 +64,8 @@ def propagate(first: int, sea: Sea) -> None:
     wave, state, rise = sea.waves[mode], wp.vec2(sea.flow.modes[mode]), rise_of(sea, mode)
     now = wp.vec2(sea.products[mode] - rise * sea.products[count + mode], sea.products[2 * count + mode])
     if sea.inner.shape[0] > 0:
-        now[0] -= wave[0] * wave[0] * sea.products[3 * count + mode]
-    terms, weight = now + tick.lead * (now - sea.before[mode]), tick.gravity + tick.tension * wave[0] * wave[0]
+        now[0] -= wave.number * wave.number * sea.products[3 * count + mode]
+    terms, weight = now + tick.lead * (now - sea.before[mode]), tick.gravity + tick.tension * wave.number * wave.number
     sea.before[mode] = now
     frequency = wp.sqrt(weight * rise)
     if tick.energy > 0.0:
@@ -83,7 +84,7 @@ def propagate(first: int, sea: Sea) -> None:
 @wp.func
 def _ambient(sea: Sea, mode: int) -> wp.vec2:
     """Its phase is in double precision, so that the sea is as smooth after a day as after a second."""
-    amplitude, frequency = sea.amplitudes[mode], sea.waves[mode][3]
+    amplitude, frequency = sea.amplitudes[mode], sea.waves[mode].frequency
     if amplitude[0] == 0.0 and amplitude[1] == 0.0:
         return wp.vec2()
     phase = wp.TAU * float(wp.frac(wp.float64(frequency / wp.TAU) * sea.tick[0].time))
@@ -104,9 +105,9 @@ def lay_surface(first: int, sea: Sea) -> None:
     for k in range(3):
         sea.planes[(HEIGHT + k) * count + mode] = state[0]
         sea.planes[(POTENTIAL + k) * count + mode] = state[1]
-    sea.planes[SPLINE * count + mode] = wave[2] * state[0]
+    sea.planes[SPLINE * count + mode] = wave.spline * state[0]
     sea.planes[RISE * count + mode] = rise * state[1]
-    sea.planes[BEND * count + mode] = -wave[0] * wave[0] * state[1]
+    sea.planes[BEND * count + mode] = -wave.number * wave.number * state[1]
     if sea.flow.sheet.is_periodic:
         sea.planes[AMBIENT_HEIGHT * count + mode] = ambient[0]
         sea.planes[AMBIENT_POTENTIAL * count + mode] = ambient[1]
@@ -118,11 +119,11 @@ def lay_layers(first: int, sea: Sea, ahead: float) -> None:
     mode, count, depth = first + wp.tid(), sea.waves.shape[0], mean_depth(sea.flow)
     wave, state, potential = sea.waves[mode], sea.flow.modes[mode], float(0.0)
     if is_kept(sea, mode):
-        potential = wave[2] * (state[1] - ahead * sea.tick[0].dt * sea.tick[0].gravity * state[0])
-        potential /= 1.0 + wp.exp(-2.0 * wave[0] * depth)
+        potential = wave.spline * (state[1] - ahead * sea.tick[0].dt * sea.tick[0].gravity * state[0])
+        potential /= 1.0 + wp.exp(-2.0 * wave.number * depth)
     for layer in range(sea.flow.layers):
         sunk, parts = depth_of_layer(sea.flow, layer), wp.vec2()
         if potential != 0.0:
-            parts = potential * wp.vec2(wp.exp(-wave[0] * sunk), wp.exp(wave[0] * (sunk - 2.0 * depth)))
+            parts = potential * wp.vec2(wp.exp(-wave.number * sunk), wp.exp(wave.number * (sunk - 2.0 * depth)))
         sea.flow.potentials[2 * layer * count + mode] = parts[0] + parts[1]
-        sea.flow.potentials[(2 * layer + 1) * count + mode] = wave[0] * (parts[0] - parts[1])
+        sea.flow.potentials[(2 * layer + 1) * count + mode] = wave.number * (parts[0] - parts[1])

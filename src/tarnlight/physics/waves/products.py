@@ -33,6 +33,7 @@ kernel_module(__name__)
 BREAKING, BROKEN = 0.45, 0.9  # slopes: from the first a wave loses energy, and by the second its nonlinear terms
 BEACH = 0.7  # the rate at which land stills waves, over that of a fall through half a cell
 FOAM_LIFE, FOAMING = 3.5, 5.0  # seconds; and the thickness that a breaking crest leaves in a second
+DIFFERENCE = wp.constant(wp.vec4(1.0, -27.0, 27.0, -1.0) / 24.0)
 
 
 @wp.func
@@ -61,9 +62,22 @@ def multiply_rise(first: int, sea: Sea) -> None:
 
 
 @wp.func
-def _foam(before: wp.vec2, tick: Tick, steepness: float, rise: float, stir: float) -> wp.vec2:
-    breaks = wp.where(rise > 0.0, wp.smoothstep(tick.whitecap, 1.25 * tick.whitecap, steepness), 0.0)
-    return before * (1.0 - tick.dt / FOAM_LIFE) + wp.vec2(breaks, stir) * (FOAMING * tick.whiteness * tick.dt)
+def _breaking(tick: Tick, steepness: float, rise: float) -> float:
+    return wp.where(rise > 0.0, wp.smoothstep(tick.whitecap, 1.25 * tick.whitecap, steepness), 0.0)
+
+
+@wp.func
+def _ambient_breaking(sea: Sea, point: int) -> float:
+    """Its slopes are differences of the fourth order, and its potential stands for its rise."""
+    sheet, count, slope = sea.flow.sheet, sea.waves.shape[0], wp.vec2()
+    if not sheet.is_periodic or sea.planes[AMBIENT_POTENTIAL * count + point] <= 0.0:
+        return 0.0
+    row, file = point & ~(sheet.size[1] - 1), point & (sheet.size[1] - 1)
+    for k in range(4):
+        along_x, along_z = (point + (k - 1) * sheet.size[1]) & (count - 1), row + ((file + k - 1) & (sheet.size[1] - 1))
+        at = AMBIENT_HEIGHT * count
+        slope += DIFFERENCE[k] * wp.vec2(fetch(sea.planes, at + along_x), fetch(sea.planes, at + along_z))
+    return _breaking(sea.tick[0], wp.length(wp.cw_div(slope, sheet.spacing)), 1.0)
 
 
 @wp.kernel
@@ -94,7 +108,9 @@ def multiply(first: int, sea: Sea, grid: Grid, columns: Columns, workers: int) -
         sea.products[point] = lift + damping[0]
         sea.products[count + point] = spread
         sea.products[2 * count + point] = push + damping[1]
-        sea.foam[point] = _foam(sea.foam[point], tick, steepness * (1.0 - forcing.land), rise, forcing.stir)
+        own = _breaking(tick, steepness * (1.0 - forcing.land), rise) + forcing.stir
+        fresh = wp.vec2(_ambient_breaking(sea, point), own) * (FOAMING * tick.whiteness * tick.dt)
+        sea.foam[point] = sea.foam[point] * (1.0 - tick.dt / FOAM_LIFE) + fresh
         steepest = wp.max(steepest, wp.where(wp.isfinite(steepness + rise), steepness, 1.0e30))
         fastest = wp.max(fastest, e * wp.abs(rise))
         if tick.energy > 0.0:

@@ -78,6 +78,10 @@ class WaveSolver:
         self.retune(scene)
         self.reset(seed, placed)
 
+    @property
+    def regions(self) -> np.ndarray:
+        return np.zeros(self.layout.inner[::2], bool)
+
     def approve(self, scene: types.Scene) -> None:
         self.waves.approve(scene)
 

@@ -11,10 +11,10 @@ from tarnlight.physics.movers import Floats
 from tarnlight.physics.waves.basis import RESOLVED, Basis
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
-from tarnlight.scene.sea_state import sea_state, waves_of
+from tarnlight.scene.sea_state import FEWEST_WAVES, sea_state, waves_of
 
 LEAST_RESOLVED = 0.5  # of a sea's variance
-FEWEST_WAVES = 1.5  # of its peak, across the longer side
+MISFIT = 0.15  # the most by which a swell's wave vector is changed, over its length
 FINER = "use more liquid.waves.points, or a smaller liquid.cell"
 
 
@@ -49,8 +49,7 @@ class Ambient:
 
 def standing_heights(basis: Basis, layout: Layout, modes: list[types.Mode]) -> Floats:
     """By point."""
-    sides = np.ptp(layout.bounds, axis=0)[::2] / layout.cell
-    k = np.pi * np.reshape([mode.index for mode in modes], (-1, 2)) / sides
+    k = np.pi * np.reshape([mode.index for mode in modes], (-1, 2)) / layout.sides
     for number in np.flatnonzero(basis.fineness(*k.T) > RESOLVED)[:1]:
         raise InputError(f"liquid.waves.modes.{number}.index: is finer than the waves' grid; {FINER}")
     x, z = (np.cos(np.outer(axis.points - PAD, along)) for axis, along in zip((basis.x, basis.z), k.T, strict=True))
@@ -63,7 +62,7 @@ def ambient_sea(basis: Basis, layout: Layout, liquid: types.Liquid, gravity: flo
     phases = np.exp(2j * np.pi * np.random.default_rng(seed).random(basis.shape))
     amplitudes = np.sqrt(2 * variances) * phases
     for number, swell in enumerate(waves.swells):
-        at = _nearest_wave(basis, swell.wavelength / layout.cell, swell.direction, f"liquid.waves.swells.{number}")
+        at = _nearest_wave(basis, swell, layout.cell, f"liquid.waves.swells.{number}")
         amplitudes[at] += swell.amplitude / layout.cell
     energy = medium.gravity * np.sum(np.abs(amplitudes) ** 2) / 2
     if basis.x.is_periodic:  # so far they are travelling waves
@@ -84,18 +83,22 @@ def calm_around(basis: Basis, layout: Layout, amplitudes: np.ndarray, boats: lis
     return calm
 
 
-def _nearest_wave(basis: Basis, wavelength: float, direction: float, key: str) -> tuple[int, int]:
+def _nearest_wave(basis: Basis, swell: types.Swell, cell: float, key: str) -> tuple[int, int]:
     """Among those that repeat with the grid."""
-    k = (
-        2 * math.pi / wavelength * math.cos(math.radians(direction)),
-        -2 * math.pi / wavelength * math.sin(math.radians(direction)),
-    )
+    angle, steps = math.radians(swell.direction), 2 * np.pi / np.array([basis.x.length, basis.z.length])
+    k = 2 * math.pi * cell / swell.wavelength * np.array([math.cos(angle), -math.sin(angle)])
     if basis.fineness(*k) > RESOLVED:
         raise InputError(f"{key}.wavelength: is finer than the waves' grid; {FINER}")
-    x, z = (round(along * axis.length / (2 * math.pi)) for along, axis in zip(k, (basis.x, basis.z), strict=True))
-    if x == z == 0:
+    counts = np.rint(k / steps)
+    if not counts.any():
         raise InputError(f"{key}.wavelength: does not fit in liquid.bounds; use a shorter one, or widen them")
-    return x, z
+    x, z = counts * steps
+    if math.dist((x, z), k) > MISFIT * math.hypot(*k):
+        raise InputError(
+            f"{key}: does not repeat with liquid.bounds; widen them, or use the nearest that does: a wavelength of "
+            f"{2 * math.pi * cell / math.hypot(x, z):.3g} and a direction of {round(math.degrees(math.atan2(-z, x)))}"
+        )
+    return int(counts[0]), int(counts[1])
 
 
 def jonswap(relative: Floats, peak: float) -> Floats:
@@ -116,7 +119,7 @@ def _wind_variances(basis: Basis, layout: Layout, liquid: types.Liquid, wind: ty
         if wind.height:
             raise InputError(f"{about}, which is finer than the waves' grid; {FINER}")
         return np.zeros(basis.shape)
-    if FEWEST_WAVES * sea.wavelength > np.ptp(layout.bounds, axis=0)[::2].max():
+    if FEWEST_WAVES * sea.wavelength > layout.cell * layout.sides.max():
         raise InputError(f"{about}, too long for liquid.bounds; widen them, or give a lower height or a shorter period")
     bearings = np.arctan2(-basis.z.wavenumbers, basis.x.wavenumbers[:, None])
     # Between walls a mode is four waves: itself, and its reflections.

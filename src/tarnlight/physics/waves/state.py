@@ -26,12 +26,20 @@ class Tick:
 
 
 @wp.struct
+class Wave:
+    number: float
+    fineness: float
+    spline: float  # what turns it into a B-spline's
+    frequency: float  # in the ambient sea
+
+
+@wp.struct
 class Sea:
     flow: Flow
     tick: wp.array[Tick]
     margins: wp.vec2  # the width of those zones, along x and z
     # By mode.
-    waves: wp.array[wp.vec4]  # its wavenumber; its fineness; what turns it into a B-spline's; its ambient frequency
+    waves: wp.array[Wave]
     amplitudes: wp.array[wp.vec2]  # see `Ambient`
     ambient: wp.array[wp.vec2]  # the height and the potential that those give now
     before: wp.array[wp.vec2]  # the nonlinear terms of the last substep
@@ -39,6 +47,6 @@ class Sea:
     planes: wp.array[float]
     products: wp.array[float]
     inner: wp.array[float]  # empty at the second order
-    foam: wp.array[wp.vec2]  # its thickness from breaking crests, and from all else
+    foam: wp.array[wp.vec2]  # its thickness on the ambient sea, and on the simulated one
     peaks: wp.array[int]  # positive floats, which sort as their bits do
     surplus: wp.array[wp.int64]  # the sum over the points of their energy over the wind's, less one

@@ -34,10 +34,8 @@ kernel_module(__name__)
 
 KINDS = VALUE, ALONG_X, ALONG_Z, VALUE  # of a tile's planes: the height's B-spline, the sway, and the velocity upwards
 NODE_BYTES, MOST_NODES = 9, 1 << 30
-CLEAR, FADE = (
-    2.5,
-    0.3,
-)  # the ambient sea alone is drawn within so many points of an edge, then over this share of its zone
+CLEAR = 2.5  # points from an edge, within which the ambient sea alone is drawn
+FADE = 0.3  # the share of the edge's zone over which the simulated sea then takes over
 EMPTY = wp.constant(wp.vec2(1.0e9, -1.0e9))
 
 
@@ -58,7 +56,7 @@ def lay_tiles(first: int, sea: Sea, planes: wp.array[float]) -> None:
         if is_kept(sea, mode):
             state = wp.where(tile == 0, sea.flow.modes[mode], sea.ambient[mode])
             rise = rise_of(sea, mode)
-        values = wp.vec4(sea.waves[mode][2] * state[0], state[0] / rise, state[0] / rise, rise * state[1])
+        values = wp.vec4(sea.waves[mode].spline * state[0], state[0] / rise, state[0] / rise, rise * state[1])
         for k in range(4):
             planes[(4 * tile + k) * count + mode] = values[k]
 
@@ -86,13 +84,13 @@ def join_tiles(first: int, sea: Sea, grid: Grid, planes: wp.array[float], drifts
     own = wp.lerp(ambient, own, share)
     foam = _foam_before(sea, place - wp.vec2(own[1], own[2]))
     planes[point] = own[0]
-    drifts.values[point] = wp.vec4(cell * own[1], cell * own[2], cell * own[3], foam[0] + share * foam[1])
+    drifts.values[point] = wp.vec4(cell * own[1], cell * own[2], cell * own[3], wp.lerp(foam[0], foam[1], share))
     if sea.flow.sheet.is_periodic:
         drifts.values[count + point] = wp.vec4(cell * ambient[1], cell * ambient[2], cell * ambient[3], foam[0])
 
 
 @wp.func
-def _in_field(y: float) -> float:
+def in_field(y: float) -> float:
     return (y - CORNER) * float(REFINE)
 
 
@@ -102,12 +100,12 @@ def fill_nodes(first: int, sea: Sea, planes: wp.array[float], field: SeaField) -
     place = wp.vec2(float(node % row), float((node // row) % rows)) / float(REFINE) + wp.vec2(CORNER)
     start = 4 * (node // (row * rows)) * sea.waves.shape[0]
     found = spline_value(planes, start, stencil_at(sea.flow.sheet, place[0], place[1]))
-    field.heights[node] = _in_field(mean_level(sea.flow) + found[1])
+    field.heights[node] = in_field(mean_level(sea.flow) + found[1])
     field.slopes[node] = wp.vec2h(wp.vec2(found[0], found[2]))
     if node == 0:
         field.extremes[0] = EMPTY[0]
         field.extremes[1] = EMPTY[1]
-        field.extremes[2] = _in_field(mean_level(sea.flow))
+        field.extremes[2] = in_field(mean_level(sea.flow))
 
 
 @wp.func
@@ -159,10 +157,8 @@ class Lattice:
         self.field = field = SeaField()
         field.size, field.is_open, field.first_large = wp.vec2i(*size), basis.x.is_periodic, cells // SMALL**2
         field.heights, field.slopes = machine.zeros(nodes, float), machine.zeros(nodes, wp.vec2h)
-        field.ranges, field.extremes = (
-            machine.zeros(cells // SMALL**2 + cells // LARGE**2, wp.vec2),
-            machine.zeros(3, float),
-        )
+        field.ranges = machine.zeros(field.first_large + cells // LARGE**2, wp.vec2)
+        field.extremes = machine.zeros(3, float)
         field.bricked = machine.zeros(math.prod(size) // SIDE**2, int)
         drifts, axes, origin = Drifts(), (basis.x, basis.z), layout.origin[::2]
         drifts.size, drifts.values = wp.vec2i(*basis.shape), machine.zeros(tiles * waves.count, wp.vec4)

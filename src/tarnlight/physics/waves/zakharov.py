@@ -21,7 +21,7 @@ from tarnlight.physics.waves.basis import Basis
 from tarnlight.physics.waves.columns import COLUMN_BYTES, make_columns, sound_columns
 from tarnlight.physics.waves.sampling import Flow, make_sheet
 from tarnlight.physics.waves.spectrum import Ambient, Medium, ambient_sea, calm_around, standing_heights
-from tarnlight.physics.waves.state import AMBIENT_HEIGHT, PLANES, STEEPEST, Sea, Tick
+from tarnlight.physics.waves.state import AMBIENT_HEIGHT, PLANES, STEEPEST, Sea, Tick, Wave
 from tarnlight.physics.waves.transform import ALONG_X, ALONG_Z, VALUE, Transform
 from tarnlight.scene import types
 from tarnlight.scene.sea_state import waves_of
@@ -52,7 +52,7 @@ class Waves:
         sea, self._planes = self.sea, PLANES if basis.x.is_periodic else AMBIENT_HEIGHT
         sea.tick, sea.peaks, sea.surplus = self.tick.array, self._peaks.array, machine.zeros(1, wp.int64)
         sea.planes, sea.products = (machine.zeros(n * count, float) for n in (self._planes, basis.order + 1))
-        sea.inner, sea.waves = machine.zeros(count * (basis.order == 3), float), machine.zeros(count, wp.vec4)
+        sea.inner, sea.waves = machine.zeros(count * (basis.order == 3), float), machine.zeros(count, Wave)
         flow.modes, sea.amplitudes, sea.ambient, sea.before, sea.foam = (
             machine.zeros(count, wp.vec2) for _ in range(5)
         )
@@ -61,7 +61,7 @@ class Waves:
         flow.potentials = machine.zeros(2 * flow.layers * count, float)
         sea.flow = self.flow = flow
         self._surface, self._layers = (Transform(machine, basis, n) for n in (self._planes, 2 * flow.layers))
-        sea.margins = wp.vec2(MARGIN * np.ptp(layout.bounds, axis=0)[::2] / layout.cell)
+        sea.margins = wp.vec2(MARGIN * layout.sides)
         self._given: object = None
         self.seed = seed % 2**63
         self.retune(scene)
@@ -69,11 +69,9 @@ class Waves:
     def approve(self, scene: types.Scene) -> Ambient:
         """Raises what `retune` would."""
         assert scene.liquid
-        return (
-            self._ambient
-            if _given(scene, self.seed) == self._given
-            else ambient_sea(self.basis, self.layout, scene.liquid, scene.gravity, self.seed)
-        )
+        if _given(scene, self.seed) == self._given:
+            return self._ambient
+        return ambient_sea(self.basis, self.layout, scene.liquid, scene.gravity, self.seed)
 
     def retune(self, scene: types.Scene) -> bool:
         """The sea as it is then drifts towards that of the new wind. Says whether the planes are out of date."""
@@ -86,13 +84,11 @@ class Waves:
         tick["energy"], tick["whitecap"] = ambient.energy * bool(ambient.slope), _whitecap(wind, ambient.slope)
         if _given(scene, self.seed) == self._given:
             return False
-        self._given, self._medium, self._frequencies = (
-            _given(scene, self.seed),
-            medium,
-            medium.frequency(basis.wavenumbers),
-        )
+        self._given, self._medium = _given(scene, self.seed), medium
+        self._frequencies = medium.frequency(basis.wavenumbers)
         splines = 9 / np.outer(*(2 + np.cos(axis.wavenumbers * axis.spacing) for axis in (basis.x, basis.z)))
-        sea.waves.assign(np.dstack([basis.wavenumbers, basis.finenesses, splines, self._frequencies]).reshape(-1, 4))
+        rows = np.dstack([basis.wavenumbers, basis.finenesses, splines, self._frequencies])
+        view_as_floats(sea.waves).assign(rows.reshape(-1, 4))
         sea.amplitudes.assign(ambient.amplitudes.astype(np.complex64, order="C").view(np.float32).reshape(-1, 2))
         width, spacing = min(sea.margins), min(basis.x.spacing, basis.z.spacing)
         tick["absorption"] = OPACITY * math.sqrt(medium.gravity * min(medium.depth, width / (2 * math.pi))) / width
@@ -126,7 +122,9 @@ class Waves:
     def load_modes(self, heights: Floats, potentials: Floats) -> None:
         state = np.dstack([heights, potentials]) * (self.basis.finenesses < 1)[..., None]
         state[0, 0] = 0
-        self.load_state({"waves.modes": state.reshape(-1, 2).astype(np.float32), "waves.seed": [self.seed]})
+        for array in self._arrays().values():
+            array.zero_()
+        self.flow.modes.assign(state.reshape(-1, 2))
 
     def sound(self, solids: Solids) -> None:
         """Finds the bed and the shore."""
@@ -135,12 +133,9 @@ class Waves:
             sound_columns, len(self.columns.beds), layout.grid, solids, self.columns, self.flow.depth, grain=256
         )
         program.run()
-        beds = self.columns.beds.numpy().reshape(*layout.size[::2], 4).astype(float)
-        x, z = (
-            np.clip(np.minimum(upper - np.arange(n), 1), 0, 1) * (np.arange(n) >= PAD)
-            for upper, n in zip(np.array(layout.grid.upper)[::2], layout.size[::2], strict=True)
-        )
-        self.still_volume = float(x @ np.maximum(self.flow.depth - beds[..., 1], 0) @ z)
+        x, z = (np.clip(side - np.arange(n), 0, 1) for side, n in zip(layout.sides, layout.inner[::2], strict=True))
+        taken = layout.columns(self.columns.beds.numpy())["taken"].astype(float)
+        self.still_volume = float(x @ np.maximum(self.flow.depth - taken, 0) @ z)
 
     def plan(self, time: float, dt: float, last: float) -> None:
         """For a substep that ends at `time` and follows one of length `last`; or for the planes alone at that time."""
@@ -194,10 +189,6 @@ class Waves:
         self.machine.wait()
         self._peaks.rows[:] = 0
 
-    def planes(self) -> Floats:
-        """[plane, x, z], as `state` numbers them."""
-        return self.sea.planes.numpy().astype(float).reshape(-1, *self.basis.shape)
-
     def state(self) -> State:
         arrays = {name: wp.clone(view_as_floats(array)) for name, array in self._arrays().items()}
         return {**arrays, "waves.seed": np.array([self.seed])}
@@ -206,9 +197,8 @@ class Waves:
         """`refresh` must follow."""
         self.seed = int(state["waves.seed"][0])
         self.retune(self._scene)
-        load_into(view_as_floats(self.flow.modes), state["waves.modes"], "waves")
-        for name, array in list(self._arrays().items())[1:]:
-            load_into(view_as_floats(array), state.get(name), name)
+        for name, array in self._arrays().items():
+            load_into(view_as_floats(array), state[name], name)
 
     def _arrays(self) -> dict[str, wp.array]:
         return {"waves.modes": self.flow.modes, "waves.terms": self.sea.before, "waves.foam": self.sea.foam}

@@ -27,10 +27,8 @@ kernel_module(__name__, loose=True)
 PLASTIC, PLASTIC_SQUARED, ROOT_TWO = wp.uint32(0xC13FA9A9), wp.uint32(0x91E10DA5), wp.uint32(0x6A09E667)
 STOPPED_BY_FOAM = 0.3  # of the photons that come to foam by way of glass, water or a mirror, this share lights the foam
 ASTIGMATIC = 0.8  # of a cone's growth
-NEAREST, RINGS = (
-    4.0,
-    7.0,
-)  # on open water: metres within which photons lie evenly, and the log of how much further they go
+NEAREST = 4.0  # metres of open water within which photons lie evenly
+RINGS = 7.0  # the log of how much further they go
 SCATTERED = 4.0  # photons from all over a wide light land at random, so their footprints are this much wider
 
 
