@@ -53,7 +53,9 @@ def _decode_levels(data: bytes) -> tuple[NDArray[np.float32], int | None]:
     if opened.mode in ("RGB", "RGBA", "LA") and ";16" in str(opened.tile[0].args):  # Pillow would keep only 8 bits
         codec: Any = av.CodecContext.create(str(opened.format).lower(), "r")
         (frame,) = codec.decode(av.Packet(data))
-        image = Image.fromarray(frame.to_ndarray(format="gray16le"))
+        is_grey = frame.format.name.startswith("ya")
+        levels = np.atleast_3d(frame.to_ndarray(format="gray16le" if is_grey else "rgb48le"))
+        image = Image.fromarray(levels.mean(axis=2).astype(np.uint16))
         image.info["exif"] = opened.getexif().tobytes()
     image = ImageOps.exif_transpose(image)
     white = None if image.mode in ("F", "I") else 65535 if image.mode.startswith("I;16") else 255

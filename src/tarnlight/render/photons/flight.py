@@ -18,7 +18,7 @@ from tarnlight.render.photons.landings import BRANCHES, Landings
 from tarnlight.render.photons.shares import Shares
 from tarnlight.render.scenery import Optics
 from tarnlight.render.transport import Event, delivered, foam_on, follow_specular, make_contact, material_of, travel
-from tarnlight.render.view import View, real_time
+from tarnlight.render.view import Moment, View, real_time
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share
 
 kernel_module(__name__, loose=True)
@@ -51,18 +51,21 @@ def _from_afar(lights: Lights, light: Light, aim: Aim, u: wp.vec2) -> tuple[wp.v
 
 
 @wp.func
-def _around(aims: Aims, eye: wp.vec3, u: wp.vec2) -> wp.vec4:
-    """A point of open water, and the area that the whole square would have at its scale."""
-    near = wp.abs(eye[1] - aims.level[0]) + NEAREST
+def _around(aims: Aims, aim: Aim, now: Moment, u: wp.vec2) -> wp.vec4:
+    """A point of open water, and the area that the whole square would have at its scale. The patches shift from pass to
+    pass, or their seams would show on the bed."""
+    key, eye = combine(now.key, -1 - now.sample), now.lens.position
+    shift = wp.cw_div(wp.vec2(uniform(key, 0), uniform(key, 1)) - wp.vec2(0.5), wp.vec2(aim.patches))
+    near = (wp.abs(eye[1] - aims.level[0]) + NEAREST) * wp.exp(RINGS * shift[0])
     radius, growth = near * wp.sinh(RINGS * u[0]), RINGS * near * wp.cosh(RINGS * u[0])
-    bearing = wp.TAU * u[1]
+    bearing = wp.TAU * (u[1] + shift[1])
     return wp.vec4(
         eye[0] + radius * wp.cos(bearing), aims.level[0], eye[2] + radius * wp.sin(bearing), wp.TAU * radius * growth
     )
 
 
 @wp.func
-def _emit(lights: Lights, aims: Aims, aim: Aim, eye: wp.vec3, share: float, u: wp.vec2, v: wp.vec2) -> tuple[Ray, Path]:
+def _emit(lights: Lights, aims: Aims, aim: Aim, now: Moment, share: float, u: wp.vec2, v: wp.vec2) -> tuple[Ray, Path]:
     """A photon that stands for `share` of the aim's square, at `u` in it; `v` picks a part of the light."""
     light = lights.all[aim.light]
     ray, path = Ray(light.position, aim.axis, FAR, SEES_ALL), Path()
@@ -84,7 +87,7 @@ def _emit(lights: Lights, aims: Aims, aim: Aim, eye: wp.vec3, share: float, u: w
         margin = wp.vec3(0.01 * wp.length(aims.bounds[1] - aims.bounds[0]))
         outside = slabs(aims.bounds[0] - margin, aims.bounds[1] + margin, target, reciprocal(ray.direction))[0]
         if aim.face == AROUND:
-            spot, fall = _around(aims, eye, u), wp.max(-ray.direction[1], 0.0)
+            spot, fall = _around(aims, aim, now, u), wp.max(-ray.direction[1], 0.0)
             area = share * spot[3] * fall
             target = xyz(spot)
             outside = (target[1] - aims.bounds[1][1] - NEAREST) / wp.max(fall, 1.0e-3)
@@ -137,9 +140,7 @@ def start_photons(
     share = 1.0 / (
         wp.where(shares.expected[patch] < 1.0, shares.expected[patch], count) * float(aim.patches[0] * aim.patches[1])
     )
-    ray, path = _emit(
-        lights, aims, aim, view.now[0].lens.position, share, wp.cw_div(place + u, wp.vec2(aim.patches)), v
-    )
+    ray, path = _emit(lights, aims, aim, view.now[0], share, wp.cw_div(place + u, wp.vec2(aim.patches)), v)
     path.laser = wp.where(path.band >= 0, 1, 0)
     if path.laser == 0:
         path.band = int(_spiral(key, 4, ROOT_TWO, index) * float(BANDS))
