@@ -48,9 +48,8 @@ def reflected_share(cells, steepness=0.04):
         scene = tank("hybrid", (length, 3, 1.92), waves=tl.Waves(modes=modes), inlets=inlets)
         runs.append(gauged(tl.World(scene), points, 14 * wavelength / group, fps=15) - depth)
     free, crossed = runs
-    return np.abs(crossed - free)[:, 0].max() / np.abs(free[:, 0]).max(), np.abs(crossed[:, 1]).max() / np.abs(
-        free[:, 1]
-    ).max()
+    heights = np.abs(free).max(axis=0)
+    return np.abs(crossed - free)[:, 0].max() / heights[0], np.abs(crossed[:, 1]).max() / heights[1]
 
 
 @check
@@ -62,9 +61,11 @@ def crossing():
 
 
 def splash_errors(scene, points, seconds):
-    """The greatest difference at each gauge from the same scene on particles alone, and each one's peak there."""
+    """The greatest difference at each gauge from a run with particles everywhere, and each one's peak there."""
     hybrid, full = (
-        gauged(tl.World(replace(scene, liquid=replace(scene.liquid, solver=solver))), points, seconds)
+        gauged(
+            tl.World(replace(scene, liquid=replace(scene.liquid, solver=solver, narrow_band=False))), points, seconds
+        )
         for solver in ("hybrid", "apic")
     )
     return np.abs(hybrid - full).max(axis=0), np.abs(full - full[0]).max(axis=0)

@@ -1,9 +1,11 @@
+import av
 import numpy as np
 import pytest
 from PIL import Image
 from support import floor, fresnel, looking_down, matte
 
 import tarnlight as tl
+from tarnlight.formats.images import read_heights
 
 
 def open_sea(solver="waves", wind=None, **keys):
@@ -103,7 +105,12 @@ def test_a_lighting_changes_the_picture_and_nothing_else(device):
     world.step(0.2)
     day, before = world.render((16, 16))["color"], world.measure()
     world.use_lighting("night")
-    assert world.render((16, 16))["color"].mean() == pytest.approx(0.01 * day.mean(), rel=0.05)
+    night = world.render((16, 16))
+    assert night["color"].mean() == pytest.approx(0.01 * day.mean(), rel=0.05)
+    world.update({"exposure": 0, "camera.exposure": 2})
+    assert world.render((16, 16)).picture.mean() == pytest.approx(night.picture.mean(), rel=0.03)
+    world.use_lighting("night")
+    world.set("camera", scene.camera)
     assert (world.measure(), world.scene.exposure) == (before, 2)
     with pytest.raises(tl.InputError, match="there is no lighting 'nigt'; did you mean night"):
         world.use_lighting("nigt")
@@ -160,3 +167,34 @@ def test_covers_follow_height_and_take_their_share(device, slope):
     assert (kinds == 2).mean() == pytest.approx(0.3, abs=0.04)
     assert not (kinds[heights < 0.78] == 0).any()
     assert not (kinds[heights > 0.82] == 1).any()
+
+
+def test_a_splash_leaves_no_foam_on_the_rest_of_the_sea(device):
+    ball = tl.Object(shape=tl.Sphere(radius=1), position=(0, 2.1, 0), velocity=(6, 0, 0))
+    world = tl.World(tl.Scene(liquid=open_sea("hybrid"), objects=[ball]), device)
+    world.step(0.5)
+    world.liquid.surface.update()
+    own, ambient = world.liquid.seaway.field.drifts.values.numpy()[:, 3].reshape(2, -1)
+    assert (own.max() > 0.1, ambient.max()) == (True, 0)
+
+
+def test_open_water_is_framed_by_its_bounds_and_read_past_them(device):
+    scene = tl.Scene(liquid=open_sea(wind=tl.Wind(speed=20)), objects=[floor(matte(0.5), 8000)])
+    world = tl.World(scene, device)
+    assert np.linalg.norm(world.viewpoint()[0]) < 100
+    eye, fov = np.array([300, 9, 200]), 40
+    world.set("camera", tl.Camera(position=eye, look_at=(303, 2, 200), fov=fov))
+    points = points_seen(world.render((16, 16)), eye, (303, 2, 200), fov)
+    assert np.ptp(points[..., 1]) > 0.1
+    assert world.heights(points[..., ::2]) == pytest.approx(points[..., 1], abs=0.01)
+
+
+def test_a_height_image_keeps_sixteen_bits_in_colour_and_refuses_gaps(tmp_path):
+    levels, codec = np.arange(20000, 20064, dtype=np.uint16).reshape(8, 8), av.CodecContext.create("png", "w")
+    codec.width, codec.height, codec.pix_fmt = 8, 8, "rgb48be"
+    (packet,) = codec.encode(av.VideoFrame.from_ndarray(np.dstack([levels] * 3), "rgb48le"))
+    (tmp_path / "a.png").write_bytes(bytes(packet))
+    assert read_heights(tmp_path / "a.png", 64) * 65535 == pytest.approx(levels, abs=0.1)
+    Image.fromarray(np.float32([[1, 2], [3, -3.4e38]])).save(tmp_path / "a.tif")
+    with pytest.raises(tl.InputError, match="no data"):
+        read_heights(tmp_path / "a.tif", 64)

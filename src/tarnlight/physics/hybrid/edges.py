@@ -41,6 +41,7 @@ FLYING = 0.75  # cells above the waves, from which a particle is left alone
 PULL = 10.0  # the rate at which volumes make up a lack, over that of a fall through half a cell
 SOAK = 0.04  # of that: the rate at which a beach takes in a film, which the sea gets back
 SWASH = 1.5  # cells above the sea, up to which terrain is a beach
+THINNEST = 0.1  # a density; were it more, the cell over the surface would count too little, and waves shed harmonics
 LEAST, MOST = SITE_VOLUME / 64, SITE_VOLUME * 2.5  # a particle that shrinks under the first is dropped
 COVER = 0.44  # cells along each axis within which a particle covers a site
 BARE = 0.6  # the least share of a site that must be under the waves for it to get a new particle
@@ -104,7 +105,7 @@ def drive_levels(
         level, is_driven = top.height - float(at[1]) - 0.5, _is_driven(grid, regions, at)
         if density > 0.0 and level > -HEADROOM and (is_driven or top.pull > 0.0) and within_grid(grid, at) == at:
             wanted = density_at_level(boundary.layers[cell], wp.min(level, DEEP))
-            lack = top.pull * (wanted - density) / wp.max(wp.max(wanted, density), 0.25)
+            lack = top.pull * (wanted - density) / wp.max(wp.max(wanted, density), THINNEST)
             if is_driven:
                 fields.density[cell] = wanted
                 fields.readings[cell] = read_level(boundary, cell, wanted)

@@ -23,9 +23,8 @@ kernel_module(__name__)
 
 IN_PARTICLES, IN_WAVES = range(2)  # the books, in grains
 # Rates, over that of a fall through half a cell.
-NUDGE = 2.5  # at which the waves take the particles' height
+NUDGE = 1.2  # at which the waves take the particles' height; a faster one reflects more
 BALANCE = 1.0  # and at which their mean makes the books balance
-RAMP = 2.0  # cells over which the first sets in, so that it reflects little
 # What rouses a column.
 STEEP, TALL = 0.3, 0.45  # a slope over three cells; and a wave's height over the depth
 EDDY, EDDY_DEPTH = 0.25, 6.0  # the vorticity times a cell, over the speed of a wave in water up to so many cells deep
@@ -224,7 +223,7 @@ def survey_columns(
                 mismatch = wp.clamp(float(wet[1]) + 0.5 + head - top.height, -1.0, 1.0) * (1.0 - land)
                 stir = _stir(grid, boundary, fields, wet, float(wet[1]) + 0.5 + head - bed.top, scale[0])
         regions.steps[column] = mismatch
-        source = rate * mismatch * saturate((heat - DRIVEN) / RAMP)
+        source = rate * mismatch * saturate(heat - DRIVEN)
         columns.forcings[column] = wp.vec4(source, wp.smoothstep(CORE - 1.0, HOT, heat), land, stir)
         is_roused = _is_always_roused(sea, bed) or wp.abs(mismatch) > UNLIKE or _is_stirred(stirrers, at, top.height)
         wanted = wp.where(is_roused or _is_steep(sea, wp.vec2(at) + wp.vec2(0.5), top), HOT, 0.0)
