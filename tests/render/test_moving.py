@@ -30,9 +30,7 @@ class Stage:
 
     def render(self, side, samples=None):
         self.time += 1 / 60
-        return self.renderer.render(
-            self.renderer.aim((side, side), self.time), Request((side, side), samples), None, None
-        )
+        return self.renderer.render(self.renderer.aim((side, side), self.time), Request((side, side), samples), None)
 
 
 def test_moved_glass_lamps_tiles_and_meshes_look_as_if_built_there(machine, tmp_path):

@@ -19,8 +19,8 @@ NO_DATA = 1e30  # maps mark their gaps with the largest float
 def read_image(path: Path) -> NDArray[np.float32]:
     """Linear Rec. 709 [rows, columns, 3], never negative. PNG and JPEG files are taken to be sRGB."""
     with reading(path, IMAGE_SUFFIXES) as data:
-        decode = {".hdr": _decode_hdr, ".exr": _decode_exr}.get(path.suffix.lower(), _decode_srgb)
-        image = decode(io.BytesIO(data))
+        decoders: dict[str, Any] = {".hdr": _decode_hdr, ".exr": _decode_exr}
+        image = decoders.get(path.suffix.lower(), _decode_srgb)(io.BytesIO(data))
         if not np.isfinite(image).all():
             raise InputError("has pixels that are NaN or infinite; repair them, and save a bright sun as float32")
     return np.ascontiguousarray(np.maximum(image, 0), np.float32)
@@ -33,7 +33,7 @@ def read_heights(path: Path, most: int) -> NDArray[np.float32]:
 
     with reading(path, HEIGHT_SUFFIXES) as data:
         is_exr = path.suffix.lower() == ".exr"
-        heights, white = (_decode_exr(io.BytesIO(data)).mean(axis=2), None) if is_exr else _decode_levels(data)
+        heights, white = (_decode_exr(io.BytesIO(data), True).mean(axis=2), None) if is_exr else _decode_levels(data)
         if min(heights.shape) < 2 or not (np.abs(heights) < NO_DATA).all():
             raise InputError(
                 "is under 2 pixels wide, or has some that are NaN, infinite or marked as no data; fill them"
@@ -70,12 +70,13 @@ def _decode_hdr(stream: io.BytesIO) -> NDArray[np.float32]:
     return np.asarray(frame.to_ndarray(), np.float32)
 
 
-def _decode_exr(stream: io.BytesIO) -> NDArray[np.float32]:
+def _decode_exr(stream: io.BytesIO, any_channel: bool = False) -> NDArray[np.float32]:
     import OpenEXR
 
     with muted(), redirect_stdout(None), OpenEXR.File(stream, separate_channels=True) as file:
         channels = file.channels()
-        for names in "RGB", "YYY", [*channels] * 3 if len(channels) == 1 else "RGB":
+        lone = [*channels] * 3 if any_channel and len(channels) == 1 else "YYY"
+        for names in ("RGB", lone):
             if set(names) <= channels.keys():
                 return np.stack([channels[name].pixels for name in names], axis=-1, dtype=np.float32)
     raise InputError("has no R, G and B channels; export it with them")
