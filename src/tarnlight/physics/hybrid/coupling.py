@@ -13,6 +13,7 @@ from tarnlight.compute.workers import count_workers
 from tarnlight.physics.hybrid import edges, feedback, regions
 from tarnlight.physics.hybrid.feedback import IN_PARTICLES, IN_WAVES, Scale
 from tarnlight.physics.liquid.band.calm import Span
+from tarnlight.physics.liquid.grid import PAD
 from tarnlight.physics.liquid.solids.probes import Probes
 from tarnlight.physics.liquid.substep import Surroundings
 from tarnlight.physics.liquid.sums import sum_cells
@@ -21,6 +22,7 @@ from tarnlight.physics.movers import Floats
 from tarnlight.physics.waves.zakharov import GRAIN, Waves
 from tarnlight.scene import types
 
+ALOFT = 1.0  # cells above the still surface, from which a fall is a plunge
 SHUT = np.full((2, 3), 1e9)  # a box that stirs nothing
 
 
@@ -97,15 +99,20 @@ class WavesAround(Surroundings):
         water.spread(faces, edges.drive_faces, water.boundary, water.fields, self.waves.flow, self.regions)
         water.spread(levels, edges.drive_levels, water.boundary, water.fields, self.regions, self._edges)
 
-    def rouse(self, pressure: wp.array, fills: list[Floats]) -> Floats:
-        """Finds the first regions, around these boxes too. Gives the waves' height by column, or zero outside them."""
+    def rouse(self, pressure: wp.array, fills: list[Floats], bodies: list[Floats]) -> Floats:
+        """Finds the first regions, given the boxes of the fills and the free bodies. Gives the waves' height by column,
+        or zero outside them."""
         water, program = self._water, Program(self._water.machine, "rouse")
         for array in *self._arrays.values(), water.fields.density, water.fields.liquid:
             array.zero_()
         self.plan(0, 1e-9, 0, 0)
         stirrers = self._spans("first", [*self._boxes, *map(_under, fills)])
         self.refresh(program)
-        for _ in range(2 * int(regions.HOT)):
+        level = PAD + self.waves.flow.depth
+        if aloft := [_under(box) for box in fills + bodies if water.layout.to_cells(box[0])[1] > level + ALOFT]:
+            arguments = water.layout.grid, self.waves.sea, self.regions, self._spans("aloft", aloft)
+            program.spread(feedback.foresee_plunges, len(self.regions.wanted), *arguments, grain=GRAIN)
+        for _ in range(int(2 * regions.HOT + 1.5 * regions.WIDEST * bool(aloft))):
             self._survey(program, pressure, stirrers)
             self._spread(program)
         program.run()

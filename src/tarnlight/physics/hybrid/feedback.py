@@ -32,7 +32,7 @@ OVERHANG = 0.15  # cells of solid that do not stand on the floor
 SHALLOWEST = 1.5  # cells: under that depth an edge cannot tell how much water crosses it
 UNLIKE = 0.5  # cells between the two surfaces
 FALLING = 0.03  # the density of water in the air
-APPROACH = 12  # cells above the surface, of that or of a moving object
+APPROACH = 12.0  # cells above the surface, of that or of a moving object
 PLUNGE = 0.6  # the speed of a fall that makes one, over that of a wave in water one cell deep
 HELD = 5.0  # the heat that such a column may lose before its region shrinks
 RUNNING = 0.25  # the share of that widening which a body gets for running as fast along the surface
@@ -143,18 +143,17 @@ def _mover_shift(grid: Grid, boundary: Boundary, at: wp.vec3i) -> wp.vec3:
 def _heat_for_intruders(
     grid: Grid, boundary: Boundary, fields: Fields, sea: Sea, at: wp.vec2i, top: float, pace: float
 ) -> float:
-    """For the spray and the moving objects in a column."""
+    """For the spray and the moving objects in a column. A plunge is seen from as high as its region must grow."""
     heat, brisk, plunging = float(0.0), PLUNGE * wp.sqrt(sea.tick[0].gravity), hottest(sea) + HELD
-    for y in range(PAD, wp.min(int(top) + APPROACH, grid.last[1]) + 1):
-        cell = wp.dot(wp.vec3i(at[0], y, at[1]), grid.stride)
+    for y in range(PAD, wp.min(int(top + wp.max(APPROACH, plunging)), grid.last[1]) + 1):
+        cell, near = wp.dot(wp.vec3i(at[0], y, at[1]), grid.stride), float(float(y) <= top + APPROACH)
         if float(y) + 0.5 > top + HEADROOM and fields.density[cell] > FALLING:
-            heat = wp.max(
-                heat, wp.where(fields.liquid[cell] != 0 and fields.faces[3 * cell + 1][0] < -brisk, plunging, HOT)
-            )
+            is_plunging = fields.liquid[cell] != 0 and fields.faces[3 * cell + 1][0] < -brisk
+            heat = wp.max(heat, wp.where(is_plunging, plunging, near * HOT))
         if is_marked(boundary, cell, PUSHED):
             velocity = _mover_shift(grid, boundary, wp.vec3i(at[0], y, at[1])) * pace
             running = wp.lerp(HOT, hottest(sea), RUNNING * saturate(wp.length(velocity) / brisk))
-            heat = wp.max(heat, wp.where(velocity[1] < -brisk, plunging, running))
+            heat = wp.max(heat, wp.where(velocity[1] < -brisk, plunging, near * running))
     return heat
 
 
@@ -231,6 +230,14 @@ def survey_columns(
         regions.wanted[column] = wp.max(regions.wanted[column], wanted)
         regions.is_fresh[column] = heat <= 0.0
         columns.heats[column] = regions.planned[column]
+
+
+@wp.kernel
+def foresee_plunges(first: int, grid: Grid, sea: Sea, regions: Regions, boxes: wp.array[Span]) -> None:
+    """Under what starts in the air, which might land before its region had grown."""
+    column = first + wp.tid()
+    if _is_stirred(boxes, place_of_column(grid, column), mean_level(sea.flow)):
+        regions.wanted[column] = hottest(sea) + HELD
 
 
 @wp.kernel

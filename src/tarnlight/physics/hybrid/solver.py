@@ -115,9 +115,9 @@ class HybridSolver(LiquidSolver):
         assert self._seeding.pending is not None
         placed = self._obstacles.now()
         self.waves.start(self._seeding.pending, placed)
-        tops = self._around.rouse(
-            self._substep.pressure.solver.search.solution, self._seeding.boxes(self._scene, placed)
-        )
+        obstacles, fills = self._obstacles, self._seeding.boxes(self._scene, placed)
+        bodies = [placed[n].bounds for n in obstacles.numbers[: obstacles.movers].tolist() if obstacles.moving[n]]
+        tops = self._around.rouse(self._substep.pressure.solver.search.solution, fills, bodies)
         first = self._seeding.count(self._scene, placed) + 8 * int(np.ceil(np.maximum(tops - PAD, 0)).sum())
         self._reserve(first + min(int(8 * SPARE * self.waves.still_volume), MOST_SPARE))
         if not self._is_written:
