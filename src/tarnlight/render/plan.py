@@ -23,6 +23,7 @@ class Plan:
     filters: bool
     has_sharp_sun: bool  # the only light is a small sun, whose shadows among voxels are too fine for the denoiser
     focuses: bool  # see `Scenery`
+    is_at_sea: bool  # on open water, where fewer photons light as much
     photons: int  # a pass
     bounces: int
     returning: float  # see `View`
@@ -47,9 +48,8 @@ class Request(NamedTuple):
 def make_plan(scenery: Scenery, request: Request) -> Plan:
     machine, quality, size, converging = scenery.machine, scenery.scene.quality, request.size, bool(request.samples)
     is_at_sea = bool(scenery.scene.liquid and is_open(scenery.scene.liquid))
-    abreast = (
-        1 if converging or (scenery.focuses and not is_at_sea) else 2
-    )  # with few photons, one lane fills the other's sparse rounds
+    # With few photons, one lane fills the other's sparse rounds.
+    abreast = 1 if converging or (scenery.focuses and not is_at_sea) else 2
     pixels, camera = size[0] * size[1], lane_shape(machine, padded_pixels(size), abreast)
     fewest = 1 << 14 if request.draft else 1 << 16
     if converging:
@@ -63,7 +63,7 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
     bounces = bounces if quality.bounces is None else quality.bounces
     is_sunlit = [source.kind == SUN and source.cap < SMALL_SUN for source in scenery.sources[:2]] == [True]
     has_sharp_sun = is_sunlit and not converging and len(scenery.voxels.box.rows) > 0
-    plan = partial(Plan, converging, size, quality.view, quality.filter, has_sharp_sun, scenery.focuses)
+    plan = partial(Plan, converging, size, quality.view, quality.filter, has_sharp_sun, scenery.focuses, is_at_sea)
     if not scenery.branching or quality.view != "picture":
         return plan(0, bounces, returning, 0, camera, (0, 0, 0))
     photons = quality.photons or photons

@@ -136,7 +136,8 @@ def collect(queue: Queue, paths: Paths, guides: Layers, view: View) -> None:
 
 
 def _nodes(plan: Plan) -> int:
-    return max(int(NODES_A_PHOTON * plan.photons) // 64 * 64, FEWEST_NODES) if plan.photons else 0
+    nodes = NODES_A_PHOTON * plan.photons * (2 if plan.is_at_sea else 1)
+    return max(int(nodes) // 64 * 64, FEWEST_NODES) if plan.photons else 0
 
 
 class RealTime:
