@@ -37,6 +37,7 @@ from tarnlight.trace.tracer import Shading
 kernel_module(__name__, loose=True)
 
 NODES_A_PHOTON, FEWEST_NODES = 3.5, 1 << 19  # that the cache of caustics starts with
+AT_SEA = 5  # times as many on open water, where caustics reach to the horizon
 DARKEST = 0.004  # the least albedo that is divided by
 GLARE = 16.0  # times the typical radiance: the most that a branch without a layer may bring
 UNTRACED = 1.0e-6  # the weight of a last branch that was not traced, and takes its neighbours' light
@@ -136,7 +137,7 @@ def collect(queue: Queue, paths: Paths, guides: Layers, view: View) -> None:
 
 
 def _nodes(plan: Plan) -> int:
-    nodes = NODES_A_PHOTON * plan.photons * (2 if plan.is_at_sea else 1)
+    nodes = NODES_A_PHOTON * plan.photons * (AT_SEA if plan.is_at_sea else 1)
     return max(int(nodes) // 64 * 64, FEWEST_NODES) if plan.photons else 0
 
 
