@@ -45,14 +45,12 @@ def read_heights(path: Path, most: int) -> NDArray[np.float32]:
 
 def _decode_levels(data: bytes) -> tuple[NDArray[np.float32], int | None]:
     """With the value of white, if it has one."""
-    import av
     from PIL import Image, ImageOps
 
     opened = Image.open(io.BytesIO(data))
     image: Image.Image = opened
     if opened.mode in ("RGB", "RGBA", "LA") and ";16" in str(opened.tile[0].args):  # Pillow would keep only 8 bits
-        codec: Any = av.CodecContext.create(str(opened.format).lower(), "r")
-        (frame,) = codec.decode(av.Packet(data))
+        frame = _decode_frame(str(opened.format).lower(), data)
         is_grey = frame.format.name.startswith("ya")
         levels = np.atleast_3d(frame.to_ndarray(format="gray16le" if is_grey else "rgb48le"))
         image = Image.fromarray(levels.mean(axis=2).astype(np.uint16))
@@ -62,12 +60,17 @@ def _decode_levels(data: bytes) -> tuple[NDArray[np.float32], int | None]:
     return np.asarray(image.convert("L") if white == 255 else image, np.float32), white
 
 
-def _decode_hdr(stream: io.BytesIO) -> NDArray[np.float32]:
+def _decode_frame(codec: str, data: bytes) -> Any:
     import av
 
     # One packet: `av.open` would cut a file whose header repeats its signature, as real ones do, into two pictures.
-    (frame,) = av.CodecContext.create("hdr", "r").decode(av.Packet(stream.getvalue()))
-    return np.asarray(frame.to_ndarray(), np.float32)
+    decoder: Any = av.CodecContext.create(codec, "r")
+    (frame,) = decoder.decode(av.Packet(data))
+    return frame
+
+
+def _decode_hdr(stream: io.BytesIO) -> NDArray[np.float32]:
+    return np.asarray(_decode_frame("hdr", stream.getvalue()).to_ndarray(), np.float32)
 
 
 def _decode_exr(stream: io.BytesIO, any_channel: bool = False) -> NDArray[np.float32]:

@@ -20,5 +20,10 @@ class Movers:
     velocities: Floats  # [n, 6]: over the coming substep, if the liquid does nothing
     mobilities: Floats  # [n, 6, 6]: inverse mass and inertia; zero for an object that follows a given path
 
+    @property
+    def are_free(self) -> dict[int, bool]:
+        """By object."""
+        return dict(zip(self.objects.tolist(), (self.mobilities[:, 0, 0] > 0).tolist(), strict=True))
+
 
 NO_MOVERS = Movers(np.zeros(0, np.intp), *(np.zeros((0, *shape)) for shape in ((3, 3), (3,), (3,), (6,), (6, 6))))

@@ -53,10 +53,11 @@ class LiquidSolver(Upkeep):
     ) -> Floats:
         """The pressure of the next `dt`, and the `wetness` of `points`. Gives the impulses on free movers.
         `meanwhile(dt)` fills the wait for them."""
-        frees = (movers.mobilities[:, 0, 0] > 0).tolist()
         if len(points) > self._other_probes:
             self._other_probes, self._is_written = len(points), False
-        self._admit(dict(zip(movers.objects.tolist(), frees, strict=True)))
+        are_free = movers.are_free
+        frees = list(are_free.values())
+        self._admit(are_free)
         self._prepare()
         self._watch.check(self.time)
         self._is_written &= not self._substep.band.before_substep(self.substeps)

@@ -124,9 +124,7 @@ class WaveSolver:
         meanwhile: Callable[[float], None] = lambda _: None,
         points: Floats = NO_POINTS,
     ) -> Floats:
-        moving = self._moving | dict(
-            zip(movers.objects.tolist(), (movers.mobilities[:, 0, 0] > 0).tolist(), strict=True)
-        )
+        moving = self._moving | movers.are_free
         if moving != self._moving or len(points) > self._other_probes:
             self._moving, self._other_probes, self._is_arranged = moving, max(len(points), self._other_probes), False
         self._prepare()
