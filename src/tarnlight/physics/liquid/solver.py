@@ -74,6 +74,7 @@ class LiquidSolver(Upkeep):
             self.aim(movers, points)
         self._aimed = None
         self._plan(dt)
+        self._probes.plan(self._liquid, self._scene.gravity, dt)
         self.whitewater.before_substep(dt)
         self._substep.forces.before_substep()
         self._substep.project.run()
@@ -84,7 +85,7 @@ class LiquidSolver(Upkeep):
         meanwhile(dt)
         self._substep.pushed.wait()
         impulses = self._exchange.impulses(len(frees))
-        self._probes.push(impulses, self._totals, movers, self._liquid, self._scene.gravity, dt)
+        self._probes.push(impulses, self._totals, movers)
         return impulses
 
     def _plan(self, dt: float) -> None:

@@ -104,7 +104,7 @@ class Substep:
     def _write_project(self, program: Program, probes: Probes) -> None:
         water, exchange, obstacles = self._water, self._exchange, self._obstacles
         has_bodies = any(obstacles.moving[n] for n in obstacles.numbers[: obstacles.movers])
-        sent = water.status, *exchange.sent, *probes.boxes, *self.sources.sent, *self._whitewater.sent
+        sent = water.status, *exchange.sent, *probes.sent, *self.sources.sent, *self._whitewater.sent
         post(
             program,
             [*sent, *self.around.sent],
@@ -127,7 +127,7 @@ class Substep:
             solids, liquid = program.branches(2)
             if self._has_solids:
                 self.pressure.push_solids(solids, exchange.coupling)
-            post(solids, received=exchange.received + probes.boxes)
+            post(solids, received=exchange.received + probes.received)
             self.pushed.give(solids)
             for knows_heads in (False, True) if obstacles.movers else ():
                 state = water.boundary, water.fields, exchange.coupling, self.pressure.solver.search.solution

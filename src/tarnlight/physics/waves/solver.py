@@ -129,13 +129,14 @@ class WaveSolver:
             self._moving, self._other_probes, self._is_arranged = moving, max(len(points), self._other_probes), False
         self._prepare()
         impulses = np.zeros((len(movers.objects), 6))
-        if self._probes.boxes:
+        if self._probes.sent:
             self._probes.aim(movers, points)
+            self._probes.plan(self._liquid, self._scene.gravity, dt)
             self._update_layers()
             self._probing.run()
             meanwhile(dt)
             self._machine.wait()
-            self._probes.push(impulses, self._totals, movers, self._liquid, self._scene.gravity, dt)
+            self._probes.push(impulses, self._totals, movers)
         return impulses
 
     def wetness(self, count: int) -> Floats:
@@ -202,9 +203,9 @@ class WaveSolver:
             )
             self._probes.make_room(self._other_probes)
             self._probing = Program(self._machine, "probes")
-            post(self._probing, sent=self._probes.boxes)
+            post(self._probing, sent=self._probes.sent)
             self._probes.add_to(self._probing, read_waves, self.waves.flow, self.waves.columns)
-            post(self._probing, received=self._probes.boxes)
+            post(self._probing, received=self._probes.received)
             self._is_arranged = True
         if not self._is_fresh:
             self.waves.refresh(self.time, self.last_substep)

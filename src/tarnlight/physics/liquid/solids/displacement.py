@@ -11,8 +11,7 @@ from tarnlight.geometry.vessels import Vessel
 from tarnlight.physics.movers import Floats
 
 SIDE, FINER = 6, 4  # grains along the box, and the columns along a grain that measure it
-LUMPS = np.array(list(np.ndindex(2, 2, 2))) - 0.5  # in the box from -1 to 1, and
-GRAINS = (np.array(list(np.ndindex(*[SIDE // 2] * 3))) + 0.5) * 2 / SIDE - 0.5  # from the middle of a lump
+LUMPS = np.array(list(np.ndindex(2, 2, 2))) - 0.5  # their middles, in the box from -1 to 1
 COLUMNS = (np.arange(SIDE * FINER) + 0.5) * 2 / (SIDE * FINER) - 1
 FLOORS = np.arange(SIDE) * 2 / SIDE - 1
 

@@ -1,4 +1,4 @@
-"""The water at given points, read in every substep; and from that, buoyancy and drag for bodies too small to cut."""
+"""The water at given points, read in every substep; and from that, the impulses on bodies too small to cut."""
 
 import numpy as np
 import warp as wp
@@ -8,22 +8,22 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.packing import join
 from tarnlight.compute.program import Program
-from tarnlight.geometry.placement import SPHERE, Placed
+from tarnlight.geometry.placement import Placed
 from tarnlight.physics.liquid.fields import DEEP, Fields
 from tarnlight.physics.liquid.grid import Grid, Layout
 from tarnlight.physics.liquid.level import depth_at
+from tarnlight.physics.liquid.solids import lumps
 from tarnlight.physics.liquid.solids.boundary import Boundary, at_home, home_of, within_walls
-from tarnlight.physics.liquid.solids.displacement import GRAINS, LUMPS, SIDE, displacement_of
+from tarnlight.physics.liquid.solids.displacement import LUMPS
+from tarnlight.physics.liquid.solids.exchange import CROSS
+from tarnlight.physics.liquid.solids.lumps import Floater, Response
 from tarnlight.physics.liquid.velocities import velocity_at
 from tarnlight.physics.movers import Floats, Movers
 from tarnlight.scene import types
 
 kernel_module(__name__)
 
-ROUND_DRAG, BLUFF_DRAG = 0.4, 1.05  # coefficients at a high Reynolds number, of a sphere and of a cube
-ADDED_MASS = 0.5  # a sphere's
-UPPER = LUMPS[:, 1] > 0
-WAVE_DAMPING = 0.15  # of the critical: a body that bobs makes waves
+IDENTITY = np.eye(6)
 
 
 @wp.func
@@ -61,24 +61,18 @@ def read_probes(probes: wp.array[wp.vec4], grid: Grid, boundary: Boundary, field
 
 
 class Probes:
-    """A small body is eight lumps. Its impulse is implicit in drag and in buoyancy, so any substep is stable."""
+    """The first are the eight lumps of each small body."""
 
     def __init__(self, machine: Machine, layout: Layout, small: dict[int, Placed]) -> None:
         self._machine, self._layout, self._numbers = machine, layout, np.array(list(small), np.intp)
         self._box: Mailbox | None = None
-        items, shapes = small.values(), [displacement_of(item) for item in small.values()]
-        self._halves = np.reshape([item.stretch * item.extent for item in items], (-1, 3))
-        self._halves = halves = np.maximum(self._halves, 1e-3 * self._halves.max(axis=1, keepdims=True))
-        self._lumps = np.reshape([item.stretch * item.centre for item in items], (-1, 1, 3)) + LUMPS * halves[:, None]
+        builds = lumps.builds_of(small.values())
+        self._builds, halves = machine.array(builds, lumps.Build), builds["halves"].astype(float)
+        self._lumps = builds["middle"][:, None] + LUMPS * halves[:, None]
         self._reaches = np.repeat(np.linalg.norm(halves, axis=1) / (2 * layout.cell), 8)
-        volumes = np.reshape([shape[:2] for shape in shapes], (-1, 2, 8, len(GRAINS)))
-        self._solid, self._hollow = (8 * halves.prod(axis=1)[:, None, None] * volumes[:, n] for n in range(2))
-        self._rims = np.tile(0.4 * LUMPS[UPPER], (len(shapes), 1, 1))  # from the upper lumps, in the box
-        self._rims[..., 1] = np.reshape([shape.rims for shape in shapes], (-1, 2)).repeat(2, axis=1) - 0.5
-        is_round = np.array([item.kind == SPHERE for item in items])[:, None]
-        self._drags = np.where(is_round, ROUND_DRAG, BLUFF_DRAG)
-        # An eighth of what the body turns to each of its axes.
-        self._areas = np.where(is_round, np.pi / 4, 1) * halves.prod(axis=1, keepdims=True) / (2 * halves)
+        self._floaters, self._responses = (Mailbox(machine, kind, len(small)) for kind in (Floater, Response))
+        self._bodies = self._floaters.rows.view(np.float32).reshape(-1, lumps.FLOATER_FLOATS)
+        self._known: tuple[bytes | None, np.ndarray, np.ndarray] = None, self._numbers, self._numbers
 
     def make_room(self, others: int) -> None:
         """For that many points besides the small bodies'."""
@@ -86,75 +80,57 @@ class Probes:
         self._box = Mailbox(self._machine, wp.vec4, count) if count else None
 
     @property
-    def boxes(self) -> list[Mailbox]:
-        """To send before the launch, and to receive after it."""
-        return [self._box] if self._box else []
+    def sent(self) -> list[Mailbox]:
+        """Before the launch."""
+        return [self._box, self._floaters] if self._box else []
+
+    @property
+    def received(self) -> list[Mailbox]:
+        """After it."""
+        return [self._box, self._responses] if self._box else []
 
     def add_to(self, program: Program, kernel: wp.Kernel, *arguments: object) -> None:
         """The kernel takes the probes and the grid first, and replaces each as `probe_reading` does."""
         if self._box:
             program.launch(kernel, len(self._box.rows), self._box.array, self._layout.grid, *arguments)
+        if self._box and len(self._numbers):
+            state = self._builds, self._floaters.array, self._box.array
+            program.launch(lumps.respond, len(self._numbers), *state, self._layout.cell, self._responses.array)
 
     def aim(self, movers: Movers, points: Floats) -> None:
         if len(self._numbers):
-            own, rows = self._among(movers)
-            lumps = np.full(self._lumps.shape, 1e9)
-            lumps[own] = self._lumps[own] @ movers.rotations[rows].transpose(0, 2, 1) + movers.offsets[rows, None]
-            points = np.concatenate([lumps.reshape(-1, 3), points])
+            if movers.objects.tobytes() != self._known[0]:
+                _, own, rows = np.intersect1d(self._numbers, movers.objects, assume_unique=True, return_indices=True)
+                self._known = movers.objects.tobytes(), own, rows
+            _, own, rows = self._known
+            turns, self._origins = movers.rotations[rows], (movers.offsets - movers.centres)[rows]
+            self._bodies[own, :18] = np.concatenate([turns.reshape(-1, 9), self._origins, movers.velocities[rows]], 1)
+            places = np.full(self._lumps.shape, 1e9)
+            places[own] = self._lumps[own] @ turns.mT + movers.offsets[rows, None]
+            points = np.concatenate([places.reshape(-1, 3), points])
         if self._box:
             self._box.rows[:, 3] = 0
             self._box.rows[: len(points), :3] = self._layout.to_cells(points)
             self._box.rows[: len(self._reaches), 3] = self._reaches
 
+    def plan(self, liquid: types.Liquid, gravity: float, dt: float) -> None:
+        self._bodies[:, 18:] = liquid.density, liquid.viscosity, gravity, dt
+
     def wetness(self, count: int) -> Floats:
         """How wet each of the `count` other points is, from 0 to 1."""
         if not self._box:
             return np.zeros(0)
-        lumps = 8 * len(self._numbers)
-        return np.array([min(max(2 * depth + 2, 0), 1) for depth in self._box.rows[lumps : lumps + count, 3].tolist()])
+        first = 8 * len(self._numbers)
+        return np.array([min(max(2 * depth + 2, 0), 1) for depth in self._box.rows[first : first + count, 3].tolist()])
 
-    def push(self, impulses: Floats, totals: Floats, movers: Movers, liquid: types.Liquid, g: float, dt: float) -> None:
+    def push(self, impulses: Floats, totals: Floats, movers: Movers) -> None:
         """Adds the small bodies' impulses to those of the movers, and to the objects' `totals`."""
         if not (len(self._numbers) and self._box):
             return
-        own, rows = self._among(movers)
-        readings = self._box.rows[: 8 * len(self._numbers)].reshape(-1, 8, 4)[own].astype(float) * self._layout.cell
-        turns, flow, depth = movers.rotations[rows], readings[..., :3], readings[..., 3]
-        arms = self._lumps[own] @ turns.transpose(0, 2, 1) + (movers.offsets - movers.centres)[rows, None]
-        axes = turns.transpose(0, 2, 1) * self._halves[own, :, None]
-        height = np.linalg.norm(axes[..., 1], axis=1, keepdims=True)  # of a lump
-        rim = (depth[:, UPPER] - (self._rims[own] @ axes)[..., 1]).max(axis=1, keepdims=True)
-        volumes = self._solid[own] + self._hollow[own] * np.clip(-10 * rim / height, 0, 1)[..., None]
-        grains = GRAINS @ axes
-        sunk = volumes * np.clip(0.5 + (depth[..., None] - grains[:, None, :, 1]) * SIDE / 2 / height[..., None], 0, 1)
-        volume, mass = volumes.sum(axis=2), liquid.density * sunk.sum(axis=2)
-        wet = np.clip(0.5 + depth / height, 0, 1)
-        # Each lump's velocity from the body's.
-        maps = np.concatenate(
-            [np.broadcast_to(np.eye(3), (*arms.shape, 3)), np.cross(arms[..., None, :], np.eye(3))], 3
-        )
-        before = movers.velocities[rows] + [0, g * dt, 0, 0, 0, 0]
-        slip = flow - (maps @ before[:, None, :, None])[..., 0]
-        # Kaskas's law for the drag coefficient: 24 / Re + 4 / sqrt(Re) + its last value.
-        speed, areas = np.linalg.norm(slip, axis=2), self._areas[own, None]
-        area = np.linalg.norm((slip + 1e-12) @ turns * areas, axis=2) / np.linalg.norm(slip + 1e-12, axis=2)
-        creep = liquid.viscosity / np.sqrt(32 / np.pi * areas.mean(axis=2))
-        drag = 0.5 * liquid.density * wet * area * (24 * creep + 4 * np.sqrt(creep * speed) + self._drags[own] * speed)
-        stiffness = liquid.density * g * volume / height * (np.abs(depth) < height / 2)
-        damping = np.repeat(drag[..., None], 3, axis=2)
-        damping[..., 1] += stiffness * dt + 2 * WAVE_DAMPING * np.sqrt(stiffness * mass)
-        force = drag[..., None] * flow
-        force[..., 1] += g * mass + (damping[..., 1] - drag - stiffness * dt) * flow[..., 1]
-        inertia = ADDED_MASS * np.einsum("nl,nlai,nlaj->nij", mass, maps, maps)
-        resistance = inertia + dt * np.einsum("nla,nlai,nlaj->nij", damping, maps, maps)
-        given = dt * np.einsum("nla,nlai->ni", force, maps)[..., None] + inertia @ before[..., None]
-        given[:, 3:, 0] += np.cross((sunk @ grains).sum(axis=1), (0, liquid.density * g * dt, 0))
-        system = np.eye(6) + resistance @ movers.mobilities[rows]
-        impulse = np.linalg.solve(system, given - resistance @ movers.velocities[rows, :, None])[..., 0]
+        _, own, rows = self._known
+        responses = self._responses.rows[own]
+        system = IDENTITY + responses["resistance"] @ movers.mobilities[rows]
+        impulse = np.linalg.solve(system, responses["given"][..., None])[..., 0]
         impulses[rows] += impulse
-        impulse[:, 3:] += np.cross((movers.centres - movers.offsets)[rows], impulse[:, :3])
+        impulse[:, 3:] -= np.matvec((self._origins @ CROSS).reshape(-1, 3, 3), impulse[:, :3])
         totals[self._numbers[own]] += impulse
-
-    def _among(self, movers: Movers) -> tuple[np.ndarray, np.ndarray]:
-        _, own, rows = np.intersect1d(self._numbers, movers.objects, assume_unique=True, return_indices=True)
-        return own, rows
