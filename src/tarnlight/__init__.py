@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from tarnlight.formats.kinds import PASSES
 from tarnlight.formats.report import Report
-from tarnlight.scene import InputError, SimulationError, load, to_toml
+from tarnlight.loading import load
+from tarnlight.scene import InputError, SimulationError, to_toml
 from tarnlight.scene.types import (
     Beam,
     Body,
@@ -36,16 +37,19 @@ from tarnlight.scene.types import (
     Quality,
     Rectangle,
     Ripples,
+    Scatter,
     Scene,
     Shape,
     Sky,
     Sphere,
     Spot,
     Spring,
+    Studio,
     Sun,
     Swell,
     Terrain,
     Tiles,
+    Tree,
     UniformSky,
     Voxels,
     Waves,
@@ -86,6 +90,7 @@ __all__ = [
     "Rectangle",
     "Report",
     "Ripples",
+    "Scatter",
     "Scene",
     "Shape",
     "SimulationError",
@@ -94,10 +99,12 @@ __all__ = [
     "Sphere",
     "Spot",
     "Spring",
+    "Studio",
     "Sun",
     "Swell",
     "Terrain",
     "Tiles",
+    "Tree",
     "UniformSky",
     "Video",
     "Viewer",

@@ -215,6 +215,32 @@ def area(machine: Machine, seed: int) -> Result:
     return {"stages_ms": {}, "figures": figures}
 
 
+def forest(machine: Machine, seed: int) -> Result:
+    """Its frames as it comes, then with each way of saving work switched. The CPU takes a few."""
+    (warm_up, timed), size, figures = (WARM_UP, TIMED) if machine.is_cuda else (0, 2), (1280, 720), {}
+
+    def run(*edits: tuple[str, Any], labels: bool = False) -> tuple[World, Any, Frame]:
+        world = _world(machine, with_values(load("forest"), edits), seed)
+        times, frame = time_frames(world, size, 1 + warm_up + timed, labels)
+        return world, times[1 + warm_up :, 1], frame
+
+    world, times, frame = run()
+    models = [place.model for place in world.simulation.bodies.placed if place.model]
+    figures["trees"] = _figure(sum(len(model.spots) for model in models), "", None)
+    figures["billions of triangles"] = _figure(sum(model.triangle_count for model in models) / 1e9, "", None)
+    figures["frame, median"] = _figure(np.median(times), "ms", 8 if machine.is_cuda else None)
+    figures["frame, 99th percentile"] = _figure(np.percentile(times, 99), "ms", 1.5 * np.median(times))
+    if machine.is_cuda and find_spec("flip_evaluator"):
+        figures["FLIP error"] = _figure(flip_error(frame, world.render(size, samples=1024, labels=False)), "", 0.08)
+    figures["with labels"] = _figure(np.median(run(labels=True)[1]), "ms", None)
+    figures["with every triangle"] = _figure(np.median(run(("quality.mesh_error", 0))[1]), "ms", None)
+    _, times, culled = run(("quality.culling", True))
+    figures["with culling"] = _figure(np.median(times), "ms", None)
+    figures["pixels that culling changes"] = _figure((culled["color"] != frame["color"]).any(axis=2).sum(), "", 0)
+    figures["as a preview"] = _figure(np.median(run(("quality.preview", True))[1]), "ms", None)
+    return {"stages_ms": _stages(world, lambda: time_frames(world, size, 8, labels=False), 8), "figures": figures}
+
+
 def cornell_world(machine: Machine, seed: int) -> World:
     """Paths of up to eight segments: seven surfaces, and the light."""
     return _world(machine, with_value(load("cornell"), "quality.bounces", 6), seed)
@@ -282,6 +308,7 @@ WORKLOADS: dict[str, Callable[[Machine, int], Result]] = {
     "scaling": scaling,
     "valley": valley,
     "area": area,
+    "forest": forest,
     "cornell": cornell,
     "start-up": start_up,
 }

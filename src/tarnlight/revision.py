@@ -62,7 +62,10 @@ class Revision:
         return (
             not self.is_in_order
             or any(touch.axes.keys() - {"velocity", "spin"} for touch in self.touches)
-            or any((was.shape, was.scale) != (now.shape, now.scale) for _, was, now in self._changed)
+            or any(
+                (was.shape, was.scale, was.scatter) != (now.shape, now.scale, now.scatter)
+                for _, was, now in self._changed
+            )
         )
 
     def carried(self, motion: Motion, time: float) -> Motion:

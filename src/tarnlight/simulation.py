@@ -19,8 +19,9 @@ from tarnlight.physics.movers import LONGEST_SUBSTEP
 from tarnlight.revision import Revision
 from tarnlight.scene.checks import files_of
 from tarnlight.scene.errors import InputError, SimulationError, label, naming
+from tarnlight.scene.scatter_checks import ground_of
 from tarnlight.scene.sea_state import has_waves, waves_of
-from tarnlight.scene.types import Liquid, Object, Scene, Terrain, Voxels
+from tarnlight.scene.types import Liquid, Model, Scene, Terrain, Voxels
 from tarnlight.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -41,8 +42,9 @@ class Simulation:
     def __init__(self, machine: Machine, scene: Scene, seed: int, motion: Motion = STILL, time: float = 0.0) -> None:
         self.machine, self.seed, self.time = machine, seed, time
         self._placer = Placer(machine)
-        self._files = _with_files({}, scene)
-        self._rest = [self._placed(n, item) for n, item in enumerate(scene.objects)]
+        self.files = self._with_files({}, scene)
+        """By path: all that the scene has read."""
+        self._rest = self._place(scene)
         self.carvings = Carvings()
         self.bodies = Bodies(scene, self._rest, motion, time, machine.progress)
         self.liquid = self._pour(scene, self.bodies.placed, seed)
@@ -128,7 +130,7 @@ class Simulation:
             self.scene = scene
             return
         old, revision = self.scene, Revision(self.scene, scene, paths)
-        files, rest, bodies, carvings = _with_files(self._files, scene), self._rest, self.bodies, self.carvings
+        files, rest, bodies, carvings = self._with_files(self.files, scene), self._rest, self.bodies, self.carvings
         if not revision.only_tunes or _bounds(old) != _bounds(scene):
             rest, motion = self._place(scene, revision), revision.carried(bodies.motion, self.time)
             if _bounds(old) != _bounds(scene):
@@ -148,7 +150,7 @@ class Simulation:
             if revision.reshapes:
                 liquid.set_solids(bodies.placed)
         bodies.retune(scene)
-        self._files, self._rest, self.bodies, self.liquid, self.carvings = files, rest, bodies, liquid, carvings
+        self.files, self._rest, self.bodies, self.liquid, self.carvings = files, rest, bodies, liquid, carvings
         tokens = self.tokens
         if not revision.is_in_order:
             tokens = tuple(object() if source is None else tokens[source] for source in revision.sources)
@@ -195,14 +197,26 @@ class Simulation:
     def snapshot(self) -> Snapshot:
         liquid, motion = self.liquid.state() if self.liquid else {}, self.bodies.motion.copy()
         voxels, waters = self.carvings.shared()
+        models = [table for _, table in files_of(self.scene) if isinstance(table, Model)]
+        named = {table.path: list(self._placer.model(table).files) for table in models}
         return Snapshot(
-            self.time, self.seed, self.scene, self.tokens, motion, self.wrenches, liquid, voxels, waters, self._files
+            self.time,
+            self.seed,
+            self.scene,
+            self.tokens,
+            motion,
+            self.wrenches,
+            liquid,
+            voxels,
+            waters,
+            self.files,
+            named,
         )
 
     def restore(self, state: Snapshot, approve: Approval) -> None:
         scene, rest, bodies, roles = state.scene, self._rest, self.bodies, ["object", "held"]
         for path, data in state.files.items():
-            if self._files.get(path, data) != data:
+            if self.files.get(path, data) != data:
                 raise InputError(f"snapshot: {path} was another file when it was taken; restore it in a new World")
         is_alike = scene is self.scene and np.array_equal(bodies.motion[roles], state.motion[roles])
         rest = rest if is_alike else self._place(scene, Revision(self.scene, scene))
@@ -218,7 +232,7 @@ class Simulation:
             if scene is not self.scene:
                 liquid.retune(scene)
             liquid.load_state(state.liquid, bodies.placed)
-        self._files, self._rest, self.bodies, self.liquid = {**self._files, **state.files}, rest, bodies, liquid
+        self.files, self._rest, self.bodies, self.liquid = {**self.files, **state.files}, rest, bodies, liquid
         self.time, self.seed, self.wrenches, self.carvings = state.time, state.seed, state.wrenches, carvings
         self._name(scene, state.tokens)
 
@@ -238,20 +252,35 @@ class Simulation:
         self.scene, self.tokens = scene, tokens
         self.numbers = {token: number for number, token in enumerate(tokens)}
 
-    def _place(self, scene: Scene, revision: Revision) -> list[Placed]:
+    def _place(self, scene: Scene, revision: Revision | None = None) -> list[Placed]:
         """Objects that stand as they did keep their placement."""
+        sources = revision.sources if revision else [None] * len(scene.objects)
         return [
-            self._rest[m] if m is not None and _pose(self.scene.objects[m]) == _pose(item) else self._placed(n, item)
-            for n, (m, item) in enumerate(zip(revision.sources, scene.objects, strict=True))
+            self._rest[m] if m is not None and _pose(self.scene, m) == _pose(scene, n) else self._placed(scene, n)
+            for n, m in enumerate(sources)
         ]
 
-    def _placed(self, number: int, item: Object) -> Placed:
-        with (
-            naming(f"objects.{label(item.name, number)}.shape")
-            if isinstance(item.shape, Terrain | Voxels)
-            else nullcontext()
-        ):
-            return self._placer.place(item)
+    def _placed(self, scene: Scene, number: int) -> Placed:
+        item = scene.objects[number]
+        key = "scatter" if item.scatter else "shape" if isinstance(item.shape, Terrain | Voxels) else None
+        with naming(f"objects.{label(item.name, number)}.{key}") if key else nullcontext():
+            if not item.scatter:
+                return self._placer.place(item)
+            ground = ground_of(item, scene.objects)
+            return self._placer.scatter(item, self._placer.place(ground) if ground else None)
+
+    def _with_files(self, files: Mapping[str, bytes], scene: Scene) -> Mapping[str, bytes]:
+        """Each file is kept as it is first seen, so that a checkpoint holds what was simulated."""
+        for key, table in files_of(scene):
+            if table.path not in files:
+                with naming(key):
+                    try:
+                        files = {**files, table.path: Path(table.path).read_bytes()}
+                    except OSError as error:
+                        raise InputError(f"{table.path}: cannot be read ({error.strerror}); correct the path") from None
+            if isinstance(table, Model) and not (own := self._placer.model(table).files).keys() <= files.keys():
+                files = {**own, **files}
+        return files
 
     def _liquid_for(self, scene: Scene, bodies: Bodies, seed: int) -> Solver | None:
         is_same = _pouring(scene.liquid) == _pouring(self.scene.liquid)
@@ -281,20 +310,10 @@ def _check_moving_voxels(scene: Scene, bodies: Bodies, liquid: Solver | None) ->
             )
 
 
-def _with_files(files: Mapping[str, bytes], scene: Scene) -> Mapping[str, bytes]:
-    """Each file is kept as it is first seen, so that a checkpoint holds what was simulated."""
-    for key, table in files_of(scene):
-        if table.path not in files:
-            with naming(key):
-                try:
-                    files = {**files, table.path: Path(table.path).read_bytes()}
-                except OSError as error:
-                    raise InputError(f"{table.path}: cannot be read ({error.strerror}); correct the path") from None
-    return files
-
-
-def _pose(item: Object) -> tuple[object, ...]:
-    return item.shape, item.position, item.rotation, item.scale
+def _pose(scene: Scene, number: int) -> list[tuple[object, ...]]:
+    """Of an object, and of the ground that it is scattered on."""
+    items = scene.objects[number], ground_of(scene.objects[number], scene.objects)
+    return [(item.shape, item.position, item.rotation, item.scale, item.scatter) for item in items if item]
 
 
 def _bounds(scene: Scene) -> object:

@@ -1,6 +1,6 @@
 """A world's state at one instant, in memory and in a file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +30,7 @@ class Snapshot:
     voxels: Mapping[int, Any]  # by edited object: its tree, or that tree's words
     waters: Mapping[int, Any]  # and the state of its water
     files: Mapping[str, bytes]  # by path: what the scene's files held when the world read them
+    companions: Mapping[str, Sequence[str]]  # see `Checkpoint`
 
     def __repr__(self) -> str:
         return f"<Snapshot at {self.time:g} s>"
@@ -41,7 +42,7 @@ def to_checkpoint(snapshot: Snapshot) -> Checkpoint:
         arrays[f"liquid/{name}"] = array if isinstance(array, np.ndarray) else array.numpy()
     arrays |= {f"voxels/{number}": words_of(tree) for number, tree in sorted(snapshot.voxels.items())}
     arrays |= {f"waters/{number}": state for number, state in sorted(snapshot.waters.items())}
-    return Checkpoint(snapshot.time, snapshot.seed, snapshot.scene, arrays, snapshot.files)
+    return Checkpoint(snapshot.time, snapshot.seed, snapshot.scene, arrays, snapshot.files, snapshot.companions)
 
 
 def from_checkpoint(saved: Checkpoint) -> Snapshot:
@@ -62,4 +63,16 @@ def from_checkpoint(saved: Checkpoint) -> Snapshot:
         {n: arrays[f"{kind}/{n}"] for n in range(count) if f"{kind}/{n}" in arrays} for kind in ("voxels", "waters")
     )
     tokens = tuple(object() for _ in range(count))
-    return Snapshot(saved.time, saved.seed, saved.scene, tokens, motion, wrenches, liquid, voxels, waters, saved.files)
+    return Snapshot(
+        saved.time,
+        saved.seed,
+        saved.scene,
+        tokens,
+        motion,
+        wrenches,
+        liquid,
+        voxels,
+        waters,
+        saved.files,
+        saved.companions,
+    )

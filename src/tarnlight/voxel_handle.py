@@ -19,7 +19,7 @@ from tarnlight.formats.vox import SIDE, as_voxels, write_vox
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.voxels.brushes import LARGE, Brushes
 from tarnlight.geometry.voxels.tree import Tree
-from tarnlight.optics.materials import palette_of
+from tarnlight.optics.material_table import palette_of
 from tarnlight.physics.movers import Floats
 from tarnlight.scene.errors import InputError, naming
 from tarnlight.scene.types import Material

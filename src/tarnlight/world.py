@@ -273,13 +273,15 @@ class World:
 def _looks(scene: Scene) -> tuple[object, ...]:
     """All that the renderer builds on: everything but poses, the camera, and what only physics reads."""
     liquid = scene.liquid and replace(scene.liquid, inlets=[], drains=[], density=1, viscosity=0, tension=0, flip=0)
-    objects = [(item.shape, item.scale, item.material) for item in scene.objects]
+    objects = [(item.shape, item.scale, item.material, item.scatter) for item in scene.objects]
     return scene.sky, scene.visibility, list(map(unplaced, scene.lights)), scene.quality, liquid, objects
 
 
 def _jumps(before: Placed, after: Placed) -> bool:
-    """Whether an object has moved by more than its own size."""
-    return before is not after and math.dist(before.offset, after.offset) > math.dist(*before.bounds)
+    """Whether an object has moved by more than its own size, or has been scattered afresh."""
+    if before is after:
+        return False
+    return before.model is not after.model or math.dist(before.offset, after.offset) > math.dist(*before.bounds)
 
 
 def _is_whole(value: object) -> bool:

@@ -60,6 +60,7 @@ def test_a_glass_balls_caustic_matches_the_particle_tracer(device, mi, glossy):
             tl.Object(shape=tl.Sphere(radius=0.5), position=(0, 1, 0), material=GLASS),
             floor(tl.Material(color=(1, 1, 1), metallic=1, roughness=0.5) if glossy else matte(0.5)),
         ],
+        quality=tl.Quality(compensation=False),
     )
     ours = color(device, scene, 48, 192)
     assert ours.mean() == pytest.approx(theirs.mean(), rel=0.03)

@@ -120,12 +120,12 @@ def test_bad_scene_gets_one_line_with_file_key_and_remedy(path, text, key, remed
 
 def test_unreadable_sources_are_named(tmp_path):
     (tmp_path / "wide.toml").write_text("format = 1", "utf-16")
-    (tmp_path / "town.glb").write_bytes(b"glTF")
+    (tmp_path / "town.spz").write_bytes(b"glTF")
     for name, reason in [("gone.toml", "no such file"), ("", "cannot be read"), ("wide.toml", "UTF-8")]:
         with pytest.raises(tl.InputError, match=f"{name}: .*{reason}"):
             tl.load(tmp_path / name)
     with pytest.raises(tl.InputError, match="not supported in this version"):
-        tl.load(tmp_path / "town.glb")
+        tl.load(tmp_path / "town.spz")
 
 
 def test_empty_file_is_the_default_scene(path):
@@ -156,10 +156,10 @@ def test_paths_start_at_the_scene_file_or_at_home(path, monkeypatch, written):
         assert found.is_absolute() and found.samefile(model)
 
 
-def test_model_loads_as_a_scene_in_daylight(tmp_path):
+def test_model_loads_as_a_scene_in_a_studio(tmp_path):
     (tmp_path / "A.OBJ").write_text(TRIANGLE)
     scene = tl.load(tmp_path / "A.OBJ")
-    assert scene.sky == tl.Daylight()
+    assert scene.sky == tl.Studio()
     assert [item.shape for item in scene.objects] == [tl.Model(path=str(tmp_path / "A.OBJ"), fit=1)]
 
 

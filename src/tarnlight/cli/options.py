@@ -1,15 +1,18 @@
 """The arguments that commands share, and their checks."""
 
+import os
 import re
 import tomllib
+from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from typer import Argument, Option
 
-from tarnlight.scene import InputError, Scene, load, with_values
-from tarnlight.scene.edits import camera_named, lighting_edits
+from tarnlight.loading import load
+from tarnlight.scene import InputError, Scene, with_values
+from tarnlight.scene.edits import camera_named, lighting_edits, with_object
 from tarnlight.scene.errors import naming
-from tarnlight.scene.files import is_state
+from tarnlight.scene.files import is_state, table_text
 
 DEFAULT_FPS = 30.0
 LONGEST_SECONDS = 1_000_000
@@ -28,6 +31,9 @@ Fps = Annotated[float, Option(metavar="N", help="Frames in a simulated second.")
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the scene, as in camera.fov=30. Repeatable.")
 ]
+Added = Annotated[
+    list[str] | None, Option("--add", metavar="FILE", help="A model to size to the scene and float in it. Repeatable.")
+]
 
 
 class Source(NamedTuple):
@@ -42,7 +48,12 @@ class Source(NamedTuple):
 
 
 def read_source(
-    name: str, settings: list[str] | None, seed: int | None, camera: str | None = None, lighting: str | None = None
+    name: str,
+    settings: list[str] | None,
+    seed: int | None,
+    camera: str | None = None,
+    lighting: str | None = None,
+    added: list[str] | None = None,
 ) -> Source:
     scene = None if is_state(name) else load(name)
     check_seed(seed or 0)
@@ -54,9 +65,23 @@ def read_source(
     if scene and lighting is not None:
         with naming(name):
             scene = with_values(scene, lighting_edits(scene, lighting))
+    for file in added or ():
+        if scene is None:
+            raise InputError(f"--add: {name} is a saved state; add to its scene, or use World.add")
+        scene = _with_model(scene, file)
     with naming(f"{name} with --set"):
         edits = [_parse_setting(setting) for setting in settings or ()]
         return Source(name, scene and with_values(scene, edits), edits, seed or 0, camera, lighting)
+
+
+def _with_model(scene: Scene, file: str) -> Scene:
+    """It prints the table that does the same."""
+    from tarnlight.adding import object_for
+
+    with naming("--add"):
+        item = object_for(scene, Path(os.path.expanduser(file)).absolute())
+    print(f"# In a scene file, --add {Path(file).name!r} is:\n{table_text('objects', item)}")
+    return with_object(scene, item)
 
 
 def check_range(option: str, value: float | None, least: int, most: int) -> None:

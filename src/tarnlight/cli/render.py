@@ -43,10 +43,11 @@ def render(
     lighting: options.Lighting = None,
     device: options.Device = "auto",
     seed: options.SceneSeed = None,
+    added: options.Added = None,
     settings: options.Settings = None,
 ) -> None:
     """Render a picture, a video, or passes such as depth."""
-    source = options.read_source(name, settings, seed, camera, lighting)
+    source = options.read_source(name, settings, seed, camera, lighting, added)
     if output is None:
         output = Path(name).stem + (".npz" if passes else ".png" if seconds is None else ".mp4")
     path = output_path(output, STILL_SUFFIXES + VIDEO_SUFFIXES)
@@ -66,6 +67,8 @@ def render(
     with running(source, device) as (world, progress):
         if source.scene is None:
             _keep_inputs(name, world.scene, path)
+        if os.path.exists(path) and any(os.path.exists(it) and path.samefile(it) for it in world.simulation.files):
+            raise tl.InputError(f"{path}: is a picture that the scene reads; name another output with -o")
         world.check_size(pixels, samples)
         world.step(time if time is not None else source.scene.start if source.scene else 0)
         shoot = partial(world.render, pixels, samples, labels=names != ("color",))

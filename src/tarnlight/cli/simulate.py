@@ -24,10 +24,11 @@ def simulate(
     save: Annotated[str | None, Option(metavar="STATE", help="Save the world at the end, to resume from.")] = None,
     device: options.Device = "auto",
     seed: options.SceneSeed = None,
+    added: options.Added = None,
     settings: options.Settings = None,
 ) -> None:
     """Simulate without rendering, and measure the water and the bodies."""
-    source = options.read_source(name, settings, seed)
+    source = options.read_source(name, settings, seed, added=added)
     path = None if report is None else output_path(report, JSON_SUFFIXES)
     state = None if save is None else state_path(save)
     if path and state and path.resolve() == state.resolve():

@@ -22,14 +22,15 @@ def view(
     lighting: options.Lighting = None,
     device: options.Device = "auto",
     seed: options.SceneSeed = None,
+    added: options.Added = None,
     settings: options.Settings = None,
 ) -> None:
     """Play in a scene from a browser."""
-    source = options.read_source(name, settings, seed, camera, lighting)
+    source = options.read_source(name, settings, seed, camera, lighting, added)
     from tarnlight.viewer.access import Door
 
     def read() -> tl.Scene:
-        scene = options.read_source(name, settings, seed, camera, lighting).scene
+        scene = options.read_source(name, settings, seed, camera, lighting, added).scene
         assert scene
         return scene
 

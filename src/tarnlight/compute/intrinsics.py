@@ -153,6 +153,11 @@ def leads_warp() -> bool: ...
 def on_cuda() -> bool: ...
 
 
+@wp.func_native("#ifdef LEAN\nreturn false;\n#else\nreturn true;\n#endif\n")
+def is_rich() -> bool:
+    """False in a kernel's lean twin, which leaves out what only models and layered materials need."""
+
+
 @wp.func_native(either('asm("" : "+r"(count)); return count;', "return count;"))
 def rolled(count: int) -> int:
     """The count of a loop whose body is too large to unroll: that would take seconds to compile, and gain nothing."""

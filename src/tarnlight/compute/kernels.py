@@ -18,6 +18,9 @@ template <class T> CUDA_CALLABLE inline T load(T* at, const array_t<T>&, int) { 
 template <class T> CUDA_CALLABLE inline void array_store(const array_t<T>& a, int i, T v) { *address(a, i) = v; } }"""
 _LOOSE = "-ffp-contract=fast -freciprocal-math -fno-signed-zeros -mreassociate"
 _PLAIN_ARRAYS = wp.ModuleBuildOptions(extra_cuda_preamble=_INDEXING, extra_cpu_preamble=_INDEXING)
+_LEAN = wp.ModuleBuildOptions(extra_cuda_preamble=f"#define LEAN\n{_INDEXING}", extra_cpu_preamble=_INDEXING)
+LEAN: dict[wp.Kernel, wp.Kernel] = {}
+"""For a GPU: twins of kernels, in which `is_rich` is false. Code that never runs still costs it registers."""
 
 
 def kernel_module(
@@ -39,6 +42,14 @@ def kernel_module(
     }
     wp.get_module(name).options.update(options, **({"optimization_level": 2} if hasty else {}))
     _blocks[name] = block
+
+
+def with_lean_twin(kernel: wp.Kernel) -> wp.Kernel:
+    twin = wp.get_module(f"{kernel.module.name}.lean")
+    twin.options.update(kernel.module.options, extra_build_options=_LEAN)
+    _blocks[twin.name] = _blocks[kernel.module.name]
+    LEAN[kernel] = wp.Kernel(kernel.func, kernel.key, twin, kernel.options)
+    return kernel
 
 
 def block_size(module: wp.Module, device: wp.Device) -> int:

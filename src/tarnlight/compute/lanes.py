@@ -93,3 +93,20 @@ def most4(a: wp.vec4, b: wp.vec4) -> wp.vec4: ...
 )
 def at_most(a: wp.vec4, b: wp.vec4) -> int:
     """A bit for each place where `a` is no more than `b`."""
+
+
+BYTE_BIAS = 32768.0
+
+
+@wp.func_native(
+    either(
+        "wp::vec4 r; for (int i = 0; i < 4; i++)"
+        " r[i] = __int_as_float(__byte_perm(__float_as_int(word), 0x47000000, 0x7404 + 16 * i));"
+        " return r;",
+        "typedef unsigned char B __attribute__((ext_vector_type(4)));"
+        " typedef float V __attribute__((ext_vector_type(4)));"
+        " return __builtin_bit_cast(wp::vec4, __builtin_convertvector(__builtin_bit_cast(B, word), V) + 32768.0f);",
+    )
+)
+def biased_bytes(word: float) -> wp.vec4:
+    """The four bytes of its bits, each plus BYTE_BIAS: a GPU then need not convert them."""

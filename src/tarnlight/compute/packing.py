@@ -1,5 +1,7 @@
 """Small values folded into the 32-bit lanes of vectors, so that a record is a few wide loads."""
 
+from collections.abc import Sequence
+
 import warp as wp
 
 from tarnlight.compute.intrinsics import least, most
@@ -60,6 +62,36 @@ def unpack_direction(bits: int) -> wp.vec3:
     y = OCTAHEDRAL_STEPS - wp.abs(x) - wp.abs(z)
     fold = wp.max(-y, 0.0)
     return wp.normalize(wp.vec3(x - wp.copysign(fold, x), y, z - wp.copysign(fold, z)))
+
+
+@wp.func
+def pack_shares(shares: wp.vec3) -> int:
+    """Three values from 0 to 1, by their roots in ten bits each."""
+    bits = int(0)
+    for channel in range(3):
+        bits |= int(wp.sqrt(least(most(shares[channel], 0.0), 1.0)) * 1023.0 + 0.5) << (10 * channel)
+    return bits
+
+
+def packed_shares(shares: Sequence[float]) -> int:
+    """`pack_shares` on the host."""
+    return sum(round(share**0.5 * 1023) << 10 * channel for channel, share in enumerate(shares))
+
+
+@wp.func
+def unpack_shares(bits: int) -> wp.vec3:
+    roots = wp.vec3(float(bits & 1023), float((bits >> 10) & 1023), float((bits >> 20) & 1023))
+    return wp.cw_mul(roots, roots) * (1.0 / (1023.0 * 1023.0))
+
+
+@wp.func
+def as_float(bits: int) -> float:
+    return wp.cast(bits, wp.float32)
+
+
+@wp.func
+def as_bits(value: float) -> int:
+    return wp.cast(value, wp.int32)
 
 
 @wp.func

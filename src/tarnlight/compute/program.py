@@ -220,6 +220,13 @@ class Program:
             action()
 
 
+def spread_now(machine: Machine, kernel: wp.Kernel, count: int, *args: Any) -> None:
+    """`Program.spread`, for work that is done once."""
+    program = Program(machine)
+    program.spread(kernel, count, *args)
+    program.run()
+
+
 def _launch(machine: Machine, kernel: wp.Kernel, count: int, args: Sequence[Any], record: bool = False) -> wp.Launch:
     block = block_size(kernel.module, machine.device)
     return wp.launch(kernel, count, args, device=machine.device, block_dim=block, record_cmd=record)

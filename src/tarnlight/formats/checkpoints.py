@@ -1,14 +1,17 @@
 """Saved states: a ZIP of one JSON header, NumPy arrays and the scene's files. Nothing in one is ever run."""
 
 import hashlib
+import itertools
 import json
 import math
+import ntpath
 import os
+import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import msgspec
@@ -35,13 +38,15 @@ class Checkpoint:
     scene: Scene
     arrays: Mapping[str, NDArray[Any]]
     files: Mapping[str, bytes]  # by their paths in the scene
+    companions: Mapping[str, Sequence[str]]  # by model: the paths of the files that it names
 
 
 def write_checkpoint(path: Path, saved: Checkpoint) -> None:
     """Equal states give equal bytes."""
-    names = {table.path: "" for _, table in files_of(saved.scene)}
-    names = {source: _member(source, saved.files[source]) for source in names}
-    header = {"kind": KIND, "version": VERSION, "time": saved.time, "seed": saved.seed}
+    sources = [table.path for _, table in files_of(saved.scene)]
+    companions = {source: list(own) for source in sources if (own := saved.companions.get(source))}
+    names = {it: _member(it, saved.files[it]) for it in itertools.chain(sources, *companions.values())}
+    header = {"kind": KIND, "version": VERSION, "time": saved.time, "seed": saved.seed, "companions": companions}
     with replacing(path) as draft, draft.open("wb") as file:
         with zipfile.ZipFile(file, "w") as archive:
             text = json.dumps(header | {"files": names, "scene": spelled_out(saved.scene)}, indent=1)
@@ -72,16 +77,19 @@ def read_checkpoint(path: Path) -> Checkpoint:
             packed = {source: archive.read(member) for source, member in header["files"].items()}
             arrays = {name[:-4]: _array(archive, name) for name in archive.namelist() if name.endswith(".npy")}
             scene = msgspec.convert(header["scene"], Scene)
-            sources = [(table, packed[table.path]) for _, table in files_of(scene)]
+            groups = {it.path: [it.path, *header.get("companions", {}).get(it.path, ())] for _, it in files_of(scene)}
+            contents = {source: {name: packed[name] for name in group} for source, group in groups.items()}
+            layouts = {source: _layout(group) for source, group in groups.items()}
     except (InputError, MemoryError):
         raise
     except Exception as error:  # decoders meet damage with whatever their arithmetic raises
         raise InputError(UNREADABLE) from error
-    places = {source: _unpacked(source, data) for source, data in packed.items()}
-    for table, _ in sources:
-        table.path = places[table.path]
-    files = {table.path: data for table, data in sources}
-    return Checkpoint(time, seed, from_document(spelled_out(scene)), arrays, files)
+    places = {source: _unpacked(own, layouts[source]) for source, own in contents.items()}
+    for _, table in files_of(scene):
+        table.path = places[table.path][0]
+    files = {place: data for it in places for place, data in zip(places[it], contents[it].values(), strict=True)}
+    companions = {model: others for model, *others in places.values()}
+    return Checkpoint(time, seed, from_document(spelled_out(scene)), arrays, files, companions)
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
@@ -96,12 +104,27 @@ def _member(source: str, data: bytes) -> str:
     return f"files/{hashlib.sha256(data).hexdigest()}{Path(source).suffix.lower()}"
 
 
-def _unpacked(source: str, data: bytes) -> str:
-    """The path of a file that holds `data`."""
-    spare = cache_path(_member(source, data))
-    for path in Path(source), spare:
-        with suppress(OSError):
-            if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
-                return str(path)
-    store(spare, data)
-    return str(spare)
+def _layout(paths: Sequence[str]) -> list[tuple[str, ...]]:
+    """Their parts below the folder that they share. They may have been written on any system."""
+    parts = [PureWindowsPath(ntpath.normpath(path)).parts for path in paths]
+    shared = max(n for n in range(min(map(len, parts))) if len({own[:n] for own in parts}) == 1)
+    return [tuple(re.sub(r"^\.+$|[:\\/]", "_", part) for part in own[shared:]) for own in parts]
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    with suppress(OSError):
+        return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
+    return False
+
+
+def _unpacked(files: Mapping[str, bytes], layout: Sequence[tuple[str, ...]]) -> list[str]:
+    """The paths of files that hold the same as a file and its companions, and lie as those did."""
+    if all(_holds(Path(source), data) for source, data in files.items()):
+        return list(files)
+    members = [_member(*entry) for entry in files.items()]
+    folder = cache_path(_member("", repr((members, layout)).encode()))
+    spares = [folder.joinpath(*parts) for parts in layout] if len(files) > 1 else [cache_path(members[0])]
+    for spare, data in zip(spares, files.values(), strict=True):
+        if not _holds(spare, data):
+            store(spare, data)
+    return list(map(str, spares))

@@ -1,77 +1,122 @@
-"""Triangle meshes from files."""
+"""Models from files."""
 
 import io
+import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tarnlight.formats.polygons import regular_obj, triangulate
-from tarnlight.formats.reading import reading
-from tarnlight.formats.surfaces import Floats, Surface, distinct_rows
-from tarnlight.scene.checks import MODEL_SUFFIXES
+from tarnlight.formats import finishes
+from tarnlight.formats.assets import Asset
+from tarnlight.formats.companions import Companions
+from tarnlight.formats.finishes import Finish, Map
+from tarnlight.formats.gltf.scenes import read_gltf
+from tarnlight.formats.images import from_srgb
+from tarnlight.formats.obj import read_obj
+from tarnlight.formats.reading import reading, text_of
+from tarnlight.formats.soups import NO_FACES, Listed, model_of, texture_places
+from tarnlight.formats.surfaces import Indices, distinct_rows
+from tarnlight.scene import types
+from tarnlight.scene.checks import GLTF_SUFFIXES, MODEL_SUFFIXES
 from tarnlight.scene.errors import InputError
 
-FARTHEST = 1e18  # squared lengths must fit in float32
+MOST_KEPT = 4
+UV_NAMES = ("texture_u", "texture_v"), ("u", "v"), ("s", "t")
+STL_FACE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
 
 
-@dataclass(frozen=True, eq=False)
-class Triangles:
-    """`points` [n, 3], unit `normals` [n, 3] (split along creases), and `faces` [m, 3], anticlockwise from outside."""
-
-    points: NDArray[np.float32]
-    normals: NDArray[np.float32]
-    faces: NDArray[np.int32]
+_kept: dict[object, tuple[object, Asset]] = {}
 
 
-def read_model(path: Path) -> Triangles:
-    """All the triangles in an OBJ, STL or PLY file, in the file's own units."""
+def read_model(path: Path, outside: bool = False, animation: bool | int | str = True, keep: bool = False) -> Asset:
+    """In the file's own units. For `outside` and `animation`, see `Model`. With `keep`, the next call that asks
+    the same has it at once, unless its files have changed."""
+    key = str(path.absolute()), outside, repr(animation)
+    stamps, asset = _kept.pop(key, (None, None))
+    if asset is None or stamps != _stamps(path, asset):
+        asset = _read(path, outside, animation)
+    if keep:
+        while len(_kept) >= MOST_KEPT:
+            del _kept[next(iter(_kept))]
+        _kept[key] = _stamps(path, asset), asset
+    return asset
+
+
+def _stamps(path: Path, asset: Asset) -> object:
+    found = (os.stat(name) for name in (str(path), *asset.files) if os.path.exists(name))
+    return [(it.st_mtime_ns, it.st_ctime_ns, it.st_size) for it in found]
+
+
+def _read(path: Path, outside: bool, animation: bool | int | str) -> Asset:
+    companions, suffix = Companions(path, outside), path.suffix.lower()
     with reading(path, MODEL_SUFFIXES) as data:
-        parts = [_corners(mesh) for mesh in _parse(data, path.suffix.lower()) if mesh.get("faces") is not None]
-        if not parts:
-            raise InputError("holds no faces, or is damaged; export it again as a surface, not as points or lines")
-        corners, given = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-        surface = Surface(corners.astype(np.float32))
-        if not len(surface.faces):
-            raise InputError("holds only faces with no area; export a surface")
-    vertices = surface.faces.reshape(-1)
-    normals = surface.corner_normals(given).reshape(-1, 3).astype(np.float32)
-    first, faces = distinct_rows(np.column_stack([vertices.astype(np.int32), normals.view(np.int32)]))
-    return Triangles(surface.points[vertices[first]], normals[first], faces.reshape(-1, 3).astype(np.int32))
+        if suffix in GLTF_SUFFIXES:
+            asset = read_gltf(data, companions, animation, path.name)
+        elif not isinstance(animation, bool):
+            raise InputError("has no animations; remove animation")
+        else:
+            asset = {".obj": read_obj, ".ply": _read_ply, ".stl": _read_stl}[suffix](data, companions)
+    asset.files, asset.name = companions.files, str(path)
+    return asset
 
 
-def _parse(data: bytes, suffix: str) -> list[dict[str, Any]]:
-    """The arrays of each mesh in a file. A `Trimesh` would not say whether its normals were the file's."""
-    from trimesh.exchange import obj, ply, stl
-
-    parsed: dict[str, Any]
-    if suffix == ".obj":
-        parsed = obj.load_obj(io.StringIO(regular_obj(_text(data))), skip_materials=True)
-    elif suffix == ".ply":
-        parsed = ply.load_ply(io.BytesIO(data), skip_materials=True, fix_texture=False)
-        declared = re.search(rb"element face (\d+)", data)
-        if declared and len(parsed.get("faces", ())) < int(declared[1]):  # trimesh reads text as far as it goes
-            raise InputError("ends before its last face; copy or export it again")
+def _read_stl(data: bytes, companions: Companions) -> Asset:
+    """Its normals are those of its faces, and so say nothing."""
+    if len(data) == 84 + STL_FACE.itemsize * int.from_bytes(data[80:84], "little"):
+        corners = np.frombuffer(data, STL_FACE, offset=84)["corners"].reshape(-1, 3)
     else:
-        try:
-            parsed = stl.load_stl_binary(io.BytesIO(data))
-        except stl.HeaderError:
-            parsed = stl.load_stl_ascii(io.StringIO(_text(data)))
-    return list(parsed["geometry"].values()) if "geometry" in parsed else [parsed]
+        words = re.findall(rb"vertex\s+(\S+)\s+(\S+)\s+(\S+)", data, re.IGNORECASE)
+        corners = np.array(words, float).reshape(-1, 3)
+        if len(corners) % 3 or (len(corners) and not re.search(rb"(?i)endsolid|endfacet\s*$", data[-4096:])):
+            raise InputError("ends before its last face; copy or export it again")
+    first, vertices = distinct_rows(corners.view(np.int32))
+    return model_of(np.full(len(corners) // 3, 3, np.int8), [], Listed(corners[first], vertices))
 
 
-def _text(data: bytes) -> str:
-    return data.decode("utf-8-sig", "replace")  # only names and comments can be other than ASCII
+def _read_ply(data: bytes, companions: Companions) -> Asset:
+    from trimesh.exchange.ply import load_ply
+
+    elements = load_ply(io.BytesIO(data), skip_materials=True, fix_texture=False)["metadata"]["_ply_raw"]
+    if not all(elements.get(name, {}).get("length") for name in ("vertex", "face")):
+        raise InputError(NO_FACES)
+    vertex, face = elements["vertex"], elements["face"]
+    indices, lengths = _lists(face["data"][next(name for name in face["properties"] if name.startswith("vertex_ind"))])
+    if len(lengths) < face["length"]:  # trimesh reads text as far as it goes
+        raise InputError("ends before its last face; copy or export it again")
+
+    def columns(element: dict[str, Any], names: tuple[str, ...]) -> Listed | None:
+        if not set(names) <= element["properties"].keys():
+            return None
+        owners = indices if element is vertex else np.repeat(np.arange(len(lengths)), lengths)
+        return Listed(np.column_stack([element["data"][name] for name in names]), owners)
+
+    points, maps = columns(vertex, ("x", "y", "z")), {}
+    assert points
+    uvs = next(filter(None, (columns(vertex, names) for names in UV_NAMES)), None)
+    if "texcoord" in face["properties"]:
+        places = _lists(face["data"]["texcoord"])[0].astype(np.float32).reshape(-1, 2)
+        first, which = distinct_rows(places.view(np.int32))
+        uvs = Listed(places[first], which) if len(places) == len(indices) else uvs
+    colors = columns(vertex, ("red", "green", "blue")) or columns(face, ("red", "green", "blue"))
+    if uvs and (named := re.search(rb"(?i)comment TextureFile +([^\r\n]*)", data[: data.find(b"end_header")])):
+        # Beside a texture, colours are a coarse copy of it.
+        maps[finishes.COLOR], colors = Map(companions.picture(text_of(named[1]).strip())), None
+    if colors:
+        shades = colors.values / (np.iinfo(colors.values.dtype).max if colors.values.dtype.kind == "u" else 1)
+        shades = from_srgb(np.clip(shades / (255 if shades.max() > 1.5 else 1), 0, 1).astype(np.float32))
+        colors = Listed(np.column_stack([shades, np.ones(len(shades), np.float32)]), colors.indices)
+    own = [Finish(types.Material(color=(1.0, 1.0, 1.0)), maps)] if maps or colors else []
+    uvs = Listed(texture_places(uvs.values), uvs.indices) if uvs and maps else None
+    return model_of(lengths, own, points, normals=columns(vertex, ("nx", "ny", "nz")), uvs=uvs, colors=colors)
 
 
-def _corners(mesh: dict[str, Any]) -> tuple[Floats, Floats]:
-    """The position and the normal, zero where there is none, at each triangle's corners: both [m, 3, 3]."""
-    points = np.asarray(mesh["vertices"], np.float64)
-    normals = np.asarray(mesh.get("vertex_normals", np.zeros_like(points)), np.float64)
-    if not (np.abs(points) < FARTHEST).all():
-        raise InputError("has coordinates that are not finite, or are huge; remove those vertices")
-    faces = triangulate(points, np.asarray(mesh["faces"], np.intp))
-    return points[faces], normals[faces]
+def _lists(column: Any) -> tuple[NDArray[Any], Indices]:
+    """A property of lists, end to end, and their lengths."""
+    rows = column["f1"] if getattr(column, "dtype", np.dtype(object)).names else np.asarray(column)
+    if rows.dtype == object:
+        return np.concatenate(rows), np.array([len(row) for row in rows])
+    rows = np.atleast_2d(rows)
+    return rows.reshape(-1), np.full(len(rows), rows.shape[1], np.int32)

@@ -1,55 +1,29 @@
 """Cuts a model's polygons into triangles, concave ones included."""
 
-import re
-from collections import defaultdict
-
 import numpy as np
 
-from tarnlight.formats.surfaces import Floats, Indices
-
-# A line of an OBJ that trimesh rejects, skips or misreads: an indent, or a face that is not a plain triangle.
-IRREGULAR = re.compile(r"\n(?:[ \t]|v[^\n#\t]*+[#\t]|f(?!(?: [\d/]++){3} *+\r?\n))")
+from tarnlight.formats.meshes import Floats
+from tarnlight.formats.surfaces import Indices
 
 
-def regular_obj(text: str) -> str:
-    """The same OBJ with single spaces, no comments, absolute indices, and one material for each length of face.
-
-    trimesh counts relative indices from the end of the file, and cuts faces of mixed lengths into fans.
-    """
-    if not IRREGULAR.search(f"\n{text}\n"):
-        return text
-    vertices: dict[str, list[str]] = {"v": [], "vt": [], "vn": []}
-    faces: dict[int, list[str]] = defaultdict(list)
-    for line in re.sub(r"\\\r?\n", " ", text).splitlines():
-        keyword, *words = line.partition("#")[0].split() or [""]
-        if keyword in vertices:
-            vertices[keyword].append(" ".join([keyword, *words]))
-        elif keyword == "f" and len(words) >= 3:
-            if "-" in line:
-                words = [_absolute(word, [len(lines) for lines in vertices.values()]) for word in words]
-            faces[len(words)].append(" ".join([keyword, *words]))
-    groups = [[f"usemtl {length}", *lines] for length, lines in faces.items()]
-    return "\n".join(line for lines in (*vertices.values(), *groups) for line in lines)
+def triangulate(points: Floats, vertices: Indices, lengths: Indices) -> Indices:
+    """For polygons of those `lengths`, whose `vertices` lie end to end: the places there of each triangle's corners."""
+    starts, corners = np.cumsum(lengths) - lengths, []
+    for length in np.unique(lengths[lengths > 2]):
+        own = starts[lengths == length, None]
+        corners.append((own[..., None] + _cut(points[vertices[own + np.arange(length)]])).reshape(-1, 3))
+    return np.concatenate(corners)
 
 
-def triangulate(points: Floats, polygons: Indices) -> Indices:
-    """Triangles [m, 3] that cover `polygons` [k, corners], wound as they are."""
-    count = polygons.shape[1]
-    if count == 3:
-        return polygons
-    fans = polygons[:, [[0, corner, corner + 1] for corner in range(1, count - 1)]]
-    first, second, third = points[fans].transpose(2, 0, 1, 3)
+def _cut(outlines: Floats) -> Indices:
+    """[k, corners - 2, 3], from [k, corners, 3]."""
+    fan = [[0, corner, corner + 1] for corner in range(1, outlines.shape[1] - 1)]
+    first, second, third = outlines[:, fan].transpose(2, 0, 1, 3)
     areas = np.cross(second - first, third - first)
-    normals = areas.sum(axis=1)
-    folded = (np.einsum("ptx,px->pt", areas, normals) < 0).any(axis=1)
-    for index in np.flatnonzero(folded):
-        fans[index] = polygons[index][_clip_ears(points[polygons[index]], normals[index])]
-    return fans.reshape(-1, 3)
-
-
-def _absolute(corner: str, counts: list[int]) -> str:
-    indices = zip(corner.split("/"), counts, strict=False)
-    return "/".join(str(count + 1 + int(index)) if index.startswith("-") else index for index, count in indices)
+    normals, cuts = areas.sum(axis=1), np.tile(fan, (len(outlines), 1, 1))
+    for index in np.flatnonzero((np.einsum("ptx,px->pt", areas, normals) < 0).any(axis=1)):
+        cuts[index] = _clip_ears(outlines[index], normals[index])
+    return cuts
 
 
 def _clip_ears(outline: Floats, normal: Floats) -> list[list[int]]:

@@ -23,3 +23,8 @@ def reading(path: Path, suffixes: Collection[str]) -> Iterator[bytes]:
             raise
         except Exception as error:  # decoders meet damage with whatever their arithmetic raises
             raise InputError(f"is damaged, or not in the {path.suffix.lower()} format; export it again") from error
+
+
+def text_of(data: bytes) -> str:
+    """Only names and comments can be other than ASCII, and a name keeps its very bytes."""
+    return data.decode("utf-8-sig", "surrogateescape")

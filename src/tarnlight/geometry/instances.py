@@ -6,6 +6,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
+from tarnlight.compute.halving import median_order
 from tarnlight.compute.intrinsics import fetch4, least, lowest_bit, most
 from tarnlight.compute.kernels import record
 from tarnlight.compute.lanes import at_most, least4, most4
@@ -71,19 +72,8 @@ def make_instances(tables: Tables, name: str, placed: Sequence[Placed]) -> tuple
     instances.boxes = tables.room(f"{name} boxes", 2 * len(placed), wp.vec4)
     instances.spans = tables.room(f"{name} spans", SPAN_ROWS * max(1 << instances.depth, FLAT // LEAF), wp.vec4)
     instances.all = tables.room(name, len(placed), Instance)
-    centres = np.array([place.bounds for place in placed]).reshape(-1, 2, 3).mean(axis=1)
+    centres = np.array([place.sweep for place in placed]).reshape(-1, 2, 3).mean(axis=1)
     return instances, median_order(centres, instances.depth)
-
-
-def median_order(centres: NDArray[np.float64], depth: int) -> NDArray[np.intp]:
-    """Orders points so that halving the list `depth` times splits each part across its widest axis."""
-    order = np.arange(len(centres))
-    for level in range(depth):
-        edges = (np.arange((1 << level) + 1) * len(centres)) >> level
-        part, points = np.repeat(np.arange(1 << level), np.diff(edges)), centres[order]
-        extent = np.maximum.reduceat(points, edges[:-1]) - np.minimum.reduceat(points, edges[:-1])
-        order = order[np.lexsort((points[np.arange(len(points)), extent.argmax(axis=1)[part]], part))]
-    return order
 
 
 @wp.func

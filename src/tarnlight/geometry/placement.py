@@ -9,9 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
-from tarnlight.formats.models import Triangles, read_model
+from tarnlight.formats.assets import Asset, boxes_under
+from tarnlight.formats.meshes import Mesh, Triangles, face_areas
+from tarnlight.formats.models import read_model
 from tarnlight.geometry.relief import make_relief
-from tarnlight.geometry.vessels import make_vessel
+from tarnlight.geometry.scatter import spots_of
+from tarnlight.geometry.trees import grow_tree
+from tarnlight.geometry.vessels import Vessel, make_vessel
 from tarnlight.geometry.voxels.tree import Tree
 from tarnlight.scene import types
 from tarnlight.scene.checks import MODEL_SUFFIXES
@@ -36,12 +40,14 @@ class Placed:
     extent: NDArray[np.float64]  # their half sides
     pivot: NDArray[np.float64]  # the local point that lies at the object's `position`
     voxels: Tree | None = None  # local lengths are in voxels from their corner
+    model: Asset | None = (
+        None  # what rays meet of a MESH. Scattered copies have nothing else, so nothing else meets them
+    )
 
     def posed(self, rotation: NDArray[np.float64], offset: NDArray[np.float64]) -> "Placed":
         """The same shape somewhere else. It keeps the two arrays, and copies neither."""
-        return Placed(
-            self.kind, rotation, self.stretch, offset, self.triangles, self.centre, self.extent, self.pivot, self.voxels
-        )
+        shape = self.triangles, self.centre, self.extent, self.pivot, self.voxels, self.model
+        return Placed(self.kind, rotation, self.stretch, offset, *shape)
 
     @cached_property
     def bounds(self) -> NDArray[np.float64]:
@@ -52,6 +58,13 @@ class Placed:
         return np.array([middle - reach, middle + reach])
 
     @property
+    def sweep(self) -> NDArray[np.float64]:
+        """`bounds` that hold throughout its animation."""
+        if not (self.model and self.model.is_animated):
+            return self.bounds
+        return boxes_under(np.column_stack([self.to_world, self.offset]), self.model.sweep)
+
+    @property
     def to_world(self) -> NDArray[np.float64]:
         return self.rotation * self.stretch
 
@@ -59,6 +72,10 @@ class Placed:
     def edition(self) -> object:
         """Changes with every edit to its voxels."""
         return self.voxels and (self.voxels, self.voxels.journal.count)
+
+    @property
+    def is_scattered(self) -> bool:
+        return self.kind == MESH and not self.triangles
 
     @property
     def is_sheet(self) -> bool:
@@ -80,9 +97,35 @@ class Placed:
 @lru_cache(16)
 def is_open(triangles: Triangles) -> bool:
     """The faces of a closed surface cancel, and those of a scan with small holes nearly do."""
-    a, b, c = triangles.points[triangles.faces.T].astype(float)
-    faces = np.cross(b - a, c - a)
+    faces = face_areas(triangles.points, triangles.faces)
     return bool(np.linalg.norm(faces.sum(axis=0)) > 0.2 * np.linalg.norm(faces, axis=1).sum())
+
+
+def unit_triangles(kind: int) -> NDArray[np.float64]:
+    """The corners [triangles, 3, 3] of a flat-faced unit shape, anticlockwise from outside."""
+    outline = [(0, -1), (-1, 1), (1, 1)] if kind == PRISM else [(-1, -1), (-1, 1), (1, 1), (1, -1)]
+    top, bottom = ([(x, y, z) for x, z in outline] for y in ((0, 0) if kind == RECTANGLE else (1, -1)))
+    sides = [[top[i], top[i - 1], bottom[i - 1], bottom[i]] for i in range(len(outline))]
+    faces = [top] if kind == RECTANGLE else [top, bottom[::-1], *sides]
+    return np.array([[face[0], face[i - 1], face[i]] for face in faces for i in range(2, len(face))], float)
+
+
+@lru_cache
+def unit_model(kind: int) -> Asset:
+    """A unit shape in triangles."""
+    if kind == SPHERE:
+        from trimesh.creation import icosphere
+
+        ball = icosphere(3)
+        points = ball.vertices.astype(np.float32)
+        return Asset([Mesh(points, points, ball.faces.astype(np.int32))])
+    points = unit_triangles(kind).reshape(-1, 3).astype(np.float32)
+    return Asset([Mesh(points, 0 * points, np.arange(len(points), dtype=np.int32).reshape(-1, 3))])
+
+
+@lru_cache(64)
+def _as_model(triangles: Triangles) -> Asset:
+    return Asset([Mesh(triangles.points, triangles.normals, triangles.faces)])
 
 
 def rotation_matrix(degrees: tuple[float, float, float]) -> NDArray[np.float64]:
@@ -101,10 +144,31 @@ class Placer:
         self._machine = machine
         self._trees: WeakValueDictionary[str, Tree] = WeakValueDictionary()
         self._reliefs: WeakValueDictionary[str, Triangles] = WeakValueDictionary()
-        self._models: dict[str, Triangles] = {}
+        self._models: dict[tuple[str, bool, str], Asset] = {}
+
+    def model(self, shape: types.Model) -> Asset:
+        key = shape.path, shape.outside, repr(shape.animation)
+        if key not in self._models:
+            self._models[key] = read_model(Path(shape.path), shape.outside, shape.animation)
+        return self._models[key]
+
+    def scatter(self, item: types.Object, ground: Placed | None) -> Placed:
+        """Each copy rests its lowest point on the ground, and a tree its foot."""
+        assert item.scatter
+        one, position = self.place(item), np.array(item.position)
+        model, own = one.model or unit_model(one.kind), np.column_stack([one.to_world, one.offset - position])
+        if not isinstance(item.shape, types.Tree):
+            own[1, 3] -= one.bounds[0, 1] - position[1]
+        if ground is None:
+            level = types.Rectangle(size=item.scatter.size or (1.0, 1.0))
+            ground = self.place(types.Object(shape=level, position=(item.position[0], 0.0, item.position[2])))
+        top = ground.triangles or unit_model(ground.kind)
+        corners = (top.points @ ground.to_world.T + ground.offset)[top.faces]
+        copies = model.scattered(spots_of(item.scatter, position, corners, own))
+        return Placed(MESH, np.eye(3), np.ones(3), np.zeros(3), None, *_local_box(copies), position, None, copies)
 
     def place(self, item: types.Object | types.Fill) -> Placed:
-        """A fill must have a `shape`."""
+        """One of it. A fill must have a `shape`."""
         triangles: Triangles | None = None
         voxels: Tree | None = None
         centre, extent = np.zeros(3), np.ones(3)
@@ -122,11 +186,12 @@ class Placer:
             case types.Cup() | types.Hull():
                 kind, stretch, triangles = MESH, np.ones(3), make_vessel(item.shape)
                 centre, extent = _local_box(triangles)
-            case types.Model(path=path, fit=fit):
-                if path not in self._models:
-                    self._models[path] = read_model(Path(path))
-                kind, stretch, triangles = MESH, np.ones(3), self._models[path]
+            case types.Tree(kind=sort, height=height, color=color, seed=seed):
+                kind, stretch, triangles = MESH, np.full(3, height), grow_tree(sort, color, seed)
                 centre, extent = _local_box(triangles)
+            case types.Model(fit=fit):
+                kind, stretch, triangles = MESH, np.ones(3), self.model(item.shape)
+                (centre, extent), pivot = _local_box(triangles), -triangles.origin
                 if fit is not None:
                     pivot, stretch = centre, np.full(3, fit / (2 * extent.max()))
             case types.Terrain(size=size):
@@ -142,7 +207,14 @@ class Placer:
                 _check_springs(item.shape.springs, extent * stretch)
         rotation, stretch = rotation_matrix(item.rotation), stretch * item.scale
         offset = np.array(item.position or (0.0, 0.0, 0.0)) - rotation * stretch @ pivot
-        return Placed(kind, rotation, stretch, offset, triangles, centre, extent, pivot, voxels)
+        model = (
+            triangles
+            if isinstance(triangles, Asset)
+            else _as_model(triangles)
+            if isinstance(triangles, Vessel)
+            else None
+        )
+        return Placed(kind, rotation, stretch, offset, triangles, centre, extent, pivot, voxels, model)
 
     def _grow(self, table: types.Voxels) -> Tree:
         """Objects share a tree for as long as any has it."""
@@ -163,9 +235,8 @@ def _check_springs(springs: list[types.Spring], reach: NDArray[np.float64]) -> N
             )
 
 
-@lru_cache(16)
 def _local_box(triangles: Triangles) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    lower, upper = triangles.points.min(axis=0).astype(float), triangles.points.max(axis=0).astype(float)
+    lower, upper = triangles.bounds
     return (lower + upper) / 2, (upper - lower) / 2
 
 

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tarnlight.formats.images import read_heights
-from tarnlight.formats.models import Triangles
-from tarnlight.formats.surfaces import Floats
+from tarnlight.formats.meshes import Floats, Triangles
 from tarnlight.geometry.mesh_distance import MARGIN, MOST_FINE_NODES, DistanceGrid
 from tarnlight.scene import types
 

@@ -1,8 +1,6 @@
 """Boxes, spheres, prisms and rectangles, as a kind of geometry."""
 
-import numpy as np
 import warp as wp
-from numpy.typing import NDArray
 
 from tarnlight.compute.packing import bits_of, join, xyz
 from tarnlight.geometry.instances import (
@@ -21,15 +19,6 @@ from tarnlight.geometry.surface import Ray, Surface, box_normal, no_surface, rec
 @wp.struct
 class Shapes:
     instances: Instances
-
-
-def unit_triangles(kind: int) -> NDArray[np.float64]:
-    """The corners [triangles, 3, 3] of a flat-faced unit shape, anticlockwise from outside."""
-    outline = [(0, -1), (-1, 1), (1, 1)] if kind == PRISM else [(-1, -1), (-1, 1), (1, 1), (1, -1)]
-    top, bottom = ([(x, y, z) for x, z in outline] for y in ((0, 0) if kind == RECTANGLE else (1, -1)))
-    sides = [[top[i], top[i - 1], bottom[i - 1], bottom[i]] for i in range(len(outline))]
-    faces = [top] if kind == RECTANGLE else [top, bottom[::-1], *sides]
-    return np.array([[face[0], face[i - 1], face[i]] for face in faces for i in range(2, len(face))], float)
 
 
 @wp.func

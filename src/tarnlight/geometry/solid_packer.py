@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.tables import records
-from tarnlight.formats.models import Triangles
+from tarnlight.formats.meshes import Triangles
 from tarnlight.geometry.mesh_distance import DistanceGrid, distance_grid
 from tarnlight.geometry.placement import BOX, MESH, RECTANGLE, Placed
 from tarnlight.geometry.relief import Relief, relief_distances
@@ -47,8 +47,12 @@ class SolidPacker:
     def intrudes(self, item: Placed) -> bool:
         """Whether it reaches into the bounds; a floor that is flush with them does not."""
         lower, upper = self._space.bounds
-        slack = self._space.cell * (THINNEST if item.is_sheet else -1e-3)
-        return bool((item.bounds[1] > lower - slack).all() and (item.bounds[0] < upper + slack).all())
+
+        def reaches(cells: float) -> bool:
+            slack = cells * self._space.cell
+            return bool((item.bounds[1] > lower - slack).all() and (item.bounds[0] < upper + slack).all())
+
+        return not item.is_scattered and (reaches(-1e-3) or (reaches(THINNEST) and item.is_sheet))
 
     def pack(self, objects: Sequence[Placed], movers: int) -> Solids:
         """The first `movers` are left out of the bins, and the caller gives their `moves`."""

@@ -19,6 +19,11 @@ WET = 8  # set by the liquid: the ray ends in it
 BLURRED = 16  # too wide to resolve fine detail, which a kind may leave out
 PICKED_FOR_MESHES = 32  # set by the tracer
 SCATTERED = 64  # has left a rough surface
+FROM_EYE = 128  # comes from the camera, by way of nothing but glass, water and mirrors
+# With that, this byte decides what is partly opaque: HALFWAY, BY_CHANCE, or else a key that its pixel keeps.
+# Without, it marks a path that is ENTERING a surface, or DIVING or RISING under it.
+MANNER, HALFWAY, BY_CHANCE = 255 << 8, 0, 1 << 8
+ENTERING, DIVING, RISING = 3 << 8, 2 << 8, 1 << 8
 SEES_ALL = SEES_GLASS | SEES_LIQUID
 CONE = -1 << 16  # the high half of a float: what is narrower than this angle may be taken as solid
 
@@ -36,7 +41,8 @@ class Surface:
     """Normals point out of the object, whichever side the ray came from. A kind may give them any length."""
 
     object: int  # or -1 where nothing was hit
-    part: int  # from 1 to 255, in an object of several materials
+    part: int  # from 1 up, in an object of several materials
+    mark: wp.vec3i  # by which a mesh finds this triangle again
     distance: float
     normal: wp.vec3
     shading: wp.vec3  # the interpolated or rippled normal

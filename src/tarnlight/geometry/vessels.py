@@ -6,8 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tarnlight.formats.models import Triangles
-from tarnlight.formats.surfaces import Floats
+from tarnlight.formats.meshes import Floats, Triangles
 from tarnlight.scene import types
 
 MIRROR = np.array([1.0, 1.0, -1.0])

@@ -22,3 +22,9 @@ def reflectance(cos_in: float, cos_out: float, eta: float) -> float:
 @wp.func
 def refract(wo: wp.vec3, n: wp.vec3, cos_out: float, eta: float) -> wp.vec3:
     return (wp.dot(wo, n) / eta - cos_out) * n - wo / eta
+
+
+@wp.func
+def of_sheet(share: float) -> float:
+    """What a pane reflects, from both faces and all the bounces between them, if one face reflects that `share`."""
+    return 2.0 * share / (1.0 + share)

@@ -1,5 +1,6 @@
 """Cameras: from a place in the picture to a direction, and back."""
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from tarnlight.scene import types
 from tarnlight.scene.types import Vector
+
+SIDE, MARGIN = (0.46, 0.4, 0.79), 1.06  # of a camera that frames the scene
 
 
 @wp.struct
@@ -38,17 +41,31 @@ def aim_lens(camera: types.Camera, bounds: NDArray[np.float64], size: tuple[int,
     target = camera.look_at if camera.look_at is not None else bounds.mean(axis=0).tolist()
     if camera.position is not None:
         x, y, z = (a - b for a, b in zip(camera.position, target, strict=True))
+    elif camera.side is not None and not fisheye:
+        x, y, z = _tightly(_unit(camera.side), camera.up, bounds - target, (pitch * size[0] / 2, pitch * size[1] / 2))
     else:
+        side = _unit(camera.side) if camera.side else SIDE
         radius = float(np.linalg.norm(np.abs(bounds - target).max(axis=0)))
-        x, y, z = (share * radius / math.sin(math.atan(pitch * min(size) / 2)) for share in (0.46, 0.4, 0.79))
+        x, y, z = (share * radius / math.sin(math.atan(pitch * min(size) / 2)) for share in side)
     turn = math.radians(camera.orbit * time)
     x, z = x * math.cos(turn) + z * math.sin(turn), z * math.cos(turn) - x * math.sin(turn)
     forward = _unit((-x, -y, -z)) if x or y or z else (0.0, 0.0, -1.0)
-    # Looking along `up`, the top of the picture is towards -z, as on a map.
-    sides = (_cross(forward, _unit(up)) for up in (camera.up, (0.0, 0.0, -1.0), (0.0, 1.0, 0.0)))
-    right = _unit(next(side for side in sides if math.hypot(*side) > 1e-6))
     position = target[0] + x, target[1] + y, target[2] + z
-    return Pose(position, (right, _cross(forward, right), forward), (size[0] / 2, size[1] / 2), pitch, fisheye)
+    return Pose(position, _axes(forward, camera.up), (size[0] / 2, size[1] / 2), pitch, fisheye)
+
+
+def _axes(forward: Vector, up: Vector) -> tuple[Vector, Vector, Vector]:
+    """Looking along `up`, the top of the picture is towards -z, as on a map."""
+    sides = (_cross(forward, _unit(each)) for each in (up, (0.0, 0.0, -1.0), (0.0, 1.0, 0.0)))
+    right = _unit(next(side for side in sides if math.hypot(*side) > 1e-6))
+    return right, _cross(forward, right), forward
+
+
+def _tightly(side: Vector, up: Vector, box: NDArray[np.float64], slopes: tuple[float, float]) -> list[float]:
+    """The nearest place along `side` from which the box lies within those `slopes` of the axis, with a margin."""
+    corners = np.array(list(itertools.product(*box.T))) @ np.transpose(_axes((-side[0], -side[1], -side[2]), up))
+    distance = float((MARGIN * np.abs(corners[:, :2]) / slopes - corners[:, 2:]).max())
+    return [share * distance for share in side]
 
 
 def _unit(v: Vector) -> Vector:

@@ -10,24 +10,29 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tarnlight.compute.tables import Tables, records
-from tarnlight.optics import daylight, spectrum
-from tarnlight.optics.lights import BEAM, ELLIPSOID, PEAKS, POINT, SUN, TRIANGLES, Light, Lights
-from tarnlight.optics.sky import Sky, SkyPicture
+from tarnlight.formats.finishes import EMISSION, Finish
+from tarnlight.optics import spectrum
+from tarnlight.optics.glows import Facets
+from tarnlight.optics.light_tree import make_tree, tree_order
+from tarnlight.optics.lights import BEAM, ELLIPSOID, MOST_WEIGHED, PEAKS, POINT, SUN, TRIANGLES, Facet, Light, Lights
+from tarnlight.optics.sky import SkyPicture, own_sun
 from tarnlight.scene import types
 
 Array = NDArray[np.float64]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Glow:
-    """A glowing object: `corners` [triangles, 3, 3], or else the unit sphere, mapped by `axes` about `centre`."""
+    """A glowing object: its `facets`, or else the unit sphere, mapped by `axes` about `centre`."""
 
     number: int
     radiance: types.Spectrum
     centre: Array
     axes: Array
-    corners: Array | None
-    symmetric: bool
+    facets: Facets | None
+    symmetric: bool = False
+    worn: Sequence[Finish] = ()  # by a mesh, whose facets have a tree
+    parts: int = 0  # the row of the first of those
 
 
 @dataclass
@@ -46,6 +51,8 @@ class Source:
     axes: Array = field(default_factory=lambda: np.eye(3))
     first: int = 0
     count: int = 0
+    tree: int = -1
+    parts: int = 0
     area: float = 0.0
     symmetric: int = 0
     object: int = -1  # that glows
@@ -56,41 +63,116 @@ class Source:
         return tuple(vars(self).values())[:-1]
 
 
-def make_lights(
-    tables: Tables, scene: types.Scene, picture: SkyPicture, sky: Sky, glows: Sequence[Glow]
-) -> tuple[Lights, list[Source]]:
-    own = [*scene.lights, *([daylight.sun_of(scene.sky)] if isinstance(scene.sky, types.Daylight) else [])]
-    sources = [_source(light, number) for number, light in enumerate(own)]
-    sources.append(Source(PEAKS, np.ones(3), float(np.linalg.norm(picture.arrivals, axis=1).sum())))
-    corners, cumulative = [np.zeros((0, 3, 3))], [np.zeros(0)]
-    nominal, first = np.zeros(len(scene.objects) + 1), 0
-    for glow in glows:
-        source = Source(ELLIPSOID, np.array(glow.radiance), 0.0, glow.centre, axes=glow.axes, symmetric=glow.symmetric)
-        source.object = glow.number
-        if glow.corners is None:
-            radii = np.linalg.norm(glow.axes, axis=0)
-            source.radius, source.area = radii.max(), 4 * np.pi * (radii @ np.roll(radii, 1)) / 3
-        else:
-            turned = glow.corners @ glow.axes.T
-            edges = turned[:, 1:] - turned[:, :1]
-            areas = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2
-            source.kind, source.first, source.count, source.area = TRIANGLES, first, len(areas), areas.sum()
-            source.radius = np.linalg.norm(turned, axis=2).max()
-            corners += [glow.corners, np.zeros((1, 3, 3))]
-            cumulative += [np.zeros(1), np.cumsum(areas) / source.area]
-            first += len(areas) + 1
-        source.strength = source.color @ spectrum.LUMINANCE * source.area / 4
-        nominal[glow.number] = (2 if glow.symmetric else 1) / source.area
-        sources.append(source)
-    sources = sorted((source for source in sources if source.strength > 0), key=lambda source: source.kind)
-    lights = Lights()
-    lights.all = tables.put("lights", records(Light, [source.row for source in sources]), Light)
-    lights.distant = tables.put("distant lights", np.array([sum(source.kind <= PEAKS for source in sources)]), int)
-    lights.corners = tables.put("glowing corners", np.concatenate(corners), wp.mat33)
-    lights.cumulative = tables.put("glowing shares", np.concatenate(cumulative), float)
-    lights.nominal = tables.put("glowing densities", nominal, float)
-    lights.sky = sky
-    return lights, sources
+class LightTable:
+    """`lamps` are the scene's lights and those of its models."""
+
+    def __init__(
+        self,
+        tables: Tables,
+        lamps: Sequence[types.Light],
+        sky: types.Sky | None,
+        picture: SkyPicture,
+        glows: Sequence[Glow],
+        objects: int,
+    ) -> None:
+        self._lamps = lamps
+        own = [*lamps, *own_sun(sky)]
+        sources = [_source(light, number) for number, light in enumerate(own)]
+        sources.append(Source(PEAKS, np.ones(3), float(np.linalg.norm(picture.arrivals, axis=1).sum())))
+        sources += [_glowing(glow) for glow in glows]
+        distant, nearby, beams = (
+            sorted((it for it in sources if it.strength > 0 and it.kind in kinds), key=lambda it: it.kind)
+            for kinds in ((SUN, PEAKS), (POINT, TRIANGLES, ELLIPSOID), (BEAM,))
+        )
+        self._branching = nearby if len(nearby) > MOST_WEIGHED else []
+        if self._branching:
+            self._branching = nearby = [nearby[n] for n in tree_order(np.array([it.position for it in nearby]))]
+        self.sources, self.lights = [*distant, *nearby, *beams], Lights()
+        self._places = np.array([(*it.position, it.radius, it.strength, it.object) for it in self._branching])
+        self._first = len(distant)
+        self._send_facets(tables, dict(zip(glows, sources[len(own) + 1 :], strict=True)))
+        nominal = np.zeros(objects + 1)
+        for source in self.sources:
+            if source.object >= 0:
+                nominal[source.object] = (1 + source.symmetric) / source.area
+        self.lights.all = tables.put("lights", records(Light, [source.row for source in self.sources]), Light)
+        self.lights.distant = tables.put("distant lights", np.cumsum([len(distant), len(nearby)]), int)
+        self.lights.nominal = tables.put("glowing densities", nominal, float)
+
+    def move_lamps(self, lamps: Sequence[types.Light]) -> None:
+        """For lamps that differ in nothing but their places and directions."""
+        for row, source in enumerate(self.sources):
+            if 0 <= source.number < len(lamps) and self._lamps[source.number] != lamps[source.number]:
+                self.sources[row] = _source(lamps[source.number], source.number)
+                self.lights.all[row : row + 1].assign(records(Light, [self.sources[row].row]))
+                if 0 <= row - self._first < len(self._branching):
+                    self._places[row - self._first, :3] = self.sources[row].position
+        self._lamps = lamps
+
+    def follow(self, boxes: Array) -> None:
+        """Brings the tree of nearby lights up to the lamps, and to the objects' `boxes`."""
+        if self._branching:
+            places, objects = self._places, self._places[:, 5].astype(int)
+            now = np.where(objects[:, None] >= 0, boxes[objects].mean(axis=1) if len(boxes) else 0, places[:, :3])
+            if (now != self._planted).any():
+                places[:, :3] = now
+                tree = self._tree()
+                self.lights.trees[: len(tree)].assign(tree)
+
+    def _tree(self) -> NDArray[np.float32]:
+        places = self._places
+        self._planted: Array = places[:, :3].copy()
+        return make_tree(places[:, :3], places[:, 3], np.zeros((len(places), 3)), places[:, 4])
+
+    def _send_facets(self, tables: Tables, glowing: dict[Glow, Source]) -> None:
+        """Objects of one shape share theirs."""
+        rows, cumulative, trees = (
+            [records(Facet, [])],
+            [np.zeros(0)],
+            [self._tree() if self._branching else np.zeros((0, 4))],
+        )
+        starts: dict[Facets, tuple[int, int]] = {}
+        for glow, source in glowing.items():
+            if facets := glow.facets:
+                if facets not in starts:
+                    starts[facets] = sum(map(len, rows)), sum(map(len, trees)) if glow.worn else -1
+                    rows.append(_facet_rows(facets, glow.worn))
+                    cumulative += [np.zeros(1), np.cumsum(facets.powers) / facets.powers.sum()]
+                    trees += [facets.tree] if glow.worn else []
+                source.first, source.tree = starts[facets]
+        self.lights.facets = tables.put("glowing facets", np.concatenate(rows, dtype=rows[0].dtype), Facet)
+        self.lights.cumulative = tables.put("glowing shares", np.concatenate(cumulative), float)
+        self.has_trees = any(map(len, trees))
+        self.lights.trees = tables.put("light trees", np.concatenate(trees), wp.vec4)
+
+
+def _glowing(glow: Glow) -> Source:
+    source = Source(ELLIPSOID, np.array(glow.radiance), 0.0, glow.centre, axes=glow.axes, symmetric=glow.symmetric)
+    source.object, source.parts = glow.number, glow.parts
+    if glow.facets is None:
+        radii = np.linalg.norm(glow.axes, axis=0)
+        source.radius, source.area = radii.max(), 4 * np.pi * (radii @ np.roll(radii, 1)) / 3
+        bright = source.area
+    else:
+        areas = np.linalg.norm(glow.facets.normals @ np.linalg.inv(glow.axes), axis=1) * np.linalg.det(glow.axes)
+        source.kind, source.count, source.area, bright = (
+            TRIANGLES,
+            len(areas),
+            areas.sum(),
+            areas @ glow.facets.strengths,
+        )
+        source.radius = np.linalg.norm(glow.facets.corners.reshape(-1, 3) @ glow.axes.T, axis=1).max()
+    source.strength = source.color @ spectrum.LUMINANCE * bright / 4
+    return source
+
+
+def _facet_rows(facets: Facets, worn: Sequence[Finish]) -> NDArray[Any]:
+    rows = np.zeros(len(facets.corners) + 1, records(Facet, []).dtype)
+    lookups = np.array([sorted(it.maps).index(EMISSION) if EMISSION in it.maps else -1 for it in worn or [Finish()]])
+    values = facets.corners, facets.radiances, lookups[facets.parts], facets.parts, *facets.uvs.transpose(2, 0, 1)
+    for name, column in zip(rows.dtype.names or (), values, strict=True):
+        rows[name][:-1] = column
+    return rows
 
 
 def unplaced(light: types.Light) -> types.Light:
@@ -99,13 +181,6 @@ def unplaced(light: types.Light) -> types.Light:
         return light
     light = replace(light, position=(0.0, 0.0, 0.0))
     return light if isinstance(light, types.Point) else replace(light, direction=(0.0, -1.0, 0.0))
-
-
-def move_lamps(lights: Lights, sources: list[Source], old: Sequence[types.Light], new: Sequence[types.Light]) -> None:
-    for row, source in enumerate(sources):
-        if 0 <= source.number < len(new) and old[source.number] != new[source.number]:
-            sources[row] = _source(new[source.number], source.number)
-            lights.all[row : row + 1].assign(records(Light, [sources[row].row]))
 
 
 def _cap(degrees_across: float) -> float:

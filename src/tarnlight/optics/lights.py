@@ -2,13 +2,19 @@
 
 import warp as wp
 
-from tarnlight.compute.packing import xyz
-from tarnlight.compute.random import pick
+from tarnlight.compute.intrinsics import is_rich
+from tarnlight.compute.kernels import record
+from tarnlight.compute.packing import as_bits, xyz
+from tarnlight.compute.random import pick, uniform
 from tarnlight.optics.directions import FAR, frame_about, sample_cap
+from tarnlight.optics.light_tree import descend
+from tarnlight.optics.materials import Materials
 from tarnlight.optics.sky import Sky, sample_peaks, sky_peaks
+from tarnlight.optics.textures import mapped, sharp_texel
 
 SUN, PEAKS, POINT, TRIANGLES, ELLIPSOID, BEAM = range(6)  # the table of lights is in this order
-CANDIDATES = 8  # nearby lights weighed at each vertex
+MOST_WEIGHED, DRAWN = 16, 2  # nearby lights: of more than the first, a tree draws the second to be weighed
+SURE_DENSITY = 2.0  # see `nominal_density`
 
 
 @wp.struct
@@ -27,19 +33,45 @@ class Light:
     axes: wp.mat33  # maps the unit sphere onto an ellipsoid, or an object's corners into the world
     first: int  # of its triangles
     count: int
+    tree: int  # the first row of theirs, or -1
+    parts: int  # the row of its first part's material
     area: float
     symmetric: int  # convex, and the same through its centre
     object: int  # that glows, or -1
 
 
 @wp.struct
+class Facet:
+    """A glowing triangle."""
+
+    corners: wp.mat33  # a row each, about the object's centre
+    radiance: wp.vec3  # times the light's colour
+    lookup: int  # of its picture, counted from its material's first; or -1
+    part: int
+    u: wp.vec3  # by corner
+    v: wp.vec3
+
+
+@wp.struct
 class Lights:
     all: wp.array[Light]
-    distant: wp.array[int]  # how many lead the list as suns or peaks
-    corners: wp.array[wp.mat33]  # by triangle, a row each, about the object's centre; a spare row follows each object's
-    cumulative: wp.array[float]  # by triangle: the share of its object's area that precedes it
+    distant: wp.array[int]  # how many lead the list as suns or peaks; then how many precede the beams
+    facets: wp.array[Facet]  # a spare one follows each object's
+    cumulative: wp.array[float]  # by facet: the share of its object's light that precedes it
+    trees: wp.array[wp.vec4]  # see `light_tree`; the first is over the nearby lights, if they are many
     nominal: wp.array[float]  # by object: see `nominal_density`
     sky: Sky
+    materials: Materials
+
+
+@record
+class Spot:
+    """A point on a glowing object."""
+
+    point: wp.vec3
+    normal: wp.vec3  # outward, and as long as one over the density by area
+    radiance: wp.vec3
+    area: float  # of its triangle, if a tree may pick that
 
 
 @wp.struct
@@ -68,23 +100,51 @@ def sample_sun(light: Light, u: wp.vec2) -> wp.vec4:
 
 
 @wp.func
-def sample_object(lights: Lights, light: Light, u: wp.vec2) -> tuple[wp.vec3, wp.vec3]:
-    """A point on a glowing object, and its outward normal, as long as one over the density by area."""
-    if light.kind == ELLIPSOID:
-        d = sample_cap(2.0, u)
-        a = wp.transpose(light.axes)
-        normal = wp.cross(a[1], a[2]) * d[0] + wp.cross(a[2], a[0]) * d[1] + wp.cross(a[0], a[1]) * d[2]
-        return light.position + light.axes * d, normal * (4.0 * wp.PI)
-    triangle, rest = pick(lights.cumulative, light.first, light.count, u[0])
-    c = lights.corners[triangle]
-    point = light.position + light.axes * wp.lerp(c[0], wp.lerp(c[1], c[2], u[1]), wp.sqrt(rest))
-    return point, wp.normalize(wp.cross(light.axes * (c[1] - c[0]), light.axes * (c[2] - c[0]))) * light.area
+def _on_facet(lights: Lights, light: Light, number: int, chance: float, u: wp.vec2) -> Spot:
+    facet, root = lights.facets[number], wp.sqrt(u[0])
+    weights, c = wp.vec3(1.0 - root, root * (1.0 - u[1]), root * u[1]), facet.corners
+    normal = 0.5 * wp.cross(light.axes * (c[1] - c[0]), light.axes * (c[2] - c[0]))
+    point, area = (
+        light.position + light.axes * (weights * c),
+        wp.where(is_rich() and light.tree >= 0, wp.length(normal), 0.0),
+    )
+    spot = Spot(point, normal / chance, wp.cw_mul(light.color, facet.radiance), area)
+    if is_rich() and facet.lookup >= 0:
+        materials, uv = lights.materials, wp.vec2(wp.dot(weights, facet.u), wp.dot(weights, facet.v))
+        lookup = materials.lookups[materials.by_object[light.parts + facet.part].maps[0] + facet.lookup]
+        spot.radiance = wp.cw_mul(spot.radiance, xyz(sharp_texel(materials.textures, lookup, mapped(lookup, uv))))
+    return spot
 
 
 @wp.func
-def nominal_density(per_area: float, distance: float, cosine: float) -> float:
-    """Stands for the density of a glowing object's samples in MIS weights, which need only agree on both sides."""
-    return per_area * distance * distance / wp.max(cosine, 1.0e-6)
+def sample_object(lights: Lights, light: Light, u: wp.vec2, point: wp.vec3, normal: wp.vec3, is_guided: bool) -> Spot:
+    """By its power; or, if it `is_guided`, by its worth to a surface at `point`."""
+    if light.kind == ELLIPSOID:
+        d, a = sample_cap(2.0, u), wp.transpose(light.axes)
+        outward = wp.cross(a[1], a[2]) * d[0] + wp.cross(a[2], a[0]) * d[1] + wp.cross(a[0], a[1]) * d[2]
+        return Spot(light.position + light.axes * d, outward * (4.0 * wp.PI), light.color, 0.0)
+    number, choice = int(0), wp.vec2()  # its chance, and a random number
+    if is_rich() and is_guided and light.tree >= 0:
+        near, facing = wp.inverse(light.axes) * (point - light.position), wp.normalize(normal * light.axes)
+        drawn, chance = descend(lights.trees, light.tree, light.count, near, facing, u[0])
+        number = light.first + drawn
+        choice = wp.vec2(chance, uniform(wp.uint32(as_bits(u[0])), as_bits(u[1])))
+    else:
+        picked, rest = pick(lights.cumulative, light.first, light.count, u[0])
+        number = picked
+        choice = wp.vec2(lights.cumulative[picked + 1] - lights.cumulative[picked], rest)
+    return _on_facet(lights, light, number, wp.max(choice[0], 1.0e-20), wp.vec2(choice[1], u[1]))
+
+
+@wp.func
+def nominal_density(per_area: float, area: float, distance: float, cosine: float) -> float:
+    """Stands for the density of a glowing object's samples in MIS weights, which need only agree on both sides.
+
+    A tree finds the near triangles of a wide object, so it is trusted over all but a sharp lobe with one whose `area`
+    looks small.
+    """
+    spread = distance * distance / wp.max(cosine, 1.0e-6)
+    return wp.max(per_area * spread, wp.where(area > 0.0, wp.min(spread / (8.0 * area), SURE_DENSITY), 0.0))
 
 
 @wp.func
@@ -107,7 +167,7 @@ def _promise(light: Light, point: wp.vec3, normal: wp.vec3) -> float:
 
 
 @wp.func
-def _arrival(lights: Lights, light: Light, point: wp.vec3, u: wp.vec2) -> Arrival:
+def _arrival(lights: Lights, light: Light, point: wp.vec3, facing: wp.vec3, u: wp.vec2) -> Arrival:
     a = Arrival()
     a.distance = FAR
     a.density = FAR
@@ -126,25 +186,22 @@ def _arrival(lights: Lights, light: Light, point: wp.vec3, u: wp.vec2) -> Arriva
         a.distance = wp.dot(point - light.position, light.direction)
         a.value = light.color
     else:
-        source = light.position
-        normal = wp.vec3()
-        halved = 1.0
+        spot = Spot(light.position, wp.vec3(), light.color, 0.0)
         if light.kind != POINT:
-            source, normal = sample_object(lights, light, u)
-        if light.symmetric != 0:  # at most one of two opposite points is in view, so take that one
-            halved = 0.5
-            if wp.dot(normal, point - source) < 0.0:
-                source = 2.0 * light.position - source
-                normal = -normal
+            spot = sample_object(lights, light, u, point, facing, True)
+        # At most one of two opposite points is in view, so take that one.
+        is_turned = light.symmetric != 0 and wp.dot(spot.normal, point - spot.point) < 0.0
+        source = wp.where(is_turned, 2.0 * light.position - spot.point, spot.point)
+        normal, halved = wp.where(is_turned, -spot.normal, spot.normal), wp.where(light.symmetric != 0, 0.5, 1.0)
         a.distance = wp.max(wp.length(source - point), 1.0e-9)
         a.direction = (source - point) / a.distance
         falloff = halved / (a.distance * a.distance)
         if light.kind == POINT:
             a.value = light.color * (falloff * cone_share(light, -a.direction))
         else:
-            a.value = light.color * (falloff * wp.max(-wp.dot(normal, a.direction), 0.0))
+            a.value = spot.radiance * (falloff * wp.max(-wp.dot(normal, a.direction), 0.0))
             cosine = -wp.dot(wp.normalize(normal), a.direction)
-            a.density = nominal_density(1.0 / (halved * light.area), a.distance, cosine)
+            a.density = nominal_density(1.0 / (halved * light.area), spot.area, a.distance, cosine)
             a.distance -= 2.0e-5 * (wp.max(wp.abs(source)) + light.radius + a.distance) / wp.max(cosine, 0.01)
     return a
 
@@ -155,33 +212,38 @@ def sample_lights(
 ) -> Arrival:
     """Picks one light in proportion to its promise. Distant ones count only in the `open_air`.
 
-    Picking none has the promise `negligible`. Where nearby lights are many, `spare` selects an evenly spaced few of
-    them to stand for all.
+    Picking none has the promise `negligible`. Where nearby lights are many, `spare` draws a few of them
+    to stand for all.
     """
     count, distant = lights.all.shape[0], lights.distant[0]
-    stride = wp.max((count - distant + CANDIDATES - 1) // CANDIDATES, 1)
-    skip = int(spare * float(stride))
+    nearby = lights.distant[1] - distant
     is_alone = count == 1 and distant == 0 and negligible == 0.0 and lights.all[0].kind != BEAM  # nothing to weigh
     chosen = wp.where(is_alone, 0, -1)
     total = wp.where(is_alone, 1.0, negligible)
     worth = float(1.0)
     x = u[0]
-    i = wp.where(is_alone, count, wp.where(open_air and distant > 0, 0, distant + skip))
+    i = wp.where(is_alone, count, wp.where(open_air and distant > 0, 0, distant))
     while i < count:
+        candidate, boost = int(i), float(1.0)
+        is_drawn = is_rich() and nearby > MOST_WEIGHED and i >= distant and i < distant + nearby
+        if is_drawn:
+            drawn, chance = descend(lights.trees, 0, nearby, point, normal, (spare + float(i - distant)) / float(DRAWN))
+            candidate = distant + drawn
+            boost = 1.0 / (float(DRAWN) * chance)
         # A bright beam that is blocked must not hide the rest.
-        cap = wp.where(lights.all[i].kind == BEAM and total > negligible, 2.0 * total, FAR)
-        promise = wp.min(_promise(lights.all[i], point, normal), cap)
-        weight = promise * wp.where(i < distant, 1.0, float(stride))
+        cap = wp.where(lights.all[candidate].kind == BEAM and total > negligible, 2.0 * total, FAR)
+        promise = wp.min(_promise(lights.all[candidate], point, normal), cap)
+        weight = promise * boost
         total += weight
         share = wp.where(promise > 0.0, weight / total, 0.0)
         is_taken = x < share or share >= 1.0
-        chosen = wp.where(is_taken, i, chosen)
+        chosen = wp.where(is_taken, candidate, chosen)
         worth = wp.where(is_taken, promise, worth)
         x = wp.where(is_taken, x, x - share) / wp.where(is_taken, share, 1.0 - share)
-        i += wp.where(i >= distant, stride, wp.where(i + 1 == distant, 1 + skip, 1))
+        i = wp.where(is_drawn and i + 1 == distant + DRAWN, distant + nearby, i + 1)
     if chosen < 0:
         return Arrival()
-    a = _arrival(lights, lights.all[chosen], point, wp.vec2(wp.min(x, 0.9999999), u[1]))
+    a = _arrival(lights, lights.all[chosen], point, normal, wp.vec2(wp.min(x, 0.9999999), u[1]))
     a.value *= total / worth
     return a
 
@@ -196,7 +258,7 @@ def one_of_lights(lights: Lights, point: wp.vec3, turn: int, turns: int, u: wp.v
     light = lights.all[turn + turns * wp.min(int(x), count - 1)]
     if light.kind == BEAM and _promise(light, point, -light.direction) == 0.0:
         return Arrival()
-    a = _arrival(lights, light, point, wp.vec2(wp.frac(x), u[1]))
+    a = _arrival(lights, light, point, wp.vec3(), wp.vec2(wp.frac(x), u[1]))
     a.value *= float(count)
     return a
 

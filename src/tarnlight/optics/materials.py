@@ -1,28 +1,27 @@
 """What each object is made of, and what fills it."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
-import numpy as np
 import warp as wp
-from numpy.typing import NDArray
 
+from tarnlight.compute.intrinsics import is_rich
+from tarnlight.compute.packing import pack_shares, unpack_direction, unpack_halves, unpack_shares
 from tarnlight.compute.random import combine, uniform
-from tarnlight.compute.tables import Tables, records
-from tarnlight.optics import spectrum
-from tarnlight.optics.covers import Cover, cover_rows, covered
-from tarnlight.scene import types
-from tarnlight.scene.defaults import color_of, roughness_of
-from tarnlight.scene.errors import InputError
+from tarnlight.optics.covers import Cover, covered
+from tarnlight.optics.opaque import Paint
+from tarnlight.optics.textures import Lookup, Textures
 
 AIR, WATER = 0, 1  # the first two media
-MOST_MEDIA = 256  # a path keeps its nested media in a byte each
-PARTS = 255  # materials of one object
 FOAM = 2  # the liquid's row of materials follows the objects'; then come the motes', and this far on the foam's
 FOAM_REFLECTS, FOAM_TRANSMITS = 0.82, 0.18  # both diffusely
-FALL = types.Material(color=(0.62, 0.8, 0.95), specular=0)  # voxel water as it falls,
-LAKE = types.Material(transmission=1, ior=1.333, absorption=(0.9, 0.22, 0.2))  # and elsewhere
 MIRROR_ROUGHNESS = 0.045  # a metal smoother than this is a mirror, and casts its light by photons
+# A material's traits.
+COMPENSATED = 1  # for light that meets several facets
+DRESSED = 2  # a mesh's hits on it have looks
+VARIES = 4  # and those hold its roughness, its metal and its transmission
+PAINTED = 8  # by its vertices' colours
+NO_BACK, GLOWS_BEHIND, UNLIT = 16, 32, 64  # see `Finish`
+UNSAMPLED = 128  # no shadow ray or photon carries its glow
+HOLED, MASKED = 256, 512  # it has an opacity; and its first map is of its colour
+SEEN_THROUGH = 1024
 
 
 @wp.struct
@@ -39,6 +38,17 @@ class Material:
     pattern: int  # or -1; for an object with parts, the first of theirs
     cover: int  # the first, or -1
     parts: int  # the row before that of its first part
+    traits: int
+    tint: wp.vec3  # of the dielectric finish
+    layers: wp.vec2i  # see `Paint`
+    coat_normal: wp.vec3  # zero for that of the surface
+    subsurface: float
+    depths: wp.vec3  # the mean, under the surface
+    given: wp.vec3  # its roughness, metal and transmission, before its maps
+    maps: wp.vec2i  # the first of its lookups, and their end
+    opacity: float
+    cutoff: float
+    facet: float  # the side of a square as large as the triangle that was hit, where that glows
 
 
 @wp.struct
@@ -66,89 +76,9 @@ class Materials:
     media: wp.array[Medium]
     patterns: wp.array[Pattern]
     covers: wp.array[Cover]
-    albedo: wp.array[wp.vec2]  # see `microfacet.tabulate_albedo`
-
-
-def palette_of(item: types.Object, own: Sequence[types.Material], solids: int) -> list[types.Material]:
-    """The 255 materials of an object's voxels. The `solids` are the scene's, then their `own`, then the object's."""
-    given = item.shape.palette if isinstance(item.shape, types.Voxels) else []
-    entries = [*given, *own[len(given) :], *[item.material] * solids]
-    return [*entries[:solids], FALL, *[LAKE] * PARTS][:PARTS]
-
-
-def specular_shares(material: types.Material) -> tuple[float, float]:
-    """`Material.clear` and `Material.mirror`."""
-    mirror = material.metallic if roughness_of(material) < MIRROR_ROUGHNESS else 0.0
-    return material.transmission * (1 - material.metallic), mirror
-
-
-def make_materials(
-    tables: Tables, scene: types.Scene, sheets: Sequence[bool], palettes: Mapping[int, Sequence[types.Material]]
-) -> tuple[Materials, NDArray[Any]]:
-    """Also gives the rows. `sheets` have no inside, and `palettes` go by object. Patterns are posed later.
-
-    A scene that is refused leaves the tables as they were.
-    """
-    rows, made, first_part = [], _Rows(scene.liquid), len(scene.objects) + FOAM
-    parts: dict[tuple[Any, ...], int] = {}  # equal palettes share their rows
-    for number, (item, is_sheet) in enumerate(zip(scene.objects, sheets, strict=True)):
-        if number in palettes:
-            first_pattern, entries = len(made.patterns), {id(entry): entry for entry in palettes[number]}
-            own = {key: made.row(entry, number) for key, entry in entries.items()}
-            start = parts.setdefault(tuple(own[id(entry)] for entry in palettes[number]), len(parts) * PARTS)
-            pattern = first_pattern if len(made.patterns) > first_pattern else -1
-            rows.append((*made.row(types.Material(), number)[:-3], pattern, -1, first_part + start))
-        else:
-            rows.append(made.row(item.material, number, is_sheet))
-    water = ((1.0, 1.0, 1.0), 0.0, (0.0, 0.0, 0.0), 0.0, 1.0, made.media[WATER][2], 1.0, 0.0, WATER, -1, -1, 0)
-    foam = ((FOAM_REFLECTS,) * 3, 1.0, (0.0, 0.0, 0.0), 0.0, 0.0, 1.0, 0.0, 0.0, AIR, -1, -1, 0)
-    table = records(Material, [*rows, water, water, foam, *(row for palette in parts for row in palette)])
-    materials = Materials()
-    materials.by_object = tables.put("materials", table, Material)
-    materials.media = tables.put("media", records(Medium, made.media), Medium)
-    materials.patterns = tables.put("patterns", records(Pattern, made.patterns), Pattern)
-    materials.covers = tables.put("covers", records(Cover, made.covers), Cover)
-    return materials, table
-
-
-class _Rows:
-    """Makes rows of materials, and the media and patterns that they name."""
-
-    def __init__(self, liquid: types.Liquid | None) -> None:
-        self.media = [((0.0, 0.0, 0.0), 0.0, 1.0, 0.0), _water(liquid)]
-        self.patterns: list[tuple[Any, ...]] = []
-        self.covers: list[tuple[Any, ...]] = []
-
-    def row(self, m: types.Material, number: int, is_sheet: bool = False) -> tuple[Any, ...]:
-        clear, mirror = specular_shares(m)
-        medium = (m.absorption, 0.0, m.ior, spectrum.spread(m.ior, m.dispersion))
-        filled = clear and not is_sheet
-        if filled and medium not in self.media[2:]:
-            self.media.append(medium)
-            if len(self.media) > MOST_MEDIA:
-                raise InputError(
-                    f"objects: more than {MOST_MEDIA - 2} combinations of ior, dispersion and absorption;"
-                    " let transparent objects share them"
-                )
-        if tiles := m.tiles:
-            grout = min(tiles.grout / tiles.size, 1)
-            self.patterns.append(
-                (np.eye(3), np.zeros(3), tiles.size, grout, tiles.grout_color, tiles.variation, number)
-            )
-        cover = len(self.covers) if m.covers else -1
-        self.covers += cover_rows(m.covers)
-        alpha = 0.0 if roughness_of(m) < MIRROR_ROUGHNESS else roughness_of(m) ** 2
-        # What the mirror takes is no longer part of the opaque surface.
-        opaque = 1 - clear - mirror
-        metallic = min((m.metallic - mirror) / opaque, 1.0) if opaque > 1e-6 else 0.0
-        inside, pattern = self.media.index(medium, 2) if filled else AIR, len(self.patterns) - 1 if m.tiles else -1
-        return color_of(m), alpha, m.emission, metallic, m.specular, m.ior, clear, mirror, inside, pattern, cover, 0
-
-
-def _water(liquid: types.Liquid | None) -> tuple[types.Spectrum, float, float, float]:
-    ior, absorption = (liquid.ior, liquid.absorption) if liquid else (None, None)
-    spread = 0.0 if ior else spectrum.spread(spectrum.WATER_IOR, spectrum.WATER_DISPERSION)
-    return absorption or (0.0, 0.0, 0.0), float(absorption is None), ior or spectrum.WATER_IOR, spread
+    lookups: wp.array[Lookup]
+    textures: Textures
+    albedo: wp.array[wp.vec2]  # see `albedos`
 
 
 @wp.func
@@ -160,10 +90,42 @@ def row_of(materials: Materials, number: int, part: int) -> int:
 
 
 @wp.func
-def coat_of(material: Material, outer_ior: float) -> wp.vec2:
-    """The reflectance of the dielectric finish head on and at the edge. Under water it all but vanishes."""
-    r = (material.ior - outer_ior) / (material.ior + outer_ior)
-    return material.specular * wp.vec2(r * r, wp.min(50.0 * r * r, 1.0))
+def dressed(plain: Material, look: wp.vec4i, more: wp.vec4i) -> Material:
+    """With what `dress` found at a hit."""
+    m, sizes = plain, unpack_halves(more[3])
+    m.color = wp.cw_mul(m.color, unpack_shares(look[0]))
+    m.emission = wp.cw_mul(m.emission, unpack_shares(look[1]))
+    m.tint = wp.cw_mul(m.tint, unpack_shares(look[2]))
+    if (m.traits & VARIES) != 0:
+        given = unpack_shares(look[3])
+        m.alpha = wp.where(given[0] < MIRROR_ROUGHNESS, 0.0, given[0] * given[0])
+        m.clear = given[2] * (1.0 - given[1])
+        m.metallic = wp.min(given[1] / wp.max(1.0 - m.clear, 1.0e-6), 1.0)
+    m.layers = wp.vec2i(more[0], more[1])
+    m.coat_normal = unpack_direction(more[2])
+    m.specular *= sizes[0]
+    m.facet = sizes[1]
+    return m
+
+
+@wp.func
+def paint_of(material: Material, color: wp.vec3, normal: wp.vec3, outer_ior: float) -> Paint:
+    """Under water the dielectric finish all but vanishes, and a clear coat with it."""
+    r, paint = (material.ior - outer_ior) / (material.ior + outer_ior), Paint()
+    paint.color = color
+    paint.metallic = material.metallic
+    paint.facing = material.specular * wp.min(r * r * material.tint, wp.vec3(1.0))
+    paint.edge = material.specular * wp.min(50.0 * r * r, 1.0)
+    paint.alpha = material.alpha
+    paint.compensates = (material.traits & COMPENSATED) != 0
+    paint.subsurface = wp.where(is_rich(), material.subsurface, 0.0)
+    paint.layers = material.layers
+    if is_rich() and material.layers[1] != 0:
+        fading = 5.0 * (1.5 - outer_ior) / (1.5 + outer_ior)
+        paint.layers[1] = pack_shares(wp.cw_mul(unpack_shares(material.layers[1]), wp.vec3(fading * fading, 1.0, 1.0)))
+        facing = wp.dot(material.coat_normal, normal)
+        paint.coat_normal = wp.where(facing == 0.0, normal, material.coat_normal * wp.sign(facing))
+    return paint
 
 
 @wp.func

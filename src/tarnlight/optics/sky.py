@@ -15,13 +15,13 @@ from tarnlight.compute.packing import xyz
 from tarnlight.compute.random import pick
 from tarnlight.compute.tables import Tables
 from tarnlight.formats.images import read_image
-from tarnlight.optics import daylight
+from tarnlight.optics import daylight, studio
 from tarnlight.optics.spectrum import LUMINANCE
 from tarnlight.scene import types
 from tarnlight.scene.errors import naming
 
 GLOW_LIMIT = 4.0  # times the mean luminance of the glow
-DAYLIGHT_ROWS = 256
+MADE_ROWS = 256
 
 
 @wp.struct
@@ -51,6 +51,17 @@ def _directions(
     return np.stack([np.sin(down) * np.sin(around), np.cos(down), -np.sin(down) * np.cos(around)], axis=-1)
 
 
+def _all_directions(rows: int, columns: int) -> NDArray[np.float64]:
+    row, column = np.indices((rows, columns))
+    return _directions(row, column, (rows, columns), 0.0)
+
+
+def own_sun(sky: types.Sky | None) -> list[types.Sun]:
+    if isinstance(sky, types.Studio):
+        return [studio.key_of(sky)]
+    return [daylight.sun_of(sky)] if isinstance(sky, types.Daylight) else []
+
+
 def picture_of(sky: types.Sky | None) -> SkyPicture:
     turn = 0.0
     match sky:
@@ -62,13 +73,13 @@ def picture_of(sky: types.Sky | None) -> SkyPicture:
             with naming("sky.path"):
                 image, turn = read_image(Path(sky.path)) * np.float32(sky.strength), sky.rotation / 360 % 1
         case types.Daylight():
-            shape = (DAYLIGHT_ROWS, DAYLIGHT_ROWS)
-            rows, columns = np.indices(shape)
-            image = daylight.sky_radiance(sky, _directions(rows, columns, shape, 0.0)).astype(np.float32)
+            image = daylight.sky_radiance(sky, _all_directions(MADE_ROWS, MADE_ROWS)).astype(np.float32)
+        case types.Studio():
+            image = studio.room_radiance(sky, _all_directions(MADE_ROWS, 2 * MADE_ROWS)).astype(np.float32)
     brightness = image @ np.array(LUMINANCE, np.float32)
     solid_angle = -np.diff(np.cos(np.linspace(0, np.pi, len(image) + 1))) * 2 * np.pi / image.shape[1]
     limit = np.inf
-    for _ in range(0 if isinstance(sky, types.Daylight) else 3):  # that has its sun apart, and is mild around it
+    for _ in range(0 if own_sun(sky) else 3):  # a sky that has its sun apart is mild around it
         limit = GLOW_LIMIT * np.average(np.minimum(brightness, limit).mean(axis=1), weights=solid_angle)
     rows, columns = np.nonzero(brightness > limit)
     peaks = image[rows, columns] * (1 - limit / brightness[rows, columns, None]).astype(np.float32)
@@ -97,7 +108,8 @@ def make_sky(tables: Tables, picture: SkyPicture) -> Sky:
 
 
 @wp.func
-def _bilinear(sky: Sky, image: wp.array[wp.vec4], direction: wp.vec3) -> wp.vec4:
+def equirectangular(sky: Sky, image: wp.array[wp.vec4], first: int, direction: wp.vec3) -> wp.vec4:
+    """Of the picture that starts at `first`."""
     if sky.rows * sky.columns == 1:
         return image[0]
     around = wp.atan2(direction[0], -direction[2]) / wp.TAU + 1.5 + sky.turn[0]
@@ -106,20 +118,20 @@ def _bilinear(sky: Sky, image: wp.array[wp.vec4], direction: wp.vec3) -> wp.vec4
     y = wp.clamp(down * float(sky.rows) - 0.5, 0.0, float(sky.rows - 1))
     right = wp.where(int(x) >= sky.columns, 0, int(x))
     left = wp.where(right == 0, sky.columns, right) - 1
-    top, bottom = int(y) * sky.columns, wp.min(int(y) + 1, sky.rows - 1) * sky.columns
+    top, bottom = first + int(y) * sky.columns, first + wp.min(int(y) + 1, sky.rows - 1) * sky.columns
     upper = wp.lerp(image[top + left], image[top + right], wp.frac(x))
     return wp.lerp(upper, wp.lerp(image[bottom + left], image[bottom + right], wp.frac(x)), wp.frac(y))
 
 
 @wp.func
 def sky_glow(sky: Sky, direction: wp.vec3) -> wp.vec3:
-    return xyz(_bilinear(sky, sky.glow, direction))
+    return xyz(equirectangular(sky, sky.glow, 0, direction))
 
 
 @wp.func
 def sky_peaks(sky: Sky, direction: wp.vec3) -> wp.vec4:
     """Radiance, then the density per solid angle with which `sample_peaks` picks `direction`."""
-    value = _bilinear(sky, sky.peaks, direction)
+    value = equirectangular(sky, sky.peaks, 0, direction)
     sine = wp.max(wp.length(wp.vec2(direction[0], direction[2])), 1.0e-6)
     return wp.vec4(value[0], value[1], value[2], value[3] / (2.0 * wp.PI * wp.PI * sine))
 

@@ -2,15 +2,17 @@
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import is_rich
 from tarnlight.compute.packing import HALF_MAX, join, pack_color, xyz
 from tarnlight.compute.random import combine, stratified, uniform
-from tarnlight.geometry.surface import BLURRED, SCATTERED, cone_flags
+from tarnlight.geometry.surface import BLURRED, ENTERING, SCATTERED, SEES_GLASS, WET, cone_flags
 from tarnlight.optics import opaque
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lights import power_heuristic, sample_lights
-from tarnlight.optics.materials import AIR, FOAM, FOAM_REFLECTS, FOAM_TRANSMITS, coat_of, finish_at
-from tarnlight.optics.opaque import Scatterer
+from tarnlight.optics.materials import AIR, FOAM, FOAM_REFLECTS, FOAM_TRANSMITS, WATER, finish_at, paint_of
+from tarnlight.optics.opaque import Paint, Scatterer
 from tarnlight.optics.spectrum import BANDS
+from tarnlight.render.beneath import is_beneath
 from tarnlight.render.camera_paths import HAZY, path_key
 from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
 from tarnlight.render.scenery import Optics
@@ -49,28 +51,40 @@ def load_vertex(queue: Queue, paths: Paths, optics: Optics, view: View, slot: in
     ray = load_ray(queue, slot)
     path = load_path(paths, slot)
     surface = load_surface(queue, slot, ray)
-    material = material_of(optics.materials, surface)
+    material = material_of(queue, optics.materials, slot, surface)
     c = make_contact(ray, surface, material, path.media)
-    blur, alpha = wp.vec3(), float(material.alpha)
-    coat = coat_of(material, optics.materials.media[c.medium].ior)
+    emerges = is_beneath(ray) and material.subsurface > 0.0
+    if emerges:
+        c.normal *= -1.0
+        c.shading = surface.shading * wp.sign(wp.dot(surface.shading, c.normal))
+        c.wo = c.shading
+    blur = wp.vec3()
     if real_time(view):
         facing = wp.dot(c.wo, c.normal)
         run = (facing * c.normal - c.wo) / wp.max(facing, 0.05)  # the cone's footprint is stretched this way
         blur = wp.where(path.smooth > 0, 0.6, 0.25) * wp.abs(path.width) * (wp.vec3(1.0) + wp.abs(run))
-        alpha = wp.max(alpha, wp.where(path.rough > 0, SOFTEST, 0.0))
-        if path.rough > 0 or coat[1] < 0.25:  # too faint to be worth its cost
-            coat = wp.vec2()
     color = finish_at(optics.materials, material, c.point, c.normal, surface.shading, blur)
+    paint = paint_of(material, color, c.shading, optics.materials.media[c.medium].ior)
+    if real_time(view) and (path.rough > 0 or paint.edge < 0.25):  # too faint to be worth its cost
+        paint.facing = wp.vec3()
+        paint.edge = 0.0
+    if real_time(view) and path.rough > 0:
+        paint.alpha = wp.max(paint.alpha, SOFTEST)
+        paint.layers = wp.vec2i()
+        paint.subsurface = 0.0
+    if emerges:  # it took its colour on the way in
+        paint = Paint()
+        paint.color = wp.vec3(1.0)
     v = Vertex()
-    v.scatterer = opaque.make_scatterer(optics.materials.albedo, c.shading, c.wo, color, material.metallic, coat, alpha)
-    if path.rough == view.bounces:  # the sum of the bounces that are not traced
+    v.scatterer = opaque.make_scatterer(optics.materials.albedo, c.shading, c.wo, paint)
+    if path.rough == view.bounces and not emerges:  # the sum of the bounces that are not traced
         path.weight = wp.cw_div(path.weight, wp.vec3(1.0) - view.returning * v.scatterer.albedo)
     v.path = path
     v.parting = wp.max(path.stray / (wp.abs(path.width) * view.now[0].grain + 1.0e-9), float(path.hazy) * HAZY)
     v.contact = c
     v.object = surface.object
     v.shift = surface.shift
-    v.is_sharp = surface.part != 0 and path.rough + path.smooth == 0 and paths.sunlight.shape[0] > 0
+    v.is_sharp = path.rough + path.smooth == 0 and paths.sunlight.shape[0] > 0
     v.is_sharp = v.is_sharp and view.now[0].scouting == 0
     v.key = path_key(view, owner_of(paths, slot))
     return v
@@ -117,10 +131,19 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
     if uniform(key, 1) < survival:
         ray.direction = wp.normalize(opaque.sample(s, stratified(v.key, 3 + 2 * path.rough, view.now[0].sample)))
         f = opaque.evaluate(optics.materials.albedo, s, ray.direction)
-        if wp.max(xyz(f)) > 0.0 and f[3] > 0.0 and wp.dot(ray.direction, c.normal) > 0.0:
+        carried = wp.where(f[3] > 0.0 and wp.dot(ray.direction, c.normal) > 0.0, xyz(f) / f[3], wp.vec3())
+        path.density = wp.max(f[3], 1.0e-4)
+        if is_rich() and wp.max(s.beneath) > 0.0:
+            diving = wp.min(wp.max(s.beneath) / wp.max(s.albedo), 0.95)
+            carried /= 1.0 - diving
+            if stratified(v.key, -1 - path.rough, view.now[0].sample)[0] < diving:
+                ray.direction = -c.normal
+                ray.flags = SEES_GLASS | ENTERING | wp.where(c.medium == WATER, WET, 0)
+                carried = s.beneath / diving
+                path.density = 0.0
+        if wp.max(carried) > 0.0:
             ray.reach = FAR
-            path.weight = wp.cw_mul(path.weight, xyz(f)) / (f[3] * survival)
-            path.density = wp.max(f[3], 1.0e-4)
+            path.weight = wp.cw_mul(path.weight, carried) / survival
             path.rough += 1
             path.angle = wp.copysign(ROUGH_ANGLE, path.width)
             path.band = (path.band + int(uniform(key, 2) * float(BANDS))) % BANDS

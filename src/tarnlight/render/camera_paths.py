@@ -6,18 +6,21 @@ left a rough surface and then a smooth one counts nothing but the sky's glow unt
 
 import warp as wp
 
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.kernels import kernel_module, with_lean_twin
 from tarnlight.compute.packing import join, spare_of, unpack_color, xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine, stratified, uniform
-from tarnlight.geometry.surface import TRACKED, WET, Ray, Surface, cone_flags
+from tarnlight.geometry.surface import BY_CHANCE, FROM_EYE, TRACKED, WET, Ray, Surface, cone_flags
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through, footprint
 from tarnlight.optics.lights import distant_radiance, nominal_density, power_heuristic
-from tarnlight.optics.materials import AIR, FOAM, WATER, color_at
+from tarnlight.optics.materials import AIR, FOAM, GLOWS_BEHIND, UNSAMPLED, WATER, color_at
 from tarnlight.optics.sky import sky_glow
 from tarnlight.optics.spectrum import BANDS, luminance
+from tarnlight.render import beneath
 from tarnlight.render import paths as path_store
+from tarnlight.render.beneath import go_beneath, is_beneath
+from tarnlight.render.dress import dressing
 from tarnlight.render.haze import airlight, through_haze, witness_sky
 from tarnlight.render.murk import murk_light
 from tarnlight.render.paths import Path, Paths, branch_slot, load_path, owner_of, store_path
@@ -54,6 +57,12 @@ def path_key(view: View, owner: wp.vec2i) -> wp.uint32:
     return combine(view.now[0].key, owner[0] * BRANCHES + owner[1])
 
 
+@wp.func
+def _grain(pixel: wp.vec2i) -> int:
+    """A MANNER that is unlike those of its neighbours."""
+    return (2 + ((pixel[0] * 192 + pixel[1] * 145) % 254)) << 8
+
+
 @wp.kernel
 def start_paths(queue: Queue, paths: Paths, view: View) -> None:
     slot = wp.tid()
@@ -83,7 +92,8 @@ def start_paths(queue: Queue, paths: Paths, view: View) -> None:
             )
         elif paths.branches > 1:
             path.band = int(stratified(key, 1, view.now[0].sample)[0] * float(BANDS))
-        flags = ray_flags(path.media, 0) | wp.where(real_time(view), TRACKED | cone_flags(path.angle), 0)
+        manner = wp.where(real_time(view), TRACKED | cone_flags(path.angle) | _grain(pixel), BY_CHANCE)
+        flags = ray_flags(path.media, FROM_EYE | manner)
         ray = Ray(view.now[0].lens.position, direction, FAR, flags)
         enqueue(queue, slot, ray, wp.vec4())
     store_path(paths, slot, path)
@@ -143,7 +153,11 @@ def _stop_on_foam(
 def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, start: Path, ray: Ray) -> wp.vec3:
     """Sends the path on from a specular surface, or sets it aside at a rough one; gives the surface's own light."""
     surface = load_surface(queue, slot, ray)
-    material = material_of(optics.materials, surface)
+    material = material_of(queue, optics.materials, slot, surface)
+    if is_beneath(ray):
+        key = combine(combine(path_key(view, owner_of(paths, slot)), view.now[0].sample), -600 - start.rough)
+        go_beneath(queue, paths, slot, start, ray, surface.error, material, key)
+        return wp.vec3()
     c = make_contact(ray, surface, material, start.media)
     path = travel(optics, start, c.medium, surface.distance)
     # Radiance over the squared index is what a chain keeps, so only the media at its two ends count.
@@ -163,9 +177,11 @@ def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, sta
         )
         weight *= wp.exp(-view.now[0].murk * surface.distance)
         path.weight *= wp.exp(-view.now[0].murk * surface.distance)
-    if c.front and _rival(path) > 0.0 and wp.max(material.emission) > 0.0:
-        density = nominal_density(optics.lights.nominal[surface.object], surface.distance, wp.dot(c.wo, c.normal))
-        light += wp.cw_mul(weight, material.emission) * power_heuristic(_rival(path), density)
+    if wp.max(material.emission) > 0.0 and (c.front or (material.traits & GLOWS_BEHIND) != 0):
+        per_area, area = optics.lights.nominal[surface.object], material.facet * material.facet
+        density = nominal_density(per_area, area, surface.distance, wp.dot(c.wo, c.normal))
+        own = wp.where(_rival(path) > 0.0, power_heuristic(_rival(path), density), 0.0)
+        light += wp.cw_mul(weight, material.emission) * wp.where((material.traits & UNSAMPLED) != 0, 1.0, own)
     if material.clear + material.mirror > 0.0:
         key = combine(path_key(view, owner_of(paths, slot)), view.now[0].sample)
         key = combine(key, path.rough + 256 * path.smooth)
@@ -221,6 +237,7 @@ def _is_veiled(paths: Paths, optics: Optics, view: View, slot: int) -> bool:
     return view.veiled[flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0]))] != wp.uint8(0)
 
 
+@with_lean_twin
 @wp.kernel(cuda_max_registers=96)
 def meet_surfaces(queue: Queue, paths: Paths, optics: Optics, view: View) -> None:
     """Collects what each slot's two rays found. Rough surfaces are left to a second kernel: as one, the two overflow a
@@ -253,7 +270,13 @@ def trace_camera(
 ) -> None:
     """Adds one tile's paths, from start to end. `bounce` handles the slots that are set aside, and `veil` the motes."""
     lane.launch(start_paths, paths.starts, queue, paths, view)
-    rounds, shadings = view.events + view.bounces + 2, [(meet_surfaces, paths, scenery.optics, view), bounce]
+    rounds = (
+        view.events
+        + view.bounces
+        + 2
+        + beneath.ROUNDS * scenery.has_subsurface * (view.bounces + 1 if view.converging else 1)
+    )
+    shadings = [*dressing(scenery, paths, view), (scenery.fitted(meet_surfaces), paths, scenery.optics, view), bounce]
     if veil:
         shadings.insert(0, (veil[0], paths, *veil[1:]))
     dense, early = (rounds, 0) if view.converging else (DENSE_ROUNDS, VEILED_ROUNDS if veil else 0)

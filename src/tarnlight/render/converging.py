@@ -3,7 +3,7 @@
 import warp as wp
 
 from tarnlight.compute.arena import Arena
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.kernels import kernel_module, with_lean_twin
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
@@ -27,6 +27,7 @@ from tarnlight.trace.tracer import Shading
 kernel_module(__name__, loose=True)
 
 
+@with_lean_twin
 @wp.kernel(cuda_max_registers=128)
 def bounce_exactly(queue: Queue, paths: Paths, optics: Optics, photons: PhotonMap, shares: Shares, view: View) -> None:
     start, end, step = my_share_aside(queue, wp.tid())
@@ -63,6 +64,7 @@ def develop(first: int, mean: wp.array[wp.vec3], film: Film) -> None:
 
 
 class Converging:
+    bounce = bounce_exactly
     photon_kernels: tuple[wp.Kernel, ...] = (key_landings,)
 
     def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender, idle: Arena) -> None:
@@ -104,7 +106,7 @@ class Converging:
 
     def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View, veil: Shading | None) -> None:
         for lane, queue, paths in lanes.add_to(program):
-            bounce = bounce_exactly, paths, scenery.optics, self._map, self._sender.shares, view
+            bounce = scenery.fitted(bounce_exactly), paths, scenery.optics, self._map, self._sender.shares, view
             trace_camera(lane, queue, paths, scenery, view, bounce, veil)
             lane.launch(accumulate, paths.starts, paths, view, self._mean)
 

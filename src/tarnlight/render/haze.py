@@ -62,4 +62,5 @@ def through_haze(view: View, distance: float) -> wp.vec3:
 @wp.func
 def airlight(sky: Sky, view: View, direction: wp.vec3) -> wp.vec3:
     """The radiance of haze that is too deep to see through."""
-    return view.openness[0] * sky_glow(sky, wp.vec3(direction[0], wp.max(direction[1], HORIZON), direction[2]))
+    rise = wp.max(wp.max(direction[1], HORIZON), -3.0 * direction[1] - 2.0)  # straight down, no bearing may show
+    return view.openness[0] * sky_glow(sky, wp.vec3(direction[0], rise, direction[2]))

@@ -3,10 +3,10 @@
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.geometry.surface import SEES_ALL, SEES_GLASS, TRACKED, Ray
+from tarnlight.geometry.surface import FROM_EYE, SEES_ALL, SEES_GLASS, TRACKED, Ray
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through, pixel_of
-from tarnlight.optics.materials import Materials, finish_at
+from tarnlight.optics.materials import UNLIT, Materials, finish_at
 from tarnlight.render.film import Film
 from tarnlight.render.paths import Paths, owner_of
 from tarnlight.render.transport import make_contact, material_of
@@ -34,7 +34,7 @@ def start_labels(queue: Queue, paths: Paths, view: View) -> None:
     if inside(view.size, pixel):
         direction = direction_through(view.now[0].lens, centre_of(pixel))
         reach = wp.where(wp.length_sq(direction) > 0.0, FAR, 0.0)
-        enqueue(queue, slot, Ray(view.now[0].lens.position, direction, reach, SEES_ALL | TRACKED), wp.vec4())
+        enqueue(queue, slot, Ray(view.now[0].lens.position, direction, reach, SEES_ALL | TRACKED | FROM_EYE), wp.vec4())
 
 
 @wp.kernel
@@ -55,14 +55,15 @@ def write_labels(queue: Queue, paths: Paths, materials: Materials, view: View, f
             number, normal, albedo, shift = int(0), wp.vec3(), wp.vec3(), wp.vec3()
             if hit:
                 surface = load_surface(queue, slot, ray)
-                material = material_of(materials, surface)
+                material = material_of(queue, materials, slot, surface)
                 contact = make_contact(ray, surface, material, 0)
                 number = surface.object + 1
                 normal = wp.where(contact.front, surface.shading, -surface.shading)
                 albedo = finish_at(materials, material, contact.point, contact.normal, surface.shading, wp.vec3())
+                albedo = wp.where((material.traits & UNLIT) != 0, material.emission, albedo)
                 shift = surface.shift
                 if material.clear > 0.0:
-                    enqueue(queue, slot, Ray(ray.origin, ray.direction, FAR, 0), wp.vec4())
+                    enqueue(queue, slot, Ray(ray.origin, ray.direction, FAR, FROM_EYE), wp.vec4())
             film.depth[at] = depth
             film.id[at] = number
             film.normal[at] = normal

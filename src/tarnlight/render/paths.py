@@ -87,7 +87,12 @@ def lane_shape(machine: Machine, count: int, abreast: int = 1) -> tuple[int, int
 
 
 def make_lanes(
-    arena: Arena, shape: tuple[int, int, int], branches: int, gathers_light: bool, thinned: bool = False
+    arena: Arena,
+    shape: tuple[int, int, int],
+    branches: int,
+    has_looks: bool,
+    gathers_light: bool,
+    thinned: bool = False,
 ) -> Lanes:
     machine, (tiles, starts, count) = arena.machine, shape
     granule, thinned = queues.granule(machine), thinned and branches == 3
@@ -99,7 +104,7 @@ def make_lanes(
         paths.thinned = thinned
         paths.weights, paths.states = arena.take(slots, wp.vec4), arena.take(slots, wp.vec4i)
         paths.pending, paths.radiance = (arena.take(slots * gathers_light, kind) for kind in (wp.int64, wp.vec4))
-        lanes.queues.append(queues.make_queue(arena, slots))
+        lanes.queues.append(queues.make_queue(arena, slots, has_looks))
         lanes.paths.append(paths)
     return lanes
 

@@ -11,12 +11,14 @@ from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
 from tarnlight.compute.tasks import Tasks
 from tarnlight.geometry.foam_frame import spread_patches
-from tarnlight.render import camera_paths, haze, inspection, labels, paths
+from tarnlight.render import camera_paths, haze, inspection, labels, paths, preview
 from tarnlight.render.converging import Converging
+from tarnlight.render.dress import dressing
 from tarnlight.render.film import PIXEL_BYTES, Film, make_film
 from tarnlight.render.motes.stage import MoteStage
 from tarnlight.render.paths import Lanes
 from tarnlight.render.photons.aims import make_aims
+from tarnlight.render.photons.flight import advance_photons
 from tarnlight.render.photons.sender import PhotonSender
 from tarnlight.render.plan import Plan
 from tarnlight.render.poses import place_objects
@@ -25,18 +27,19 @@ from tarnlight.render.scenery import Scenery
 from tarnlight.render.surroundings import find_surroundings
 from tarnlight.render.tone import ToneMapper
 from tarnlight.render.view import Moment, View, padded_pixels
-from tarnlight.trace.tracer import trace_paths, trace_shapes
+from tarnlight.trace.queue import LOOK_BYTES
+from tarnlight.trace.tracer import Shading, trace_paths, trace_shapes
 
 
-def _lane_slots(plan: Plan) -> int:
+def _lane_bytes(plan: Plan) -> int:
     _, starts, lanes = plan.camera_lanes
     branches = 1 if not plan.events else camera_paths.BRANCHES if plan.converging else 2.26
-    return int(lanes * starts * branches)
+    return int(lanes * starts * branches) * (camera_paths.SLOT_BYTES + LOOK_BYTES * plan.has_looks)
 
 
 def size_in_bytes(plan: Plan) -> int:
     films = 2 * PIXEL_BYTES * plan.pixels  # the second keeps the previous frame whole
-    lanes = _lane_slots(plan) * camera_paths.SLOT_BYTES
+    lanes = _lane_bytes(plan)
     return lanes + films + PhotonSender.size_in_bytes(plan) + _method(plan).size_in_bytes(plan)
 
 
@@ -53,8 +56,10 @@ class Pipeline:
         self.films = [make_film(machine, plan.pixels) for _ in range(2)]
         self._tone = ToneMapper(machine, plan.size)
         branches = camera_paths.BRANCHES if plan.events else 1
-        self._arena = arena = Arena(machine, _lane_slots(plan) * camera_paths.SLOT_BYTES)
-        self._lanes = paths.make_lanes(arena, plan.camera_lanes, branches, True, thinned=not plan.converging)
+        self._arena = arena = Arena(machine, _lane_bytes(plan))
+        self._lanes = paths.make_lanes(
+            arena, plan.camera_lanes, branches, plan.has_looks, True, thinned=not plan.converging
+        )
         for lane in self._lanes.paths:
             lane.sunlight = machine.zeros(lane.starts * plan.has_sharp_sun, wp.int64)
         self._sender = PhotonSender(machine, plan, _method(plan).borrowed_bytes(plan))
@@ -75,13 +80,18 @@ class Pipeline:
 
     def spare_kernels(self, frothy: bool) -> list[wp.Kernel]:
         """Compiled with the rest, so that a new shape, new glass or the first splash compiles nothing."""
+        if self.plan.view == "preview":
+            return [trace_shapes]
         whitewater = [*MoteStage.kernels, spread_patches] if frothy else []
         return [
             trace_shapes,
             place_objects,
             haze.hear_witnesses,
             labels.write_labels,
+            camera_paths.meet_surfaces,
+            self._scenery.fitted(advance_photons),
             *PhotonSender.kernels,
+            self.method.bounce,
             *self.method.photon_kernels,
             *whitewater,
         ]
@@ -128,7 +138,9 @@ class Pipeline:
     def _add_updates(self, program: Program) -> None:
         """All that goes before the first ray."""
         scenery, view = self._scenery, self._view
-        post(program, sent=[self.moment, scenery.voxels.box])
+        post(program, sent=[self.moment, scenery.voxels.box, scenery.sight])
+        if self.plan.culls and isinstance(self.method, RealTime):
+            self.method.add_culling(program, scenery, view)
         if len(scenery.voxels.box.rows) and self.plan.events:
             program.launch(find_surroundings, 1, scenery.voxels.volumes, view)
         if scenery.scene.visibility:
@@ -139,21 +151,26 @@ class Pipeline:
 
     def _add_pass(self, tasks: Tasks, film: Film, last: bool, labelled: bool) -> None:
         """In a hurry the light on motes serves the next frame, and a mote does not show in its first."""
-        labelling_kernel = labels.write_labels, self._scenery.optics.materials, self._view, film
+        scenery, view = self._scenery, self._view
+        labelling_kernel = labels.write_labels, scenery.optics.materials, view, film
+        if self.plan.view == "preview":
+            shading = preview.shade_preview, scenery.optics, scenery.prefiltered(), view, film
+            self._add_labels(tasks.first, self._lanes, shading, labelling_kernel)
+            with tasks.first.stage("tone map"):
+                self._tone.add_to(tasks.first, film, view)
+            return
         if self.plan.view in inspection.VIEWS:
             which = inspection.VIEWS.index(self.plan.view)
-            self._add_labels(
-                tasks.first, self._lanes, inspection.inspect, self._scenery.voxels.volumes, self._view, film, which
-            )
+            self._add_labels(tasks.first, self._lanes, (inspection.inspect, scenery.voxels.volumes, view, film, which))
             if labelled:
-                self._add_labels(tasks.first, self._lanes, *labelling_kernel)
+                self._add_labels(tasks.first, self._lanes, labelling_kernel)
             return
         camera, photons = self._add_tracing(tasks)
         # Labels borrow the photons' lanes, or if those are few the camera's before the filters do.
         is_roomy = 4 * self.plan.photons >= self.plan.pixels
         labelling = tasks.add(photons if is_roomy else camera)
         if labelled:
-            self._add_labels(labelling, self._sender.lanes if is_roomy else self._lanes, *labelling_kernel)
+            self._add_labels(labelling, self._sender.lanes if is_roomy else self._lanes, labelling_kernel)
         traced = camera if is_roomy else labelling
         filtering = self.method.add_filters(tasks, traced, photons, film, self._view)
         if last:
@@ -182,9 +199,10 @@ class Pipeline:
             with program.stage("motes"):
                 motes.add_lighting(program, self._sender.lanes, self._view)
 
-    def _add_labels(self, program: Program, idle: Lanes, kernel: wp.Kernel, *arguments: object) -> None:
+    def _add_labels(self, program: Program, idle: Lanes, *shadings: Shading) -> None:
         geometry = [*self._scenery.geometry, *(self._live.geometry if self._live else ())]
         with program.stage("labels"):
             for lane, queue, state in idle.borrowed(padded_pixels(self.plan.size)).add_to(program):
                 lane.launch(labels.start_labels, state.starts, queue, state, self._view)
-                trace_paths(lane, queue, geometry, 2, (kernel, state, *arguments))
+                own = [(kernel, state, *arguments) for kernel, *arguments in shadings]
+                trace_paths(lane, queue, geometry, 2, *dressing(self._scenery, state, self._view, False), *own)

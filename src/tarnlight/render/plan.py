@@ -21,7 +21,11 @@ class Plan:
     size: tuple[int, int]
     view: str
     filters: bool
-    has_sharp_sun: bool  # the only light is a small sun, whose shadows among voxels are too fine for the denoiser
+    has_looks: bool  # see `Queue.looks`
+    culls: bool
+    has_sharp_sun: (
+        bool  # the only light is a small sun, whose shadows among voxels or models are too fine for the denoiser
+    )
     focuses: bool  # see `Scenery`
     is_at_sea: bool  # on open water, where fewer photons light as much
     photons: int  # a pass
@@ -62,9 +66,12 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
     returning = 0.0 if converging or quality.bounces is not None else RETURNING
     bounces = bounces if quality.bounces is None else quality.bounces
     is_sunlit = [source.kind == SUN and source.cap < SMALL_SUN for source in scenery.sources[:2]] == [True]
-    has_sharp_sun = is_sunlit and not converging and len(scenery.voxels.box.rows) > 0
-    plan = partial(Plan, converging, size, quality.view, quality.filter, has_sharp_sun, scenery.focuses, is_at_sea)
-    if not scenery.branching or quality.view != "picture":
+    has_sharp_sun = is_sunlit and not converging and (len(scenery.voxels.box.rows) > 0 or scenery.is_dressed)
+    view = "preview" if quality.preview and quality.view == "picture" and not converging else quality.view
+    culls = quality.culling and view == "picture" and not converging and scenery.scene.camera.lens == "pinhole"
+    traits = quality.filter, scenery.is_dressed, culls, has_sharp_sun, scenery.focuses, is_at_sea
+    plan = partial(Plan, converging, size, view, *traits)
+    if not scenery.branching or view != "picture":
         return plan(0, bounces, returning, 0, camera, (0, 0, 0))
     photons = quality.photons or photons
     return plan(photons, bounces, returning, events, camera, lane_shape(machine, photons))

@@ -110,7 +110,7 @@ class Poser:
         parts: list[Any] = []
         for n, then in before.items():
             now = placed[n]
-            parts += now.rotation, now.stretch, now.offset, now.bounds, then.rotation, then.stretch, then.offset
+            parts += now.rotation, now.stretch, now.offset, now.sweep, then.rotation, then.stretch, then.offset
         count = len(before)
         self._rows[:count, 0] = list(before)
         self._rows[:count, 1:] = np.concatenate(parts, axis=None).reshape(count, -1)

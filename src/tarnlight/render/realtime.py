@@ -4,7 +4,7 @@ import numpy as np
 import warp as wp
 
 from tarnlight.compute.arena import Arena
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.kernels import kernel_module, with_lean_twin
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.packing import HALF_MAX, join, join_bits, unpack_color, xyz
@@ -16,6 +16,7 @@ from tarnlight.optics.lens import direction_through, footprint
 from tarnlight.optics.materials import AIR
 from tarnlight.optics.opaque import Scatterer
 from tarnlight.optics.spectrum import LUMINANCE, luminance
+from tarnlight.render import culling
 from tarnlight.render.bounce import Vertex, load_vertex, scatter
 from tarnlight.render.camera_paths import add_light, trace_camera
 from tarnlight.render.denoise import antialias, atrous, layers, temporal
@@ -46,7 +47,8 @@ UNTRACED = 1.0e-6  # the weight of a last branch that was not traced, and takes 
 @wp.func
 def _matte(s: Scatterer) -> float:
     """The share of the albedo that scatters widely enough to show a caustic from any side."""
-    return 1.0 - s.lobe_share * (1.0 - wp.smoothstep(0.0, 0.5, s.alpha))
+    above = (1.0 - s.coat_share) * (1.0 - wp.max(s.beneath) / wp.max(wp.max(s.albedo), DARKEST))
+    return above * (1.0 - s.lobe_share * (1.0 - wp.smoothstep(0.0, 0.5, s.alpha)))
 
 
 @wp.func
@@ -77,6 +79,7 @@ def _open_layer(paths: Paths, guides: Layers, view: View, slot: int, v: Vertex) 
     return wp.cw_div(wp.vec3(size), albedo)
 
 
+@with_lean_twin
 @wp.kernel(cuda_max_registers=80)  # it waits on memory, so more warps are worth a few spills
 def bounce_quickly(
     queue: Queue, paths: Paths, optics: Optics, caustics: Cache, shares: Shares, guides: Layers, view: View
@@ -142,6 +145,7 @@ def _nodes(plan: Plan) -> int:
 
 
 class RealTime:
+    bounce = bounce_quickly
     photon_kernels: tuple[wp.Kernel, ...] = cache.splat, add_caustics
 
     def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender, idle: Arena) -> None:
@@ -191,6 +195,9 @@ class RealTime:
         self._cache = cache.make_cache(self._sender.arena.again(), nodes, self._room.array, self._is_fine)
         return True
 
+    def add_culling(self, program: Program, scenery: Scenery, view: View) -> None:
+        culling.add_culling(program, scenery, self._layers, view)
+
     def add_photons(self, program: Program, scenery: Scenery, view: View) -> None:
         if aims := self._sender.aims:
             self._sender.add_to(program, scenery, aims, view)
@@ -199,7 +206,15 @@ class RealTime:
 
     def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View, veil: Shading | None) -> None:
         for lane, queue, paths in lanes.add_to(program):
-            bounce = bounce_quickly, paths, scenery.optics, self._cache, self._sender.shares, self._layers, view
+            bounce = (
+                scenery.fitted(bounce_quickly),
+                paths,
+                scenery.optics,
+                self._cache,
+                self._sender.shares,
+                self._layers,
+                view,
+            )
             trace_camera(lane, queue, paths, scenery, view, bounce, veil)
             lane.launch(collect, paths.starts, queue, paths, self._layers, view)
 

@@ -177,12 +177,15 @@ class Renderer:
         moment["repose"], moment["media"] = self._repose, self._media
         if not (pipeline.plan.converging or self._scenery.scene.quality.temporal):
             moment["history"], moment["jitter"] = 0, (0.5, 0.5)
+        sight = self._scenery.sight
+        sight["eye"], sight["sample"], sight["culls"] = moment["lens"]["position"], self._passes, pipeline.plan.culls
+        sight["tolerance"] = 0 if pipeline.plan.converging else self._scenery.cast.error * moment["lens"]["pitch"]
         program.run()
         wp.synchronize_device(self._machine.device)
         self._passes += 1
 
     def _plan(self, request: Request) -> Plan:
-        key = self._scenery.revision, request
+        key = self._scenery.revision, self._scenery.scene.camera.lens, request
         if self._planned is None or self._planned[0] != key:
             self._planned = key, make_plan(self._scenery, request)
         return self._planned[1]

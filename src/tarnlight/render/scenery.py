@@ -5,15 +5,19 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
+from tarnlight.compute.kernels import LEAN
 from tarnlight.compute.machine import Machine
+from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.compute.tables import Tables
+from tarnlight.formats.meshes import Triangles
 from tarnlight.geometry import placement, shapes
 from tarnlight.geometry.bricks import BrickField
 from tarnlight.geometry.foam import Foam
@@ -22,19 +26,23 @@ from tarnlight.geometry.froth import Froth
 from tarnlight.geometry.instances import CLEAR, MISS, make_instances
 from tarnlight.geometry.lace import lace_tile
 from tarnlight.geometry.liquid_frame import LiquidFrame
-from tarnlight.geometry.meshes import MeshStore
+from tarnlight.geometry.meshes import Meshes, Sight
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.relief import Relief
 from tarnlight.geometry.sea_field import Seaway
 from tarnlight.geometry.terrains import make_terrains
 from tarnlight.geometry.voxels.volumes import VolumeTable
-from tarnlight.optics import microfacet
+from tarnlight.optics import albedos
+from tarnlight.optics.glows import Facets, plain_facets
 from tarnlight.optics.lens import Pose
-from tarnlight.optics.light_table import Glow, make_lights, move_lamps
+from tarnlight.optics.light_table import Glow, LightTable
 from tarnlight.optics.lights import Lights
-from tarnlight.optics.materials import AIR, LAKE, Materials, make_materials, palette_of, specular_shares
-from tarnlight.optics.sky import make_sky, picture_of
+from tarnlight.optics.material_table import LAKE, MaterialTable, palette_of, specular_shares
+from tarnlight.optics.materials import AIR, DRESSED, UNSAMPLED, Materials
+from tarnlight.optics.prefiltered import make_prefiltered
+from tarnlight.optics.sky import Sky, make_sky, picture_of
 from tarnlight.optics.spectrum import Spectra, make_spectra
+from tarnlight.render.cast import Cast
 from tarnlight.render.poses import Posed, Poser
 from tarnlight.scene import types
 from tarnlight.scene.sea_state import is_open
@@ -79,11 +87,11 @@ class Scenery:
         self.optics.spectra = make_spectra(machine)
         self.revision = 0  # counts the edits
         self.moves = self.carvings = 0  # and the frames in which an object has moved, or voxels have changed
-        self._meshes = MeshStore(self.tables)
-        self._albedo = machine.zeros(microfacet.STEPS * (microfacet.STEPS + 1), wp.vec2)
+        self.sight, self._time = Mailbox(machine, Sight), 0.0
+        self._albedo = machine.zeros(albedos.ENTRIES, wp.vec2)
         self.set_up = Program(machine)
         """To run once before any picture."""
-        self.set_up.launch(microfacet.tabulate_albedo, len(self._albedo), self._albedo)
+        self.set_up.launch(albedos.tabulate_albedo, len(self._albedo), self._albedo)
         self._shown = list(placed)  # at the previous frame
         self._movers: list[int] = []  # the objects that had moved then
         self._filled, self._refits = False, 0
@@ -99,20 +107,29 @@ class Scenery:
         self._sky_source: types.Sky | None = None
         self.sky_picture = picture_of(None)
         self._sky = make_sky(self.tables, self.sky_picture)
+        self._prefiltered: tuple[object, Sky] | None = None
+        self._is_rich = not machine.is_cuda  # once so, it stays so
+        self.cast = Cast(machine, scene, placed, None)
         self.update(scene, placed)
 
     def update(self, scene: types.Scene, placed: Sequence[Placed]) -> None:
         """Whatever can refuse the scene comes first, so that a refusal changes nothing."""
         picture = self.sky_picture if scene.sky == self._sky_source else picture_of(scene.sky)
         objects = list(zip(scene.objects, placed, strict=True))
-        sheets = [item.material.transmission > 0 and place.is_sheet for item, place in objects]
+        cast = Cast(self.machine, scene, placed, self.cast)
+        sheets = [cast.needs_inside(n) and place.is_sheet for n, place in enumerate(placed)]
         palettes = {
             n: palette_of(item, place.voxels.palette, len(place.voxels.solids))
             for n, (item, place) in enumerate(objects)
             if place.voxels
         }
-        materials, self._rows = make_materials(self.tables, scene, sheets, palettes)
+        table = MaterialTable(scene, sheets, palettes, cast.wardrobes, cast.atlas)
+        materials, self._rows, self.cast = table.send(self.tables), table.rows, cast
         materials.albedo = self._albedo
+        self.is_dressed, self.has_subsurface = (
+            bool((table.rows["traits"] & DRESSED).any()),
+            bool(table.rows["subsurface"].any()),
+        )
         if picture is not self.sky_picture:
             self._sky_source, self.sky_picture, self._sky = scene.sky, picture, make_sky(self.tables, picture)
         self.scene, self.placed = scene, placed
@@ -124,11 +141,16 @@ class Scenery:
         glows = [
             _glow(n, item.material.emission, place)
             for n, (item, place) in enumerate(objects)
-            if any(item.material.emission) and not place.voxels
-        ]
-        self.optics.lights, self.sources = make_lights(self.tables, scene, self.sky_picture, self._sky, glows)
-        self.optics.materials = materials
-        boxes = [place.bounds for place in placed] + ([np.array(scene.liquid.bounds, float)] if scene.liquid else [])
+            if any(item.material.emission) and not (place.voxels or place.model)
+        ] + cast.glows(placed, table.rows)
+        lamps = [*scene.lights, *cast.lamps(placed, self._time)]
+        self._lights = lights = LightTable(self.tables, lamps, scene.sky, self.sky_picture, glows, len(placed))
+        rows = table.rows
+        self._is_rich |= self.is_dressed or self.has_subsurface or lights.has_trees
+        self._is_rich |= bool(rows["layers"].any() or (rows["alpha"] * rows["clear"]).any())
+        lights.lights.sky, lights.lights.materials = self._sky, materials
+        self.optics.lights, self.optics.materials, self.sources = lights.lights, materials, lights.sources
+        boxes = [place.sweep for place in placed] + ([np.array(scene.liquid.bounds, float)] if scene.liquid else [])
         self.boxes = np.array(boxes).reshape(-1, 2, 3)
         """The bounds of each object, then of the liquid."""
         self.bounds = np.array(
@@ -138,14 +160,15 @@ class Scenery:
         """What a camera takes in by default. Open water's bed has no end."""
         if scene.liquid and is_open(scene.liquid):
             self.framed[:, ::2] = self.boxes[-1, :, ::2]
-        looks = [palettes.get(n, [item.material]) for n, item in enumerate(scene.objects)]
-        shiny = [[m for m in each if any(specular_shares(m))] for each in looks]
+        looks = [[(m, False) for m in palettes[n]] if n in palettes else cast.materials(n) for n in range(len(placed))]
+        shiny = [[m for m, varies in each if any(specular_shares(m, varies))] for each in looks]
         self.specular = np.flatnonzero(list(map(len, shiny)))
         """The numbers of the objects that are glass or mirrors."""
         self.focuses = bool(scene.liquid) or any(m is not LAKE for each in shiny for m in each)
         """Whether there is anything specular but voxel water."""
-        self.glow = max((max(m.emission) for palette in palettes.values() for m in palette), default=0.0)
-        """The radiance of the brightest voxels."""
+        by_chance = table.rows["emission"][table.rows["traits"] & UNSAMPLED != 0].max(initial=0)
+        self.glow = max([by_chance, *(max(m.emission) for palette in palettes.values() for m in palette)])
+        """The brightest radiance that only chance finds, such as that of voxels."""
         if len(self._shown) != len(placed):
             self._shown, self._movers = list(placed), []
         self._plant()
@@ -156,7 +179,7 @@ class Scenery:
 
     def move_lamps(self, scene: types.Scene) -> None:
         """For a scene whose lights differ in nothing but their places and directions."""
-        move_lamps(self.optics.lights, self.sources, self.scene.lights, scene.lights)
+        self._lights.move_lamps([*scene.lights, *self.cast.lamps(self.placed, self._time)])
         self.moves, self.has_moved_lamps = self.moves + 1, True
 
     def pose(self, time: float) -> None:
@@ -170,11 +193,15 @@ class Scenery:
                 before[n], shown[n] = shown[n], placed[n]
         self._movers = [n for n, then in before.items() if then is not placed[n]]
         for n in self._movers:
-            self.boxes[n] = placed[n].bounds
+            self.boxes[n] = placed[n].sweep
         self._refits += len(self._movers)
         if self._refits > REFITS * len(placed) and any(getattr(self.posed, name).depth for name in TREES):
             self._plant()
-        self.moves += any(_has_stirred(before[n], placed[n]) for n in self._movers)
+        has_played, self._time = self.cast.show(time), time
+        self.moves += has_played or any(_has_stirred(before[n], placed[n]) for n in self._movers)
+        if self.cast.lit and (has_played or self._movers):
+            self._lights.move_lamps([*self.scene.lights, *self.cast.lamps(placed, time)])
+        self._lights.follow(self.boxes)
         self.carvings += self.voxels.show(placed, time)
         if not self._filled:
             before, self._filled = dict(enumerate(placed)) | before, True
@@ -182,7 +209,7 @@ class Scenery:
             capacity = 1 << (len(before) - 1 | 7).bit_length()
             if capacity not in self._posers:
                 self._posers[capacity] = Poser(self.machine, self.posed, capacity)
-            self._posers[capacity].send(placed, before)
+            self._posers[capacity].send(self.cast.widened(placed), before)
 
     def begin_frame(self, water: Water | None, time: float, elapsed: float, lens: Pose, exact: bool) -> None:
         """Brings the liquid up to `time`; `elapsed` has passed since the previous frame."""
@@ -226,14 +253,15 @@ class Scenery:
     @property
     def geometry(self) -> tracer.Geometry:
         kinds: list[tuple[wp.Kernel, object]] = (
-            [(tracer.trace_shapes, self._shapes)] if len(self.posed.shapes.all) + len(self._models.ids) else []
+            [(tracer.trace_shapes, self._shapes)] if len(self.posed.shapes.all) + len(self.meshes.uses) else []
         )
-        kinds += [(tracer.trace_meshes, self._models)] if len(self._models.ids) else []
         kinds += [(tracer.trace_terrains, self._terrains)] if self._reliefs else []
+        meshing = LEAN[tracer.trace_meshes] if self.machine.is_cuda and self.cast.is_plain else tracer.trace_meshes
+        kinds += [(meshing, self.meshes)] if len(self.meshes.uses) else []
         kinds += [(tracer.trace_voxels, self.voxels.volumes)] if len(self.posed.volumes.all) else []
         if self._liquid:
             kinds += [(tracer.trace_sea if self._liquid.sea else tracer.trace_liquid, self._liquid.surface)]
-        return [(kernel, data, self._models) for kernel, data in kinds]
+        return [(kernel, data, self.meshes) for kernel, data in kinds]
 
     @property
     def layout(self) -> tuple[object, ...]:
@@ -245,7 +273,22 @@ class Scenery:
             self._foam,
             self.voxels,
             len(self.placed),
+            self.cast.atlas,
+            self.has_subsurface,
+            self._is_rich,
+            self.cast.is_plain,
+            self.scene.quality.culling and [self.cast.builts[n] for n in self.mesh_order],
+            self.scene.quality.preview and self.prefiltered(),
         )
+
+    def fitted(self, kernel: wp.Kernel) -> wp.Kernel:
+        """A shading, or its lean twin if that will do."""
+        return kernel if self._is_rich else LEAN[kernel]
+
+    def prefiltered(self) -> Sky:
+        if self._prefiltered is None or self._prefiltered[0] is not self.sky_picture:
+            self._prefiltered = self.sky_picture, make_prefiltered(self.tables, self.sky_picture, self._sky)
+        return self._prefiltered[1]
 
     @property
     def branching(self) -> bool:
@@ -281,9 +324,13 @@ class Scenery:
             setattr(posed, name, tree)
         self._shapes = shapes.Shapes()
         self._shapes.instances = posed.shapes
-        self._models = self._meshes.make_meshes(
-            posed.meshes, [t for n in orders["meshes"] if (t := placed[n].triangles)]
+        self.meshes, self.mesh_order = Meshes(), orders["meshes"]
+        self.meshes.instances, self.meshes.materials, self.meshes.sight = (
+            posed.meshes,
+            self.optics.materials,
+            self.sight.array,
         )
+        self.meshes.uses, self.meshes.models = self.cast.send(tables, self.mesh_order, placed, self._rows)
         reliefs = [relief for n in orders["terrains"] if isinstance(relief := placed[n].triangles, Relief)]
         if reliefs and reliefs != self._reliefs:
             self._terrains = make_terrains(tables, posed.terrains, reliefs)
@@ -293,7 +340,7 @@ class Scenery:
         self.voxels.describe(posed.volumes, orders["volumes"], self.optics.materials.by_object, self._rows)
         boxes = np.concatenate([self.boxes.reshape(-1, 3), [[MISS] * 3, [-MISS] * 3]])[: 2 * len(placed) + 2]
         posed.links, posed.boxes = tables.put("links", links, wp.vec3i), tables.put("boxes", boxes, wp.vec3)
-        posed.bounds = tables.put("scene bounds", self.bounds, wp.vec3)
+        self.meshes.links, posed.bounds = posed.links, tables.put("scene bounds", self.bounds, wp.vec3)
         posed.materials, posed.lights = self.optics.materials, self.optics.lights
         self.posed, self._filled, self._refits = posed, False, 0
         self._posers: dict[int, Poser] = {}
@@ -309,9 +356,19 @@ def _span(array: wp.array | None) -> tuple[int, int] | None:
 
 
 def _glow(number: int, radiance: types.Spectrum, placed: Placed) -> Glow:
-    corners, centre = None, placed.bounds.mean(axis=0)
-    if placed.triangles:
-        corners = placed.triangles.points[placed.triangles.faces] - placed.to_local @ (centre - placed.offset)
-    elif placed.kind != placement.SPHERE:
-        corners = shapes.unit_triangles(placed.kind)
-    return Glow(number, radiance, centre, placed.to_world, corners, placed.kind in (placement.BOX, placement.SPHERE))
+    facets = None if placed.kind == placement.SPHERE else _facets(placed.triangles or placed.kind)
+    return Glow(
+        number,
+        radiance,
+        placed.bounds.mean(axis=0),
+        placed.to_world,
+        facets,
+        placed.kind in (placement.BOX, placement.SPHERE),
+    )
+
+
+@lru_cache(16)
+def _facets(shape: Triangles | int) -> Facets:
+    if isinstance(shape, int):
+        return plain_facets(placement.unit_triangles(shape))
+    return plain_facets(shape.points[shape.faces] - shape.bounds.mean(axis=0))

@@ -8,6 +8,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import uniform
+from tarnlight.optics.textures import to_srgb_share
 from tarnlight.render.film import Film
 from tarnlight.render.view import View, flat_within
 
@@ -101,8 +102,7 @@ def _curve(color: wp.vec3) -> wp.vec3:
 
 @wp.func
 def _encode(linear: float, dither: float) -> wp.uint8:
-    srgb = wp.where(linear <= 0.0031308, 12.92 * linear, 1.055 * wp.pow(linear, 1.0 / 2.4) - 0.055)
-    return wp.uint8(int(wp.clamp(255.0 * srgb + dither, 0.0, 255.0)))
+    return wp.uint8(int(wp.clamp(255.0 * to_srgb_share(linear) + dither, 0.0, 255.0)))
 
 
 @wp.func

@@ -2,14 +2,28 @@
 
 import warp as wp
 
+from tarnlight.compute.intrinsics import is_rich
 from tarnlight.compute.kernels import record
-from tarnlight.compute.random import uniform
+from tarnlight.compute.random import combine, uniform
 from tarnlight.geometry.foam import foam_at
-from tarnlight.geometry.surface import BLURRED, CONE, SCATTERED, SEES_ALL, SEES_GLASS, TRACKED, WET, Ray, Surface
+from tarnlight.geometry.surface import (
+    BLURRED,
+    CONE,
+    FROM_EYE,
+    MANNER,
+    SCATTERED,
+    SEES_ALL,
+    SEES_GLASS,
+    TRACKED,
+    WET,
+    Ray,
+    Surface,
+)
 from tarnlight.optics import dielectric, microfacet
 from tarnlight.optics.directions import FAR, frame_about, reflect
 from tarnlight.optics.lens import footprint
-from tarnlight.optics.materials import AIR, WATER, Material, Materials, Medium, row_of
+from tarnlight.optics.materials import AIR, COMPENSATED, DRESSED, WATER, Material, Materials, Medium, dressed, row_of
+from tarnlight.optics.rough_glass import MOST_FACETS, cross_rough
 from tarnlight.optics.spectrum import chain_color, water_color
 from tarnlight.render.paths import Path, Paths, branch_slot, store_path
 from tarnlight.render.scenery import Optics
@@ -58,6 +72,7 @@ class Boundary:
     cos_out: float
     eta: float  # the far index over the near
     prism: float  # how much that changes from red to blue
+    face: float  # `eta` at a face, which for a sheet is not that across it
 
 
 @record
@@ -82,8 +97,11 @@ def _without(media: int, medium: int) -> int:
 
 
 @wp.func
-def material_of(materials: Materials, surface: Surface) -> Material:
-    return materials.by_object[row_of(materials, surface.object, surface.part)]
+def material_of(queue: Queue, materials: Materials, slot: int, surface: Surface) -> Material:
+    material = materials.by_object[row_of(materials, surface.object, surface.part)]
+    if is_rich() and (material.traits & DRESSED) != 0:
+        return dressed(material, queue.looks[2 * slot], queue.looks[2 * slot + 1])
+    return material
 
 
 @wp.func
@@ -154,7 +172,9 @@ def delivered(optics: Optics, path: Path, parting: float) -> wp.vec3:
 @wp.func
 def ray_flags(media: int, flags: int) -> int:
     """Of `flags` it keeps those that last along a chain."""
-    return wp.where(media == 0, SEES_ALL, SEES_GLASS) | (flags & (TRACKED | BLURRED | SCATTERED | CONE))
+    return wp.where(media == 0, SEES_ALL, SEES_GLASS) | (
+        flags & (TRACKED | BLURRED | SCATTERED | CONE | FROM_EYE | MANNER)
+    )
 
 
 @wp.func
@@ -163,27 +183,18 @@ def ray_from(contact: Contact, side: float, direction: wp.vec3, media: int, flag
 
 
 @wp.func
-def _send(queue: Queue, paths: Paths, slot: int, path: Path, c: Contact, ray: Ray, alpha: float) -> None:
-    """Queues a path that leaves along `ray`, from a facet of a surface as rough as `alpha`."""
-    sent = path
-    if alpha > 0.0:
-        cosine = wp.abs(wp.dot(ray.direction, c.shading))
-        sent.weight *= microfacet.unshadowed(wp.max(wp.dot(c.wo, c.shading), 1.0e-4), cosine, alpha)
-        sent.angle += wp.copysign(0.7 * alpha, sent.angle)
-    store_path(paths, slot, sent)  # even if it ends here, since it counts the branches that it has shed
-    if wp.max(wp.abs(sent.weight)) > 0.0:
+def _send(queue: Queue, paths: Paths, slot: int, path: Path, ray: Ray) -> None:
+    store_path(paths, slot, path)  # even if it ends here, since it counts the branches that it has shed
+    if wp.max(wp.abs(path.weight)) > 0.0:
         enqueue(queue, slot, ray, wp.vec4())
 
 
 @wp.func
-def _leaving(c: Contact, side: float, wi: wp.vec3, media: int, alpha: float) -> Ray:
-    """The ray on the `side` that the path came from (1) or the other (-1); it has no reach if it cannot get out."""
+def _leaving(c: Contact, side: float, wi: wp.vec3, media: int) -> Ray:
+    """The ray on the `side` that the path came from (1) or the other (-1)."""
     # A tilted normal may send it into the surface, where the next facet would turn it back.
     direction = wi - (2.0 * side * wp.min(side * wp.dot(wi, c.normal), 0.0)) * c.normal
-    ray = ray_from(c, side, wp.normalize(direction), media, c.flags)
-    if alpha > 0.0 and side * wp.dot(wi, c.shading) <= 0.0:
-        ray.reach = 0.0
-    return ray
+    return ray_from(c, side, wp.normalize(direction), media, c.flags)
 
 
 @wp.func
@@ -202,30 +213,33 @@ def _boundary(optics: Optics, view: View, c: Contact, material: Material, path: 
     eta = wp.where(is_sheet, material.ior / near.ior, (far.ior + bend * far.spread) / (near.ior + bend * near.spread))
     cos_out = dielectric.refracted_cosine(cos_in, eta)
     share = dielectric.reflectance(cos_in, cos_out, eta)
-    if is_sheet:  # both faces, and all the bounces between them; what gets through is not bent
-        return Boundary(2.0 * share / (1.0 + share), cos_in, cos_in, 1.0, 0.0)
+    if is_sheet:  # what gets through is not bent
+        return Boundary(dielectric.of_sheet(share), cos_in, cos_in, 1.0, 0.0, eta)
     prism = VISIBLE_SPREAD * wp.abs(far.spread / far.ior - near.spread / near.ior)
-    return Boundary(share, cos_in, cos_out, eta, prism)
+    return Boundary(share, cos_in, cos_out, eta, prism, eta)
 
 
 @wp.func
 def _transmit(
-    queue: Queue, paths: Paths, slot: int, start: Path, c: Contact, material: Material, facet: wp.vec3, b: Boundary
+    queue: Queue, paths: Paths, slot: int, start: Path, c: Contact, material: Material, onward: wp.vec3, b: Boundary
 ) -> None:
     """Sends the path through a boundary, which bends its cone and fans its colours."""
     path = start
     tint = material.color
-    mirrored = reflect(c.wo, facet)
     stretch = wp.sqrt(wp.clamp(b.cos_out / b.cos_in, 0.25, 4.0))  # a round cone becomes an oval of this size
     path.angle = (path.angle + c.curvature * path.width * (1.0 - b.eta)) / (b.eta * stretch)
     path.width *= stretch
     path.fan = (path.fan * b.cos_in + b.prism * wp.sqrt(1.0 - b.cos_in * b.cos_in)) / (b.eta * b.cos_out)
-    onward = mirrored - 2.0 * wp.dot(mirrored, c.shading) * c.shading
     if material.medium != AIR:  # half of the colour on the way in, and half on the way out
         tint = wp.vec3(wp.sqrt(tint[0]), wp.sqrt(tint[1]), wp.sqrt(tint[2]))
-        onward = dielectric.refract(c.wo, facet, b.cos_out, b.eta)
     path.weight = wp.cw_mul(path.weight, tint)
-    _send(queue, paths, slot, path, c, _leaving(c, -1.0, onward, path.media, material.alpha), material.alpha)
+    _send(queue, paths, slot, path, _leaving(c, -1.0, onward, path.media))
+
+
+@wp.func
+def _cross_facets(c: Contact, material: Material, b: Boundary, key: wp.uint32) -> wp.vec3:
+    frame, facets = frame_about(c.shading), wp.where((material.traits & COMPENSATED) != 0, MOST_FACETS, 1)
+    return cross_rough(frame * c.wo, material.alpha, b.face, material.medium == AIR, facets, combine(key, 1)) * frame
 
 
 @wp.func
@@ -234,7 +248,8 @@ def follow_specular(
 ) -> None:
     """Reflects or refracts. At its first boundaries a path does both: it refracts, and sheds a reflected branch.
 
-    After those it takes one way by chance; but in real time a faint reflection is dropped.
+    After those it takes one way by chance; but in real time a faint reflection is dropped. A rough boundary always
+    takes one way.
     """
     material = event.material
     path = arrived
@@ -244,28 +259,32 @@ def follow_specular(
         return
     if path.smooth > SURE_EVENTS:
         path.weight /= SURVIVAL
-    facet = c.shading
-    if material.alpha > 0.0:
-        frame = frame_about(facet)
-        u = wp.vec2(uniform(event.key, 1), uniform(event.key, 2))
-        facet = microfacet.sample_facet(frame * c.wo, material.alpha, u) * frame
-    cos_in = wp.clamp(wp.dot(c.wo, facet), 1.0e-6, 1.0)
+    cos_in = wp.clamp(wp.dot(c.wo, c.shading), 1.0e-6, 1.0)
+    path.angle += wp.copysign(0.7 * material.alpha, path.angle)
     reflected = path
     reflected.angle += 2.0 * c.curvature * path.width
-    reflection = Reflection(slot, _leaving(c, 1.0, reflect(c.wo, facet), path.media, material.alpha))
+    reflection = Reflection(slot, _leaving(c, 1.0, reflect(c.wo, c.shading), path.media))
     if event.is_mirror:
         reflected.weight = wp.cw_mul(path.weight, wp.lerp(material.color, wp.vec3(1.0), microfacet.grazing(cos_in)))
     elif real_time(view) and event.from_camera and path.smooth == view.events:
         # Out of events: rather than show black, carry straight on, blind to glass and water.
         reflected.media = 0
-        reflection.ray = Ray(reflection.ray.origin, -c.wo, FAR, c.flags & TRACKED)
+        reflection.ray = Ray(reflection.ray.origin, -c.wo, FAR, c.flags & (TRACKED | FROM_EYE | MANNER))
     else:
         if material.medium > WATER:
             path.media = wp.where(c.front, (path.media << 8) | material.medium, _without(path.media, material.medium))
         b = _boundary(optics, view, c, material, path, cos_in)
         # In real time the last branch is kept for a reflection that shows.
         worthy = b.share < 1.0 and (not real_time(view) or path.splits == 0 or b.share > SLIGHT)
-        if slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches and worthy:
+        onward = dielectric.refract(c.wo, c.shading, b.cos_out, b.eta)
+        if is_rich() and material.alpha > 0.0:
+            onward = _cross_facets(c, material, b, event.key)
+            b.cos_out = wp.max(b.cos_out, 0.2)
+            reflected.weight *= wp.where(wp.length_sq(onward) > 0.0, 1.0, 0.0)
+            reflection = Reflection(
+                wp.where(wp.dot(onward, c.shading) < 0.0, -1, slot), _leaving(c, 1.0, onward, reflected.media)
+            )
+        elif slot < paths.starts and path.rough == 0 and path.splits + 1 < paths.branches and worthy:
             path.splits += 1
             path.weight *= 1.0 - b.share
             reflected.weight *= b.share
@@ -286,6 +305,6 @@ def follow_specular(
         elif uniform(event.key, 3) >= b.share:
             reflection.slot = -1
         if reflection.slot != slot:
-            _transmit(queue, paths, slot, path, c, material, facet, b)
+            _transmit(queue, paths, slot, path, c, material, onward, b)
     if reflection.slot >= 0:
-        _send(queue, paths, reflection.slot, reflected, c, reflection.ray, material.alpha)
+        _send(queue, paths, reflection.slot, reflected, reflection.ray)

@@ -11,16 +11,18 @@ from msgspec.structs import asdict
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError, label, listed, naming, suggestion
 from tarnlight.scene.explain import UNSUPPORTED
+from tarnlight.scene.scatter_checks import check_scatter
 from tarnlight.scene.voxel_checks import check_voxels
 from tarnlight.scene.wave_checks import check_waves
 
 MAX_LIGHTS = 1024
 MAX_OBJECTS = 100_000
 MAX_OPENINGS = 256  # inlets, and drains
-MODEL_SUFFIXES = (".obj", ".stl", ".ply")
+GLTF_SUFFIXES = (".glb", ".gltf")
+MODEL_SUFFIXES = (*GLTF_SUFFIXES, ".obj", ".stl", ".ply")
 VOXEL_SUFFIXES = (".vox", ".npy", *MODEL_SUFFIXES)
 IMAGE_SUFFIXES = (".hdr", ".exr", ".png", ".jpg", ".jpeg")
-UNSUPPORTED_SUFFIXES = (".gltf", ".glb", ".splat", ".spz")
+UNSUPPORTED_SUFFIXES = (".splat", ".spz")
 HEIGHT_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".exr")
 SUFFIXES = {
     types.Model: MODEL_SUFFIXES,
@@ -105,6 +107,8 @@ def _located(written: str, folder: Path, suffixes: Collection[str]) -> str:
 
 def _check_camera(camera: types.Camera, key: str) -> None:
     _check_direction(camera.up, f"{key}.up")
+    if camera.side:
+        _check_direction(camera.side, f"{key}.side")
     if camera.position and camera.look_at and math.dist(camera.position, camera.look_at) < SLACK:
         raise InputError(f"{key}.look_at: is the same point as {key}.position; move one of them")
     if camera.lens == "pinhole" and camera.fov >= 180:
@@ -153,6 +157,8 @@ def _check_objects(objects: list[types.Object]) -> None:
             _check_body(item.body, f"{key}.body")
         if item.keyframes or item.loop:
             _check_keyframes(item, key)
+        if item.scatter:
+            check_scatter(item, objects, key)
 
 
 def _check_shape(shape: types.Shape, key: str) -> None:

@@ -15,7 +15,7 @@ ZIP = b"PK\x03\x04"
 
 
 def load(source: str | os.PathLike[str]) -> types.Scene:
-    """The checked scene of a preset, of a scene file, or of a model, which is fitted to a metre and lit by daylight."""
+    """The checked scene of a preset, of a scene file, or of a model, before that has been read."""
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"cannot load {source!r}; give the name of a preset or the path of a file")
     path = _preset_files().get(source) if isinstance(source, str) else None
@@ -30,7 +30,8 @@ def load(source: str | os.PathLike[str]) -> types.Scene:
             check_suffix(path, (".toml", *VOXEL_SUFFIXES))
             kind = types.Model if path.suffix.lower() in MODEL_SUFFIXES else types.Voxels
             model = types.Object(name="model", shape=kind(path=str(path), fit=1.0))
-            return validated(types.Scene(sky=types.Daylight(), objects=[model]))
+            sky = types.Studio() if kind is types.Model else types.Daylight()
+            return validated(types.Scene(sky=sky, objects=[model]))
         return from_document(_read_toml(path), path.parent)
 
 
@@ -51,6 +52,20 @@ def to_toml(scene: types.Scene) -> str:
     import tomli_w
 
     return tomli_w.dumps({"format": FORMAT} | plain(validated(scene)))
+
+
+def table_text(key: str, entry: types.Table) -> str:
+    """One entry of a list such as `objects`, to paste into a scene file."""
+    import tomli_w
+
+    def inline(value: Any) -> str:
+        if isinstance(value, dict):
+            return "{ " + ", ".join(f"{name} = {inline(each)}" for name, each in value.items()) + " }"
+        if isinstance(value, list | tuple):
+            return "[" + ", ".join(map(inline, value)) + "]"
+        return tomli_w.dumps({"x": value}).removeprefix("x = ").strip()
+
+    return "".join([f"[[{key}]]\n", *(f"{name} = {inline(value)}\n" for name, value in plain(entry).items())])
 
 
 def presets() -> dict[str, str]:
@@ -80,6 +95,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror}); name a scene file that you can read") from None
     except UnicodeDecodeError:
-        raise InputError("is not UTF-8 text; save the scene as UTF-8, or name an .obj, .stl or .ply model") from None
+        raise InputError(
+            "is not UTF-8 text; save the scene as UTF-8, or name a .glb, .gltf, .obj, .stl or .ply model"
+        ) from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"is not valid TOML: {error}; correct it there") from None

@@ -12,6 +12,7 @@ Coordinate = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Length = Annotated[float, Meta(ge=1e-6, le=1e6)]
 Height = Annotated[float, Meta(ge=0, le=1e4)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Boost = Annotated[float, Meta(ge=0, le=25)]
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
 Degrees = Annotated[float, Meta(ge=-1e5, le=1e5)]
 Index = Annotated[float, Meta(ge=1, le=4)]
@@ -38,6 +39,7 @@ class Camera(Table, kw_only=True):
 
     position: Vector | None = None
     look_at: Vector | None = None
+    side: Vector | None = None  # without `position`: it stands this way from the scene, and frames that tightly
     up: Vector = (0.0, 1.0, 0.0)
     fov: Annotated[float, Meta(gt=0, le=360)] = 45.0
     lens: Literal["pinhole", "fisheye"] = "pinhole"
@@ -66,6 +68,13 @@ class Daylight(Table, kw_only=True, tag="daylight"):
     azimuth: Degrees = 135.0
     haze: Annotated[float, Meta(ge=0, le=20)] = 1.0
     strength: Amount = 1.0
+
+
+class Studio(Table, kw_only=True, tag="studio"):
+    """A grey room with wide lamps, set for a camera towards +z before `rotation` turns it about y."""
+
+    strength: Amount = 1.0
+    rotation: Degrees = 0.0
 
 
 class Sun(Table, kw_only=True, tag="sun"):
@@ -149,10 +158,23 @@ class Hull(Table, kw_only=True, tag="hull"):
 
 
 class Model(Table, kw_only=True, tag="model"):
-    """Triangles from a file. `fit` centres them and scales their longest side to that many metres."""
+    """From a file, with its materials, lamps and motion. `fit` centres it and scales its longest side to that many
+    metres. Only with `outside` may it name files that are not in its folder."""
 
     path: str
     fit: Length | None = None
+    animation: bool | Annotated[int, Meta(ge=0)] | str = True
+    lights: Amount = 1.0  # scales its lamps
+    outside: bool = False
+
+
+class Tree(Table, kw_only=True, tag="tree"):
+    """Grows along y from its object's position."""
+
+    kind: Literal["conifer", "broadleaf"] = "conifer"
+    height: Length = 12.0
+    color: Color | None = None  # of its leaves
+    seed: Annotated[int, Meta(ge=0)] = 0
 
 
 class Terrain(Table, kw_only=True, tag="terrain"):
@@ -195,11 +217,18 @@ class Material(Table, kw_only=True):
     roughness: Share | None = None  # 0 where it transmits, else 0.5
     metallic: Share = 0.0
     specular: Share = 1.0
+    specular_color: tuple[Boost, Boost, Boost] = (1.0, 1.0, 1.0)
     transmission: Share = 0.0
     ior: Index = 1.5
     dispersion: Annotated[float, Meta(ge=0, le=10)] = 0.0
     absorption: Spectrum = (0.0, 0.0, 0.0)
     emission: Spectrum = (0.0, 0.0, 0.0)
+    clearcoat: Share = 0.0
+    clearcoat_roughness: Share = 0.0
+    sheen: Color = (0.0, 0.0, 0.0)
+    sheen_roughness: Share = 0.5
+    subsurface: Share = 0.0  # the share of the diffuse light that goes under the surface,
+    subsurface_radius: tuple[Length, Length, Length] = (0.01, 0.01, 0.01)  # and how deep on average, by channel
     tiles: Tiles | None = None
     covers: Annotated[list[Cover], Meta(max_length=8)] = field(default_factory=list)
 
@@ -237,9 +266,9 @@ class Voxels(Table, kw_only=True, tag="voxels"):
     springs: Annotated[list[Spring], Meta(max_length=256)] = field(default_factory=list)
 
 
-Sky = UniformSky | ImageSky | Daylight
+Sky = UniformSky | ImageSky | Daylight | Studio
 Light = Sun | Point | Spot | Beam
-Shape = Box | Sphere | Prism | Rectangle | Cup | Hull | Model | Terrain | Voxels
+Shape = Box | Sphere | Prism | Rectangle | Cup | Hull | Model | Tree | Terrain | Voxels
 
 
 class Motor(Table, kw_only=True):
@@ -269,6 +298,23 @@ class Keyframe(Table, kw_only=True):
     rotation: Angles | None = None
 
 
+class Scatter(Table, kw_only=True):
+    """`count` copies of an object, each turned and scaled by chance. They stand `on` the object of that name, where
+    that is within `heights` and `slopes`; or else on a level rectangle of `size`."""
+
+    count: Annotated[int, Meta(ge=1, le=1 << 24)]
+    on: str | None = None
+    size: tuple[Length, Length] | None = None  # along x and z, about the object's position
+    heights: tuple[Coordinate, Coordinate] = (-1e6, 1e6)
+    slopes: tuple[Tilt, Tilt] = (0.0, 45.0)
+    share: Annotated[float, Meta(ge=0.05, le=1)] = 1.0  # of that ground, in patches about
+    patch: Length = 100.0  # this far across
+    scales: tuple[Length, Length] = (0.8, 1.2)
+    turn: Annotated[float, Meta(ge=0, le=360)] = 360.0
+    variation: Share = 0.2  # of their colours
+    seed: Annotated[int, Meta(ge=0)] = 0
+
+
 class Object(Table, kw_only=True):
     """A shape, scaled, then turned about x, y and z in that order, then moved to `position`."""
 
@@ -284,6 +330,7 @@ class Object(Table, kw_only=True):
     friction: Annotated[float, Meta(ge=0, le=10)] = 0.5
     keyframes: list[Keyframe] = field(default_factory=list)
     loop: bool = False
+    scatter: Scatter | None = None
 
 
 class Fill(Table, kw_only=True):
@@ -417,6 +464,10 @@ class Quality(Table, kw_only=True):
     bounces: Annotated[int, Meta(ge=0, le=250)] | None = None
     photons: Annotated[int, Meta(ge=16384, le=1 << 24)] | None = None  # a pass; by default it follows the pixels
     surface_error: Annotated[float, Meta(ge=0, le=16)] | None = None  # pixels by which distant water may be simplified
+    mesh_error: Annotated[float, Meta(ge=0, le=16)] | None = None  # and meshes
+    culling: bool = False
+    compensation: bool = True  # for light that scatters more than once on a rough surface
+    preview: bool = False
     temporal: bool = True
     filter: bool = True
     view: Literal["picture", "material", "normal", "steps"] = "picture"

@@ -24,7 +24,8 @@ from tarnlight.geometry.surface import CONE, TRACKED, Ray, Surface
 
 kernel_module(__name__)
 
-SLOT_BYTES = 76
+SLOT_BYTES, LOOK_BYTES = 76, 32
+PART_BITS = 14
 # A GPU takes some 2.5 ns for each atomic on one address, so the list is cut into stripes with a counter each.
 RUN, GPU_STRIPES = 32, 64  # slots are dealt to the stripes in runs, and a warp stays within one stripe
 GPU_WORKERS, FEWEST_WARPS = 3 << 16, 32  # the second is for each stripe
@@ -47,6 +48,8 @@ class Queue:
     # ray, and finds its surface's shift here.
     shadows: wp.array[wp.vec4]
     hits: wp.array[wp.vec4i]
+    # Two for each slot, or none if no model needs them: a mesh's `mark`, until `dress` puts its textures' values here.
+    looks: wp.array[wp.vec4i]
 
 
 def granule(machine: Machine) -> int:
@@ -54,7 +57,7 @@ def granule(machine: Machine) -> int:
     return RUN * (GPU_STRIPES if machine.is_cuda else 1)
 
 
-def make_queue(arena: Arena, capacity: int) -> Queue:
+def make_queue(arena: Arena, capacity: int, has_looks: bool) -> Queue:
     queue, machine = Queue(), arena.machine
     queue.workers, queue.stripes = min(capacity, GPU_WORKERS) if machine.is_cuda else 1, granule(machine) // RUN
     queue.length = capacity // queue.stripes
@@ -62,6 +65,7 @@ def make_queue(arena: Arena, capacity: int) -> Queue:
     queue.slots = arena.take(3 * capacity, wp.int32)
     queue.origins, queue.directions, queue.shadows = (arena.take(capacity, wp.vec4) for _ in range(3))
     queue.hits = arena.take(capacity, wp.vec4i)
+    queue.looks = arena.take(2 * capacity * has_looks, wp.vec4i)
     return queue
 
 
@@ -160,11 +164,13 @@ def store_surface(queue: Queue, slot: int, ray: Ray, surface: Surface) -> None:
         queue.origins[slot] = join(ray.origin, wp.max(surface.distance, 1.0e-20))
         detail = pack_halves(surface.curvature, surface.error)
         queue.hits[slot] = wp.vec4i(
-            (surface.object << 8) | surface.part,
+            (surface.object << PART_BITS) | surface.part,
             pack_direction(surface.normal),
             pack_direction(surface.shading),
             detail,
         )
+        if surface.mark[0] != 0 and queue.looks.shape[0] > 0:
+            queue.looks[2 * slot] = wp.vec4i(surface.mark[0], surface.mark[1], surface.mark[2], 0)
         if (ray.flags & TRACKED) != 0:
             queue.shadows[slot] = join(surface.shift, 0.0)
 
@@ -183,8 +189,8 @@ def load_surface(queue: Queue, slot: int, ray: Ray) -> Surface:
     hit = queue.hits[slot]
     detail = unpack_halves(hit[3])
     surface = Surface()
-    surface.object = hit[0] >> 8
-    surface.part = hit[0] & 255
+    surface.object = hit[0] >> PART_BITS
+    surface.part = hit[0] & ((1 << PART_BITS) - 1)
     surface.distance = ray.reach
     surface.normal = unpack_direction(hit[1])
     surface.shading = surface.normal

@@ -4,7 +4,7 @@ import numpy as np
 import warp as wp
 
 from tarnlight.compute.machine import Machine
-from tarnlight.formats.models import Triangles
+from tarnlight.formats.meshes import Triangles
 from tarnlight.geometry.mesh_distance import winding_number
 from tarnlight.geometry.voxels.strokes import MIXED, UNTOUCHED, Painter, Stroke, make_brush
 from tarnlight.geometry.voxels.tree import Tree, checked_shape

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from tarnlight.formats.models import Triangles
+from tarnlight.formats.meshes import Triangles
 from tarnlight.geometry.voxels.tree import Tree
 
 Quads = NDArray[np.int64]  # [n, 4, 3]: corners in voxels, anticlockwise from outside

@@ -18,7 +18,8 @@ from tarnlight.geometry.voxels.reading import Volume, fullness, read_voxel, volu
 from tarnlight.geometry.voxels.swell import swell_normal
 from tarnlight.geometry.voxels.tree import Tree
 from tarnlight.geometry.voxels.walk import Strike, first_strike
-from tarnlight.optics.materials import AIR, PARTS, Material
+from tarnlight.optics.material_table import PARTS
+from tarnlight.optics.materials import AIR, Material
 
 MARGIN = 4  # voxels around an edit, whose light it changes most
 NO_BOX = np.zeros((2, 3))

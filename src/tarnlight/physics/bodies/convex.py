@@ -9,7 +9,7 @@ import numpy as np
 
 from tarnlight.compute.machine import Progress
 from tarnlight.formats.cache import cache_path, store
-from tarnlight.formats.models import Triangles
+from tarnlight.formats.meshes import Triangles
 from tarnlight.formats.surfaces import distinct_rows
 from tarnlight.geometry.vessels import Vessel
 from tarnlight.physics.movers import Floats

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tarnlight.formats.models import Triangles
+from tarnlight.formats.meshes import Triangles
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.voxels.skin import Quads, faces_in, triangles_of
 from tarnlight.geometry.voxels.tree import Tree

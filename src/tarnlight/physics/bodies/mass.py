@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from tarnlight.formats.models import Triangles
+from tarnlight.formats.meshes import Triangles
 from tarnlight.geometry.placement import BOX, PRISM, RECTANGLE, SPHERE, Placed
 from tarnlight.physics.movers import Floats
 from tarnlight.scene import types

@@ -20,7 +20,7 @@ from tarnlight.optics.sky import sky_glow
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.paths import Lanes, Paths
 from tarnlight.render.scenery import Optics, Scenery
-from tarnlight.render.transport import filtered, make_contact, material_of
+from tarnlight.render.transport import filtered, make_contact
 from tarnlight.render.view import View, real_time
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share
 from tarnlight.trace.tracer import trace_paths
@@ -97,7 +97,8 @@ def bounce_probes(queue: Queue, paths: Paths, optics: Optics, motes: wp.array[Mo
             state = wp.vec4i(MISSED, wp.where(queue.shadows[slot][3] > 0.0, 1, 0), 0, 0)
             if part < FACES and ray.reach < FAR:
                 mote, surface = motes[_entry_of(paths, slot)], load_surface(queue, slot, ray)
-                c = make_contact(ray, surface, material_of(optics.materials, surface), 0)
+                row = row_of(optics.materials, surface.object, surface.part)
+                c = make_contact(ray, surface, optics.materials.by_object[row], 0)
                 origin, u = c.point + c.error * c.normal, _random(mote, view, 2 * SLOTS + part)
                 spare = uniform(combine(wp.uint32(mote.identity), part), int(u[0] * 65536.0))
                 light = sample_lights(optics.lights, origin, c.normal, True, 0.0, u, spare)
@@ -105,7 +106,7 @@ def bounce_probes(queue: Queue, paths: Paths, optics: Optics, motes: wp.array[Mo
                     light.value * (wp.max(wp.dot(light.direction, c.normal), 0.0) / wp.PI), ray.reach
                 )
                 state[0] = BOUNCED
-                state[2] = row_of(optics.materials, surface.object, surface.part)
+                state[2] = row
                 onward = sample_cosine(wp.vec2(0.5 * u[1], spare)) * frame_about(c.normal)
                 shadow = wp.where(wp.max(light.value) > 0.0, join(light.direction, light.distance), wp.vec4())
                 enqueue(queue, slot, Ray(origin, onward, FAR, 0), shadow)

@@ -11,8 +11,8 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
+from tarnlight.compute.halving import median_order
 from tarnlight.compute.tables import Tables, records
-from tarnlight.geometry.instances import median_order
 from tarnlight.optics.light_table import Source
 from tarnlight.optics.lights import BEAM, PEAKS, SUN
 from tarnlight.optics.sky import SkyPicture

@@ -2,7 +2,7 @@
 
 import warp as wp
 
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.kernels import kernel_module, with_lean_twin
 from tarnlight.compute.packing import join, join_bits, pack_direction, xyz
 from tarnlight.compute.random import GOLDEN, combine, to_unit, uniform
 from tarnlight.geometry.surface import SEES_ALL, Ray, reciprocal, slabs
@@ -101,14 +101,12 @@ def _emit(lights: Lights, aims: Aims, aim: Aim, now: Moment, share: float, u: wp
         if light.kind == POINT:
             path.weight = light.color * (solid_angle * cone_share(light, ray.direction))
         else:
-            point, normal = sample_object(lights, light, v)
-            if light.symmetric != 0:
-                normal *= 0.5
-                if wp.dot(normal, ray.direction) < 0.0:
-                    point = 2.0 * light.position - point
-                    normal = -normal
+            glow = sample_object(lights, light, v, wp.vec3(), wp.vec3(), False)
+            is_turned = light.symmetric != 0 and wp.dot(glow.normal, ray.direction) < 0.0
+            point = wp.where(is_turned, 2.0 * light.position - glow.point, glow.point)
+            normal = glow.normal * wp.where(light.symmetric != 0, wp.where(is_turned, -0.5, 0.5), 1.0)
             ray.origin = point + wp.normalize(normal) * (1.0e-5 * (wp.max(wp.abs(point)) + light.radius))
-            path.weight = light.color * (solid_angle * wp.max(wp.dot(normal, ray.direction), 0.0))
+            path.weight = glow.radiance * (solid_angle * wp.max(wp.dot(normal, ray.direction), 0.0))
             path.angle *= SCATTERED
     path.band = light.band
     return ray, path
@@ -158,7 +156,7 @@ def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: L
     path, surface = load_path(paths, slot), load_surface(queue, slot, ray)
     if path.smooth == 0 and int(path.density) != ANY_GROUP and int(path.density) != aims.group_of[surface.object]:
         return
-    material = material_of(optics.materials, surface)
+    material = material_of(queue, optics.materials, slot, surface)
     contact = make_contact(ray, surface, material, path.media)
     path = travel(optics, path, contact.medium, surface.distance)
     owner = owner_of(paths, slot)
@@ -191,6 +189,7 @@ def _advance(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: L
             landings.directions[landing] = pack_direction(contact.wo)
 
 
+@with_lean_twin
 @wp.kernel
 def advance_photons(queue: Queue, paths: Paths, optics: Optics, aims: Aims, landings: Landings, view: View) -> None:
     start, end, step = my_share(queue, wp.tid())

@@ -5,6 +5,7 @@ from tarnlight.compute.kernels import BLOCK
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.render import paths
+from tarnlight.render.dress import dressing
 from tarnlight.render.photons import flight
 from tarnlight.render.photons.aims import Aims
 from tarnlight.render.photons.following import follow_groups
@@ -13,12 +14,13 @@ from tarnlight.render.photons.shares import add_allotment, make_shares, score_pa
 from tarnlight.render.plan import Plan
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import View
+from tarnlight.trace.queue import LOOK_BYTES
 from tarnlight.trace.tracer import trace_paths
 
 
 def _lane_bytes(plan: Plan) -> int:
     _, starts, lanes = plan.photon_lanes
-    return BRANCHES * lanes * starts * paths.SLOT_BYTES
+    return BRANCHES * lanes * starts * (paths.SLOT_BYTES + LOOK_BYTES * plan.has_looks)
 
 
 class PhotonSender:
@@ -33,7 +35,7 @@ class PhotonSender:
         self.landings = make_landings(machine, plan.photons * BRANCHES, plan.converging)
         self.shares = make_shares(machine, 0)
         self.arena = Arena(machine, max(_lane_bytes(plan), lent))
-        self.lanes = paths.make_lanes(self.arena, plan.photon_lanes, BRANCHES, gathers_light=False)
+        self.lanes = paths.make_lanes(self.arena, plan.photon_lanes, BRANCHES, plan.has_looks, gathers_light=False)
 
     def aim(self, aims: "Aims | None") -> None:
         self.aims = aims
@@ -54,5 +56,5 @@ class PhotonSender:
             lane.launch(
                 flight.start_photons, state.starts, queue, state, optics.lights, aims, self.shares, landings, view
             )
-            advance = flight.advance_photons, state, optics, aims, landings, view
-            trace_paths(lane, queue, scenery.geometry, self._rounds, advance)
+            advance = scenery.fitted(flight.advance_photons), state, optics, aims, landings, view
+            trace_paths(lane, queue, scenery.geometry, self._rounds, *dressing(scenery, state, view), advance)

@@ -13,7 +13,7 @@ import numpy as np
 import warp as wp
 from numpy.typing import NDArray
 
-from tarnlight.formats.models import Triangles
+from tarnlight.formats.meshes import Triangles
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.relief import Relief
 from tarnlight.physics.liquid.grid import PAD, Layout

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tarnlight.formats.models import Triangles
+from tarnlight.formats.meshes import Triangles
 from tarnlight.geometry.placement import BOX, PRISM, SPHERE, Placed
 from tarnlight.geometry.vessels import Vessel
 from tarnlight.physics.movers import Floats

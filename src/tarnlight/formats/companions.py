@@ -1,0 +1,56 @@
+"""The files that a model names: its buffers, pictures and lists of materials."""
+
+import os
+from pathlib import Path, PureWindowsPath
+
+from tarnlight.formats.finishes import Picture
+from tarnlight.scene.errors import InputError
+
+
+class MissingError(InputError):
+    """A file that a model names is not there."""
+
+
+class Companions:
+    """Reads them from the model's folder, or from anywhere on this machine if it may go `outside`."""
+
+    def __init__(self, model: Path, outside: bool) -> None:
+        self._folder, self._outside = model.absolute().parent, outside
+        self.files: dict[str, bytes] = {}
+        """What has been read, by path."""
+
+    def read(self, name: str, beside: str = "") -> bytes:
+        """`name` starts at the folder of the companion `beside`. It may be written as on Windows."""
+        name = name.replace("\\", "/")
+        start = self._folder / os.path.dirname(beside.replace("\\", "/"))
+        # Exporters often keep the path that a file had on their own machine, and put a copy beside the model.
+        named, copy = (Path(os.path.normpath(Path(start, each))) for each in (name, PureWindowsPath(name).name))
+        for path in named, copy:
+            if self._is_allowed(path) and (found := _in_any_case(path)).is_file() and self._is_allowed(found):
+                try:
+                    return self.files.setdefault(str(found), found.read_bytes())
+                except OSError as error:
+                    raise InputError(f"{name!r} cannot be read ({error.strerror}); check its permissions") from None
+        if not self._is_allowed(named):
+            raise InputError(f"{name!r} lies outside the model's folder; move it in, or set the shape's outside = true")
+        raise MissingError(f"{name!r} is missing; put it beside the model")
+
+    def picture(self, name: str, beside: str = "") -> Picture:
+        try:
+            return Picture(repr(name), self.read(name, beside))
+        except InputError as error:
+            return Picture(repr(name), error)
+
+    def _is_allowed(self, path: Path) -> bool:
+        if str(path).startswith(("//", "\\\\")) or "\0" in str(path):  # the first is a share on the network
+            return False
+        return self._outside or Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self._folder))
+
+
+def _in_any_case(path: Path) -> Path:
+    """Names that were written on Windows or macOS need not match in case."""
+    if path.exists() or path == path.parent:
+        return path
+    folder = _in_any_case(path.parent)
+    names = sorted(os.listdir(folder)) if folder.is_dir() else []
+    return folder / next((name for name in names if name.casefold() == path.name.casefold()), path.name)

@@ -1,0 +1,1 @@
+"""Models on the device: their hierarchies, their levels of detail, their motion, and the walk of a ray."""
