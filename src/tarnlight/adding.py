@@ -8,7 +8,7 @@ import numpy as np
 from tarnlight.formats.meshes import Floats
 from tarnlight.formats.models import read_model
 from tarnlight.geometry.placement import Placed, Placer, is_open
-from tarnlight.geometry.relief import Relief, height_and_slopes
+from tarnlight.geometry.relief import Relief
 from tarnlight.scene import types
 from tarnlight.staging import lamp_scale
 
@@ -73,7 +73,6 @@ def _is_clear(middle: Floats, half: Floats, others: list[Placed]) -> bool:
             continue
         if not isinstance(item.triangles, Relief):
             return False
-        x, y, z = item.to_local @ (middle - half * (0, 3, 0) - item.offset)
-        if height_and_slopes(item.triangles, np.array([x]), np.array([z]))[0][0, 0] > y:
+        if item.settled(middle[None])[0, 1] > middle[1] - 3 * half[1]:
             return False
     return True

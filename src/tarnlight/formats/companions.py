@@ -1,6 +1,7 @@
 """The files that a model names: its buffers, pictures and lists of materials."""
 
 import os
+import unicodedata
 from pathlib import Path, PureWindowsPath
 
 from tarnlight.formats.finishes import Picture
@@ -19,25 +20,27 @@ class Companions:
         self.files: dict[str, bytes] = {}
         """What has been read, by path."""
 
-    def read(self, name: str, beside: str = "") -> bytes:
-        """`name` starts at the folder of the companion `beside`. It may be written as on Windows."""
-        name = name.replace("\\", "/")
-        start = self._folder / os.path.dirname(beside.replace("\\", "/"))
+    def find(self, name: str, start: Path | None = None) -> Path:
+        """`name` may be written as on Windows. It starts at the model's folder by default."""
+        name, start = name.replace("\\", "/"), start or self._folder
         # Exporters often keep the path that a file had on their own machine, and put a copy beside the model.
         named, copy = (Path(os.path.normpath(Path(start, each))) for each in (name, PureWindowsPath(name).name))
         for path in named, copy:
-            if self._is_allowed(path) and (found := _in_any_case(path)).is_file() and self._is_allowed(found):
-                try:
-                    return self.files.setdefault(str(found), found.read_bytes())
-                except OSError as error:
-                    raise InputError(f"{name!r} cannot be read ({error.strerror}); check its permissions") from None
+            if self._is_allowed(path) and os.path.isfile(found := _in_any_case(path)) and self._is_allowed(found):
+                return found
         if not self._is_allowed(named):
             raise InputError(f"{name!r} lies outside the model's folder; move it in, or set the shape's outside = true")
         raise MissingError(f"{name!r} is missing; put it beside the model")
 
-    def picture(self, name: str, beside: str = "") -> Picture:
+    def read(self, path: Path) -> bytes:
         try:
-            return Picture(repr(name), self.read(name, beside))
+            return self.files.setdefault(str(path), path.read_bytes())
+        except OSError as error:
+            raise InputError(f"{path.name!r} cannot be read ({error.strerror}); check its permissions") from None
+
+    def picture(self, name: str, start: Path | None = None) -> Picture:
+        try:
+            return Picture(repr(name), self.read(self.find(name, start)))
         except InputError as error:
             return Picture(repr(name), error)
 
@@ -48,9 +51,13 @@ class Companions:
 
 
 def _in_any_case(path: Path) -> Path:
-    """Names that were written on Windows or macOS need not match in case."""
-    if path.exists() or path == path.parent:
+    """Names that were written on Windows or macOS need not match in case, or in how accents are stored."""
+    if os.path.exists(path) or path == path.parent:
         return path
     folder = _in_any_case(path.parent)
-    names = sorted(os.listdir(folder)) if folder.is_dir() else []
-    return folder / next((name for name in names if name.casefold() == path.name.casefold()), path.name)
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return folder / next((name for name in names if _folded(name) == _folded(path.name)), path.name)
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 
@@ -37,17 +38,17 @@ def read_libraries(lines: Sequence[str], companions: Companions) -> dict[str, Fi
         # A line is one name with spaces in it, or several names.
         for name in re.split(r"(?i)(?<=\.mtl)\s+", line):
             try:
-                library |= _library(text_of(companions.read(name := name.strip('"'))), name, companions)
+                library |= _library(companions.find(name.strip('"')), companions)
             except MissingError as error:
                 log.warning("The list of materials %s, or it stays grey.", error)
     return library
 
 
-def _library(text: str, source: str, companions: Companions) -> dict[str, Finish]:
-    picture = cache(partial(companions.picture, beside=source))
+def _library(path: Path, companions: Companions) -> dict[str, Finish]:
+    picture = cache(partial(companions.picture, start=path.parent))
     entries: dict[str, dict[str, str]] = {}
     keys: dict[str, str] = {}
-    for line in text.splitlines():
+    for line in text_of(companions.read(path)).splitlines():
         keyword, rest = [*re.sub(r"(^|\s)#.*", "", line).split(None, 1), "", ""][:2]
         if keyword == "newmtl":
             keys = entries[rest.strip()] = {}

@@ -26,7 +26,6 @@ from tarnlight.optics.materials import HOLED, MASKED, NO_BACK, PAINTED, SEEN_THR
 from tarnlight.optics.textures import mapped, sharp_texel
 
 IDENTITY = Affine(*np.eye(3, 4).flat)
-STRIDES = 0x130D0702  # four numbers whose roots have fractions that are far from any simple one
 
 
 @wp.struct
@@ -49,7 +48,7 @@ class Sight:
     eye: wp.vec3
     tolerance: float  # the angle that an error of detail may span from there
     culls: int  # 1 if the trees' marks are this pass's
-    sample: int
+    sample: int  # counts the passes of the history
 
 
 @wp.struct
@@ -145,11 +144,9 @@ def _accepts(meshes: Meshes, sieve: Sieve, copy: int, vertices: wp.vec3i, weight
     own = combine(combine(wp.uint32(sieve.instance), number), vertices[0] + 31 * vertices[1] + 977 * vertices[2])
     if (manner & FROM_EYE) == 0 or manner == (FROM_EYE | BY_CHANCE):
         return to_unit(combine(own ^ sieve.key, 0)) < opacity
-    # A pixel's passes cover the range evenly, and each triangle has a stride of its own.
-    stride = wp.frac(wp.sqrt(float(STRIDES >> 8 * int(own & wp.uint32(3)) & 255))) * float(
-        meshes.sight[0].sample & 4095
-    )
-    return wp.frac(to_unit(own) + float(manner >> 8) / 256.0 + stride) < opacity
+    # Each eight of a pixel's passes cover the range evenly, in an order that is this triangle's own.
+    turn = combine(combine(own, manner), meshes.sight[0].sample >> 3)
+    return wp.frac(to_unit(turn) + float((meshes.sight[0].sample * int(turn | wp.uint32(1))) & 7) / 8.0) < opacity
 
 
 _walk = make_walk(Meshes, Sieve, _accepts)

@@ -12,7 +12,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.formats.assets import Asset, boxes_under
 from tarnlight.formats.meshes import Mesh, Triangles, face_areas
 from tarnlight.formats.models import read_model
-from tarnlight.geometry.relief import make_relief
+from tarnlight.geometry.relief import Relief, height_and_slopes, make_relief
 from tarnlight.geometry.scatter import spots_of
 from tarnlight.geometry.trees import grow_tree
 from tarnlight.geometry.vessels import Vessel, make_vessel
@@ -89,6 +89,13 @@ class Placed:
         within = {BOX: np.abs(p).max() < 1, SPHERE: p @ p < 1, PRISM: max(abs(y), z, 2 * abs(x) - z) < 1}
         return bool(within.get(self.kind, False))
 
+    def settled(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Moves points on its upward triangles to the surface that rays meet, which for terrain is curved."""
+        if not isinstance(self.triangles, Relief):
+            return points
+        x, _, z = self.to_local @ (points - self.offset).T
+        return np.column_stack([x, height_and_slopes(self.triangles, x, z)[0], z]) @ self.to_world.T + self.offset
+
     @cached_property
     def to_local(self) -> NDArray[np.float64]:
         return (self.rotation / self.stretch).T
@@ -164,7 +171,7 @@ class Placer:
             ground = self.place(types.Object(shape=level, position=(item.position[0], 0.0, item.position[2])))
         top = ground.triangles or unit_model(ground.kind)
         corners = (top.points @ ground.to_world.T + ground.offset)[top.faces]
-        copies = model.scattered(spots_of(item.scatter, position, corners, own))
+        copies = model.scattered(spots_of(item.scatter, position, corners, ground.settled, own))
         return Placed(MESH, np.eye(3), np.ones(3), np.zeros(3), None, *_local_box(copies), position, None, copies)
 
     def place(self, item: types.Object | types.Fill) -> Placed:

@@ -87,9 +87,9 @@ def _relief(heights: Floats) -> Relief:
 
 
 def height_and_slopes(relief: Relief, x: Floats, z: Floats) -> tuple[Floats, Floats, Floats]:
-    """In its own box, at every x with every z."""
+    """In its own box."""
     h, (rows, files) = 2 * relief.heights - 1, np.subtract(relief.heights.shape, 1)
-    u, v = np.clip((x[:, None] + 1) / 2, 0, 1) * rows, np.clip((z + 1) / 2, 0, 1) * files
+    u, v = np.clip((x + 1) / 2, 0, 1) * rows, np.clip((z + 1) / 2, 0, 1) * files
     i, k = np.minimum(u.astype(int), rows - 1), np.minimum(v.astype(int), files - 1)
     twist = h[i + 1, k + 1] - h[i + 1, k] - h[i, k + 1] + h[i, k]
     along_x, along_z = h[i + 1, k] - h[i, k] + twist * (v - k), h[i, k + 1] - h[i, k] + twist * (u - i)
@@ -104,7 +104,7 @@ def relief_distances(relief: Relief, stretch: Floats, box: Floats, spacing: floa
         start + spacing * np.arange(side / spacing + 2 * MARGIN + 1)
         for start, side in zip(origin, np.ptp(box, axis=0), strict=True)
     )
-    height, along_x, along_z = height_and_slopes(relief, x / stretch[0], z / stretch[2])
+    height, along_x, along_z = height_and_slopes(relief, x[:, None] / stretch[0], z / stretch[2])
     lean = 1 / np.sqrt(1 + (along_x * stretch[1] / stretch[0]) ** 2 + (along_z * stretch[1] / stretch[2]) ** 2)
     sides = np.maximum(np.abs(x)[:, None] - stretch[0], np.abs(z) - stretch[2])
     values = np.empty((len(x), len(y), len(z)), np.float32)

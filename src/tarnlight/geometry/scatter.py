@@ -1,5 +1,7 @@
 """Where the copies of a scattered object stand."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,10 +13,13 @@ GOLDEN = (np.sqrt(5) - 1) / 2
 TRIES = 12  # each lays up to four times as many points as the last
 
 
-def spots_of(scatter: types.Scatter, position: Floats, ground: Floats, own: Floats) -> Floats:
-    """[count, 3, 4], for copies that have the matrix `own`. `ground` [n, 3, 3] is its triangles."""
+def spots_of(
+    scatter: types.Scatter, position: Floats, ground: Floats, settle: Callable[[Floats], Floats], own: Floats
+) -> Floats:
+    """[count, 3, 4], for copies that have the matrix `own`. `ground` [n, 3, 3] is its triangles,
+    and `settle` takes points from those to its true surface."""
     random, count = np.random.default_rng(scatter.seed), scatter.count
-    places = _on_ground(scatter, ground, position, random) + position * (0, 1, 0)
+    places = _on_ground(scatter, ground, settle, position, random) + position * (0, 1, 0)
     angles, scales = np.radians(scatter.turn) * (random.random(count) - 0.5), random.uniform(*scatter.scales, count)
     cosines, sines = (scales * np.cos(angles))[:, None], (scales * np.sin(angles))[:, None]
     spots = np.stack(
@@ -29,7 +34,13 @@ def _spiral(random: np.random.Generator, count: int) -> Floats:
     return (GOLDEN * np.arange(count) + random.random() + random.random(count) / np.sqrt(count)) % 1
 
 
-def _on_ground(scatter: types.Scatter, corners: Floats, position: Floats, random: np.random.Generator) -> Floats:
+def _on_ground(
+    scatter: types.Scatter,
+    corners: Floats,
+    settle: Callable[[Floats], Floats],
+    position: Floats,
+    random: np.random.Generator,
+) -> Floats:
     """Evenly as seen from above."""
     reach = np.insert(np.divide(scatter.size or (np.inf, np.inf), 2), 1, 0)
     lower, upper = position - reach, position + reach
@@ -44,7 +55,7 @@ def _on_ground(scatter: types.Scatter, corners: Floats, position: Floats, random
         along = (np.arange(count) + random.random(count)) * (edges[-1] / count)
         under = np.minimum(np.searchsorted(edges, along, "right") - 1, len(corners) - 1)
         root, t = np.sqrt((along - edges[under]) / np.diff(edges)[under]), _spiral(random, count)
-        places = np.vecmat(np.column_stack([1 - root, root * (1 - t), root * t]), corners[under])
+        places = settle(np.vecmat(np.column_stack([1 - root, root * (1 - t), root * t]), corners[under]))
         places = places[((places >= lower) & (places <= upper)).all(axis=1)]
         places = places[_in_patches(scatter, places, random)] if scatter.share < 1 else places
         if len(places) >= scatter.count:

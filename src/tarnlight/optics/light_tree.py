@@ -45,9 +45,10 @@ def make_tree(centres: Array, radii: Array, normals: Array, powers: Array) -> ND
 def _worth(tree: wp.array[wp.vec4], row: int, point: wp.vec3, normal: wp.vec3) -> float:
     place, glow = tree[row], tree[row + 1]
     away = point - xyz(place)
-    inverse = 1.0 / wp.sqrt(wp.length_sq(away) + 0.5 * place[3] * place[3] + 1.0e-20)
-    received = wp.max((place[3] - wp.dot(normal, away)) * inverse, 0.0)
-    sent = wp.max((place[3] + wp.dot(xyz(glow), away)) * inverse + 1.0 - wp.length(xyz(glow)), 0.0)
+    inverse = 1.0 / wp.sqrt(wp.length_sq(away) + 0.25 * place[3] * place[3] + 1.0e-20)
+    slack = place[3] * wp.min(place[3] * inverse, 1.0)  # a far cluster is more likely flat than round
+    received = wp.max((slack - wp.dot(normal, away)) * inverse, 0.0)
+    sent = wp.max((slack + wp.dot(xyz(glow), away)) * inverse + 1.0 - wp.length(xyz(glow)), 0.0)
     return glow[3] * (wp.min(received, 1.0) * wp.min(sent, 1.0) + SPARE) * inverse * inverse
 
 

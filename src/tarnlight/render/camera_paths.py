@@ -28,6 +28,7 @@ from tarnlight.render.scenery import Optics, Scenery
 from tarnlight.render.transport import (
     Contact,
     Event,
+    blur_of,
     delivered,
     foam_on,
     follow_specular,
@@ -59,8 +60,8 @@ def path_key(view: View, owner: wp.vec2i) -> wp.uint32:
 
 @wp.func
 def _grain(pixel: wp.vec2i) -> int:
-    """A MANNER that is unlike those of its neighbours."""
-    return (2 + ((pixel[0] * 192 + pixel[1] * 145) % 254)) << 8
+    """A MANNER that the pixel keeps."""
+    return (2 + int(254.0 * uniform(wp.uint32(pixel[0]), pixel[1]))) << 8
 
 
 @wp.kernel
@@ -203,7 +204,7 @@ def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, sta
                 _stop_on_foam(queue, paths, shed, path, share * weight, surface, c)
             if shed == slot:
                 return light
-        if material.alpha > 0.0 or wp.max(material.clear, material.mirror) < 1.0:
+        if blur_of(material) > 0.0 or wp.max(material.clear, material.mirror) < 0.99:
             path.hazy = 1
             _note_parting(paths, slot, path, 0.0)
             if real_time(view) and path.rough + path.smooth == 0:  # spread evenly over the pixels that are recombined

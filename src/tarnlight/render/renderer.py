@@ -155,7 +155,7 @@ class Renderer:
             if count > 1:
                 self._machine.progress("Rendering", number, count)
             pipeline.moment["hurried"] = count == 1 and not samples and pipeline.moment["elapsed"] < QUICK
-            last = number == count - 1
+            pipeline.moment["settling"], last = count > 1, number == count - 1
             self._run_pass(pipeline, pipeline.program(film, last, last and labelled))
             pipeline.moment["edited_reach"] = 0
             self._history, self._stillness, self._repose = self._history + 1, self._stillness + 1, self._repose + 1
@@ -178,7 +178,7 @@ class Renderer:
         if not (pipeline.plan.converging or self._scenery.scene.quality.temporal):
             moment["history"], moment["jitter"] = 0, (0.5, 0.5)
         sight = self._scenery.sight
-        sight["eye"], sight["sample"], sight["culls"] = moment["lens"]["position"], self._passes, pipeline.plan.culls
+        sight["eye"], sight["sample"], sight["culls"] = moment["lens"]["position"], self._history, pipeline.plan.culls
         sight["tolerance"] = 0 if pipeline.plan.converging else self._scenery.cast.error * moment["lens"]["pitch"]
         program.run()
         wp.synchronize_device(self._machine.device)

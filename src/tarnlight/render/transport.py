@@ -105,6 +105,12 @@ def material_of(queue: Queue, materials: Materials, slot: int, surface: Surface)
 
 
 @wp.func
+def blur_of(material: Material) -> float:
+    """Its alpha, but less for glass that hardly bends light."""
+    return material.alpha * wp.min(4.0 * (material.ior - 1.0), 1.0)
+
+
+@wp.func
 def make_contact(ray: Ray, surface: Surface, material: Material, media: int) -> Contact:
     c = Contact()
     c.point = ray.origin + surface.distance * ray.direction
@@ -260,7 +266,7 @@ def follow_specular(
     if path.smooth > SURE_EVENTS:
         path.weight /= SURVIVAL
     cos_in = wp.clamp(wp.dot(c.wo, c.shading), 1.0e-6, 1.0)
-    path.angle += wp.copysign(0.7 * material.alpha, path.angle)
+    path.angle += wp.copysign(0.7 * blur_of(material), path.angle)
     reflected = path
     reflected.angle += 2.0 * c.curvature * path.width
     reflection = Reflection(slot, _leaving(c, 1.0, reflect(c.wo, c.shading), path.media))

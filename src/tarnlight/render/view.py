@@ -25,6 +25,7 @@ class Moment:
     stillness: int  # passes since anything moved
     repose: int  # and since anything but voxel water did; negative for a while after an edit to voxels
     hurried: int  # 1 in real time while frames follow closely on a history
+    settling: int  # 1 in the passes of a picture that has no history
     shifted: int  # 1 if an object has moved since the previous frame
     elapsed: float  # simulated seconds since the previous frame
     edited: wp.vec3  # the centre of a box around the voxels that have been edited since then, and

@@ -133,7 +133,7 @@ class Document:
             return base64.b64decode(body + "==") if head.endswith(";base64") else unquote_to_bytes(body)
         if re.match(r"(?i)(?!file:)[a-z][a-z\d+.-]+:|//", uri):
             raise InputError(f"{uri[:200]!r} is on the network; download it, and point the model at that file")
-        return self._companions.read(unquote(re.sub(r"(?i)^file:(//)?", "", uri)))
+        return self._companions.read(self._companions.find(unquote(re.sub(r"(?i)^file:(//)?", "", uri))))
 
 
 def _chunks(data: bytes) -> dict[bytes, memoryview]:

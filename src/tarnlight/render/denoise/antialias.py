@@ -64,21 +64,22 @@ def _shows_edit(layers: Layers, view: View, pixel: wp.vec2i) -> bool:
 
 
 @wp.func
-def _recombined(layers: Layers, size: wp.vec2i, pixel: wp.vec2i) -> wp.vec3:
-    """Where colours have parted, each pixel holds one band; dispersion has blurred the view there in any case."""
+def _recombined(layers: Layers, size: wp.vec2i, pixel: wp.vec2i, is_averaged: bool) -> wp.vec3:
+    """Where colours have parted, each pixel holds one band; dispersion has blurred the view there in any case.
+    A pass that `is_averaged` with others, whose bands differ, needs fewer neighbours."""
     own = fetch4(layers.settled, flat(size, pixel))
     if own[3] <= 1.0:
         return xyz(own)
     total, count = wp.vec3(), float(0.0)
     # A box holds every band once, and so does a tent twice as wide, which leaves less noise.
-    wide = wp.smoothstep(1.5, 4.0, own[3])
-    reach = wp.where(wide > 0.0, RAINBOW - 1, RAINBOW // 2)
+    wide = wp.where(is_averaged, 1.0, wp.smoothstep(1.5, 4.0, own[3]))
+    reach = wp.where(wide > 0.0 and not is_averaged, RAINBOW - 1, RAINBOW // 2)
     for dy in range(-reach, reach + 1):
         for dx in range(-reach, reach + 1):
             other = fetch4(layers.settled, flat_within(size, pixel + wp.vec2i(dx, dy)))
             if other[3] > 0.5:
                 box = wp.where(wp.max(wp.abs(dx), wp.abs(dy)) <= RAINBOW // 2, float(RAINBOW * RAINBOW), 0.0)
-                weight = wp.lerp(box, float((RAINBOW - wp.abs(dx)) * (RAINBOW - wp.abs(dy))), wide)
+                weight = wp.lerp(box, float((reach + 1 - wp.abs(dx)) * (reach + 1 - wp.abs(dy))), wide)
                 total += weight * xyz(other)
                 count += weight
     return wp.lerp(xyz(own), total / count, wp.min(3.0 * (own[3] - 1.0), 1.0))
@@ -91,7 +92,8 @@ def antialias(
     """`history` holds the picture so far, with the number of passes in each pixel."""
     i = first + wp.tid()
     pixel = unflat(view.size, i)
-    color, past = _recombined(layers, view.size, pixel), wp.vec4()
+    is_averaged = view.now[0].settling != 0 or view.now[0].stillness >= int(STEADY)
+    color, past = _recombined(layers, view.size, pixel, is_averaged), wp.vec4()
     rippling = (
         view.now[0].elapsed > 0.0
         and is_seen_through(layers.places[turn_of(layers, view.now[0].sample) + i])
