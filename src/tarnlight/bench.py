@@ -230,15 +230,22 @@ def forest(machine: Machine, seed: int) -> Result:
     figures["billions of triangles"] = _figure(sum(model.triangle_count for model in models) / 1e9, "", None)
     figures["frame, median"] = _figure(np.median(times), "ms", 8 if machine.is_cuda else None)
     figures["frame, 99th percentile"] = _figure(np.percentile(times, 99), "ms", 1.5 * np.median(times))
+    stages = _stages(world, lambda: time_frames(world, size, 1 + timed // 16, labels=False), 1 + timed // 16)
     if machine.is_cuda and find_spec("flip_evaluator"):
-        figures["FLIP error"] = _figure(flip_error(frame, world.render(size, samples=1024, labels=False)), "", 0.08)
+        frame_now = time_frames(world, size, 1, labels=False)[1]
+        figures["FLIP error"] = _figure(flip_error(frame_now, world.render(size, samples=1024, labels=False)), "", 0.08)
     figures["with labels"] = _figure(np.median(run(labels=True)[1]), "ms", None)
-    figures["with every triangle"] = _figure(np.median(run(("quality.mesh_error", 0))[1]), "ms", None)
+    for camera in world.scene.cameras:
+        figures[f"from {camera.name}"] = _figure(np.median(run(("camera", replace(camera, orbit=0.1)))[1]), "ms", None)
+    _, times, full = run(("quality.mesh_error", 0))
+    figures["with every triangle"] = _figure(np.median(times), "ms", None)
+    if find_spec("flip_evaluator"):
+        figures["FLIP against every triangle"] = _figure(flip_error(frame, full), "", None)
     _, times, culled = run(("quality.culling", True))
     figures["with culling"] = _figure(np.median(times), "ms", None)
     figures["pixels that culling changes"] = _figure((culled["color"] != frame["color"]).any(axis=2).sum(), "", 0)
     figures["as a preview"] = _figure(np.median(run(("quality.preview", True))[1]), "ms", None)
-    return {"stages_ms": _stages(world, lambda: time_frames(world, size, 8, labels=False), 8), "figures": figures}
+    return {"stages_ms": stages, "figures": figures}
 
 
 def cornell_world(machine: Machine, seed: int) -> World:

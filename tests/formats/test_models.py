@@ -127,3 +127,15 @@ def test_faces_cover_what_the_file_describes(read, name, content, area):
 def test_unusable_model_is_refused_by_name(read, name, content, reason):
     with pytest.raises(InputError, match=f"{name}: .*{reason}"):
         read(name, content)
+
+
+def test_an_obj_is_the_same_however_it_is_cut_into_batches(read, monkeypatch):
+    text = "".join(
+        f"v {n} 0 0\r\nv {n} 1 0\r\nv {n} 0 1\r\nvn 1 {n} 0\r\nf -3//-1 -2//-1 \\\r\n-1//1\r\n" for n in range(9)
+    )
+    whole = read("a.obj", text)
+    monkeypatch.setattr("tarnlight.formats.obj.BATCH", 7)
+    cut = read("a.obj", text)
+    assert len(whole.faces) == 9
+    for name in "points", "normals":
+        np.testing.assert_array_equal(getattr(whole, name)[whole.faces], getattr(cut, name)[cut.faces])

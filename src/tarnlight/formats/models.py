@@ -59,6 +59,10 @@ def _read(path: Path, outside: bool, animation: bool | int | str) -> Asset:
             raise InputError("has no animations; remove animation")
         else:
             asset = {".obj": read_obj, ".ply": _read_ply, ".stl": _read_stl}[suffix](data, companions)
+        if len(asset.finishes) > finishes.MOST_FINISHES:
+            raise InputError(
+                f"has {len(asset.finishes):,} materials; merge them into {finishes.MOST_FINISHES:,} or fewer"
+            )
     asset.files, asset.name = companions.files, str(path)
     return asset
 

@@ -1,6 +1,8 @@
 """Wavefront OBJ files. trimesh's reader misplaces relative indices, and cuts polygons of mixed lengths into fans."""
 
+import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -19,22 +21,30 @@ from tarnlight.scene import types
 
 Bytes = NDArray[np.uint8]
 SPACE, NEWLINE, SLASH = b" \n/"
+TABLES = {b"v": 6, b"vt": 2, b"vn": 3}  # and how many numbers of each line count
+BATCH = 1 << 20  # bytes whose reading stays in the cache
+LINE_END = re.compile(rb"(?<!\\)(?<!\\\r)\n")
 
 
 class _Lines:
-    """A file's lines, which it sorts and reads with no Python between them."""
+    """Whole lines, which it sorts and reads with no Python between them."""
 
     def __init__(self, data: bytes) -> None:
-        data = b"\n" + data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n") + b"\n  "
-        data = data.translate(bytes.maketrans(b"\t\r", b" \n")).replace(b"\\\n", b" ")
-        self.data = re.sub(rb"\n +", b"\n", data) + b"  " if data.find(b"\n ", 0, -3) >= 0 else data
-        self._bytes = np.frombuffer(self.data, np.uint8)
+        data = b"\n" + (data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data) + b"\n  "
+        data = data.replace(b"\t", b" ")
+        self._index(data.replace(b"\\\n", b" ") if b"\\" in data else data)
+        if (self._heads[:-1] == SPACE).any():
+            self._index(re.sub(rb"\n +", b"\n", self.data) + b"  ")
+
+    def _index(self, data: bytes) -> None:
+        self.data, self._bytes = data, np.frombuffer(data, np.uint8)
         self.starts = np.flatnonzero(self._bytes == NEWLINE) + 1
+        self._heads = self._bytes[self.starts]
 
     def numbers(self, keyword: bytes) -> Indices:
         """Of the lines that start with it."""
-        found = np.arange(len(self.starts) - 1)
-        for place, letter in enumerate(keyword + b" "):
+        found = np.flatnonzero(self._heads == keyword[0])
+        for place, letter in enumerate(keyword[1:] + b" ", 1):
             found = found[self._bytes[self.starts[found] + place] == letter]
         return found
 
@@ -55,45 +65,78 @@ class _Lines:
         return _rows(np.fromstring(text, sep=" ") if lengths.any() else np.zeros(0), lengths, width), lengths
 
 
+class _Batch:
+    """Some of a file's lines, read."""
+
+    def __init__(self, data: bytes) -> None:
+        lines = _Lines(data)
+        faces = lines.numbers(b"f")
+        corners, self.lengths = _corners(lines.text(b"f", faces))
+        self.tables = [lines.table(keyword, width) for keyword, width in TABLES.items()]
+        self.columns = [column.clip(-(1 << 30), 1 << 30).astype(np.int32) for column in corners.T]
+        self.names, self.libraries = lines.words(b"usemtl"), lines.words(b"mtllib")
+        self.used = np.searchsorted(lines.numbers(b"usemtl"), faces).astype(np.int32)
+        self._before = None
+        if corners.min(initial=0) < 0:
+            self._before = [np.searchsorted(lines.numbers(keyword), faces) for keyword in TABLES]
+
+    def indices(self, table: int, first: int) -> NDArray[np.int32]:
+        """From 1, with 0 for one that is left out. A negative one counts back from its line."""
+        written = self.columns[table]
+        if self._before is None:
+            return written
+        counted = first + np.repeat(self._before[table], self.lengths) + written + 1
+        return np.where(written < 0, np.where(counted < 1, -1, counted), written).astype(np.int32)
+
+
 def read_obj(data: bytes, companions: Companions) -> Asset:
-    lines = _Lines(data)
-    faces = lines.numbers(b"f")
-    corners, lengths = _corners(lines.text(b"f", faces))
+    edges = [3 * data.startswith(b"\xef\xbb\xbf")]
+    while end := LINE_END.search(data, edges[-1] + BATCH):
+        edges.append(end.end())
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        batches = list(pool.map(lambda a, b: _Batch(data[a:b]), edges, [*edges[1:], len(data)]))
 
-    def listed(keyword: bytes, values: Floats) -> Listed | None:
-        """An index that is left out stands for zeros, and a negative one counts back from its line."""
-        written = corners[:, (b"v", b"vt", b"vn").index(keyword)]
-        if keyword != b"v" and not (len(values) and written.any()):
+    def whole(table: int) -> tuple[Floats, NDArray[np.int32]]:
+        parts = [batch.tables[table][0] for batch in batches]
+        firsts = np.cumsum([0, *map(len, parts)])
+        return np.concatenate(parts), np.concatenate(
+            [it.indices(table, n) for it, n in zip(batches, firsts, strict=False)]
+        )
+
+    def listed(values: Floats, indices: NDArray[np.int32]) -> Listed | None:
+        if not (len(values) and indices.any()):
             return None
-        if written.min(initial=0) < 0:
-            before = np.repeat(np.searchsorted(lines.numbers(keyword), faces), lengths)
-            written = np.where(written < 0, np.where(before + written < 0, -1, before + written + 1), written)
-        if keyword == b"v":
-            return Listed(values, written - 1)
-        if len(values) == len(rows) and points and np.array_equal(written - 1, points.indices):
+        if len(values) == len(rows) and np.array_equal(indices, written):
             return Listed(values, points.indices)
-        return Listed(np.concatenate([np.zeros_like(values[:1]), values]), written)
+        return Listed(np.concatenate([np.zeros_like(values[:1]), values]), indices)
 
-    rows, widths = lines.table(b"v", 6)
-    points = listed(b"v", rows[:, :3])
-    assert points
-    uvs, normals = listed(b"vt", texture_places(lines.table(b"vt", 2)[0])), listed(b"vn", lines.table(b"vn", 3)[0])
-    colors = None
-    if (widths >= 6).any():
-        shades = np.where(widths[:, None] >= 6, rows[:, 3:] / (255 if rows[:, 3:].max() > 1.5 else 1), 1)
+    (rows, written), (places, of_places), lengths = whole(0), whole(1), np.concatenate([it.lengths for it in batches])
+    points, colors = Listed(rows[:, :3], written - 1), None
+    if (is_colored := np.concatenate([batch.tables[0][1] for batch in batches]) >= 6).any():
+        shades = np.where(is_colored[:, None], rows[:, 3:] / (255 if rows[:, 3:].max() > 1.5 else 1), 1)
         colors = Listed(np.column_stack([from_srgb(shades.clip(0, 1)), np.ones(len(rows))]), points.indices)
-    names, library = ["", *lines.words(b"usemtl")], read_libraries(lines.words(b"mtllib"), companions)
-    plain = Finish(types.Material(color=(1.0, 1.0, 1.0))) if colors else Finish()
-    used = np.searchsorted(lines.numbers(b"usemtl"), faces)
-    wanted = {number: library.get(names[number], plain) for number in np.unique(used).tolist()}
-    finishes, parts = {finish: part for part, finish in enumerate(dict.fromkeys(wanted.values()))}, None
-    if len(finishes) > 1:
-        part_of = np.array([finishes[wanted[number]] if number in wanted else 0 for number in range(len(names))])
-        parts = Listed(np.arange(len(finishes)), np.repeat(part_of[used], lengths))
-    is_plain = not colors and list(finishes) == [plain]
-    return model_of(
-        lengths, [] if is_plain else [*finishes], points, uvs=uvs, normals=normals, colors=colors, parts=parts
+    finishes, parts = _finishes(batches, lengths, companions, bool(colors))
+    uvs = listed(texture_places(places), of_places) if any(finish.maps for finish in finishes) else None
+    return model_of(lengths, finishes, points, uvs=uvs, normals=listed(*whole(2)), colors=colors, parts=parts)
+
+
+def _finishes(
+    batches: list[_Batch], lengths: Indices, companions: Companions, has_colors: bool
+) -> tuple[list[Finish], Listed | None]:
+    """Those that faces wear, if there are any; and each corner's."""
+    names, firsts = (
+        ["", *(name for it in batches for name in it.names)],
+        np.cumsum([0, *(len(it.names) for it in batches)]),
     )
+    library = read_libraries([name for batch in batches for name in batch.libraries], companions)
+    plain = Finish(types.Material(color=(1.0, 1.0, 1.0))) if has_colors else Finish()
+    used = np.concatenate([batch.used + np.int32(first) for batch, first in zip(batches, firsts, strict=False)])
+    wanted = {number: library.get(names[number], plain) for number in np.flatnonzero(np.bincount(used)).tolist()}
+    numbers = {finish: part for part, finish in enumerate(dict.fromkeys(wanted.values()))}
+    if len(numbers) < 2:
+        return [finish for finish in numbers if has_colors or finish is not plain], None
+    part_of = np.array([numbers[wanted[number]] if number in wanted else 0 for number in range(len(names))], np.int32)
+    return [*numbers], Listed(np.arange(len(numbers)), np.repeat(part_of[used], lengths))
 
 
 def _words_by_line(text: Bytes) -> tuple[Indices, Indices]:
@@ -108,7 +151,8 @@ def _corners(text: bytes) -> tuple[NDArray[np.int64], Indices]:
     text = text.replace(b"//", b"/0/").replace(b"/ ", b" ").replace(b"/\n", b"\n") if b"/" in text else text
     letters = np.frombuffer(text, np.uint8)
     starts, lengths = _words_by_line(letters)
-    widths = 1 + np.diff(np.searchsorted(np.flatnonzero(letters == SLASH), starts), append=text.count(b"/"))
+    slashes = np.flatnonzero(letters == SLASH)
+    widths = 1 + np.diff(np.searchsorted(slashes, starts), append=len(slashes))
     numbers = np.fromstring(text.replace(b"/", b" "), np.int64, sep=" ") if len(starts) else starts
     return _rows(numbers, widths, 3), lengths
 

@@ -9,7 +9,7 @@ from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 from tarnlight.viewer.messages import Edit
 
-FILE_KEY = "path"
+FILE_KEYS = frozenset({"path", "outside"})
 MOST_SHOWN, DEEPEST = 100, 8  # entries of a list, and tables within tables
 OWN_LIGHTING = "As it began"
 MOON = types.Sun(name="(moon)", direction=(-0.45, -0.75, -0.5), irradiance=(0.13, 0.18, 0.3), angle=0.5)
@@ -48,12 +48,14 @@ def shown(node: Any) -> Any:
         return [shown(entry) for entry in node[:MOST_SHOWN]]
     if isinstance(node, msgspec.Struct):
         tag, fields = node.__struct_config__.tag, msgspec.structs.asdict(node)
-        return {key: shown(value) for key, value in fields.items() if key != FILE_KEY} | ({"type": tag} if tag else {})
+        return {key: shown(value) for key, value in fields.items() if key not in FILE_KEYS} | (
+            {"type": tag} if tag else {}
+        )
     return node
 
 
 def checked(edit: Edit) -> tuple[str, Any]:
-    if FILE_KEY in edit.path.split(".") or _may_name_a_file(edit.value, DEEPEST):
+    if FILE_KEYS.intersection(edit.path.split(".")) or _may_name_a_file(edit.value, DEEPEST):
         raise InputError(f"{edit.path}: the viewer cannot name a file; write it in the scene's file")
     return edit.path, edit.value
 
@@ -62,4 +64,6 @@ def _may_name_a_file(value: Any, depth: int) -> bool:
     if not isinstance(value, dict | list):
         return False
     parts = value.values() if isinstance(value, dict) else value
-    return not depth or FILE_KEY in value or any(_may_name_a_file(part, depth - 1) for part in parts)
+    return (
+        not depth or any(key in value for key in FILE_KEYS) or any(_may_name_a_file(part, depth - 1) for part in parts)
+    )

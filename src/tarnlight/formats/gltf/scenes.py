@@ -10,7 +10,6 @@ import numpy as np
 
 from tarnlight.formats.assets import Asset, Lamp, Pieces, Viewpoint, boxes_under, product, span
 from tarnlight.formats.companions import Companions
-from tarnlight.formats.finishes import MOST_FINISHES
 from tarnlight.formats.gltf.document import Document, Entry, extension, within
 from tarnlight.formats.gltf.materials import read_finish
 from tarnlight.formats.gltf.nodes import Nodes
@@ -33,8 +32,6 @@ def read_gltf(data: bytes, companions: Companions, animation: bool | int | str, 
     nodes = Nodes(document, animation)
     shown, parts = nodes.shown(), dict[int | None, int]()
     uses = _uses(document, nodes, shown, parts, name)
-    if len(parts) > MOST_FINISHES:
-        raise InputError(f"has {len(parts):,} materials; merge them into {MOST_FINISHES:,} or fewer")
     asset = _assembled(uses, nodes)
     asset.finishes = [read_finish(document, material) for material in parts]
     for n in shown:

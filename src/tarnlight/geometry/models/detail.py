@@ -23,7 +23,7 @@ kernel_module(__name__)
 CLUSTER = 1 << 15  # triangles that choose their level together, at most
 SHRINK, WORTHWHILE, FEWEST = 4, 0.7, 64  # a level has a quarter of the last one's triangles, or at most that share
 THINNEST = 0.5  # of the area: thin parts that vanish would leave a tree bare
-SHADE, TURN = 0.04, 0.3  # a larger change of colour, or of the normal, is an error as wide as its triangle
+SHADE, TURN = 0.25, 1.0  # such a change of colour, or of the normal, is an error as wide as the gap it lies in
 
 Faces = NDArray[np.int32]
 
@@ -107,9 +107,9 @@ def _error(machine: Machine, fine: Mesh, coarse: Faces) -> float:
         values = values.reshape(len(values), -1)
         return np.asarray(np.abs((values[under] * weights).sum(axis=1) - values).max(axis=1))
 
-    slides = [distances, np.where(change(fine.normals) > TURN, widths, 0)]
+    slides = [distances, widths * np.minimum(change(fine.normals) / TURN, 1)]
     if fine.colors is not None:
-        slides.append(np.where(change(fine.colors) > SHADE, widths, 0))
+        slides.append(widths * np.minimum(change(fine.colors) / SHADE, 1))
     if fine.uvs is not None:
         edges = [
             np.linalg.norm(np.diff(it[fine.faces[:, :2]], axis=1), axis=-1).sum() for it in (fine.points, fine.uvs)
