@@ -19,9 +19,9 @@ from tarnlight.physics.movers import LONGEST_SUBSTEP
 from tarnlight.revision import Revision
 from tarnlight.scene.checks import files_of
 from tarnlight.scene.errors import InputError, SimulationError, label, naming
-from tarnlight.scene.scatter_checks import ground_of
+from tarnlight.scene.scatter_checks import ground_of, seed_of
 from tarnlight.scene.sea_state import has_waves, waves_of
-from tarnlight.scene.types import Liquid, Model, Scene, Terrain, Voxels
+from tarnlight.scene.types import Liquid, Scene, Terrain, Voxels
 from tarnlight.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -162,7 +162,10 @@ class Simulation:
 
     def hold(self, number: int, is_held: bool) -> None:
         """A held object goes only where it is driven."""
-        motion, row = self.bodies.motion.copy(), self.bodies.rows.get(number)
+        motion, row, objects = self.bodies.motion.copy(), self.bodies.rows.get(number), self.scene.objects
+        if objects[number].scatter or any(ground_of(item, objects) is objects[number] for item in objects):
+            name = label(objects[number].name, number)
+            raise InputError(f"objects.{name}: scattered copies and their ground stay where they are; set its position")
         if row is None:
             row, motion = len(motion), np.concatenate([motion, first_row(number, self.scene.objects[number], 0)])
         move_anchor(motion[row : row + 1], np.zeros(3))
@@ -197,8 +200,7 @@ class Simulation:
     def snapshot(self) -> Snapshot:
         liquid, motion = self.liquid.state() if self.liquid else {}, self.bodies.motion.copy()
         voxels, waters = self.carvings.shared()
-        models = [table for _, table in files_of(self.scene) if isinstance(table, Model)]
-        named = {table.path: list(self._placer.model(table).files) for table in models}
+        named = {table.path: list(self._placer.companions(table)) for _, table in files_of(self.scene)}
         return Snapshot(
             self.time,
             self.seed,
@@ -267,7 +269,9 @@ class Simulation:
             if not item.scatter:
                 return self._placer.place(item)
             ground = ground_of(item, scene.objects)
-            return self._placer.scatter(item, self._placer.place(ground) if ground else None)
+            return self._placer.scatter(
+                item, seed_of(scene.objects, number), self._placer.place(ground) if ground else None
+            )
 
     def _with_files(self, files: Mapping[str, bytes], scene: Scene) -> Mapping[str, bytes]:
         """Each file is kept as it is first seen, so that a checkpoint holds what was simulated."""
@@ -278,7 +282,7 @@ class Simulation:
                         files = {**files, table.path: Path(table.path).read_bytes()}
                     except OSError as error:
                         raise InputError(f"{table.path}: cannot be read ({error.strerror}); correct the path") from None
-            if isinstance(table, Model) and not (own := self._placer.model(table).files).keys() <= files.keys():
+            if not (own := self._placer.companions(table)).keys() <= files.keys():
                 files = {**own, **files}
         return files
 
@@ -313,7 +317,8 @@ def _check_moving_voxels(scene: Scene, bodies: Bodies, liquid: Solver | None) ->
 def _pose(scene: Scene, number: int) -> list[tuple[object, ...]]:
     """Of an object, and of the ground that it is scattered on."""
     items = scene.objects[number], ground_of(scene.objects[number], scene.objects)
-    return [(item.shape, item.position, item.rotation, item.scale, item.scatter) for item in items if item]
+    seed = seed_of(scene.objects, number)
+    return [(item.shape, item.position, item.rotation, item.scale, item.scatter, seed) for item in items if item]
 
 
 def _bounds(scene: Scene) -> object:

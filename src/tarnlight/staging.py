@@ -1,5 +1,6 @@
-"""Scenes around a user's model: one of its own, or a place in another's."""
+"""The scene around a model that is loaded on its own."""
 
+import logging
 import math
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,9 @@ from numpy.typing import NDArray
 from tarnlight.formats.assets import Asset, Viewpoint
 from tarnlight.formats.meshes import unit
 from tarnlight.formats.models import read_model
-from tarnlight.scene import types
+from tarnlight.scene import InputError, types, validated
+
+log = logging.getLogger("tarnlight")
 
 BRIGHTEST = 2.0  # the irradiance that a model's lamps may give its middle
 SIDE, SQUARELY = (
@@ -20,19 +23,23 @@ SIDE, SQUARELY = (
 DISTANT = 200.0  # heights of its view: a camera with no perspective stands so far back
 
 
-def stage(scene: types.Scene) -> types.Scene:
+def stage(scene: types.Scene, outside: bool) -> types.Scene:
     """Frames the one fitted model of a scene, and gives that the model's cameras."""
     shape = scene.objects[0].shape
     assert isinstance(shape, types.Model) and shape.fit
-    asset = read_model(Path(shape.path), keep=True)
+    asset, shape.outside = read_model(Path(shape.path), outside, keep=True), outside
     shape.lights, sides = lamp_scale(asset), np.ptp(asset.sweep, axis=0)
     faces = np.roll(sides, 1) * np.roll(sides, 2)
     scene.camera = types.Camera(side=_vector(unit(SIDE * (SQUARELY + faces / (faces.max() or 1)))), fov=30.0)
     names, scale = set[str](), shape.fit / np.ptp(asset.bounds, axis=0).max()
-    for number, viewpoint in enumerate(asset.viewpoints):
-        name = viewpoint.name if viewpoint.name and viewpoint.name not in names else f"camera {number}"
-        names.add(name)
-        scene.cameras.append(_camera(asset, viewpoint, scale, name))
+    for viewpoint in asset.viewpoints:
+        spares = (f"camera {number}" for number in range(len(names) + 1))
+        names.add(name := next(it for it in (viewpoint.name, *spares) if it and it not in names))
+        camera = _camera(asset, viewpoint, scale, name)
+        try:
+            scene.cameras += validated(types.Scene(cameras=[camera])).cameras
+        except InputError as error:
+            log.warning("%s is drawn without a camera that cannot be used: %s.", Path(shape.path).name, error)
     scene.camera = scene.cameras[0] if scene.cameras else scene.camera
     return scene
 
@@ -55,10 +62,11 @@ def _camera(asset: Asset, viewpoint: Viewpoint, scale: float, name: str) -> type
     forward, up = unit(-node[:, 2] - (0, 0, 1e-20)), unit(node[:, 1] + (0, 1e-20, 0))
     target = position + forward * max(-position @ forward, 0.1)
     if not fov:
-        position, fov = (
-            target - forward * DISTANT * viewpoint.height * scale,
-            2 * math.degrees(math.atan(0.5 / DISTANT)),
-        )
+        height, half = viewpoint.height * scale, np.ptp(asset.bounds, axis=0) * scale / 2
+        ends = np.sort((np.array([-half, half]) - position) / (-forward + np.float32(1e-20)), axis=0)
+        if not 0 < ends[1].min() >= ends[0].max():  # nothing lies behind it
+            position = target - forward * DISTANT * height
+        fov = 2 * math.degrees(math.atan2(height / 2, math.dist(position, target)))
     return types.Camera(position=_vector(position), look_at=_vector(target), up=_vector(up), fov=fov, name=name)
 
 

@@ -139,3 +139,17 @@ def test_an_obj_is_the_same_however_it_is_cut_into_batches(read, monkeypatch):
     assert len(whole.faces) == 9
     for name in "points", "normals":
         np.testing.assert_array_equal(getattr(whole, name)[whole.faces], getattr(cut, name)[cut.faces])
+
+
+def test_names_of_materials_may_hold_a_hash_and_a_library_may_be_gone(read, tmp_path, caplog):
+    (tmp_path / "a.mtl").write_text("newmtl Material #25 # red\nKd 1 0 0 #1\nnewmtl Material #26\nKd 0 0 1\n")
+    faces = "usemtl Material #25\nf 1 2 3\nusemtl Material #26 # blue\nf 1 3 4\n"
+    model = read("a.obj", "mtllib /Users/me/gone.mtl\nmtllib a.mtl\n" + SQUARE + faces)
+    assert [finish.material.color for finish in model.finishes] == [(1, 0, 0), (0, 0, 1)] and "gone.mtl" in caplog.text
+
+
+def test_a_binary_stl_may_have_bytes_to_spare_but_not_too_few(read):
+    data = trimesh.creation.box().export(file_type="stl")
+    assert volume(read("a.stl", data + b"\r\n")) == pytest.approx(1)
+    with pytest.raises(InputError, match="ends before its last face"):
+        read("a.stl", data[:-9])

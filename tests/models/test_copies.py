@@ -180,3 +180,23 @@ def test_add_puts_a_model_in_view_in_every_preset(tmp_path, preset):
     )
     assert 0.1 < item.shape.fit / np.linalg.norm(towards) / np.radians(scene.camera.fov) < 0.6
     assert bool(item.body) == bool(scene.liquid)
+
+
+def test_turned_copies_touch_the_ground_and_two_scatters_take_different_places(device):
+    balls = tl.Object(
+        shape=tl.Sphere(radius=0.5), rotation=(45, 0, 35), scatter=tl.Scatter(count=9, size=(9, 9), scales=(1, 1))
+    )
+    world = tl.World(tl.Scene(objects=[balls, balls]), device)
+    np.testing.assert_allclose(spots(world, 0)[:, 1, 3], 0.5, atol=0.003)
+    assert np.abs(spots(world, 0) - spots(world, 1))[:, ::2, 3].max(axis=1).min() > 0.01
+
+
+def test_copies_and_their_ground_cannot_be_parted(device):
+    world = tl.World(woods(), device)
+    for attempt in (
+        lambda: world.remove("hill"),
+        lambda: world["hill"].drive((0, 1, 0)),
+        lambda: world[1].drive((0, 1, 0)),
+    ):
+        with pytest.raises(tl.InputError, match="scattered"):
+            attempt()

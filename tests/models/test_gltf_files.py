@@ -155,3 +155,30 @@ def test_a_picture_is_not_written_over_the_models_texture(gltf, device, monkeypa
     monkeypatch.chdir(gltf.folder)
     assert main(["render", str(gltf.save()), "--size", "8x8", "--device", device]) == 2
     assert "-o" in capsys.readouterr().err and (gltf.folder / "model.png").read_bytes() == png([[255]])
+
+
+def test_vertices_that_no_face_has_are_left_out(gltf):
+    gltf.node(gltf.mesh(np.vstack([[99, 0, 0], SQUARE]), (1, 2, 3), COLOR_0=np.eye(5, 3)))
+    (mesh,) = read_model(gltf.save()).meshes
+    np.testing.assert_array_equal(
+        np.hstack([mesh.points, mesh.colors[:, :3]]), np.hstack([SQUARE[:3], np.eye(3, 3, 1)])
+    )
+
+
+def test_the_command_line_can_let_a_model_out_of_its_folder(gltf, device, tmp_path):
+    gltf.node(gltf.mesh())
+    (tmp_path / "data.bin").write_bytes(gltf.data)
+    gltf.add("buffers", uri="../data.bin", byteLength=len(gltf.data))
+    words = ["render", str(gltf.save()), "--size", "8x8", "--device", device, "-o", str(tmp_path / "a.png")]
+    assert (main(words), main([*words, "--outside"])) == (2, 0)
+
+
+def test_a_state_holds_the_buffer_of_a_model_that_became_voxels(gltf, device, tmp_path, monkeypatch):
+    monkeypatch.setenv("TARNLIGHT_CACHE", str(tmp_path / "cache"))
+    gltf.node(gltf.mesh())
+    (gltf.folder / "data.bin").write_bytes(gltf.data)
+    gltf.add("buffers", uri=str(gltf.folder / "data.bin"), byteLength=len(gltf.data))
+    world = tl.World(tl.Scene(objects=[tl.Object(shape=tl.Voxels(path=str(gltf.save())))]), device)
+    world.save(tmp_path / "a.state")
+    shutil.rmtree(gltf.folder)
+    assert tl.World.load(tmp_path / "a.state", device)[0].voxels.shape == world[0].voxels.shape

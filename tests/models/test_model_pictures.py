@@ -231,3 +231,28 @@ def test_a_public_model_is_framed_and_lit(shared, device, caplog, name):
     assert rows.min() > 0 and rows.max() < 53 and columns.min() > 0 and columns.max() < 95
     assert max(np.ptp(rows) / 54, np.ptp(columns) / 96) > 0.6
     assert 25 < frame.picture[rows, columns].mean() < 230 and "without" not in caplog.text
+
+
+def test_a_model_that_grows_from_nothing_is_fitted_at_its_largest(gltf, device):
+    gltf.animate(gltf.node(gltf.mesh()), "scale", [0, 1], [[0, 0, 0], [5, 5, 5]])
+    world = tl.World(gltf.scene(shape={"fit": 2}), device)
+    for pixels in 0, 8 * 8, 16 * 16:
+        assert world.render((32, 32))["id"].sum() == pixels
+        world.step(0.5)
+
+
+def test_a_skin_that_mirrors_keeps_its_front(gltf, device):
+    joint = gltf.node(scale=[-1, 1, 1])
+    flesh = {"JOINTS_0": gltf.array(np.zeros((4, 4)), "uint8"), "WEIGHTS_0": np.tile(np.eye(4)[0], (4, 1))}
+    gltf.node(gltf.mesh(**flesh), skin=gltf.add("skins", joints=[joint]))
+    gltf.animate(joint, "translation", [0, 1], np.eye(3)[1:])
+    assert render(device, gltf.scene())["id"].sum() == 16 * 16
+
+
+def test_a_spot_fades_as_the_square(gltf, device):
+    gltf.root["extensions"] = {"KHR_lights_punctual": {"lights": [{"type": "spot", "intensity": np.pi, "spot": {}}]}}
+    gltf.node(gltf.mesh())
+    gltf.node(extensions={"KHR_lights_punctual": {"light": 0}}, translation=[1 / 64, -1 / 64, 1])
+    cosine = 1 / np.hypot(1, 0.5)
+    expected = cosine**3 * ((cosine - 0.5**0.5) / (1 - 0.5**0.5)) ** 2
+    assert at(render(device, gltf.scene(0), 128, 8)["color"], 0.5, 0)[0] == pytest.approx(expected, rel=0.01)

@@ -93,7 +93,12 @@ def test_a_message_cannot_name_a_file(serve, yard, tmp_path):
         Image.new("RGB", (4, 2), "white").save(tmp_path / name)
     yard.sky, other = tl.ImageSky(path=str(tmp_path / "sky.png")), str(tmp_path / "other.png")
     viewer = serve(yard)
-    edits = [("sky.path", other), ("sky", {"type": "image", "path": other}), ("objects", [{"shape": {"path": other}}])]
+    edits = [
+        ("objects.0.shape.outside", True),
+        ("sky.path", other),
+        ("sky", {"type": "image", "path": other}),
+        ("objects", [{"shape": {"path": other}}]),
+    ]
 
     async def script(link):
         heard = [(await answer(link))[1]]

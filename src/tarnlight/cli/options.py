@@ -34,6 +34,7 @@ Settings = Annotated[
 Added = Annotated[
     list[str] | None, Option("--add", metavar="FILE", help="A model to size to the scene and float in it. Repeatable.")
 ]
+Outside = Annotated[bool, Option("--outside", help="Let the models named here read files outside their folders.")]
 
 
 class Source(NamedTuple):
@@ -54,8 +55,9 @@ def read_source(
     camera: str | None = None,
     lighting: str | None = None,
     added: list[str] | None = None,
+    outside: bool = False,
 ) -> Source:
-    scene = None if is_state(name) else load(name)
+    scene = None if is_state(name) else load(name, outside)
     check_seed(seed or 0)
     if scene is None and seed is not None:
         raise InputError(f"--seed: {name} is a saved state, which keeps its own seed; leave --seed out")
@@ -68,18 +70,18 @@ def read_source(
     for file in added or ():
         if scene is None:
             raise InputError(f"--add: {name} is a saved state; add to its scene, or use World.add")
-        scene = _with_model(scene, file)
+        scene = _with_model(scene, file, outside)
     with naming(f"{name} with --set"):
         edits = [_parse_setting(setting) for setting in settings or ()]
         return Source(name, scene and with_values(scene, edits), edits, seed or 0, camera, lighting)
 
 
-def _with_model(scene: Scene, file: str) -> Scene:
+def _with_model(scene: Scene, file: str, outside: bool) -> Scene:
     """It prints the table that does the same."""
     from tarnlight.adding import object_for
 
     with naming("--add"):
-        item = object_for(scene, Path(os.path.expanduser(file)).absolute())
+        item = object_for(scene, Path(os.path.expanduser(file)).absolute(), outside)
     print(f"# In a scene file, --add {Path(file).name!r} is:\n{table_text('objects', item)}")
     return with_object(scene, item)
 

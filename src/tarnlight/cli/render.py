@@ -44,10 +44,11 @@ def render(
     device: options.Device = "auto",
     seed: options.SceneSeed = None,
     added: options.Added = None,
+    outside: options.Outside = False,
     settings: options.Settings = None,
 ) -> None:
     """Render a picture, a video, or passes such as depth."""
-    source = options.read_source(name, settings, seed, camera, lighting, added)
+    source = options.read_source(name, settings, seed, camera, lighting, added, outside)
     if output is None:
         output = Path(name).stem + (".npz" if passes else ".png" if seconds is None else ".mp4")
     path = output_path(output, STILL_SUFFIXES + VIDEO_SUFFIXES)

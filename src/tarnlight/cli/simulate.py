@@ -25,10 +25,11 @@ def simulate(
     device: options.Device = "auto",
     seed: options.SceneSeed = None,
     added: options.Added = None,
+    outside: options.Outside = False,
     settings: options.Settings = None,
 ) -> None:
     """Simulate without rendering, and measure the water and the bodies."""
-    source = options.read_source(name, settings, seed, added=added)
+    source = options.read_source(name, settings, seed, added=added, outside=outside)
     path = None if report is None else output_path(report, JSON_SUFFIXES)
     state = None if save is None else state_path(save)
     if path and state and path.resolve() == state.resolve():

@@ -23,14 +23,15 @@ def view(
     device: options.Device = "auto",
     seed: options.SceneSeed = None,
     added: options.Added = None,
+    outside: options.Outside = False,
     settings: options.Settings = None,
 ) -> None:
     """Play in a scene from a browser."""
-    source = options.read_source(name, settings, seed, camera, lighting, added)
+    source = options.read_source(name, settings, seed, camera, lighting, added, outside)
     from tarnlight.viewer.access import Door
 
     def read() -> tl.Scene:
-        scene = options.read_source(name, settings, seed, camera, lighting, added).scene
+        scene = options.read_source(name, settings, seed, camera, lighting, added, outside).scene
         assert scene
         return scene
 

@@ -1,7 +1,7 @@
 """A whole model: meshes, the places where they stand, their finishes and their motion."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from tarnlight.scene.errors import InputError
 
 MOST_SOLID = 1 << 25  # triangles that water and bodies can meet
 MOST_STANCES = 256  # that bound a clip
-CORNERS = np.array(list(np.ndindex(2, 2, 2)))
+SPECK = 0.1  # of its largest size
 
 
 class Pieces(NamedTuple):
@@ -69,11 +69,13 @@ class Asset(Triangles):
         self.files: Mapping[str, bytes] = {}
         """Its companions, by path."""
         self.name = ""
+        self.single: Asset | None = None
+        """What it is copies of, if it is scattered."""
 
     def scattered(self, spots: Floats) -> "Asset":
         """Copies have no lamps."""
         other = Asset(self.meshes, self.finishes, self.pieces, self.rig)
-        other.spots, other.files, other.name = spots, self.files, self.name
+        other.spots, other.files, other.name, other.single = spots, self.files, self.name, self
         other.bounds, other.sweep = (span(boxes_under(spots, box)) for box in (self.bounds, self.sweep))
         return other
 
@@ -97,19 +99,28 @@ class Asset(Triangles):
     @cached_property
     def first_meshes(self) -> list[Mesh]:
         """In the first stance."""
-        return [deformed(mesh, *self._first[1:]) for mesh in self.meshes]
+        return [deformed(mesh, *self.first[1:]) for mesh in self.meshes]
 
     @cached_property
     def bounds(self) -> Floats:
         """Of the first stance."""
         boxes = np.array([mesh.bounds for mesh in self.first_meshes])
-        return span(boxes_under(self.matrices(self._first), boxes[self.pieces.meshes]))
+        return span(boxes_under(self.matrices(self.first), boxes[self.pieces.meshes]))
 
     @cached_property
     def sweep(self) -> Floats:
         """Bounds that hold throughout its clip."""
-        if not (self.rig and (clip := self.rig.clip)):
+        if not self.is_animated:
             return self.bounds
+        spans = self._spans[1]
+        margin = 0.5 * np.abs(np.diff(spans, axis=0)).max(initial=0) + 0.02 * np.ptp(span(spans), axis=0).max()
+        return span(spans) + np.array([[-margin], [margin]])
+
+    @cached_property
+    def _spans(self) -> tuple[Floats, Floats]:
+        """Times throughout its clip, and its bounds at each."""
+        assert self.rig and self.rig.clip
+        clip = self.rig.clip
         keys = np.unique(clip.times)
         times = np.union1d(keys[:: len(keys) // MOST_STANCES + 1], np.linspace(0, clip.length, MOST_STANCES))
         stances = [self.stance(time) for time in times]
@@ -120,17 +131,7 @@ class Asset(Triangles):
                 for n, stance in enumerate(stances)
             ]
         )
-        spans = np.array([span(each) for each in boxes])
-        margin = 0.5 * np.abs(np.diff(spans, axis=0)).max(initial=0) + 0.02 * np.ptp(span(spans), axis=0).max()
-        return span(spans) + np.array([[-margin], [margin]])
-
-    def placed_meshes(self, among: NDArray[np.bool_] | None = None) -> Iterator[Mesh]:
-        """Each piece in each spot, in the first stance; or only those `among` the pieces."""
-        chosen = slice(None) if among is None else among
-        for spot in self.spots:
-            matrices = product(spot, self.matrices(self._first)[chosen])
-            for number, matrix in zip(self.pieces.meshes[chosen], matrices, strict=True):
-                yield moved(self.first_meshes[number], matrix)
+        return times, np.array([span(each) for each in boxes])
 
     @property
     def points(self) -> Singles:
@@ -145,8 +146,12 @@ class Asset(Triangles):
         return self._solid.faces
 
     @cached_property
-    def _first(self) -> Stance:
-        return self.stance(0)
+    def first(self) -> Stance:
+        """That of time 0; or, if it grows from next to nothing, that in which it is largest."""
+        if not self.is_animated:
+            return self.stance(0)
+        sizes = np.ptp(self._spans[1], axis=1).max(axis=1)
+        return self.stance(self._spans[0][sizes.argmax()] if sizes[0] < SPECK * sizes.max() else 0)
 
     @cached_property
     def _solid(self) -> Triangles:
@@ -155,7 +160,10 @@ class Asset(Triangles):
                 f"{self.name}: has {self.triangle_count:,} triangles, and water and bodies can meet {MOST_SOLID:,}; "
                 "simplify it"
             )
-        whole = joined([Mesh(mesh.points, mesh.normals, mesh.faces) for mesh in self.placed_meshes()])
+        bare = [Mesh(mesh.points, mesh.normals, mesh.faces) for mesh in self.first_meshes]
+        whole = joined(
+            [moved(bare[n], it) for n, it in zip(self.pieces.meshes, self.matrices(self.first), strict=True)]
+        )
         areas, normals = face_areas(whole.points, whole.faces), copy.copy(whole.normals)
         is_flat = (np.vecdot(normals, normals) == 0)[whole.faces]
         normals[whole.faces[is_flat]] = unit(areas)[np.nonzero(is_flat)[0]]

@@ -7,9 +7,7 @@ from pathlib import Path, PureWindowsPath
 from tarnlight.formats.finishes import Picture
 from tarnlight.scene.errors import InputError
 
-
-class MissingError(InputError):
-    """A file that a model names is not there."""
+OUTSIDE = "move it in, or allow that with --outside, or with outside = true in its shape"
 
 
 class Companions:
@@ -23,14 +21,17 @@ class Companions:
     def find(self, name: str, start: Path | None = None) -> Path:
         """`name` may be written as on Windows. It starts at the model's folder by default."""
         name, start = name.replace("\\", "/"), start or self._folder
-        # Exporters often keep the path that a file had on their own machine, and put a copy beside the model.
-        named, copy = (Path(os.path.normpath(Path(start, each))) for each in (name, PureWindowsPath(name).name))
-        for path in named, copy:
+        # Exporters often keep the path that a file had on their own machine, whose end may lie beside the model.
+        parts = PureWindowsPath(name).parts[1:]
+        named, *copies = (
+            Path(os.path.normpath(Path(start, *it))) for it in ([name], *(parts[n:] for n in range(len(parts))))
+        )
+        for path in named, *copies:
             if self._is_allowed(path) and os.path.isfile(found := _in_any_case(path)) and self._is_allowed(found):
                 return found
         if not self._is_allowed(named):
-            raise InputError(f"{name!r} lies outside the model's folder; move it in, or set the shape's outside = true")
-        raise MissingError(f"{name!r} is missing; put it beside the model")
+            raise InputError(f"{name!r} lies outside the model's folder; {OUTSIDE}")
+        raise InputError(f"{name!r} is missing; put it beside the model")
 
     def read(self, path: Path) -> bytes:
         try:

@@ -61,6 +61,10 @@ class Map:
     is_blocky: bool = False
     scale: float = 1.0  # of a normal map's slopes
 
+    def __post_init__(self) -> None:
+        if not all(abs(value) < 1e30 for value in (*self.transform, self.scale)) or self.uv_set > 255:
+            raise ValueError("a texture's setting is not finite, or is huge")
+
 
 @dataclass(frozen=True, eq=False)
 class Finish:

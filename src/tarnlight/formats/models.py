@@ -17,8 +17,9 @@ from tarnlight.formats.gltf.scenes import read_gltf
 from tarnlight.formats.images import from_srgb
 from tarnlight.formats.obj import read_obj
 from tarnlight.formats.reading import reading, text_of
-from tarnlight.formats.soups import NO_FACES, Listed, model_of, texture_places
+from tarnlight.formats.soups import NO_AREA, NO_FACES, Listed, model_of, texture_places
 from tarnlight.formats.surfaces import Indices, distinct_rows
+from tarnlight.formats.tangents import with_tangents
 from tarnlight.scene import types
 from tarnlight.scene.checks import GLTF_SUFFIXES, MODEL_SUFFIXES
 from tarnlight.scene.errors import InputError
@@ -36,17 +37,18 @@ def read_model(path: Path, outside: bool = False, animation: bool | int | str = 
     the same has it at once, unless its files have changed."""
     key = str(path.absolute()), outside, repr(animation)
     stamps, asset = _kept.pop(key, (None, None))
-    if asset is None or stamps != _stamps(path, asset):
+    if asset is None or stamps != stamps_of(path, *asset.files):
         asset = _read(path, outside, animation)
     if keep:
         while len(_kept) >= MOST_KEPT:
             del _kept[next(iter(_kept))]
-        _kept[key] = _stamps(path, asset), asset
+        _kept[key] = stamps_of(path, *asset.files), asset
     return asset
 
 
-def _stamps(path: Path, asset: Asset) -> object:
-    found = (os.stat(name) for name in (str(path), *asset.files) if os.path.exists(name))
+def stamps_of(*names: Path | str) -> object:
+    """They change when the files do."""
+    found = (os.stat(name) for name in names if os.path.exists(name))
     return [(it.st_mtime_ns, it.st_ctime_ns, it.st_size) for it in found]
 
 
@@ -59,6 +61,9 @@ def _read(path: Path, outside: bool, animation: bool | int | str) -> Asset:
             raise InputError("has no animations; remove animation")
         else:
             asset = {".obj": read_obj, ".ply": _read_ply, ".stl": _read_stl}[suffix](data, companions)
+        asset.meshes = [with_tangents(mesh, asset.finishes) for mesh in asset.meshes]
+        if not np.ptp(asset.bounds, axis=0).any():
+            raise InputError(NO_AREA)
         if len(asset.finishes) > finishes.MOST_FINISHES:
             raise InputError(
                 f"has {len(asset.finishes):,} materials; merge them into {finishes.MOST_FINISHES:,} or fewer"
@@ -69,8 +74,11 @@ def _read(path: Path, outside: bool, animation: bool | int | str) -> Asset:
 
 def _read_stl(data: bytes, companions: Companions) -> Asset:
     """Its normals are those of its faces, and so say nothing."""
-    if len(data) == 84 + STL_FACE.itemsize * int.from_bytes(data[80:84], "little"):
-        corners = np.frombuffer(data, STL_FACE, offset=84)["corners"].reshape(-1, 3)
+    count = int.from_bytes(data[80:84], "little")  # text there would count over 150 million
+    if len(data) >= 84 + STL_FACE.itemsize * count:
+        corners = np.frombuffer(data, STL_FACE, count, 84)["corners"].reshape(-1, 3)
+    elif b"\0" in data[80:4096]:
+        raise InputError("is damaged, or ends before its last face; copy or export it again")
     else:
         words = re.findall(rb"vertex\s+(\S+)\s+(\S+)\s+(\S+)", data, re.IGNORECASE)
         corners = np.array(words, float).reshape(-1, 3)
@@ -83,7 +91,10 @@ def _read_stl(data: bytes, companions: Companions) -> Asset:
 def _read_ply(data: bytes, companions: Companions) -> Asset:
     from trimesh.exchange.ply import load_ply
 
-    elements = load_ply(io.BytesIO(data), skip_materials=True, fix_texture=False)["metadata"]["_ply_raw"]
+    try:
+        elements = load_ply(io.BytesIO(data), skip_materials=True, fix_texture=False)["metadata"]["_ply_raw"]
+    except ValueError as error:
+        raise InputError("is damaged, or is binary with faces of several lengths; export it as triangles") from error
     if not all(elements.get(name, {}).get("length") for name in ("vertex", "face")):
         raise InputError(NO_FACES)
     vertex, face = elements["vertex"], elements["face"]

@@ -10,10 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from tarnlight.formats import finishes
-from tarnlight.formats.companions import Companions, MissingError
+from tarnlight.formats.companions import Companions
 from tarnlight.formats.finishes import Finish, Map, Picture
 from tarnlight.formats.reading import text_of
 from tarnlight.scene import types
+from tarnlight.scene.errors import InputError
 
 log = logging.getLogger("tarnlight")
 
@@ -27,7 +28,10 @@ ROLES = {
     "bump": finishes.BUMP,
     "norm": finishes.NORMAL,
 }
-OPTION = re.compile(r"-(\w+)\s+((?:(?:[-+]?[\d.]+(?:e[-+]?\d+)?|on|off|[rgbmlz])\s+)+)")
+OPTION = re.compile(
+    r"(?<!\S)-(blend[uv]|bm|boost|cc|clamp|imfchan|mm|[ost]|texres)"
+    r"((?:\s+(?:[-+]?[\d.]+(?:e[-+]?\d+)?|on|off|[rgbmlz])(?!\S))+)"
+)
 REFRACTING = 4, 6, 7, 9  # models of illumination
 
 
@@ -38,9 +42,14 @@ def read_libraries(lines: Sequence[str], companions: Companions) -> dict[str, Fi
         # A line is one name with spaces in it, or several names.
         for name in re.split(r"(?i)(?<=\.mtl)\s+", line):
             try:
-                library |= _library(companions.find(name.strip('"')), companions)
-            except MissingError as error:
-                log.warning("The list of materials %s, or it stays grey.", error)
+                path = companions.find(name.strip('"'))
+            except InputError as error:
+                log.warning("The model stays grey, since its list of materials %s.", error)
+                continue
+            try:
+                library |= _library(path, companions)
+            except ValueError as error:
+                raise InputError(f"{path.name}: {error}; correct it") from None
     return library
 
 
@@ -48,8 +57,9 @@ def _library(path: Path, companions: Companions) -> dict[str, Finish]:
     picture = cache(partial(companions.picture, start=path.parent))
     entries: dict[str, dict[str, str]] = {}
     keys: dict[str, str] = {}
+    # Names such as `Material #25` are common, so only a # on its own starts a comment within a line.
     for line in text_of(companions.read(path)).splitlines():
-        keyword, rest = [*re.sub(r"(^|\s)#.*", "", line).split(None, 1), "", ""][:2]
+        keyword, rest = [*re.sub(r"^\s*#.*|\s#(\s.*|$)", "", line).split(None, 1), "", ""][:2]
         if keyword == "newmtl":
             keys = entries[rest.strip()] = {}
         keys[keyword.lower()] = rest.strip()
@@ -60,9 +70,7 @@ def _library(path: Path, companions: Companions) -> dict[str, Finish]:
 
 
 def _map(line: str, picture: Callable[[str], Picture]) -> Map:
-    options = {}
-    while found := OPTION.match(line):
-        options[found[1]], line = found[2].split(), line[found.end() :]
+    options, line = {key: words.split() for key, words in OPTION.findall(line)}, OPTION.sub("", line).strip()
     (su, sv), (ou, ov) = (map(float, [*options.get(key, ()), one, one][:2]) for key, one in (("s", 1), ("o", 0)))
     wrap = finishes.CLAMP if options.get("clamp") == ["on"] else finishes.REPEAT
     scale = float(options.get("bm", [1])[0])
@@ -71,7 +79,9 @@ def _map(line: str, picture: Callable[[str], Picture]) -> Map:
 
 def _finish(keys: dict[str, str], maps: dict[str, Map]) -> Finish:
     def values(key: str, default: float, most: float = 1) -> tuple[float, float, float]:
-        words = re.findall(r"(?<!\S)[-+]?[\d.]+(?:[eE][-+]?\d+)?", keys.get(key, "").replace(",", ".")) or [default]
+        words = re.findall(
+            r"(?<!\S)[-+]?[\d.]+(?:[eE][-+]?\d+)?", keys.get(key, "").partition("#")[0].replace(",", ".")
+        ) or [default]
         red, green, blue = np.clip(np.array(words[:3] if len(words) > 2 else words[:1] * 3, float), 0, most).tolist()
         return red, green, blue
 

@@ -1,5 +1,6 @@
 """Wavefront OBJ files. trimesh's reader misplaces relative indices, and cuts polygons of mixed lengths into fans."""
 
+import logging
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,8 @@ from tarnlight.formats.reading import text_of
 from tarnlight.formats.soups import Listed, model_of, texture_places
 from tarnlight.formats.surfaces import Indices
 from tarnlight.scene import types
+
+log = logging.getLogger("tarnlight")
 
 Bytes = NDArray[np.uint8]
 SPACE, NEWLINE, SLASH = b" \n/"
@@ -53,7 +56,7 @@ class _Lines:
         breaks = np.flatnonzero(np.diff(numbers, prepend=-2, append=-2) != 1)
         runs = zip(self.starts[numbers[breaks[:-1]]].tolist(), self.starts[numbers[breaks[1:] - 1] + 1], strict=True)
         text = b"".join([b"\n", *(self.data[start:end] for start, end in runs)]).replace(b"\n" + keyword, b"\n")
-        return re.sub(rb" #[^\n]*" if len(keyword) > 2 else rb"#[^\n]*", b"", text) if b"#" in text else text
+        return re.sub(rb" #(?!\S)[^\n]*" if len(keyword) > 2 else rb"#[^\n]*", b"", text) if b"#" in text else text
 
     def words(self, keyword: bytes) -> list[str]:
         return [text_of(line).strip() for line in self.text(keyword, self.numbers(keyword)).split(b"\n")[1:-1]]
@@ -132,6 +135,8 @@ def _finishes(
     plain = Finish(types.Material(color=(1.0, 1.0, 1.0))) if has_colors else Finish()
     used = np.concatenate([batch.used + np.int32(first) for batch, first in zip(batches, firsts, strict=False)])
     wanted = {number: library.get(names[number], plain) for number in np.flatnonzero(np.bincount(used)).tolist()}
+    if library and (unknown := sorted({names[number] for number in wanted} - {"", *library})):
+        log.warning("The model's materials lack %r, which stays grey.", unknown[0])
     numbers = {finish: part for part, finish in enumerate(dict.fromkeys(wanted.values()))}
     if len(numbers) < 2:
         return [finish for finish in numbers if has_colors or finish is not plain], None

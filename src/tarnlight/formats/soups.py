@@ -13,6 +13,7 @@ from tarnlight.formats.polygons import triangulate
 from tarnlight.formats.surfaces import Indices, distinct_rows, finished
 from tarnlight.scene.errors import InputError
 
+NO_AREA = "holds only faces with no area; export a surface"
 NO_FACES = "holds no faces, or is damaged; export it again as a surface, not as points or lines"
 
 
@@ -47,7 +48,7 @@ def model_of(lengths: Indices, finishes: Sequence[Finish], points: Listed, **car
     arrays.setdefault("normals", np.zeros_like(arrays["points"]))
     mesh = finished(Mesh(faces=faces.astype(np.int32, copy=False), **arrays))
     if not len(mesh.faces):
-        raise InputError("holds only faces with no area; export a surface")
+        raise InputError(NO_AREA)
     asset = Asset([mesh], finishes)
     asset.origin = origin
     return asset

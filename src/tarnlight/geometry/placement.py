@@ -1,17 +1,19 @@
 """A scene's objects as unit shapes or triangles, each with the map that puts it in the world."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
 from tarnlight.formats.assets import Asset, boxes_under
 from tarnlight.formats.meshes import Mesh, Triangles, face_areas
-from tarnlight.formats.models import read_model
+from tarnlight.formats.models import read_model, stamps_of
 from tarnlight.geometry.relief import Relief, height_and_slopes, make_relief
 from tarnlight.geometry.scatter import spots_of
 from tarnlight.geometry.trees import grow_tree
@@ -80,7 +82,8 @@ class Placed:
     @property
     def is_sheet(self) -> bool:
         """Whether it has no inside."""
-        return self.kind == RECTANGLE or (self.triangles is not None and is_open(self.triangles))
+        triangles = self.model.single if self.model and self.is_scattered else self.triangles
+        return self.kind == RECTANGLE or (triangles is not None and is_open(triangles))
 
     def contains(self, point: tuple[float, float, float]) -> bool:
         x, y, z = p = self.to_local @ (point - self.offset)
@@ -152,26 +155,36 @@ class Placer:
         self._trees: WeakValueDictionary[str, Tree] = WeakValueDictionary()
         self._reliefs: WeakValueDictionary[str, Triangles] = WeakValueDictionary()
         self._models: dict[tuple[str, bool, str], Asset] = {}
+        self._stamps: dict[str, object] = {}
 
     def model(self, shape: types.Model) -> Asset:
         key = shape.path, shape.outside, repr(shape.animation)
         if key not in self._models:
-            self._models[key] = read_model(Path(shape.path), shape.outside, shape.animation)
+            asset = read_model(Path(shape.path), shape.outside, shape.animation)
+            if self._stamps.setdefault(shape.path, stamp := stamps_of(Path(shape.path))) != stamp:
+                raise InputError(f"{shape.path}: has changed since this world read it; load it in a new World")
+            self._models[key] = asset
         return self._models[key]
 
-    def scatter(self, item: types.Object, ground: Placed | None) -> Placed:
+    def companions(self, table: types.Table) -> Mapping[str, bytes]:
+        """The other files that a table's own names."""
+        if isinstance(table, types.Voxels) and Path(table.path).suffix.lower() in MODEL_SUFFIXES:
+            table = types.Model(path=table.path)
+        return self.model(table).files if isinstance(table, types.Model) else {}
+
+    def scatter(self, item: types.Object, seed: int, ground: Placed | None) -> Placed:
         """Each copy rests its lowest point on the ground, and a tree its foot."""
         assert item.scatter
         one, position = self.place(item), np.array(item.position)
         model, own = one.model or unit_model(one.kind), np.column_stack([one.to_world, one.offset - position])
         if not isinstance(item.shape, types.Tree):
-            own[1, 3] -= one.bounds[0, 1] - position[1]
+            own[1, 3] = -(model.points @ own[1, :3]).min()
         if ground is None:
             level = types.Rectangle(size=item.scatter.size or (1.0, 1.0))
             ground = self.place(types.Object(shape=level, position=(item.position[0], 0.0, item.position[2])))
         top = ground.triangles or unit_model(ground.kind)
         corners = (top.points @ ground.to_world.T + ground.offset)[top.faces]
-        copies = model.scattered(spots_of(item.scatter, position, corners, ground.settled, own))
+        copies = model.scattered(spots_of(replace(item.scatter, seed=seed), position, corners, ground.settled, own))
         return Placed(MESH, np.eye(3), np.ones(3), np.zeros(3), None, *_local_box(copies), position, None, copies)
 
     def place(self, item: types.Object | types.Fill) -> Placed:

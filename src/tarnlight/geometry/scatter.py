@@ -68,7 +68,7 @@ def _on_ground(
 
 def _in_patches(scatter: types.Scatter, places: Floats, random: np.random.Generator) -> NDArray[np.bool_]:
     """Where a sum of waves is highest. The patches have ragged rims."""
-    waves = np.random.default_rng([scatter.seed, 1]).normal(size=(3, 16)) * np.pi / scatter.patch
+    waves = np.random.default_rng([scatter.seed or 0, 1]).normal(size=(3, 16)) * np.pi / scatter.patch
     total = random.normal(0, 0.6, len(places)).astype(np.float32)
     x, z = places[:, ::2].astype(np.float32).T
     for along_x, phase, along_z in waves.T.tolist():

@@ -58,7 +58,7 @@ def model_facets(asset: Asset, worn: Sequence[Finish], has_parts: bool) -> tuple
     """About the middle of its sweep, in the order of a tree; and the parts that glow but are left out of them, since
     they move, have holes or are too many. Without `has_parts`, all of it wears the first finish."""
     moves = np.array([bool(mesh.flesh) for mesh in asset.meshes])[asset.pieces.meshes] | (asset.pieces.nodes >= 0)
-    matrices, found, unsampled = asset.matrices(asset.stance(0)), [], set()
+    matrices, found, unsampled = asset.matrices(asset.first), [], set()
     for part, finish in enumerate(worn):
         if not any(finish.material.emission):
             continue

@@ -46,6 +46,7 @@ class Source:
     direction: Array = field(default_factory=lambda: np.array([0.0, -1.0, 0.0]))
     cap: float = 2.0
     full_cap: float = 2.0
+    is_square: bool = False
     radius: float = 0.0
     band: int = -1
     axes: Array = field(default_factory=lambda: np.eye(3))
@@ -199,6 +200,7 @@ def _source(light: types.Light, number: int) -> Source:
             source.kind, source.cap = SUN, _cap(light.angle)
         case types.Spot():
             source.cap, source.full_cap = _cap(light.angle), _cap(light.angle * (1 - max(light.softness, 1e-4)))
+            source.is_square = light.fading == "square"
         case types.Beam():
             source.kind, source.radius = BEAM, light.radius
             if light.wavelength is not None:

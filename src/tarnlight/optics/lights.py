@@ -28,6 +28,7 @@ class Light:
     direction: wp.vec3  # of travel
     cap: float  # 1 - cos(half angle) of a sun's disc or a point's cone
     full_cap: float  # the same for the part of the cone that does not fade
+    is_square: int  # 1 if it fades as glTF has it
     radius: float  # of a beam, or of a ball around an object
     band: int  # of a laser, else -1
     axes: wp.mat33  # maps the unit sphere onto an ellipsoid, or an object's corners into the world
@@ -89,7 +90,8 @@ def cone_share(light: Light, direction: wp.vec3) -> float:
     """How much of a point's intensity leaves along `direction`."""
     if light.full_cap >= 2.0:
         return 1.0
-    return 1.0 - wp.smoothstep(light.full_cap, light.cap, 0.5 * wp.length_sq(direction - light.direction))
+    t = wp.clamp((light.cap - 0.5 * wp.length_sq(direction - light.direction)) / (light.cap - light.full_cap), 0.0, 1.0)
+    return t * t * wp.where(light.is_square != 0, 1.0, 3.0 - 2.0 * t)
 
 
 @wp.func

@@ -54,7 +54,7 @@ def _tilted(
     vertices, side = meshes.models[facet.model].vertices, wp.sign(to_b[0] * to_c[1] - to_b[1] * to_c[0])
     tangent = side * (to_c[1] * facet.edges[0] - to_b[1] * facet.edges[1])
     hand, flags = -side, vertices[facet.vertices[0]][1]
-    if (flags & HAS_TANGENT) != 0:
+    if (flags & vertices[facet.vertices[1]][1] & vertices[facet.vertices[2]][1] & HAS_TANGENT) != 0:
         tangent = wp.vec3()
         for n in range(3):
             tangent += facet.weights[n] * unpack_direction(vertices[facet.vertices[n]][2])

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tarnlight.scene.documents import from_document, plain
-from tarnlight.scene.errors import InputError, naming, suggestion
+from tarnlight.scene.errors import InputError, label, naming, suggestion
 from tarnlight.scene.types import Camera, Lighting, Scene
 
 LISTS = (
@@ -75,7 +75,11 @@ def with_object(scene: Scene, item: Any) -> Scene:
 def without_object(scene: Scene, number: int) -> Scene:
     """The fills that stand inside it go too."""
     objects, liquid = list(scene.objects), scene.liquid
-    if (name := objects.pop(number).name) is not None and liquid:
+    name = objects.pop(number).name
+    for index, item in enumerate(scene.objects):
+        if name is not None and item.scatter and item.scatter.on == name:
+            raise InputError(f"objects.{name}: objects.{label(item.name, index)} is scattered on it; remove that first")
+    if name is not None and liquid:
         liquid = replace(liquid, fill=[fill for fill in liquid.fill if fill.inside != name])
     return replace(scene, objects=objects, liquid=liquid)
 

@@ -65,7 +65,7 @@ def table_text(key: str, entry: types.Table) -> str:
             return "[" + ", ".join(map(inline, value)) + "]"
         return tomli_w.dumps({"x": value}).removeprefix("x = ").strip()
 
-    return "".join([f"[[{key}]]\n", *(f"{name} = {inline(value)}\n" for name, value in plain(entry).items())])
+    return "".join([f"[[{key}]]\n", *(f"{name} = {inline(value)}\n" for name, value in plain(entry).items() if value)])
 
 
 def presets() -> dict[str, str]:

@@ -32,5 +32,12 @@ def ground_of(item: types.Object, objects: Sequence[types.Object]) -> types.Obje
     return next((other for other in objects if other.name == item.scatter.on), None)
 
 
+def seed_of(objects: Sequence[types.Object], number: int) -> int:
+    """By default each scattered object has its own, or all would stand on the same spots."""
+    if not (scatter := objects[number].scatter):
+        return 0
+    return sum(bool(item.scatter) for item in objects[:number]) if scatter.seed is None else scatter.seed
+
+
 def _moves(item: types.Object) -> bool:
     return bool(item.body or item.keyframes or any(item.velocity) or any(item.spin))

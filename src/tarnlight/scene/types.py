@@ -103,6 +103,7 @@ class Spot(Table, kw_only=True, tag="spot"):
     intensity: Spectrum = (10.0, 10.0, 10.0)
     angle: Annotated[float, Meta(ge=0.1, le=180)] = 45.0
     softness: Share = 0.2
+    fading: Literal["smooth", "square"] = "smooth"
 
 
 class Beam(Table, kw_only=True, tag="beam"):
@@ -312,7 +313,7 @@ class Scatter(Table, kw_only=True):
     scales: tuple[Length, Length] = (0.8, 1.2)
     turn: Annotated[float, Meta(ge=0, le=360)] = 360.0
     variation: Share = 0.2  # of their colours
-    seed: Annotated[int, Meta(ge=0)] = 0
+    seed: Annotated[int, Meta(ge=0)] | None = None
 
 
 class Object(Table, kw_only=True):

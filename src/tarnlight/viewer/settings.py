@@ -10,6 +10,7 @@ from tarnlight.scene.errors import InputError
 from tarnlight.viewer.messages import Edit
 
 FILE_KEYS = frozenset({"path", "outside"})
+UNSHOWN = FILE_KEYS | {"animation"}  # which may be a name
 MOST_SHOWN, DEEPEST = 100, 8  # entries of a list, and tables within tables
 OWN_LIGHTING = "As it began"
 MOON = types.Sun(name="(moon)", direction=(-0.45, -0.75, -0.5), irradiance=(0.13, 0.18, 0.3), angle=0.5)
@@ -40,7 +41,10 @@ LIGHTINGS = {
 
 
 def schema() -> dict[str, Any]:
-    return msgspec.json.schema(types.Scene)
+    whole = msgspec.json.schema(types.Scene)
+    for table in whole["$defs"].values():
+        table["properties"] = {key: kind for key, kind in table["properties"].items() if key not in UNSHOWN}
+    return whole
 
 
 def shown(node: Any) -> Any:
@@ -48,7 +52,7 @@ def shown(node: Any) -> Any:
         return [shown(entry) for entry in node[:MOST_SHOWN]]
     if isinstance(node, msgspec.Struct):
         tag, fields = node.__struct_config__.tag, msgspec.structs.asdict(node)
-        return {key: shown(value) for key, value in fields.items() if key not in FILE_KEYS} | (
+        return {key: shown(value) for key, value in fields.items() if key not in UNSHOWN} | (
             {"type": tag} if tag else {}
         )
     return node

@@ -20,19 +20,18 @@ def read_primitive(document: Document, primitive: Entry, part: int, place: str) 
     if mode not in (TRIANGLES, STRIP, FAN) or "POSITION" not in attributes:
         return None
     decoded = _decompressed(document, extension(primitive, "KHR_draco_mesh_compression"))
-    points = np.ascontiguousarray(document.array(attributes["POSITION"], decoded.get("POSITION")), np.float32)
+    points = document.array(attributes["POSITION"], decoded.get("POSITION"))
+    count = len(points)
 
     def read(name: str, among: Entry = attributes) -> NDArray[Any] | None:
         if name not in among:
             return None
         values = document.array(among[name], decoded.get(name) if among is attributes else None)
-        if len(values) != len(points):
-            raise InputError(
-                f"is damaged: {place} has {len(values):,} of {name} for {len(points):,} points; export it again"
-            )
-        return values.astype(np.float32) if np.isfinite(values).all() else np.nan_to_num(values, posinf=0, neginf=0)
+        if len(values) != count:
+            raise InputError(f"is damaged: {place} has {len(values):,} of {name} for {count:,} points; export it again")
+        values = values[used].astype(np.float32)
+        return values if np.isfinite(values).all() else np.nan_to_num(values, posinf=0, neginf=0)
 
-    check_finite(points)
     if decoded:
         faces = decoded["indices"].reshape(-1, 3)
     else:
@@ -44,6 +43,13 @@ def read_primitive(document: Document, primitive: Entry, part: int, place: str) 
         raise InputError(
             f"is damaged: {place} has the index {faces.max():,}, and {len(points):,} points; export it again"
         )
+    # Primitives may share one long list of vertices.
+    is_used = np.zeros(count, bool)
+    is_used[faces] = True
+    used = slice(None) if is_used.all() else np.flatnonzero(is_used)
+    faces = faces if is_used.all() else (np.cumsum(is_used, dtype=np.int32) - 1)[faces]
+    points = np.ascontiguousarray(points[used], np.float32)
+    check_finite(points)
     normals, colors, uvs = read("NORMAL"), read("COLOR_0"), _numbered(read, "TEXCOORD")
     tangents = None if normals is None else read("TANGENT")
     if colors is not None:

@@ -16,7 +16,7 @@ from tarnlight.formats.gltf.nodes import Nodes
 from tarnlight.formats.gltf.primitives import read_primitive
 from tarnlight.formats.meshes import Floats, Mesh, check_finite, deformed, face_areas, far_origin, joined, moved
 from tarnlight.formats.rigs import composed
-from tarnlight.formats.soups import NO_FACES
+from tarnlight.formats.soups import NO_AREA, NO_FACES
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 
@@ -129,12 +129,14 @@ def _assembled(uses: dict[Mesh, list[Use]], nodes: Nodes) -> Asset:
     asset = Asset(meshes, (), Pieces(*map(np.concatenate, zip(*pieces, strict=True))), rig)
     asset.origin = origin
     if not rig.clip and not any(face_areas(it.points, it.faces[::step]).any() for step in (97, 1) for it in meshes):
-        raise InputError("holds only faces with no area; export a surface")
+        raise InputError(NO_AREA)
     return asset
 
 
 def _light(entry: Entry) -> types.Light:
     red, green, blue = np.clip(np.multiply(entry.get("color", (1, 1, 1)), entry.get("intensity", 1)), 0, 1e12).tolist()
+    if math.isnan(red + green + blue):
+        raise ValueError("a light is not finite")
     origin, forward = (0.0, 0.0, 0.0), (0.0, 0.0, -1.0)
     if entry["type"] == "directional":
         return types.Sun(direction=forward, irradiance=(red, green, blue))
@@ -143,7 +145,14 @@ def _light(entry: Entry) -> types.Light:
     cone = entry.get("spot", {})
     outer = min(max(cone.get("outerConeAngle", math.pi / 4), 1e-3), math.pi / 2)
     softness, angle = min(max(1 - cone.get("innerConeAngle", 0) / outer, 0), 1), 2 * math.degrees(outer)
-    return types.Spot(position=origin, direction=forward, intensity=(red, green, blue), angle=angle, softness=softness)
+    return types.Spot(
+        position=origin,
+        direction=forward,
+        intensity=(red, green, blue),
+        angle=angle,
+        softness=softness,
+        fading="square",
+    )
 
 
 def _viewpoint(camera: Entry, nodes: Nodes, number: int) -> Viewpoint:

@@ -36,8 +36,10 @@ class Built:
         self._starts = np.cumsum([0, *(len(mesh.points) for mesh in asset.meshes)], dtype=np.int32)
         self._points = self._load_vertices(joined(asset.first_meshes))
         uses = len(asset.spots) * np.bincount(asset.pieces.meshes, minlength=len(asset.meshes))
+        # A skin that mirrors its mesh has turned the faces of the first stance.
         clusters = [
-            self._chains(mesh, simplifies(len(mesh.faces), n)) for mesh, n in zip(asset.meshes, uses, strict=True)
+            self._chains(first, not mesh.flesh and simplifies(len(mesh.faces), n))
+            for mesh, first, n in zip(asset.meshes, asset.first_meshes, uses, strict=True)
         ]
         self.has_levels = any(len(chain) > 1 for chains in clusters for chain in chains)
         self._plant(clusters)
@@ -61,7 +63,7 @@ class Built:
         return before != time
 
     def _chains(self, mesh: Mesh, simplifies: bool) -> list[Chain]:
-        if mesh.flesh or not simplifies:
+        if not simplifies:
             return [[Level(mesh.faces, 0.0)]]
         clusters, chains = clusters_of(mesh), []
         for done, faces in enumerate(clusters, 1):
@@ -146,7 +148,7 @@ class Built:
         self._pieces, self._stands = np.repeat(np.arange(len(own)), own), stands
         meshes = np.arange(own.sum()) + (np.cumsum(counts)[asset.pieces.meshes] - np.cumsum(own))[self._pieces]
         stands.spots, stands.meshes = machine.array(asset.spots, Affine), machine.array(meshes, int)
-        stands.matrices = machine.array(asset.matrices(asset.stance(0))[self._pieces], Affine)
+        stands.matrices = machine.array(asset.matrices(asset.first)[self._pieces], Affine)
         stands.outlines, self.model.pieces = (
             machine.array(records(rows.Outline, outlines), rows.Outline),
             len(meshes) if len(asset.spots) > 1 else 1,
