@@ -23,7 +23,8 @@ from tarnlight.optics.light_table import unplaced
 from tarnlight.physics.movers import Floats
 from tarnlight.render.plan import Request
 from tarnlight.render.renderer import Renderer
-from tarnlight.render.scenery import Scenery, Water
+from tarnlight.render.scenery import Scenery
+from tarnlight.render.waterscape import Water
 from tarnlight.scene import validated, with_values
 from tarnlight.scene.edits import camera_named, lighting_edits, with_object, without_object
 from tarnlight.scene.errors import InputError, label, naming, suggestion

@@ -121,7 +121,7 @@ class Pipeline:
         layout = self._scenery.layout, self._sender.aims is None, self._scenery.scene.visibility is None
         if layout != self._layout:
             self._layout, self._programs = layout, {}
-        pool = self._scenery.motes
+        pool = self._scenery.water.motes
         if pool is not None and (self._motes is None or not self._motes.suits(pool)):
             self._motes = MoteStage(self._scenery, pool)
         key = key, None if pool is None else int(self.moment["hurried"])
@@ -133,7 +133,7 @@ class Pipeline:
 
     @property
     def _live(self) -> MoteStage | None:
-        return None if self._scenery.motes is None else self._motes
+        return None if self._scenery.water.motes is None else self._motes
 
     def _add_updates(self, program: Program) -> None:
         """All that goes before the first ray."""
@@ -145,7 +145,7 @@ class Pipeline:
             program.launch(find_surroundings, 1, scenery.voxels.volumes, view)
         if scenery.scene.visibility:
             haze.add_hearing(program, view)
-        updates = scenery.updates() + ([partial(self._live.add_listing, view=view)] if self._live else [])
+        updates = scenery.water.updates() + ([partial(self._live.add_listing, view=view)] if self._live else [])
         for add, branch in zip(updates, program.branches(len(updates)) if updates else [], strict=True):
             add(branch)
 

@@ -14,8 +14,9 @@ from tarnlight.render.haze import CONTRAST
 from tarnlight.render.murk import murk_glow
 from tarnlight.render.pipeline import Pipeline, size_in_bytes
 from tarnlight.render.plan import Plan, Request, make_plan
-from tarnlight.render.scenery import Scenery, Water
+from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import FIRST_SCOUT
+from tarnlight.render.waterscape import Water
 from tarnlight.scene.errors import InputError
 
 SETTLING = 8  # real-time passes for a picture that has no history to lean on

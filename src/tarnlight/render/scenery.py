@@ -3,14 +3,11 @@
 import itertools
 import math
 import operator
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 import warp as wp
-from numpy.typing import NDArray
 
 from tarnlight.compute.kernels import LEAN
 from tarnlight.compute.machine import Machine
@@ -19,17 +16,11 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.tables import Tables
 from tarnlight.formats.meshes import Triangles
 from tarnlight.geometry import placement, shapes
-from tarnlight.geometry.bricks import BrickField
 from tarnlight.geometry.foam import Foam
-from tarnlight.geometry.foam_frame import FoamFrame
-from tarnlight.geometry.froth import Froth
 from tarnlight.geometry.instances import CLEAR, MISS, make_instances
-from tarnlight.geometry.lace import lace_tile
-from tarnlight.geometry.liquid_frame import LiquidFrame
 from tarnlight.geometry.meshes import Meshes, Sight
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.relief import Relief
-from tarnlight.geometry.sea_field import Seaway
 from tarnlight.geometry.terrains import make_terrains
 from tarnlight.geometry.voxels.volumes import VolumeTable
 from tarnlight.optics import albedos
@@ -44,11 +35,11 @@ from tarnlight.optics.sky import Sky, make_sky, picture_of
 from tarnlight.optics.spectrum import Spectra, make_spectra
 from tarnlight.render.cast import Cast
 from tarnlight.render.poses import Posed, Poser
+from tarnlight.render.waterscape import Water, Waterscape
 from tarnlight.scene import types
 from tarnlight.scene.sea_state import is_open
 from tarnlight.trace import tracer
 
-SURFACE_ERROR = 0.0  # pixels, by default
 TREES = {
     "shapes": range(placement.MESH),
     "meshes": (placement.MESH,),
@@ -67,14 +58,6 @@ class Optics:
     foam: Foam
     bed: float  # the y of the liquid's lower bound
     has_waves: bool
-
-
-class Water(NamedTuple):
-    """As physics hands it over."""
-
-    field: BrickField
-    froth: Froth | None
-    sea: Seaway | None
 
 
 class Scenery:
@@ -96,14 +79,7 @@ class Scenery:
         self._movers: list[int] = []  # the objects that had moved then
         self._filled, self._refits = False, 0
         self.voxels = VolumeTable(machine, 0)
-        self._liquid: LiquidFrame | None = None
-        self._foam: FoamFrame | None = None
-        self._pool: wp.array | None = None
-        self.motes: wp.array | None = None
-        """The pool of whitewater, while any of it is live."""
-        self._coated: tuple[FoamFrame | None, int] = None, 0
-        self._lace: Future[NDArray[np.int32]] | None = None
-        self._described, self._reliefs = -1, list[Relief]()
+        self.water, self._reliefs = Waterscape(self.tables), list[Relief]()
         self._sky_source: types.Sky | None = None
         self.sky_picture = picture_of(None)
         self._sky = make_sky(self.tables, self.sky_picture)
@@ -136,8 +112,8 @@ class Scenery:
         self.revision += 1
         self.has_moved_lamps = False
         """Since the photons were shared out among them."""
-        if scene.liquid and not self._lace:  # it takes a while, and would hold up the first frame with foam
-            self._lace = self.machine.pool.submit(lace_tile)
+        if scene.liquid:
+            self.water.expect()
         glows = [
             _glow(n, item.material.emission, place)
             for n, (item, place) in enumerate(objects)
@@ -213,42 +189,13 @@ class Scenery:
 
     def begin_frame(self, water: Water | None, time: float, elapsed: float, lens: Pose, exact: bool) -> None:
         """Brings the liquid up to `time`; `elapsed` has passed since the previous frame."""
-        if water is None or self.scene.liquid is None:
-            self._liquid = self._foam = None
-            self._show(None)
-            return
-        field, froth, sea = water
-        if self._liquid is None or self._liquid.surface.field.values.ptr != field.values.ptr:
-            self._liquid, self._foam, self._described = LiquidFrame(self.tables, field, sea), None, -1
-            self.optics.bed, self.optics.has_waves = field.lower[1], sea is not None
-        if self._described != self.revision:
-            self._liquid.describe(len(self.placed), self.scene, self.seed)
-            self._described = self.revision
-        clock, error = self._liquid.clock, self.scene.quality.surface_error
-        clock["time"], clock["elapsed"], clock["eye"] = time, elapsed, lens.position
-        clock["tolerance"] = 0.0 if exact else lens.pitch * (SURFACE_ERROR if error is None else error)
-        clock["pitch"], clock["blur"] = lens.pitch, 0.0 if exact else lens.pitch
-        sea = sea if self.scene.liquid.whitewater else None
-        # With waves there is always foam, so the patches' part stays, and the first splash builds nothing.
-        self._show(Water(field, froth, sea) if sea or (froth and froth.live) else None)
-
-    def _show(self, foamy: Water | None) -> None:
-        froth = foamy.froth if foamy else None
-        if foamy and self._lace:
-            pool = froth.motes if froth else None
-            if self._foam is None or _span(self._pool) != _span(pool):
-                self._foam, self._pool = FoamFrame(self.machine, *foamy, self._lace.result()), pool
-            self._foam.coat["cycles"] = froth.cycles if froth else 0
-        self.motes = self._pool if froth and froth.live else None
-        wanted = (self._foam, len(self.placed) + 1) if foamy else (None, 0)
-        if wanted != self._coated:
-            self._coated, foam = wanted, wanted[0].foam if wanted[0] else Foam()
-            foam.object = wanted[1]
-            self.optics.foam = foam
-
-    def updates(self) -> list[Callable[[Program], None]]:
-        """Each adds something that must run before the first ray of a pass; they share nothing."""
-        return [part.add_to for part in (self._liquid, self._coated[0]) if part]
+        liquid, foam = self.water.liquid, self.water.foam
+        self.water.show(water, self.scene, self.seed, self.revision)
+        self.water.set_clock(time, elapsed, lens, self.scene.quality.surface_error, exact)
+        if water and self.water.liquid is not liquid:
+            self.optics.bed, self.optics.has_waves = water.field.lower[1], water.sea is not None
+        if self.water.foam is not foam:
+            self.optics.foam = self.water.foam
 
     @property
     def geometry(self) -> tracer.Geometry:
@@ -259,8 +206,8 @@ class Scenery:
         meshing = LEAN[tracer.trace_meshes] if self.machine.is_cuda and self.cast.is_plain else tracer.trace_meshes
         kinds += [(meshing, self.meshes)] if len(self.meshes.uses) else []
         kinds += [(tracer.trace_voxels, self.voxels.volumes)] if len(self.posed.volumes.all) else []
-        if self._liquid:
-            kinds += [(tracer.trace_sea if self._liquid.sea else tracer.trace_liquid, self._liquid.surface)]
+        if self.water.liquid:
+            kinds += [(tracer.trace_sea if self.water.liquid.sea else tracer.trace_liquid, self.water.liquid.surface)]
         return [(kernel, data, self.meshes) for kernel, data in kinds]
 
     @property
@@ -269,8 +216,8 @@ class Scenery:
         return (
             self.tables.version,
             self._sky.rows,
-            self._liquid,
-            self._foam,
+            self.water.liquid,
+            self.water.foam_frame,
             self.voxels,
             len(self.placed),
             self.cast.atlas,
@@ -349,10 +296,6 @@ class Scenery:
 def _has_stirred(then: Placed, now: Placed) -> bool:
     """A body at rest still moves in its last digits."""
     return math.dist(then.offset, now.offset) > AT_REST or math.dist(then.rotation.flat, now.rotation.flat) > AT_REST
-
-
-def _span(array: wp.array | None) -> tuple[int, int] | None:
-    return None if array is None else (array.ptr, len(array))
 
 
 def _glow(number: int, radiance: types.Spectrum, placed: Placed) -> Glow:

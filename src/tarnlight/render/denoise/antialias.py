@@ -66,20 +66,20 @@ def _shows_edit(layers: Layers, view: View, pixel: wp.vec2i) -> bool:
 @wp.func
 def _recombined(layers: Layers, size: wp.vec2i, pixel: wp.vec2i, is_averaged: bool) -> wp.vec3:
     """Where colours have parted, each pixel holds one band; dispersion has blurred the view there in any case.
-    A pass that `is_averaged` with others, whose bands differ, needs fewer neighbours."""
+    A pass that `is_averaged` with others, whose bands differ, needs only the box."""
     own = fetch4(layers.settled, flat(size, pixel))
     if own[3] <= 1.0:
         return xyz(own)
     total, count = wp.vec3(), float(0.0)
     # A box holds every band once, and so does a tent twice as wide, which leaves less noise.
-    wide = wp.where(is_averaged, 1.0, wp.smoothstep(1.5, 4.0, own[3]))
-    reach = wp.where(wide > 0.0 and not is_averaged, RAINBOW - 1, RAINBOW // 2)
+    wide = wp.where(is_averaged, 0.0, wp.smoothstep(1.5, 4.0, own[3]))
+    reach = wp.where(wide > 0.0, RAINBOW - 1, RAINBOW // 2)
     for dy in range(-reach, reach + 1):
         for dx in range(-reach, reach + 1):
             other = fetch4(layers.settled, flat_within(size, pixel + wp.vec2i(dx, dy)))
             if other[3] > 0.5:
                 box = wp.where(wp.max(wp.abs(dx), wp.abs(dy)) <= RAINBOW // 2, float(RAINBOW * RAINBOW), 0.0)
-                weight = wp.lerp(box, float((reach + 1 - wp.abs(dx)) * (reach + 1 - wp.abs(dy))), wide)
+                weight = wp.lerp(box, float((RAINBOW - wp.abs(dx)) * (RAINBOW - wp.abs(dy))), wide)
                 total += weight * xyz(other)
                 count += weight
     return wp.lerp(xyz(own), total / count, wp.min(3.0 * (own[3] - 1.0), 1.0))
