@@ -234,7 +234,7 @@ def forest(machine: Machine, seed: int) -> Result:
     if machine.is_cuda and find_spec("flip_evaluator"):
         frame_now = time_frames(world, size, 1, labels=False)[1]
         figures["FLIP error"] = _figure(flip_error(frame_now, world.render(size, samples=1024, labels=False)), "", 0.08)
-    figures["with labels"] = _figure(np.median(run(labels=True)[1]), "ms", None)
+    figures["with labels"] = _figure(np.median(run(labels=True)[1]), "ms", 8 if machine.is_cuda else None)
     for camera in world.scene.cameras:
         figures[f"from {camera.name}"] = _figure(np.median(run(("camera", replace(camera, orbit=0.1)))[1]), "ms", None)
     _, times, full = run(("quality.mesh_error", 0))

@@ -6,7 +6,7 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
-from tarnlight.formats.models import Triangles
+from tarnlight.formats.meshes import Triangles
 from tarnlight.geometry.placement import MESH, Placer
 from tarnlight.geometry.solid_packer import SolidPacker, Space
 from tarnlight.geometry.solids import Solids, nearest_solid

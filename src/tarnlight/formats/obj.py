@@ -1,9 +1,7 @@
 """Wavefront OBJ files. trimesh's reader misplaces relative indices, and cuts polygons of mixed lengths into fans."""
 
 import logging
-import os
 import re
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -15,6 +13,7 @@ from tarnlight.formats.finishes import Finish
 from tarnlight.formats.images import from_srgb
 from tarnlight.formats.meshes import Floats
 from tarnlight.formats.mtl import read_libraries
+from tarnlight.formats.parts import in_parts
 from tarnlight.formats.reading import text_of
 from tarnlight.formats.soups import Listed, model_of, texture_places
 from tarnlight.formats.surfaces import Indices
@@ -65,7 +64,7 @@ class _Lines:
         """The first `width` numbers of each such line, padded with zeros, and how many it has."""
         text = self.text(keyword, self.numbers(keyword))
         lengths = _words_by_line(np.frombuffer(text, np.uint8))[1]
-        return _rows(np.fromstring(text, sep=" ") if lengths.any() else np.zeros(0), lengths, width), lengths
+        return _rows(_floats(text) if lengths.any() else np.zeros(0), lengths, width), lengths
 
 
 class _Batch:
@@ -96,8 +95,7 @@ def read_obj(data: bytes, companions: Companions) -> Asset:
     edges = [3 * data.startswith(b"\xef\xbb\xbf")]
     while end := LINE_END.search(data, edges[-1] + BATCH):
         edges.append(end.end())
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        batches = list(pool.map(lambda a, b: _Batch(data[a:b]), edges, [*edges[1:], len(data)]))
+    batches = in_parts(lambda part: _Batch(data[part]), [*edges, len(data)])
 
     def whole(table: int) -> tuple[Floats, NDArray[np.int32]]:
         parts = [batch.tables[table][0] for batch in batches]
@@ -142,6 +140,11 @@ def _finishes(
         return [finish for finish in numbers if has_colors or finish is not plain], None
     part_of = np.array([numbers[wanted[number]] if number in wanted else 0 for number in range(len(names))], np.int32)
     return [*numbers], Listed(np.arange(len(numbers)), np.repeat(part_of[used], lengths))
+
+
+def _floats(text: bytes) -> Floats:
+    """`np.fromstring` would fight the other threads for the interpreter at every number."""
+    return np.loadtxt([text.replace(b"\n", b" ").decode()], comments=None, ndmin=1)
 
 
 def _words_by_line(text: Bytes) -> tuple[Indices, Indices]:

@@ -1,6 +1,5 @@
 """Makes loose triangles a surface that faces outward and has normals."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -8,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tarnlight.formats.meshes import Floats, Mesh, Singles, picked, unit
+from tarnlight.formats.parts import in_parts
 
 Indices = NDArray[np.intp]
 
 CREASE = np.radians(40)  # a 45-degree chamfer stays sharp, and a ten-sided cylinder turns smooth
-BATCH = 1 << 15  # faces whose arithmetic stays in the cache
 
 
 def finished(mesh: Mesh) -> Mesh:
@@ -41,20 +40,32 @@ def finished(mesh: Mesh) -> Mesh:
 def distinct_rows(rows: NDArray[np.int32]) -> tuple[Indices, NDArray[np.int32]]:
     """Where each distinct row first occurs, in order, and which of those each row is. It sorts hashes that carry their
     row's number, which is many times as fast as `np.unique`."""
-    bits, keys = np.uint64(len(rows).bit_length()), np.zeros(len(rows), np.uint64)
-    for column in rows.view(np.uint32).T:
-        keys ^= keys >> np.uint64(29)
-        keys += column
-        keys *= np.uint64(0x9E3779B97F4A7C15)
-    keys &= ~np.uint64(0) << bits
-    keys |= np.arange(len(rows), dtype=np.uint64)
+    count, keys, leaders = len(rows), np.zeros(len(rows), np.uint64), np.empty(len(rows), np.int32)
+    number = np.uint64((1 << count.bit_length()) - 1)  # the bits that hold it
+
+    def hash_rows(part: slice) -> None:
+        own = keys[part]
+        for column in rows[part].view(np.uint32).T:
+            own ^= own >> np.uint64(29)
+            own += column
+            own *= np.uint64(0x9E3779B97F4A7C15)
+        own &= ~number
+        own |= np.arange(part.start, part.stop, dtype=np.uint64)
+
+    def lead(part: slice) -> None:
+        order, hashes = (keys[part] & number).astype(np.intp), keys[part] & ~number
+        starts = np.flatnonzero(np.concatenate([[True], hashes[1:] != hashes[:-1]]))
+        firsts = order[starts]
+        firsts[0] = keys[np.searchsorted(keys, hashes[0])] & number  # its run may start in another part
+        leaders[order] = np.repeat(firsts, np.diff(starts, append=len(order)))
+
+    def clashing(part: slice) -> Indices:
+        return part.start + np.unique(np.flatnonzero(rows.take(leaders[part], axis=0) != rows[part]) // rows.shape[1])
+
+    in_parts(hash_rows, count)
     keys.sort()
-    order = (keys & ~(~np.uint64(0) << bits)).astype(np.int32)
-    keys >>= bits
-    starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])[: len(rows)])
-    leaders = np.empty(len(rows), np.int32)
-    leaders[order] = np.repeat(order[starts], np.diff(starts, append=len(rows)))
-    clashes = np.unique(np.flatnonzero(rows.take(leaders, axis=0) != rows) // rows.shape[1])
+    in_parts(lead, count)
+    clashes = np.concatenate([np.zeros(0, np.intp), *in_parts(clashing, count)])
     _, firsts, groups = np.unique(rows[clashes], axis=0, return_index=True, return_inverse=True)
     leaders[clashes] = clashes[firsts][groups]
     is_first = leaders == np.arange(len(rows), dtype=np.int32)
@@ -67,8 +78,7 @@ def _measure(points: Singles, faces: NDArray[Any]) -> tuple[Singles, Singles, fl
     facing, weights = np.empty(faces.shape, np.float32), np.empty(faces.shape, np.float32)
     unit_area = float(np.abs(points[faces[:: len(faces) // 64 + 1]] - points[0]).max()) ** 2 or 1.0
 
-    def measure(start: int) -> float:
-        batch = slice(start, start + BATCH)
+    def measure(batch: slice) -> float:
         a, b, c = np.ascontiguousarray(points.take(faces[batch].T, axis=0).transpose(0, 2, 1), float)
         edges = np.array([b - a, c - b, a - c])
         areas = np.cross(edges[0], edges[1], axis=0)
@@ -78,8 +88,7 @@ def _measure(points: Singles, faces: NDArray[Any]) -> tuple[Singles, Singles, fl
         weights[batch] = np.where(size > 0, np.maximum((np.arctan2(sines, cosines) + 1e-6) * sines, 1e-36), 0).T
         return float(((a - points[0, :, None]) * areas).sum())
 
-    with ThreadPoolExecutor() as pool:
-        return facing, weights, sum(pool.map(measure, range(0, len(faces), BATCH)))
+    return facing, weights, sum(in_parts(measure, len(faces)))
 
 
 def _smooth_normals(
@@ -91,8 +100,11 @@ def _smooth_normals(
     starts = np.arange(0, faces.size + 1, 3, dtype=np.int32)
     means = unit((csc_array((weights.ravel(), faces.ravel(), starts), (count, len(faces))) @ facing).astype(float))
     is_sharp = np.zeros(count, bool)
-    for column in faces.T:
-        is_sharp[column[_dot(means[column], facing) < np.cos(CREASE / 2)]] = True
+
+    def find_creases(part: slice) -> None:
+        is_sharp[faces[part][_dot(means.take(faces[part], axis=0), facing[part, None]) < np.cos(CREASE / 2)]] = True
+
+    in_parts(find_creases, len(faces))
     corners = np.flatnonzero(is_sharp.take(faces))
     near, ranks = np.unique(corners // 3, return_inverse=True)
     return means, corners, _fan_normals(faces[near].astype(np.intp), facing[near], weights[near])[ranks, corners % 3]

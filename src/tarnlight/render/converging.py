@@ -64,7 +64,6 @@ def develop(first: int, mean: wp.array[wp.vec3], film: Film) -> None:
 
 
 class Converging:
-    bounce = bounce_exactly
     photon_kernels: tuple[wp.Kernel, ...] = (key_landings,)
 
     def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender, idle: Arena) -> None:

@@ -37,9 +37,13 @@ def _lane_bytes(plan: Plan) -> int:
     return int(lanes * starts * branches) * (camera_paths.SLOT_BYTES + LOOK_BYTES * plan.has_looks)
 
 
+def _has_label_lane(plan: Plan) -> bool:
+    return plan.has_looks and plan.view == "picture" and not plan.converging and 4 * plan.photons < plan.pixels
+
+
 def size_in_bytes(plan: Plan) -> int:
     films = 2 * PIXEL_BYTES * plan.pixels  # the second keeps the previous frame whole
-    lanes = _lane_bytes(plan)
+    lanes = _lane_bytes(plan) + _has_label_lane(plan) * plan.pixels * (paths.SLOT_BYTES + LOOK_BYTES)
     return lanes + films + PhotonSender.size_in_bytes(plan) + _method(plan).size_in_bytes(plan)
 
 
@@ -64,6 +68,12 @@ class Pipeline:
             lane.sunlight = machine.zeros(lane.starts * plan.has_sharp_sun, wp.int64)
         self._sender = PhotonSender(machine, plan, _method(plan).borrowed_bytes(plan))
         self.method = _method(plan)(machine, plan, self._sender, arena.again())
+        # Labels borrow the photons' lanes, or if those are few the camera's before the filters do. Rays through models
+        # leave a GPU so idle that there they have a lane of their own.
+        self._label_lanes = self._sender.lanes if 4 * plan.photons >= plan.pixels else None
+        if _has_label_lane(plan) and machine.is_cuda:
+            shape = paths.lane_shape(machine, padded_pixels(plan.size))
+            self._label_lanes = paths.make_lanes(Arena(machine, 0), shape, 1, True, False)
         self._motes: MoteStage | None = None
         self.moment, self._view = Mailbox(machine, Moment), View()
         self._view.size, self._view.converging, self._view.now = (
@@ -88,10 +98,8 @@ class Pipeline:
             place_objects,
             haze.hear_witnesses,
             labels.write_labels,
-            camera_paths.meet_surfaces,
             self._scenery.fitted(advance_photons),
             *PhotonSender.kernels,
-            self.method.bounce,
             *self.method.photon_kernels,
             *whitewater,
         ]
@@ -166,12 +174,10 @@ class Pipeline:
                 self._add_labels(tasks.first, self._lanes, labelling_kernel)
             return
         camera, photons = self._add_tracing(tasks)
-        # Labels borrow the photons' lanes, or if those are few the camera's before the filters do.
-        is_roomy = 4 * self.plan.photons >= self.plan.pixels
-        labelling = tasks.add(photons if is_roomy else camera)
+        labelling = tasks.add(photons if self._label_lanes else camera)
         if labelled:
-            self._add_labels(labelling, self._sender.lanes if is_roomy else self._lanes, labelling_kernel)
-        traced = camera if is_roomy else labelling
+            self._add_labels(labelling, self._label_lanes or self._lanes, labelling_kernel)
+        traced = camera if self._label_lanes else labelling
         filtering = self.method.add_filters(tasks, traced, photons, film, self._view)
         if last:
             with filtering.stage("tone map"):

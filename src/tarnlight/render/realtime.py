@@ -145,7 +145,6 @@ def _nodes(plan: Plan) -> int:
 
 
 class RealTime:
-    bounce = bounce_quickly
     photon_kernels: tuple[wp.Kernel, ...] = cache.splat, add_caustics
 
     def __init__(self, machine: Machine, plan: Plan, sender: PhotonSender, idle: Arena) -> None:

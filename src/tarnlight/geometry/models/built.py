@@ -13,7 +13,7 @@ from tarnlight.formats.assets import Asset
 from tarnlight.formats.meshes import Mesh, joined
 from tarnlight.geometry.models import flesh, rows
 from tarnlight.geometry.models.detail import Level, chain_of, clusters_of
-from tarnlight.geometry.models.hierarchy import COPIES, FIRST_LEAF, HUGE, TRIANGLES, Trees
+from tarnlight.geometry.models.hierarchy import COPIES, FIRST_LEAF, HUGE, TRIANGLES, Trees, fold_nodes
 from tarnlight.geometry.models.rows import LEVELS, Affine, Model
 from tarnlight.scene.errors import InputError
 
@@ -33,6 +33,7 @@ class Built:
         if copies > MOST_COPIES or triangles > MOST_TRIANGLES:
             raise InputError(f"has over {MOST_COPIES:,} copies of meshes, or {MOST_TRIANGLES:,} triangles; use fewer")
         machine.require_memory(TRIANGLE_BYTES * triangles + COPY_BYTES * copies, "shape", "it", "simplify it")
+        machine.compile([fold_nodes, rows.pack_vertices])
         self._starts = np.cumsum([0, *(len(mesh.points) for mesh in asset.meshes)], dtype=np.int32)
         self._points = self._load_vertices(joined(asset.first_meshes))
         uses = len(asset.spots) * np.bincount(asset.pieces.meshes, minlength=len(asset.meshes))

@@ -88,7 +88,11 @@ def find_nearest(first: int, mesh: wp.uint64, points: wp.array[wp.vec3], found: 
 
 
 def _nearest(machine: Machine, mesh: Mesh, faces: Faces, points: NDArray[Any]) -> NDArray[Any]:
-    target = wp.Mesh(machine.array(mesh.points, wp.vec3), machine.array(faces.ravel(), int))
+    target = wp.Mesh(
+        machine.array(mesh.points, wp.vec3),
+        machine.array(faces.ravel(), int),
+        bvh_constructor="lbvh" if machine.is_cuda else "cubql",
+    )
     found = machine.zeros(len(points), wp.vec4)
     spread_now(machine, find_nearest, len(points), target.id, machine.array(points, wp.vec3), found)
     return found.numpy()
