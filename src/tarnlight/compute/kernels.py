@@ -18,9 +18,10 @@ template <class T> CUDA_CALLABLE inline T load(T* at, const array_t<T>&, int) { 
 template <class T> CUDA_CALLABLE inline void array_store(const array_t<T>& a, int i, T v) { *address(a, i) = v; } }"""
 _LOOSE = "-ffp-contract=fast -freciprocal-math -fno-signed-zeros -mreassociate"
 _PLAIN_ARRAYS = wp.ModuleBuildOptions(extra_cuda_preamble=_INDEXING, extra_cpu_preamble=_INDEXING)
-_LEAN = wp.ModuleBuildOptions(extra_cuda_preamble=f"#define LEAN\n{_INDEXING}", extra_cpu_preamble=_INDEXING)
+_LEANING = f"#define LEAN\n{_INDEXING}"
+_LEAN = wp.ModuleBuildOptions(extra_cuda_preamble=_LEANING, extra_cpu_preamble=_LEANING)
 LEAN: dict[wp.Kernel, wp.Kernel] = {}
-"""For a GPU: twins of kernels, in which `is_rich` is false. Code that never runs still costs it registers."""
+"""Twins of kernels, in which `is_rich` is false. Code that never runs still costs registers."""
 
 
 def kernel_module(

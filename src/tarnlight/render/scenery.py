@@ -84,7 +84,7 @@ class Scenery:
         self.sky_picture = picture_of(None)
         self._sky = make_sky(self.tables, self.sky_picture)
         self._prefiltered: tuple[object, Sky] | None = None
-        self._is_rich = not machine.is_cuda  # once so, it stays so
+        self._is_rich = False  # once so, it stays so
         self.cast = Cast(machine, scene, placed, None)
         self.update(scene, placed)
 
@@ -203,7 +203,7 @@ class Scenery:
             [(tracer.trace_shapes, self._shapes)] if len(self.posed.shapes.all) + len(self.meshes.uses) else []
         )
         kinds += [(tracer.trace_terrains, self._terrains)] if self._reliefs else []
-        meshing = LEAN[tracer.trace_meshes] if self.machine.is_cuda and self.cast.is_plain else tracer.trace_meshes
+        meshing = LEAN[tracer.trace_meshes] if self.cast.is_plain else tracer.trace_meshes
         kinds += [(meshing, self.meshes)] if len(self.meshes.uses) else []
         kinds += [(tracer.trace_voxels, self.voxels.volumes)] if len(self.posed.volumes.all) else []
         if self.water.liquid:
