@@ -5,11 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from tarnlight.formats.meshes import Floats
+from tarnlight.formats.meshes import Floats, unit
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
+from tarnlight.scene.scatter_checks import legs_of
 
 GOLDEN = (np.sqrt(5) - 1) / 2
+SCALES = 0.8, 1.2  # on the ground, by default
 TRIES = 12  # each lays up to four times as many points as the last
 
 
@@ -18,15 +20,43 @@ def spots_of(
 ) -> Floats:
     """[count, 3, 4], for copies that have the matrix `own`. `ground` [n, 3, 3] is its triangles,
     and `settle` takes points from those to its true surface."""
-    random, count = np.random.default_rng(scatter.seed), scatter.count
+    random = np.random.default_rng(scatter.seed)
+    if scatter.along:
+        return _along_lines(scatter, position, own, random)
     places = _on_ground(scatter, ground, settle, position, random) + position * (0, 1, 0)
-    angles, scales = np.radians(scatter.turn) * (random.random(count) - 0.5), random.uniform(*scatter.scales, count)
-    cosines, sines = (scales * np.cos(angles))[:, None], (scales * np.sin(angles))[:, None]
-    spots = np.stack(
-        [cosines * own[0] + sines * own[2], scales[:, None] * own[1], cosines * own[2] - sines * own[0]], 1
-    )
+    spots = _varied(own, scatter.count, 360 if scatter.turn is None else scatter.turn, scatter.scales or SCALES, random)
     spots[..., 3] += places
     return spots
+
+
+def _varied(own: Floats, count: int, turn: float, sizes: tuple[float, float], random: np.random.Generator) -> Floats:
+    angles, scales = np.radians(turn) * (random.random(count) - 0.5), random.uniform(*sizes, count)
+    cosines, sines = (scales * np.cos(angles))[:, None], (scales * np.sin(angles))[:, None]
+    return np.stack([cosines * own[0] + sines * own[2], scales[:, None] * own[1], cosines * own[2] - sines * own[0]], 1)
+
+
+def _along_lines(scatter: types.Scatter, position: Floats, own: Floats, random: np.random.Generator) -> Floats:
+    """Each leg is cut into `count` parts, and has a copy at the middle of each."""
+    legs = np.array(legs_of(scatter), float)
+    t = np.linspace(0, 1, scatter.count + 1)[:, None]
+    cuts = (1 - t) * legs[:, :1] + t * legs[:, 1:] - 4 * t * (1 - t) * (0, scatter.sag, 0)
+    places, runs = position + (cuts[:, 1:] + cuts[:, :-1]).reshape(-1, 3) / 2, np.diff(cuts, axis=1).reshape(-1, 3)
+    for times, step in scatter.repeats:
+        places = (np.outer(np.arange(times), step)[:, None] + places).reshape(-1, 3)
+    kept = np.flatnonzero(_in_patches(scatter, places, random)) if scatter.share < 1 else np.arange(len(places))
+    spots = _varied(own, len(kept), scatter.turn or 0, scatter.scales or (1, 1), random)
+    if scatter.joined:
+        spots[..., 3] = 0
+        spots = _spanning(runs)[kept % len(runs)] @ spots
+    spots[..., 3] += places[kept]
+    return spots
+
+
+def _spanning(runs: Floats) -> Floats:
+    """[n, 3, 3] that take x to each of `runs`, and keep z level and of unit length."""
+    level = np.cross(runs, (0, 1, 0))
+    level[np.linalg.norm(level, axis=1) <= 1e-9 * np.abs(runs[:, 1])] = 0, 0, 1
+    return np.stack([runs, unit(np.cross(level, runs)), unit(level)], axis=2)
 
 
 def _spiral(random: np.random.Generator, count: int) -> Floats:
@@ -68,11 +98,12 @@ def _on_ground(
 
 def _in_patches(scatter: types.Scatter, places: Floats, random: np.random.Generator) -> NDArray[np.bool_]:
     """Where a sum of waves is highest. The patches have ragged rims."""
-    waves = np.random.default_rng([scatter.seed or 0, 1]).normal(size=(3, 16)) * np.pi / scatter.patch
+    waves = np.random.default_rng([scatter.seed or 0, 1]).normal(size=(4, 16)) * np.pi / scatter.patch
     total = random.normal(0, 0.6, len(places)).astype(np.float32)
     x, z = places[:, ::2].astype(np.float32).T
-    for along_x, phase, along_z in waves.T.tolist():
-        total += np.sin(along_x * x + along_z * z + phase * scatter.patch)
+    y = places[:, 1].astype(np.float32) if scatter.along else 0.0  # the ground's are laid out as on a map
+    for along_x, phase, along_z, along_y in waves.T.tolist():
+        total += np.sin(along_x * x + along_z * z + (along_y * y + phase * scatter.patch))
     return np.asarray(total >= np.quantile(total, 1 - scatter.share)) if len(total) else np.zeros(0, bool)
 
 

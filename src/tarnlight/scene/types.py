@@ -301,7 +301,8 @@ class Keyframe(Table, kw_only=True):
 
 class Scatter(Table, kw_only=True):
     """`count` copies of an object, each turned and scaled by chance. They stand `on` the object of that name, where
-    that is within `heights` and `slopes`; or else on a level rectangle of `size`."""
+    that is within `heights` and `slopes`; or else on a level rectangle of `size`; or `count` on each leg of the lines
+    that they stand `along`."""
 
     count: Annotated[int, Meta(ge=1, le=1 << 24)]
     on: str | None = None
@@ -310,8 +311,12 @@ class Scatter(Table, kw_only=True):
     slopes: tuple[Tilt, Tilt] = (0.0, 45.0)
     share: Annotated[float, Meta(ge=0.05, le=1)] = 1.0  # of that ground, in patches about
     patch: Length = 100.0  # this far across
-    scales: tuple[Length, Length] = (0.8, 1.2)
-    turn: Annotated[float, Meta(ge=0, le=360)] = 360.0
+    along: list[Annotated[list[Vector], Meta(min_length=1)]] = []  # lines of points, from the object's position
+    sag: Coordinate = 0.0  # of the middle of each leg
+    joined: bool = False  # the copies lie end to end, each with a metre of its x stretched over its part of the leg
+    repeats: list[tuple[Annotated[int, Meta(ge=1, le=1 << 24)], Vector]] = []  # so many times, so far apart
+    scales: tuple[Length, Length] | None = None  # 0.8 to 1.2 on the ground, and 1 along lines
+    turn: Annotated[float, Meta(ge=0, le=360)] | None = None  # 360 on the ground, and 0 along lines
     variation: Share = 0.2  # of their colours
     seed: Annotated[int, Meta(ge=0)] | None = None
 

@@ -1,0 +1,67 @@
+"""Copies that are scattered along lines, and the preset that is made of them."""
+
+import numpy as np
+import pytest
+
+import tarnlight as tl
+from tarnlight.geometry.placement import Placer
+
+
+def spots(shape, **rule):
+    item = tl.Object(shape=shape, position=(10, 20, 30), scatter=tl.Scatter(**rule))
+    found = Placer().scatter(item, 0, None).model.spots.copy()
+    found[..., 3] -= item.position
+    return found
+
+
+def test_copies_rest_evenly_on_each_leg_and_on_a_lone_point():
+    found = spots(tl.Box(), count=2, along=[[(0, 0, 0), (4, 0, 0), (4, 0, 8)], [(0, 5, 0)]])
+    places = [(1, 0.5, 0), (3, 0.5, 0), (4, 0.5, 2), (4, 0.5, 6), (0, 5.5, 0), (0, 5.5, 0)]
+    np.testing.assert_allclose(found[..., 3], places, atol=1e-6)
+    np.testing.assert_allclose(found[..., :3], [np.eye(3) / 2] * 6)
+
+
+def test_repeats_make_a_grid_of_which_a_share_is_kept_in_patches():
+    rule = {"count": 1, "along": [[(0, 0, 0)]], "repeats": [(30, (1, 0, 0)), (20, (0, 2, 0))]}
+    whole, some = (
+        set(map(tuple, spots(tl.Rectangle(), share=share, patch=8, **rule)[..., 3].round(6))) for share in (1, 0.5)
+    )
+    assert whole == {(x, 2 * y, 0) for x in range(30) for y in range(20)}
+    assert some < whole and len(some) == 300
+    assert 0.6 < np.mean([(x, y + 2, z) in some for x, y, z in some if y < 38]) < 0.95
+
+
+@pytest.mark.parametrize(("end", "sag"), [((3, 1, -2), 0.5), ((0, 2, 0), 0), ((0, -2, 0), 0), ((0, 0, 2), -1)])
+def test_joined_copies_lie_end_to_end_on_a_parabola_and_keep_their_thickness(end, sag):
+    found = spots(tl.Box(size=(1, 0.1, 0.2)), count=4, along=[[(0, 0, 0), end]], sag=sag, joined=True)
+    cuts = np.outer(np.linspace(0, 1, 5), end) - np.outer([0, 0.75, 1, 0.75, 0], (0, sag, 0))
+    np.testing.assert_allclose(found @ (-1, 0, 0, 1), cuts[:-1], atol=1e-6)
+    np.testing.assert_allclose(found @ (1, 0, 0, 1), cuts[1:], atol=1e-6)
+    np.testing.assert_allclose(np.linalg.det(found[..., :3]), 0.0025 * np.linalg.norm(np.diff(cuts, axis=0), axis=1))
+
+
+@pytest.mark.parametrize(
+    ("rule", "reason"),
+    [
+        ({"size": (1, 1), "sag": 1}, "sag: is for copies along lines"),
+        ({"size": (1, 1), "along": [[(0, 0, 0)]]}, "size: is for copies on the ground"),
+        ({"along": [[]]}, "along"),
+        ({"along": [[(0, 0, 0)]], "joined": True}, "a leg of no length"),
+        ({"along": [[(0, 0, 0), (0, 1, 0)]], "joined": True, "sag": 1}, "would fold"),
+        ({"along": [[(0, 0, 0)]], "repeats": [(5000, (1, 0, 0))] * 2}, "25,000,000 copies"),
+    ],
+)
+def test_lines_that_make_no_sense_are_refused(device, rule, reason):
+    with pytest.raises(tl.InputError, match=f"objects.0.scatter.*{reason}"):
+        tl.World(tl.Scene(objects=[tl.Object(shape=tl.Box(), scatter=tl.Scatter(count=1, **rule))]), device)
+
+
+def test_neon_has_ten_thousand_emitters_and_every_triangle_of_them_is_sampled(device):
+    scene = tl.load("neon")
+    world = tl.World(scene, device)
+    models = {
+        n: world.simulation.bodies.placed[n].model for n, it in enumerate(scene.objects) if any(it.material.emission)
+    }
+    assert sum(len(model.spots) for model in models.values()) >= 10_000
+    sampled = {source.object: source.count for source in world._stage()[0]._lights.sources}
+    assert sampled == {n: len(model.spots) * len(model.meshes[0].faces) for n, model in models.items()}
