@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from tarnlight.compute.machine import Machine, Progress
+from tarnlight.extras import DENOISED_SAMPLES, require_denoiser
 from tarnlight.formats.checkpoints import read_checkpoint, write_checkpoint
 from tarnlight.formats.output import state_path
 from tarnlight.frame import Frame
@@ -123,14 +124,20 @@ class World:
         self._simulation.step(float(seconds))
 
     def render(
-        self, size: tuple[int, int] = (1280, 720), samples: int | None = None, labels: bool = True, draft: bool = False
+        self,
+        size: tuple[int, int] = (1280, 720),
+        samples: int | None = None,
+        labels: bool = True,
+        draft: bool = False,
+        denoise: bool = False,
     ) -> Frame:
         """The real-time picture, or with `samples` the mean of that many paths a pixel, which tends to the truth.
 
         Without `labels` it has no pass but `color`, and takes one ray a pixel less. A `draft` keeps an interactive
-        loop even: it is one pass, whatever has changed.
+        loop even: it is one pass, whatever has changed. `denoise` gives the mean, of 16 paths by default, to a neural
+        denoiser, which needs the extra of that name.
         """
-        request = Request(*_checked(size, samples), bool(labels), bool(draft and not samples))
+        request = _request(size, samples, labels, draft, denoise)
         scenery, renderer = self._stage()
         if scenery.has_moved_lamps and not request.draft:
             scenery.update(scenery.scene, scenery.placed)
@@ -142,9 +149,9 @@ class World:
         taken = renderer.render(shot, request, Water(liquid.surface.field, froth, liquid.seaway) if liquid else None)
         return Frame(self.time, taken, taken.picture)
 
-    def check_size(self, size: tuple[int, int], samples: int | None = None) -> None:
+    def check_size(self, size: tuple[int, int], samples: int | None = None, denoise: bool = False) -> None:
         """Raise the error that `render` would if such a picture does not fit in memory."""
-        self._stage()[1].check_size(Request(*_checked(size, samples)))
+        self._stage()[1].check_size(_request(size, samples, True, False, denoise))
 
     def viewpoint(self, size: tuple[int, int] = (1280, 720)) -> tuple[Floats, Floats]:
         """Where the camera is now, and the point that it looks at, however they were chosen."""
@@ -299,6 +306,14 @@ def _checked_path(path: str | os.PathLike[str]) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"path: got a {type(path).__name__}; give the path of a file")
     return Path(os.path.expanduser(path))
+
+
+def _request(size: tuple[int, int], samples: int | None, labels: bool, draft: bool, denoise: bool) -> Request:
+    size, samples = _checked(size, samples)
+    if denoise:
+        require_denoiser("denoise")
+        samples = samples or DENOISED_SAMPLES
+    return Request(size, samples, bool(labels), bool(draft and not samples), denoised=bool(denoise))
 
 
 def _checked(size: tuple[int, int], samples: int | None) -> tuple[tuple[int, int], int | None]:

@@ -11,6 +11,7 @@ from typer import Option
 import tarnlight as tl
 from tarnlight.cli import options
 from tarnlight.cli.running import running
+from tarnlight.extras import DENOISED_SAMPLES, require_denoiser
 from tarnlight.formats.kinds import STILL_SUFFIXES, VIDEO_SUFFIXES, check_fps, check_size, chosen_passes
 from tarnlight.formats.output import output_path
 
@@ -26,7 +27,10 @@ Time = Annotated[
     float | None, Option(metavar="T", help="Seconds to simulate before the first picture; the scene's start.")
 ]
 Seconds = Annotated[float | None, Option(metavar="S", help="Render this long, as a video or as numbered files.")]
-Samples = Annotated[int | None, Option(metavar="N", help="Average N paths a pixel, with no denoiser.")]
+Samples = Annotated[int | None, Option(metavar="N", help="Average N paths a pixel, with no denoiser unless --denoise.")]
+Denoise = Annotated[
+    bool, Option("--denoise", help=f"Clean the samples, {DENOISED_SAMPLES} by default, with a neural denoiser.")
+]
 Passes = Annotated[str | None, Option(metavar="A,B", help=f"For .npz and .exr, among {', '.join(tl.PASSES)}.")]
 
 
@@ -38,6 +42,7 @@ def render(
     seconds: Seconds = None,
     fps: options.Fps = options.DEFAULT_FPS,
     samples: Samples = None,
+    denoise: Denoise = False,
     passes: Passes = None,
     camera: options.Camera = None,
     lighting: options.Lighting = None,
@@ -60,6 +65,8 @@ def render(
     options.check_range("--time", time, 0, options.LONGEST_SECONDS)
     options.check_range("--seconds", seconds, 0, options.LONGEST_SECONDS)
     options.check_range("--samples", samples, 1, MOST_SAMPLES)
+    if denoise:
+        require_denoiser("--denoise")
     is_video = path.suffix.lower() in VIDEO_SUFFIXES
     if is_video and seconds is None:
         seconds = VIDEO_SECONDS
@@ -70,9 +77,9 @@ def render(
             _keep_inputs(name, world.scene, path)
         if os.path.exists(path) and any(os.path.exists(it) and path.samefile(it) for it in world.simulation.files):
             raise tl.InputError(f"{path}: is a picture that the scene reads; name another output with -o")
-        world.check_size(pixels, samples)
+        world.check_size(pixels, samples, denoise)
         world.step(time if time is not None else source.scene.start if source.scene else 0)
-        shoot = partial(world.render, pixels, samples, labels=names != ("color",))
+        shoot = partial(world.render, pixels, samples, labels=names != ("color",), denoise=denoise)
         frames = _frames(world, shoot, count, fps, progress)
         if is_video:
             with tl.Video(path, fps) as video:

@@ -10,7 +10,7 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine
 from tarnlight.compute.tasks import Tasks
 from tarnlight.optics.spectrum import into_gamut
-from tarnlight.render.bounce import load_vertex, scatter
+from tarnlight.render.bounce import Vertex, load_vertex, scatter
 from tarnlight.render.camera_paths import add_light, trace_camera
 from tarnlight.render.film import Film
 from tarnlight.render.paths import Lanes, Paths, owner_of
@@ -27,21 +27,35 @@ from tarnlight.trace.tracer import Shading
 kernel_module(__name__, loose=True)
 
 
+@wp.func
+def carry_on(
+    queue: Queue, paths: Paths, optics: Optics, photons: PhotonMap, shares: Shares, view: View, slot: int, v: Vertex
+) -> None:
+    """Gathers the photons at a rough surface, and scatters from it."""
+    if has_photons(shares):
+        key = combine(combine(v.key, view.now[0].sample), -300 - v.path.rough)
+        most_read = wp.where(v.path.rough == 0, 24, 4)
+        caustic = gather(photons, optics.materials.albedo, view, v.contact, v.scatterer, most_read, key)
+        add_light(paths, slot, wp.cw_mul(v.path.weight, caustic))
+        if v.path.rough == 0:
+            mark_seen(shares, view, v.contact.point, v.path)
+    scatter(queue, paths, optics, view, slot, v)
+
+
 @with_lean_twin
 @wp.kernel(cuda_max_registers=128)
 def bounce_exactly(queue: Queue, paths: Paths, optics: Optics, photons: PhotonMap, shares: Shares, view: View) -> None:
     start, end, step = my_share_aside(queue, wp.tid())
     for i in range(start, end, step):
         slot = queue.slots[i]
-        v = load_vertex(queue, paths, optics, view, slot)
-        if has_photons(shares):
-            key = combine(combine(v.key, view.now[0].sample), -300 - v.path.rough)
-            most_read = wp.where(v.path.rough == 0, 24, 4)
-            caustic = gather(photons, optics.materials.albedo, view, v.contact, v.scatterer, most_read, key)
-            add_light(paths, slot, wp.cw_mul(v.path.weight, caustic))
-            if v.path.rough == 0:
-                mark_seen(shares, view, v.contact.point, v.path)
-        scatter(queue, paths, optics, view, slot, v)
+        carry_on(queue, paths, optics, photons, shares, view, slot, load_vertex(queue, paths, optics, view, slot))
+
+
+@wp.func
+def take_into_mean(mean: wp.array[wp.vec3], at: int, value: wp.vec3, passes: int) -> None:
+    """`passes` came before this one."""
+    before = wp.where(passes == 0, wp.vec3(), mean[at])
+    mean[at] = before + (value - before) / float(passes + 1)
 
 
 @wp.kernel
@@ -53,8 +67,7 @@ def accumulate(paths: Paths, view: View, mean: wp.array[wp.vec3]) -> None:
         light = wp.vec3()
         for branch in range(paths.branches):
             light += xyz(paths.radiance[slot + branch * paths.starts])
-        before = wp.where(passes == 0, wp.vec3(), mean[flat(size, pixel)])
-        mean[flat(size, pixel)] = before + (light - before) / float(passes + 1)
+        take_into_mean(mean, flat(size, pixel), light, passes)
 
 
 @wp.kernel
@@ -105,11 +118,16 @@ class Converging:
 
     def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View, veil: Shading | None) -> None:
         for lane, queue, paths in lanes.add_to(program):
-            bounce = scenery.fitted(bounce_exactly), paths, scenery.optics, self._map, self._sender.shares, view
-            trace_camera(lane, queue, paths, scenery, view, bounce, veil)
-            lane.launch(accumulate, paths.starts, paths, view, self._mean)
+            trace_camera(lane, queue, paths, scenery, view, self._bounce(paths, scenery, view), veil)
+            self._add_means(lane, paths, view)
 
     def add_filters(self, tasks: Tasks, camera: Program, photons: Program, film: Film, view: View) -> Program:
         program = tasks.add(camera)
         program.spread(develop, len(self._mean), self._mean, film)
         return program
+
+    def _bounce(self, paths: Paths, scenery: Scenery, view: View) -> Shading:
+        return scenery.fitted(bounce_exactly), paths, scenery.optics, self._map, self._sender.shares, view
+
+    def _add_means(self, lane: Program, paths: Paths, view: View) -> None:
+        lane.launch(accumulate, paths.starts, paths, view, self._mean)

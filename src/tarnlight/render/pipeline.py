@@ -16,6 +16,7 @@ from tarnlight.render.converging import Converging
 from tarnlight.render.dress import dressing
 from tarnlight.render.film import PIXEL_BYTES, Film, make_film
 from tarnlight.render.motes.stage import MoteStage
+from tarnlight.render.neural import Denoising
 from tarnlight.render.paths import Lanes
 from tarnlight.render.photons.aims import make_aims
 from tarnlight.render.photons.flight import advance_photons
@@ -48,7 +49,7 @@ def size_in_bytes(plan: Plan) -> int:
 
 
 def _method(plan: Plan) -> type[RealTime] | type[Converging]:
-    return Converging if plan.converging else RealTime
+    return Denoising if plan.denoised else Converging if plan.converging else RealTime
 
 
 class Pipeline:
@@ -111,6 +112,12 @@ class Pipeline:
     def scout(self) -> Tasks:
         """A pass that only traces, whose picture is thrown away."""
         return self._cached("scout", self._add_tracing)
+
+    def finish(self, film: Film) -> None:
+        """After the last pass. The neural denoiser cannot be part of a graph, so its picture is tone-mapped again."""
+        if isinstance(self.method, Denoising):
+            self.method.denoise(film, float(self.moment["exposure"]))
+            self._cached(film.color.ptr, lambda tasks: self._tone.add_to(tasks.first, film, self._view)).run()
 
     def outgrown(self) -> bool:
         """Whether a pool was too small and has grown, so that the picture must start again."""

@@ -34,6 +34,7 @@ class Plan:
     events: int  # at glass, water and mirrors, along one path; zero if the scene has none
     camera_lanes: tuple[int, int, int]  # see `lane_shape`
     photon_lanes: tuple[int, int, int]
+    denoised: bool = False  # a converging picture, by `neural`
 
     @property
     def pixels(self) -> int:
@@ -47,6 +48,7 @@ class Request(NamedTuple):
     samples: int | None = None
     labelled: bool = True
     draft: bool = False
+    denoised: bool = False
 
 
 def make_plan(scenery: Scenery, request: Request) -> Plan:
@@ -70,7 +72,7 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
     view = "preview" if quality.preview and quality.view == "picture" and not converging else quality.view
     culls = quality.culling and view == "picture" and not converging and scenery.scene.camera.lens == "pinhole"
     traits = quality.filter, scenery.is_dressed, culls, has_sharp_sun, scenery.focuses, is_at_sea
-    plan = partial(Plan, converging, size, view, *traits)
+    plan = partial(Plan, converging, size, view, *traits, denoised=request.denoised and view == "picture")
     if not scenery.branching or view != "picture":
         return plan(0, bounces, returning, 0, camera, (0, 0, 0))
     photons = quality.photons or photons

@@ -86,7 +86,7 @@ class Renderer:
         )
 
     def render(self, shot: Shot, request: Request, water: Water | None) -> Print:
-        (size, samples, labelled, draft), time, lens = request, shot.time, shot.lens
+        (size, samples, labelled, draft, *_), time, lens = request, shot.time, shot.lens
         scenery, pipeline = self._scenery, self.prepare(request)
         last = self._last if self._last and self._last.size == size else shot
         is_carved = shot.carvings != last.carvings
@@ -104,7 +104,7 @@ class Renderer:
             scenery.set_up.run()
             self._set_up = True
         gap = time - last.time if is_carved else elapsed
-        if samples or not 0 <= gap <= LONGEST_GAP or (not draft and self._cuts(lens, last.lens)):
+        if samples or not 0 <= gap <= LONGEST_GAP or (not draft and self.cuts(lens, last.lens)):
             self.forget()
         if (water and elapsed) or shot.revision != last.revision or shot.lens != last.lens:
             self._stillness, self._repose = 0, min(self._repose, 0)
@@ -129,6 +129,7 @@ class Renderer:
         while pipeline.outgrown():
             self.forget()
             self._expose(pipeline, film, request)
+        pipeline.finish(film)
         self._last = shot
         return self._prints.take(film, size, labelled)
 
@@ -142,7 +143,7 @@ class Renderer:
         return CONTRAST / liquid.visibility, self._glow[1], surface
 
     def _expose(self, pipeline: Pipeline, film: Film, request: Request) -> None:
-        _, samples, labelled, draft = request
+        _, samples, labelled, draft, *_ = request
         if pipeline.plan.view != "picture":
             self._run_pass(pipeline, pipeline.program(film, True, labelled))
             self._history, self._stillness = self._history + 1, self._stillness + 1
@@ -191,7 +192,7 @@ class Renderer:
             self._planned = key, make_plan(self._scenery, request)
         return self._planned[1]
 
-    def _cuts(self, lens: Pose, before: Pose) -> bool:
+    def cuts(self, lens: Pose, before: Pose) -> bool:
         reach = max(math.dist(corner, lens.position) for corner in self._scenery.framed.tolist())
         moved, zoomed = math.dist(lens.position, before.position) / reach, abs(math.log(lens.pitch / before.pitch))
         turned = max(map(math.dist, lens.axes, before.axes))
