@@ -59,9 +59,9 @@ def test_lines_that_make_no_sense_are_refused(device, rule, reason):
 def test_neon_has_ten_thousand_emitters_and_every_triangle_of_them_is_sampled(device):
     scene = tl.load("neon")
     world = tl.World(scene, device)
-    models = {
-        n: world.simulation.bodies.placed[n].model for n, it in enumerate(scene.objects) if any(it.material.emission)
-    }
-    assert sum(len(model.spots) for model in models.values()) >= 10_000
+    glowing = [n for n, item in enumerate(scene.objects) if any(item.material.emission)]
+    models = {n: world.simulation.bodies.placed[n].model for n in glowing if scene.objects[n].scatter}
     sampled = {source.object: source.count for source in world._stage()[0]._lights.sources}
-    assert sampled == {n: len(model.spots) * len(model.meshes[0].faces) for n, model in models.items()}
+    assert sum(len(model.spots) for model in models.values()) >= 10_000
+    assert sorted(sampled) == glowing
+    assert all(sampled[n] == len(model.spots) * len(model.meshes[0].faces) for n, model in models.items())
