@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from tarnlight.formats.output import output_path
 from tarnlight.formats.video import write_video
 from tarnlight.scene.errors import InputError
 
+if TYPE_CHECKING:
+    from tarnlight.render.interpolation.interpolator import Traced
+
 __all__ = ["PASSES", "Frame", "Video"]
 
 
@@ -21,9 +24,16 @@ class Frame:
     """One picture of a world at `time` seconds. Arrays are [row, column, channel], with row 0 at the top."""
 
     def __init__(
-        self, time: float, passes: Mapping[str, NDArray[Any]], picture: Callable[[], NDArray[np.uint8]]
+        self,
+        time: float,
+        passes: Mapping[str, NDArray[Any]],
+        picture: Callable[[], NDArray[np.uint8]],
+        traced: "Traced | None" = None,
+        is_interpolated: bool = False,
     ) -> None:
-        self.time = time
+        self.time, self.is_interpolated = time, is_interpolated
+        self.traced = traced
+        """For `World.interpolate`."""
         self._passes = passes
         self._picture = picture
 
@@ -31,7 +41,8 @@ class Frame:
         """One of `PASSES`."""
         check_pass(name)
         if name not in self._passes:
-            raise InputError(f"{name}: this frame has only color; render it with labels=True")
+            remedy = "read it from a traced frame" if self.is_interpolated else "render it with labels=True"
+            raise InputError(f"{name}: this frame has only color; {remedy}")
         return self._passes[name]
 
     @cached_property
@@ -44,6 +55,13 @@ class Frame:
         """Width and height in pixels."""
         rows, columns, _ = self.picture.shape
         return columns, rows
+
+    def continues(self, earlier: "Frame") -> bool:
+        """Whether both have labels, and this was rendered next after `earlier`, at its size and with no cut."""
+        first, second = earlier.traced, self.traced
+        if first is None or second is None or not (first.is_labelled and second.is_labelled):
+            return False
+        return second.follows(first) and not second.is_cut
 
     def _repr_png_(self) -> bytes:
         """Shows it in a notebook."""

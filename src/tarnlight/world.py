@@ -22,6 +22,7 @@ from tarnlight.handle import Handle
 from tarnlight.optics.lens import aim_lens
 from tarnlight.optics.light_table import unplaced
 from tarnlight.physics.movers import Floats
+from tarnlight.reel import Reel
 from tarnlight.render.plan import Request
 from tarnlight.render.renderer import Renderer
 from tarnlight.render.scenery import Scenery
@@ -55,6 +56,7 @@ class World:
         self.machine: Machine = simulation.machine
         self._simulation: Simulation = simulation
         self._drawing: tuple[Scenery, Renderer] | None = None
+        self._reel = Reel(self.machine)
 
     @classmethod
     def load(
@@ -147,7 +149,14 @@ class World:
         with liquid.surface.updating() if liquid else nullcontext():
             shot, froth = renderer.aim(request.size, self.time), liquid.froth if liquid else None
         taken = renderer.render(shot, request, Water(liquid.surface.field, froth, liquid.seaway) if liquid else None)
-        return Frame(self.time, taken, taken.picture)
+        return self._reel.add(taken, shot, self._simulation.scene.camera, renderer.cuts)
+
+    def interpolate(self, earlier: Frame, later: Frame, share: float = 0.5) -> Frame:
+        """The frame that lies `share` of the way from one that `render` gave to the next, both with labels.
+
+        It traces nothing, and has no pass but `color`. Across a cut it repeats the earlier frame.
+        """
+        return self._reel.between(earlier, later, share)
 
     def check_size(self, size: tuple[int, int], samples: int | None = None, denoise: bool = False) -> None:
         """Raise the error that `render` would if such a picture does not fit in memory."""
@@ -257,11 +266,13 @@ class World:
         if is_edited and (_looks(scene) != _looks(scenery.scene) or any(map(_jumps, before, placed))):
             scenery.update(scene, placed)
             renderer.forget()
+            self._reel.cut()
         elif is_edited and scene.lights != scenery.scene.lights:
             scenery.move_lamps(scene)
         scenery.scene = scene
 
     def _cut(self) -> None:
+        self._reel.cut()
         if self._drawing:
             scenery, renderer = self._drawing
             if scenery.seed != self._simulation.seed:

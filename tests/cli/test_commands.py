@@ -54,6 +54,36 @@ def test_video_holds_seconds_times_fps_frames(render, times):
     assert times == pytest.approx([1, 1.1, 1.2])
 
 
+def test_interpolated_video_keeps_its_length_and_counts_its_traced_frames_apart(render, times):
+    result = render("--time 0 --seconds 0.8 --fps 10 --interpolate 3 --set camera.orbit=20")
+    assert result.out == "Wrote ball.mp4: 4 traced and 4 interpolated\n"
+    assert times == pytest.approx([0, 0.3, 0.6, 0.7])
+    with av.open("ball.mp4") as container:
+        assert container.streams.video[0].average_rate == 10 and len(list(container.decode(video=0))) == 8
+
+
+def test_interpolated_files_lie_in_order_between_the_traced_ones(render):
+    moving = "--set objects.ball.velocity=[1,0,0] --set objects.ball.material.emission=[9,9,9] --set camera.fov=70"
+    files = render(f"--time 0 --seconds 1 --fps 4 --interpolate 3 --passes color {moving}").new_files
+    lights = [np.load(file)["color"].sum(axis=(0, 2)) - 36 for file in files]
+    steps = np.diff([np.average(np.arange(16), weights=light) for light in lights])
+    assert len(files) == 4 and steps == pytest.approx(steps.mean(), rel=0.3) and steps.mean() > 0.4
+
+
+def test_denoise_takes_sixteen_samples_unless_told(render, device):
+    render("--denoise --time 0 --passes color")
+    frame = tl.World(tl.load("ball.toml"), device=device).render((16, 12), samples=16, denoise=True)
+    np.testing.assert_array_equal(np.load("ball.npz")["color"], frame["color"])
+
+
+def test_denoise_without_its_extra_is_refused_before_any_work(render, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mitsuba_oidn", None)
+    monkeypatch.setattr(tl, "World", None)
+    result = render("--denoise")
+    assert (result.status, result.new_files, len(result.errors)) == (2, [], 1)
+    assert "--denoise: " in result.errors[0] and 'pip install "tarnlight[denoise]"' in result.errors[0]
+
+
 def test_video_without_seconds_lasts_four(render, times):
     render("-o a.gif --fps 0.5 --time 0")
     assert times == pytest.approx([0, 2])

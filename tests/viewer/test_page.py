@@ -63,6 +63,17 @@ def test_keys_roll_the_ball_and_the_page_fetches_nothing_else(page, serve, yard,
     assert "Flashlight" in page.inner_text("#help") and fetched == [viewer.url]
 
 
+def test_the_interpolate_switch_shows_both_rates(page, serve, yard):
+    yard.camera.orbit = 30
+    visit(page, serve(yard))
+    assert "interpolated" not in page.inner_text("#rate")
+    page.keyboard.press("o")
+    page.get_by_label("interpolate").check()
+    page.wait_for_selector("#rate:has-text('traced +'):has-text('interpolated')")
+    page.get_by_label("interpolate").uncheck()
+    page.wait_for_selector("#rate:not(:has-text('interpolated'))")
+
+
 def test_a_click_digs_and_a_right_click_builds(page, serve, device, until):
     land = tl.Object(shape=tl.Voxels(size=(4, 2, 4)), position=(0, -1, 0))
     camera = tl.Camera(position=(0, 4, 4), look_at=(0, 0, 0))

@@ -7,6 +7,7 @@ import json
 import random
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import aiohttp
@@ -79,6 +80,27 @@ def test_it_listens_on_loopback_and_admits_only_its_token_host_and_origin(serve,
         ):
             assert status(own, **headers, **foreign) == 403
     assert status(url.with_path("/save/..%2Fscene.toml", encoded=True, keep_query=True)) == 404
+
+
+def test_interpolated_pictures_come_evenly_between_traced_ones_and_are_counted_apart(serve, yard):
+    yard.camera.orbit = 30
+    viewer = serve(yard, on_step=lambda *_: time.sleep(0.1))
+
+    async def script(link):
+        await answer(link, {"kind": "options", "width": 64, "height": 48, "interpolate": True})
+        figures, arrivals = [], []
+        async for received in link:
+            if not isinstance(received.data, str):
+                arrivals += [time.perf_counter()] if figures else []
+                await link.send_json({"kind": "seen"})
+            elif received.json().get("interpolated"):
+                figures.append(received.json())
+            if len(arrivals) > 20:
+                return figures[-1], np.diff(arrivals)
+
+    figures, gaps = talk(viewer, script)
+    assert figures["interpolated"] == figures["fps"] < 10
+    assert np.percentile(gaps, 25) > 0.03 and np.median(gaps) < 0.75 / figures["fps"]
 
 
 def test_a_busy_port_gets_one_line(capfd):

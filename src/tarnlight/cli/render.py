@@ -17,6 +17,7 @@ from tarnlight.formats.output import output_path
 
 VIDEO_SECONDS = 4.0
 MOST_SAMPLES = 1 << 24
+WIDEST_STRIDE = 16  # of the frames that are traced
 
 Output = Annotated[
     str | None,
@@ -31,6 +32,7 @@ Samples = Annotated[int | None, Option(metavar="N", help="Average N paths a pixe
 Denoise = Annotated[
     bool, Option("--denoise", help=f"Clean the samples, {DENOISED_SAMPLES} by default, with a neural denoiser.")
 ]
+Interpolate = Annotated[int | None, Option(metavar="N", help="Trace one frame in N, and interpolate the others.")]
 Passes = Annotated[str | None, Option(metavar="A,B", help=f"For .npz and .exr, among {', '.join(tl.PASSES)}.")]
 
 
@@ -43,6 +45,7 @@ def render(
     fps: options.Fps = options.DEFAULT_FPS,
     samples: Samples = None,
     denoise: Denoise = False,
+    interpolate: Interpolate = None,
     passes: Passes = None,
     camera: options.Camera = None,
     lighting: options.Lighting = None,
@@ -70,7 +73,11 @@ def render(
     is_video = path.suffix.lower() in VIDEO_SUFFIXES
     if is_video and seconds is None:
         seconds = VIDEO_SECONDS
+    if interpolate is not None:
+        _check_interpolation(interpolate, path, names, seconds)
     count = max(1, round((seconds or 0) * fps))
+    starts = range(0, count - 1, interpolate or 1)  # of the runs that each end in a traced frame
+    traced = len(starts) + 1
 
     with running(source, device) as (world, progress):
         if source.scene is None:
@@ -79,8 +86,8 @@ def render(
             raise tl.InputError(f"{path}: is a picture that the scene reads; name another output with -o")
         world.check_size(pixels, samples, denoise)
         world.step(time if time is not None else source.scene.start if source.scene else 0)
-        shoot = partial(world.render, pixels, samples, labels=names != ("color",), denoise=denoise)
-        frames = _frames(world, shoot, count, fps, progress)
+        shoot = partial(world.render, pixels, samples, labels=names != ("color",) or traced < count, denoise=denoise)
+        frames = _frames(world, shoot, starts, fps, progress)
         if is_video:
             with tl.Video(path, fps) as video:
                 for frame in frames:
@@ -93,21 +100,40 @@ def render(
             for index, frame in enumerate(frames):
                 frame.save(_numbered(path, index, count), names)
             written = f"{_numbered(path, 0, count)} to {_numbered(path, count - 1, count)}"
-    print(f"Wrote {written}")
+    tally = "" if interpolate is None else f": {traced} traced and {count - traced} interpolated"
+    print(f"Wrote {written}{tally}")
+
+
+def _check_interpolation(stride: int, path: Path, names: tuple[str, ...], seconds: float | None) -> None:
+    options.check_range("--interpolate", stride, 1, WIDEST_STRIDE)
+    if seconds is None:
+        raise tl.InputError(f"--interpolate: {path} is a single picture; add --seconds, or leave --interpolate out")
+    if labels := [name for name in names if name != "color"]:
+        raise tl.InputError(
+            f"--interpolate: {', '.join(labels)} cannot be interpolated; use --passes color, or leave --interpolate out"
+        )
 
 
 def _frames(
     world: "tl.World",
     shoot: Callable[[], "tl.Frame"],
-    count: int,
+    starts: range,
     fps: float,
     progress: Callable[[str, float, float], None],
 ) -> Iterator["tl.Frame"]:
-    for index in range(count):
-        progress("Frames", index, count)
-        if index:
+    """The world takes the same steps whichever frames are traced, so it is simulated to the same bytes."""
+    count = starts.stop + 1
+    progress("Frames", 0, count)
+    yield (earlier := shoot())
+    for start in starts:
+        progress("Frames", start + 1, count)
+        steps = min(starts.step, starts.stop - start)
+        for _ in range(steps):
             world.step(1 / fps)
-        yield shoot()
+        later = shoot()
+        for index in range(1, steps):
+            yield world.interpolate(earlier, later, index / steps)
+        yield (earlier := later)
     progress("Frames", count, count)
 
 

@@ -47,8 +47,8 @@ class Print(Mapping[str, NDArray[Any]]):
         self._local: dict[str, NDArray[Any]] = {}
 
     def __getitem__(self, name: str) -> NDArray[Any]:
-        if name in self._remote:
-            remote = self._remote.pop(name)
+        if name not in self._local:
+            remote = self._remote[name]
             values = remote.numpy() if remote.device.is_cuda else remote.numpy().copy()
             self._local[name] = values.reshape(self._size[1], self._size[0], *values.shape[1:])
         return self._local[name]
@@ -66,9 +66,17 @@ class Print(Mapping[str, NDArray[Any]]):
     def picture(self) -> NDArray[np.uint8]:
         return self["picture"]
 
+    def copy_to(self, name: str, target: wp.array, start: int) -> None:
+        """Into an array on the device, from entry `start` on."""
+        if name in self._remote:
+            wp.copy(target, self._remote[name], start)
+        else:
+            wp.copy(target, wp.array(self[name], target.dtype, device=target.device).flatten(), start)
+
     def leave_device(self) -> None:
-        for name in list(self._remote):
+        for name in self._remote:
             self[name]
+        self._remote = {}
 
 
 class Prints:

@@ -29,8 +29,8 @@ class Denoising(Converging):
         else:
             self._place, device = wp.get_device("cpu"), oidn.Device(oidn.DeviceType.CPU)
             device.num_threads = machine.threads
-        self._filter = device.new_filter("RT")
-        self._filter.hdr = True
+        self._filters = {name: device.new_filter("RT") for name in ("albedo", "normal", "color")}
+        self._filters["color"].hdr = self._filters["color"].clean_aux = True
 
     @staticmethod
     def size_in_bytes(plan: Plan) -> int:
@@ -40,12 +40,21 @@ class Denoising(Converging):
         """Replaces the film's `color`. The exposure sets its scale, since an automatic one would waver in a video."""
         color, albedo, normal = (it.to(self._place) for it in (film.color, self._guides.albedo, self._guides.normal))
         self._machine.wait()
-        for name, image in {"color": color, "albedo": albedo, "normal": normal, "output": color}.items():
-            self._filter.set_image(name, image.view(wp.float32).reshape(self._shape))
-        self._filter.input_scale = exposure
-        self._filter.execute()
+        self._filters["color"].input_scale = exposure
+        # Rough glass and foam leave noise in the guides, which would be kept as if it were texture.
+        self._clean("albedo", albedo)
+        self._clean("normal", normal)
+        self._clean("color", color, albedo=albedo, normal=normal)
+        self._machine.progress("Denoising", 1, 1)
         if color.device != film.color.device:
             wp.copy(film.color, color)
+
+    def _clean(self, name: str, image: wp.array, **guiding: wp.array) -> None:
+        """In place."""
+        self._machine.progress("Denoising", list(self._filters).index(name), len(self._filters))
+        for role, array in {name: image, "output": image, **guiding}.items():
+            self._filters[name].set_image(role, array.view(wp.float32).reshape(self._shape))
+        self._filters[name].execute()
 
     def _bounce(self, paths: Paths, scenery: Scenery, view: View) -> Shading:
         _, *arguments = super()._bounce(paths, scenery, view)

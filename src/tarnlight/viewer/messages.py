@@ -52,6 +52,7 @@ class Options(Message):
     height: Side = 720
     fps: Annotated[float, Meta(ge=0, le=MOST_FPS)] = 0.0  # to hold by resolution; 0 suits the device
     stages: bool = False  # timing them costs a little
+    interpolate: bool = False  # shows a frame between each two that are traced
     sound: bool = False
     radius: Annotated[float, Meta(ge=0.5, le=60)] = 12.0  # of a dig, in voxels
     material: Annotated[int, Meta(ge=1, le=255)] = 10

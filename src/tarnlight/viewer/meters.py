@@ -14,7 +14,8 @@ WINDOW = 0.5  # seconds
 class Meters:
     def __init__(self, world: World) -> None:
         self._world, self._process = world, psutil.Process()
-        self._since, self._time, self.frames = time.perf_counter(), world.time, 0
+        self._since, self._time = time.perf_counter(), world.time
+        self.frames = self.interpolated = 0  # the first counts only those that are traced
 
     def time_stages(self, is_wanted: bool) -> None:
         machine = self._world.machine
@@ -29,6 +30,7 @@ class Meters:
         stages, device = machine.stage_seconds or {}, machine.device
         figures = {
             "fps": self.frames / span,
+            "interpolated": self.interpolated / span,
             "speed": max(world.time - self._time, 0) / span,
             "time": world.time,
             "stages": {name: 1000 * seconds / max(self.frames, 1) for name, seconds in stages.items()},
@@ -36,5 +38,5 @@ class Meters:
             "memory": wp.get_mempool_used_mem_current(device) if machine.is_cuda else self._process.memory_info().rss,
         }
         stages.clear()
-        self._since, self._time, self.frames = now, world.time, 0
+        self._since, self._time, self.frames, self.interpolated = now, world.time, 0, 0
         return figures

@@ -13,7 +13,7 @@ from tarnlight.scene import InputError, SimulationError
 from tarnlight.viewer import HOST, PORT, messages, settings
 from tarnlight.viewer.access import Door
 from tarnlight.viewer.desk import Desk
-from tarnlight.viewer.encoder import Encoder
+from tarnlight.viewer.encoder import Encoder, Slide
 from tarnlight.viewer.meters import Meters
 from tarnlight.viewer.pacing import CALM, LONGEST_STEP, Clock, Sizer
 from tarnlight.viewer.reloading import Reloader
@@ -27,6 +27,7 @@ GPU_FPS, CPU_FPS = 60.0, 12.0  # that the size of the picture is chosen to hold
 GPU_PIXELS, CPU_PIXELS = 1920 * 1080, 160 * 90  # at the start
 REFINED = 512  # still passes, after which a picture is drawn only now and then
 SELDOM, OFTEN = 0.25, 1 / 30  # seconds between looks at the scene and its file, and between sounds
+LONGEST_HALVED = 0.5  # seconds between two traced frames that another may be shown between
 SLOW = 1.0  # seconds into a turn, from which the page is told what takes so long
 OnStep = Callable[[World, float, frozenset[str]], object]
 
@@ -49,6 +50,7 @@ class Viewer:
         self._desk, self._listener, self._meters = Desk(world), Listener(world), Meters(world)
         self._clock, self._sizer = Clock(), Sizer(GPU_PIXELS if world.machine.is_cuda else CPU_PIXELS)
         self._frame: Frame | None = None  # the last that was shown, while a page is open
+        self._shown = 0.0, 0  # when that was, and its mark
         self._began = self._drawn = self._checked = self._heard = 0.0
         self._notices, self._file_fault = 0, ""
         self._is_moving = False  # the last step changed the picture
@@ -77,7 +79,7 @@ class Viewer:
         progress = machine.progress
         machine.progress = partial(self._show_progress, progress)
         try:
-            while not self._stopping.wait(max(last + SHORTEST_TURN - time.perf_counter(), 0)):
+            while not self._stopping.wait(max(last + self._shortest_turn() - time.perf_counter(), 0)):
                 self._began = time.perf_counter()
                 with uninterrupted():
                     self._turn(self._began - last)
@@ -95,6 +97,9 @@ class Viewer:
         self._encoder.close()
         self._server.close()
         self._desk.controls.leave()
+
+    def _shortest_turn(self) -> float:
+        return SHORTEST_TURN * (2 if self._desk.options.interpolate else 1)
 
     def _turn(self, elapsed: float) -> None:
         world, desk, now = self.world, self._desk, self._began
@@ -149,15 +154,25 @@ class Viewer:
         start, world, sizer = time.perf_counter(), self.world, self._sizer
         self._is_moving &= not self.is_paused
         size = sizer.size(self._desk.controls.rig.size, is_disturbed or self._is_moving)
-        drawn = world.render(size, labels=False, draft=True)
+        drawn = world.render(size, labels=self._desk.options.interpolate, draft=True)
         if has_stepped and not sizer.is_new:
             self._is_moving = world.stillness <= 1
         stillness = 1 if self._is_moving else world.stillness
         if sizer.is_worth_showing:
-            self._frame = drawn
-            self._encoder.offer(drawn.picture, self._desk.mark, stillness >= CALM)
+            self._show(drawn, stillness)
         self._meters.frames += 1
         sizer.judge(time.perf_counter() - start, start - self._began, frame, stillness)
+
+    def _show(self, drawn: Frame, stillness: int) -> None:
+        """An interpolated picture goes first, and the traced one waits for half of the gap since the last.
+        The first bears the older mark, since it shows only half of what the user did."""
+        slides, (then, mark), earlier = [], self._shown, self._frame
+        self._frame, self._shown = drawn, (time.perf_counter(), self._desk.mark)
+        gap = self._shown[0] - then
+        if earlier and stillness <= 1 and gap < LONGEST_HALVED and drawn.continues(earlier):
+            slides.append(Slide(self.world.interpolate(earlier, drawn).picture, mark, False, gap / 2))
+            self._meters.interpolated += 1
+        self._encoder.offer(*slides, Slide(drawn.picture, self._desk.mark, stillness >= CALM))
 
     def _screenshot(self) -> Frame:
         size = self._desk.controls.rig.size

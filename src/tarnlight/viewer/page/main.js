@@ -8,7 +8,7 @@ const OPTIONS = {
   radius: ["dig radius", { minimum: 0.5, maximum: 60 }],
   material: ["build material", { type: "integer", minimum: 1, maximum: 255 }],
 };
-const options = { volume: 0.5, fps: 0, radius: 12, material: 10, stages: false };
+const options = { volume: 0.5, fps: 0, radius: 12, material: 10, stages: false, interpolate: false };
 let [title, device] = ["", ""];
 let [showScene, shownScene, sound, recorder] = [null, null, null, null];
 let [pictures, since, quieting] = [0, 0, 0];
@@ -28,14 +28,16 @@ function showChoices(target, what, names) {
   target.replaceChildren(...names.map((name) => make("button", { onclick: () => link.send("choose", { what, name }) }, name)));
 }
 
-function showFigures({ fps, speed, time, stages, particles, memory }) {
+function showFigures({ fps, interpolated, speed, time, stages, particles, memory }) {
   const { width, height } = $("picture");
   const shown = (1000 * pictures) / (performance.now() - since);
   [pictures, since] = [0, performance.now()];
-  $("rate").textContent = `${shown.toFixed(0)} fps · ${width} × ${height}`;
+  const rate = interpolated ? `${fps.toFixed(0)} traced + ${interpolated.toFixed(0)} interpolated` : shown.toFixed(0);
+  $("rate").textContent = `${rate} fps · ${width} × ${height}`;
   const rows = [
     ["Device", device],
-    ["Drawn", `${fps.toFixed(1)} fps`],
+    ["Traced", `${fps.toFixed(1)} fps`],
+    ...(options.interpolate ? [["Interpolated", `${interpolated.toFixed(1)} fps`]] : []),
     ["Input to picture", `${link.delay.toFixed(0)} ms`],
     ["Time", `${time.toFixed(2)} s at ${speed.toFixed(2)}×`],
     ...(particles === null ? [] : [["Particles", particles.toLocaleString("en")]]),
@@ -139,6 +141,8 @@ for (const [key, [name, schema]] of Object.entries(OPTIONS)) {
   show();
   $("options").append(part.element);
 }
+
+$("fps").after(field("interpolate", switchControl((on) => sendOptions((options.interpolate = on)))).element);
 
 addEventListener("click", (event) => {
   const button = event.target.closest("button, summary, input[type=checkbox]");

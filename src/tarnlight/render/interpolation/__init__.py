@@ -1,0 +1,1 @@
+"""Frames between two traced ones, made from their pictures and labels."""
