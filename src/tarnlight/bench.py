@@ -244,7 +244,44 @@ def forest(machine: Machine, seed: int) -> Result:
     _, times, culled = run(("quality.culling", True))
     figures["with culling"] = _figure(np.median(times), "ms", None)
     figures["pixels that culling changes"] = _figure((culled["color"] != frame["color"]).any(axis=2).sum(), "", 0)
-    figures["as a preview"] = _figure(np.median(run(("quality.preview", True))[1]), "ms", None)
+    figures["as a preview"] = _figure(np.median(run(("quality.level", "preview"))[1]), "ms", None)
+    return {"stages_ms": stages, "figures": figures}
+
+
+def upscaled(machine: Machine, seed: int) -> Result:
+    """`pool` from 742 x 418 to 1280 x 720, beside the same frames with every pixel traced."""
+    size, (warm_up, timed), runs = (1280, 720), (WARM_UP, TIMED) if machine.is_cuda else (1, 2), []
+    for level in "high", "balanced":
+        world = _world(machine, with_value(load("pool"), "quality.level", level), seed)
+        runs.append(time_frames(world, size, warm_up + timed, labels=False))
+    return _judged(world, size, runs[1][0][warm_up:, 1], 3.3, runs[1][1], runs[0][1])
+
+
+def neon(machine: Machine, seed: int) -> Result:
+    """At 1920 x 1080, from half as many pixels each way."""
+    size, (warm_up, timed) = (1920, 1080), (WARM_UP, TIMED) if machine.is_cuda else (1, 2)
+    world = _world(machine, with_value(load("neon"), "quality.level", "fast"), seed)
+    times, frame = time_frames(world, size, warm_up + timed, labels=False)
+    return _judged(world, size, times[warm_up:, 1], 4, frame)
+
+
+def _judged(
+    world: World, size: tuple[int, int], times: Any, target: float, frame: Frame, traced: Frame | None = None
+) -> Result:
+    """Of an upscaled `frame`, which may be a little worse than a `traced` one."""
+    gpu, count = world.machine.is_cuda, 1 + len(times) // 16
+    figures = {
+        "frame, median": _figure(np.median(times), "ms", target if gpu else None),
+        "frame, 99th percentile": _figure(np.percentile(times, 99), "ms", 1.5 * np.median(times)),
+    }
+    if gpu and find_spec("flip_evaluator"):
+        truth = world.render(size, samples=1024, labels=False)
+        if traced:
+            figures["FLIP error, all traced"] = _figure(flip_error(traced, truth), "", 0.08)
+        most = figures["FLIP error, all traced"]["value"] + 0.02 if traced else 0.08
+        figures["FLIP error"] = _figure(flip_error(frame, truth), "", most)
+    figures["with labels"] = _figure(np.median(time_frames(world, size, 1 + count)[0][1:, 1]), "ms", None)
+    stages = _stages(world, lambda: time_frames(world, size, count, labels=False), count)
     return {"stages_ms": stages, "figures": figures}
 
 
@@ -316,6 +353,8 @@ WORKLOADS: dict[str, Callable[[Machine, int], Result]] = {
     "valley": valley,
     "area": area,
     "forest": forest,
+    "upscaled": upscaled,
+    "neon": neon,
     "cornell": cornell,
     "start-up": start_up,
 }

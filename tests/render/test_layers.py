@@ -117,7 +117,9 @@ def test_a_glowing_mesh_casts_the_caustic_that_a_glowing_box_does(device, tmp_pa
 )
 def test_the_preview_of_a_lone_ball_is_near_its_true_picture(device, material):
     ball = tl.Object(shape=tl.Sphere(radius=1), material=tl.Material(color=(0.8, 0.5, 0.3), **material))
-    world = tl.World(tl.Scene(camera=CLOSE, sky=tl.Studio(), objects=[ball], quality=tl.Quality(preview=True)), device)
+    world = tl.World(
+        tl.Scene(camera=CLOSE, sky=tl.Studio(), objects=[ball], quality=tl.Quality(level="preview")), device
+    )
     quick = world.render((64, 64))
     assert quick["id"].all()
     if material.get("roughness") == 0:  # no pixel's centre need find the small sun's image

@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, get_args
 
 from typer import Argument, Option
 
@@ -13,6 +13,7 @@ from tarnlight.scene import InputError, Scene, with_values
 from tarnlight.scene.edits import camera_named, lighting_edits, with_object
 from tarnlight.scene.errors import naming
 from tarnlight.scene.files import is_state, table_text
+from tarnlight.scene.types import Level
 
 DEFAULT_FPS = 30.0
 LONGEST_SECONDS = 1_000_000
@@ -27,6 +28,10 @@ SceneSeed = Annotated[
 ]
 Camera = Annotated[str | None, Option(metavar="NAME", help="One of the scene's named cameras.")]
 Lighting = Annotated[str | None, Option(metavar="NAME", help="One of the scene's named lightings.")]
+Quality = Annotated[
+    str | None,
+    Option(metavar="LEVEL", help="preview, fast, balanced, high or best: speed against error. High by default."),
+]
 Fps = Annotated[float, Option(metavar="N", help="Frames in a simulated second.")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change the scene, as in camera.fov=30. Repeatable.")
@@ -56,6 +61,7 @@ def read_source(
     lighting: str | None = None,
     added: list[str] | None = None,
     outside: bool = False,
+    quality: str | None = None,
 ) -> Source:
     scene = None if is_state(name) else load(name, outside)
     check_seed(seed or 0)
@@ -71,8 +77,10 @@ def read_source(
         if scene is None:
             raise InputError(f"--add: {name} is a saved state; add to its scene, or use World.add")
         scene = _with_model(scene, file, outside)
+    if quality is not None and quality not in get_args(Level):
+        raise InputError(f"--quality: {quality!r} is not a level; use {', '.join(get_args(Level))}")
     with naming(f"{name} with --set"):
-        edits = [_parse_setting(setting) for setting in settings or ()]
+        edits = [("quality.level", quality)] * bool(quality) + [_parse_setting(setting) for setting in settings or ()]
         return Source(name, scene and with_values(scene, edits), edits, seed or 0, camera, lighting)
 
 

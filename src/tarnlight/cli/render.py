@@ -47,6 +47,7 @@ def render(
     denoise: Denoise = False,
     interpolate: Interpolate = None,
     passes: Passes = None,
+    quality: options.Quality = None,
     camera: options.Camera = None,
     lighting: options.Lighting = None,
     device: options.Device = "auto",
@@ -56,7 +57,7 @@ def render(
     settings: options.Settings = None,
 ) -> None:
     """Render a picture, a video, or passes such as depth."""
-    source = options.read_source(name, settings, seed, camera, lighting, added, outside)
+    source = options.read_source(name, settings, seed, camera, lighting, added, outside, quality)
     if output is None:
         output = Path(name).stem + (".npz" if passes else ".png" if seconds is None else ".mp4")
     path = output_path(output, STILL_SUFFIXES + VIDEO_SUFFIXES)

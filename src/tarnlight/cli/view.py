@@ -18,6 +18,7 @@ def view(
     port: Annotated[int, Option(metavar="N", help="0 takes any that is free.")] = PORT,
     host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen. Over SSH, forward the port instead.")] = HOST,
     browser: Annotated[bool, Option(help="Open the page here.")] = True,
+    quality: options.Quality = None,
     camera: options.Camera = None,
     lighting: options.Lighting = None,
     device: options.Device = "auto",
@@ -27,11 +28,11 @@ def view(
     settings: options.Settings = None,
 ) -> None:
     """Play in a scene from a browser."""
-    source = options.read_source(name, settings, seed, camera, lighting, added, outside)
+    source = options.read_source(name, settings, seed, camera, lighting, added, outside, quality)
     from tarnlight.viewer.access import Door
 
     def read() -> tl.Scene:
-        scene = options.read_source(name, settings, seed, camera, lighting, added, outside).scene
+        scene = options.read_source(name, settings, seed, camera, lighting, added, outside, quality).scene
         assert scene
         return scene
 

@@ -51,9 +51,7 @@ def _scramble(bits: wp.uint32, seed: wp.uint32) -> wp.uint32:
 
 
 @wp.func
-def stratified(key: wp.uint32, dimension: int, index: int) -> wp.vec2:
-    """Point `index` of a Sobol sequence in the unit square, shuffled and scrambled anew for each key and dimension."""
-    seed = combine(key, dimension)
+def _sobol(seed: wp.uint32, index: int) -> tuple[wp.uint32, wp.uint32]:
     first = reverse_bits(_scramble(reverse_bits(wp.uint32(index)), seed))
     # Sobol's second dimension is Pascal's matrix, which factors into five shifts.
     second = first ^ (first >> wp.uint32(16))
@@ -61,9 +59,39 @@ def stratified(key: wp.uint32, dimension: int, index: int) -> wp.vec2:
     second = second ^ ((second >> wp.uint32(4)) & wp.uint32(0x0F0F0F0F))
     second = second ^ ((second >> wp.uint32(2)) & wp.uint32(0x33333333))
     second = second ^ ((second >> wp.uint32(1)) & wp.uint32(0x55555555))
-    x = reverse_bits(_scramble(first, combine(seed, 0)))
-    y = reverse_bits(_scramble(second, combine(seed, 1)))
+    return reverse_bits(_scramble(first, combine(seed, 0))), reverse_bits(_scramble(second, combine(seed, 1)))
+
+
+@wp.func
+def stratified(key: wp.uint32, dimension: int, index: int) -> wp.vec2:
+    """Point `index` of a Sobol sequence in the unit square, shuffled and scrambled anew for each key and dimension."""
+    x, y = _sobol(combine(key, dimension), index)
     return wp.vec2(to_unit(x), to_unit(y))
+
+
+@wp.func
+def _spread_bits(value: int) -> int:
+    x = (value | (value << 8)) & 0x00FF00FF
+    x = (x | (x << 4)) & 0x0F0F0F0F
+    x = (x | (x << 2)) & 0x33333333
+    return (x | (x << 1)) & 0x55555555
+
+
+@wp.func
+def z_order(pixel: wp.vec2i) -> int:
+    return _spread_bits(pixel[0] & 0x7FFF) | (_spread_bits(pixel[1] & 0x7FFF) << 1)
+
+
+@wp.func
+def blue(key: wp.uint32, dimension: int, place: int, index: int) -> wp.vec2:
+    """Blue noise, for a pixel's `place` in `z_order` and a key that all pixels share (after Ahmed and Wonka 2020).
+
+    The pixels of a pass are one Sobol sequence, and the passes shift its digits by another. So both the pixels of any
+    square and the passes of any pixel are stratified.
+    """
+    x, y = _sobol(combine(key, 2 * dimension), place)
+    u, v = _sobol(combine(key, 2 * dimension + 1), index)
+    return wp.vec2(to_unit(x ^ u), to_unit(y ^ v))
 
 
 @wp.func

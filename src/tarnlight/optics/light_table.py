@@ -1,6 +1,6 @@
 """Gathers a scene's lights, its sky's peaks and its glowing objects into one table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from tarnlight.compute.tables import Tables, records
 from tarnlight.formats.finishes import EMISSION, Finish
 from tarnlight.optics import spectrum
+from tarnlight.optics.clusters import Clusters, Shining
 from tarnlight.optics.glows import Facets
-from tarnlight.optics.light_tree import make_tree, tree_order
 from tarnlight.optics.lights import BEAM, ELLIPSOID, MOST_WEIGHED, PEAKS, POINT, SUN, TRIANGLES, Facet, Light, Lights
 from tarnlight.optics.sky import SkyPicture, own_sun
 from tarnlight.scene import types
@@ -85,17 +85,29 @@ class LightTable:
             sorted((it for it in sources if it.strength > 0 and it.kind in kinds), key=lambda it: it.kind)
             for kinds in ((SUN, PEAKS), (POINT, TRIANGLES, ELLIPSOID), (BEAM,))
         )
-        self._branching = nearby if len(nearby) > MOST_WEIGHED else []
-        if self._branching:
-            self._branching = nearby = [nearby[n] for n in tree_order(np.array([it.position for it in nearby]))]
         self.sources, self.lights = [*distant, *nearby, *beams], Lights()
-        self._places = np.array([(*it.position, it.radius, it.strength, it.object) for it in self._branching])
-        self._first = len(distant)
-        self._send_facets(tables, dict(zip(glows, sources[len(own) + 1 :], strict=True)))
-        nominal = np.zeros(objects + 1)
+        glowing, self._first = dict(zip(glows, sources[len(own) + 1 :], strict=True)), len(distant)
+        trees = {glow.number: glow.facets.tree for glow in glows if glow.facets and glow.worn}
+        is_crowded = len(nearby) > MOST_WEIGHED or sum(it.object in trees for it in nearby) > 1
+        shining = [
+            Shining(it.position, it.axes, it.radius, it.strength, trees.get(it.object), it.count) for it in nearby
+        ]
+        self._clusters = Clusters(shining) if is_crowded else None
+        self._leaves = {it.object: number for number, it in enumerate(nearby)}
+        self._is_stale = False
+        self._send_facets(tables, glowing)
+        members = self._clusters.members if self._clusters else np.zeros((0, 2), int)
+        self.lights.clusters = tables.put("light clusters", np.add(members, (self._first, 0)), wp.vec2i)
+        total, nominal = sum(it.strength for it in nearby), np.zeros(objects + 1)
+        self.lights.strength = tables.put("nearby strength", np.array([total]), float)
+        chanced = [np.max(it.facets.radiances * it.radiance) for it in glows if it.facets and it.worn and is_crowded]
+        self.by_chance = float(max(chanced, default=0))
+        """The brightest radiance that is largely left to the paths' own rays."""
         for source in self.sources:
             if source.object >= 0:
-                nominal[source.object] = (1 + source.symmetric) / source.area
+                # A mesh among many is seldom chosen, so a glossy surface does better to find it by its own ray.
+                share = source.strength / total if is_crowded and source.object in trees else 1
+                nominal[source.object] = share * (1 + source.symmetric) / source.area
         self.lights.all = tables.put("lights", records(Light, [source.row for source in self.sources]), Light)
         self.lights.distant = tables.put("distant lights", np.cumsum([len(distant), len(nearby)]), int)
         self.lights.nominal = tables.put("glowing densities", nominal, float)
@@ -106,31 +118,27 @@ class LightTable:
             if 0 <= source.number < len(lamps) and self._lamps[source.number] != lamps[source.number]:
                 self.sources[row] = _source(lamps[source.number], source.number)
                 self.lights.all[row : row + 1].assign(records(Light, [self.sources[row].row]))
-                if 0 <= row - self._first < len(self._branching):
-                    self._places[row - self._first, :3] = self.sources[row].position
+                if self._clusters and self.sources[row].kind == POINT:
+                    self._clusters.positions[row - self._first], self._is_stale = self.sources[row].position, True
         self._lamps = lamps
 
-    def follow(self, boxes: Array) -> None:
-        """Brings the tree of nearby lights up to the lamps, and to the objects' `boxes`."""
-        if self._branching:
-            places, objects = self._places, self._places[:, 5].astype(int)
-            now = np.where(objects[:, None] >= 0, boxes[objects].mean(axis=1) if len(boxes) else 0, places[:, :3])
-            if (now != self._planted).any():
-                places[:, :3] = now
-                tree = self._tree()
+    def follow(self, poses: Iterable[tuple[int, Array, Array]]) -> None:
+        """Brings the tree of nearby lights up to the lamps, and to the centres and axes of objects that have moved."""
+        if clusters := self._clusters:
+            for number, centre, axes in poses:
+                if number in self._leaves:
+                    leaf, self._is_stale = self._leaves[number], True
+                    clusters.positions[leaf], clusters.axes[leaf] = centre, axes
+            if self._is_stale:
+                tree, self._is_stale = clusters.tree(), False
                 self.lights.trees[: len(tree)].assign(tree)
-
-    def _tree(self) -> NDArray[np.float32]:
-        places = self._places
-        self._planted: Array = places[:, :3].copy()
-        return make_tree(places[:, :3], places[:, 3], np.zeros((len(places), 3)), places[:, 4])
 
     def _send_facets(self, tables: Tables, glowing: dict[Glow, Source]) -> None:
         """Objects of one shape share theirs."""
         rows, cumulative, trees = (
             [records(Facet, [])],
             [np.zeros(0)],
-            [self._tree() if self._branching else np.zeros((0, 4))],
+            [self._clusters.tree() if self._clusters else np.zeros((0, 4))],
         )
         starts: dict[Facets, tuple[int, int]] = {}
         for glow, source in glowing.items():

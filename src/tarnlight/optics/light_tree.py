@@ -54,16 +54,18 @@ def _worth(tree: wp.array[wp.vec4], row: int, point: wp.vec3, normal: wp.vec3) -
 
 @wp.func
 def descend(
-    tree: wp.array[wp.vec4], first: int, count: int, point: wp.vec3, normal: wp.vec3, u: float
-) -> tuple[int, float]:
-    """One of `count` emitters whose tree starts at the row `first`, and the chance of it."""
-    node, leaves, x, chance = int(1), int(1), float(u), float(1.0)
+    tree: wp.array[wp.vec4], first: int, count: int, top: int, point: wp.vec3, normal: wp.vec3, u: float
+) -> tuple[int, float, float]:
+    """One of `count` emitters whose tree starts at the row `first`, from under the node `top`; the chance of it; and
+    the irradiance that it may give, if all of them have an intensity of 1."""
+    node, leaves, x, chance, worth = int(top), 1 << highest_bit(top), float(u), float(1.0), float(0.0)
     while leaves < count:
         left, right = _worth(tree, first + 4 * node, point, normal), _worth(tree, first + 4 * node + 2, point, normal)
         share = wp.where(right > 0.0, left / (left + right), 1.0)
         goes_left = x < share
         x = wp.min(wp.where(goes_left, x / share, (x - share) / (1.0 - share)), 0.9999999)
         chance *= wp.where(goes_left, share, 1.0 - share)
+        worth = wp.where(goes_left, left, right)
         node = 2 * node + wp.where(goes_left, 0, 1)
         leaves *= 2
-    return int((wp.int64(node - leaves) * wp.int64(count)) >> wp.int64(highest_bit(leaves))), chance
+    return int((wp.int64(node - leaves) * wp.int64(count)) >> wp.int64(highest_bit(leaves))), chance, worth

@@ -60,6 +60,8 @@ class Lights:
     facets: wp.array[Facet]  # a spare one follows each object's
     cumulative: wp.array[float]  # by facet: the share of its object's light that precedes it
     trees: wp.array[wp.vec4]  # see `light_tree`; the first is over the nearby lights, if they are many
+    clusters: wp.array[wp.vec2i]  # by leaf of that first tree: a light, and a node of its own tree
+    strength: wp.array[float]  # of all the nearby lights
     nominal: wp.array[float]  # by object: see `nominal_density`
     sky: Sky
     materials: Materials
@@ -83,6 +85,9 @@ class Arrival:
     distance: float
     value: wp.vec3  # radiance over the density of the choice
     density: float  # to weigh against a surface's own sampling; FAR where no ray could hit the light
+    kind: int
+    number: int  # of the light
+    normal: wp.vec3  # of a glowing object, at any length
 
 
 @wp.func
@@ -119,16 +124,16 @@ def _on_facet(lights: Lights, light: Light, number: int, chance: float, u: wp.ve
 
 
 @wp.func
-def sample_object(lights: Lights, light: Light, u: wp.vec2, point: wp.vec3, normal: wp.vec3, is_guided: bool) -> Spot:
-    """By its power; or, if it `is_guided`, by its worth to a surface at `point`."""
+def sample_object(lights: Lights, light: Light, u: wp.vec2, point: wp.vec3, normal: wp.vec3, node: int) -> Spot:
+    """By its power; or, from under a `node` of its tree that is not 0, by its worth to a surface at `point`."""
     if light.kind == ELLIPSOID:
         d, a = sample_cap(2.0, u), wp.transpose(light.axes)
         outward = wp.cross(a[1], a[2]) * d[0] + wp.cross(a[2], a[0]) * d[1] + wp.cross(a[0], a[1]) * d[2]
         return Spot(light.position + light.axes * d, outward * (4.0 * wp.PI), light.color, 0.0)
     number, choice = int(0), wp.vec2()  # its chance, and a random number
-    if is_rich() and is_guided and light.tree >= 0:
+    if is_rich() and node > 0 and light.tree >= 0:
         near, facing = wp.inverse(light.axes) * (point - light.position), wp.normalize(normal * light.axes)
-        drawn, chance = descend(lights.trees, light.tree, light.count, near, facing, u[0])
+        drawn, chance, _worth = descend(lights.trees, light.tree, light.count, node, near, facing, u[0])
         number = light.first + drawn
         choice = wp.vec2(chance, uniform(wp.uint32(as_bits(u[0])), as_bits(u[1])))
     else:
@@ -169,10 +174,11 @@ def _promise(light: Light, point: wp.vec3, normal: wp.vec3) -> float:
 
 
 @wp.func
-def _arrival(lights: Lights, light: Light, point: wp.vec3, facing: wp.vec3, u: wp.vec2) -> Arrival:
+def _arrival(lights: Lights, light: Light, point: wp.vec3, facing: wp.vec3, node: int, u: wp.vec2) -> Arrival:
     a = Arrival()
     a.distance = FAR
     a.density = FAR
+    a.kind = light.kind
     if light.kind == SUN:
         sun = sample_sun(light, u)
         a.direction = xyz(sun)
@@ -190,7 +196,7 @@ def _arrival(lights: Lights, light: Light, point: wp.vec3, facing: wp.vec3, u: w
     else:
         spot = Spot(light.position, wp.vec3(), light.color, 0.0)
         if light.kind != POINT:
-            spot = sample_object(lights, light, u, point, facing, True)
+            spot = sample_object(lights, light, u, point, facing, node)
         # At most one of two opposite points is in view, so take that one.
         is_turned = light.symmetric != 0 and wp.dot(spot.normal, point - spot.point) < 0.0
         source = wp.where(is_turned, 2.0 * light.position - spot.point, spot.point)
@@ -202,8 +208,9 @@ def _arrival(lights: Lights, light: Light, point: wp.vec3, facing: wp.vec3, u: w
             a.value = light.color * (falloff * cone_share(light, -a.direction))
         else:
             a.value = spot.radiance * (falloff * wp.max(-wp.dot(normal, a.direction), 0.0))
+            a.normal = normal
             cosine = -wp.dot(wp.normalize(normal), a.direction)
-            a.density = nominal_density(1.0 / (halved * light.area), spot.area, a.distance, cosine)
+            a.density = nominal_density(lights.nominal[light.object], spot.area, a.distance, cosine)
             a.distance -= 2.0e-5 * (wp.max(wp.abs(source)) + light.radius + a.distance) / wp.max(cosine, 0.01)
     return a
 
@@ -222,31 +229,37 @@ def sample_lights(
     is_alone = count == 1 and distant == 0 and negligible == 0.0 and lights.all[0].kind != BEAM  # nothing to weigh
     chosen = wp.where(is_alone, 0, -1)
     total = wp.where(is_alone, 1.0, negligible)
-    worth = float(1.0)
+    worth, branch = float(1.0), int(1)
     x = u[0]
     i = wp.where(is_alone, count, wp.where(open_air and distant > 0, 0, distant))
     while i < count:
-        candidate, boost = int(i), float(1.0)
-        is_drawn = is_rich() and nearby > MOST_WEIGHED and i >= distant and i < distant + nearby
+        candidate, node, boost, promise = int(i), int(1), float(1.0), float(0.0)
+        is_drawn = is_rich() and lights.clusters.shape[0] > 0 and i >= distant and i < distant + nearby
         if is_drawn:
-            drawn, chance = descend(lights.trees, 0, nearby, point, normal, (spare + float(i - distant)) / float(DRAWN))
-            candidate = distant + drawn
+            turn = (spare + float(i - distant)) / float(DRAWN)
+            drawn, chance, near = descend(lights.trees, 0, lights.clusters.shape[0], 1, point, normal, turn)
+            candidate = lights.clusters[drawn][0]
+            node = lights.clusters[drawn][1]
             boost = 1.0 / (float(DRAWN) * chance)
-        # A bright beam that is blocked must not hide the rest.
-        cap = wp.where(lights.all[candidate].kind == BEAM and total > negligible, 2.0 * total, FAR)
-        promise = wp.min(_promise(lights.all[candidate], point, normal), cap)
+            promise = near * lights.strength[0]
+        if not is_drawn or lights.all[candidate].tree < 0:
+            # A bright beam that is blocked must not hide the rest.
+            cap = wp.where(lights.all[candidate].kind == BEAM and total > negligible, 2.0 * total, FAR)
+            promise = wp.min(_promise(lights.all[candidate], point, normal), cap)
         weight = promise * boost
         total += weight
         share = wp.where(promise > 0.0, weight / total, 0.0)
         is_taken = x < share or share >= 1.0
         chosen = wp.where(is_taken, candidate, chosen)
         worth = wp.where(is_taken, promise, worth)
+        branch = wp.where(is_taken, node, branch)
         x = wp.where(is_taken, x, x - share) / wp.where(is_taken, share, 1.0 - share)
         i = wp.where(is_drawn and i + 1 == distant + DRAWN, distant + nearby, i + 1)
     if chosen < 0:
         return Arrival()
-    a = _arrival(lights, lights.all[chosen], point, normal, wp.vec2(wp.min(x, 0.9999999), u[1]))
+    a = _arrival(lights, lights.all[chosen], point, normal, branch, wp.vec2(wp.min(x, 0.9999999), u[1]))
     a.value *= total / worth
+    a.number = chosen
     return a
 
 
@@ -260,7 +273,7 @@ def one_of_lights(lights: Lights, point: wp.vec3, turn: int, turns: int, u: wp.v
     light = lights.all[turn + turns * wp.min(int(x), count - 1)]
     if light.kind == BEAM and _promise(light, point, -light.direction) == 0.0:
         return Arrival()
-    a = _arrival(lights, light, point, wp.vec3(), wp.vec2(wp.frac(x), u[1]))
+    a = _arrival(lights, light, point, wp.vec3(), 1, wp.vec2(wp.frac(x), u[1]))
     a.value *= float(count)
     return a
 

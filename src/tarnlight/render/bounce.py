@@ -4,11 +4,11 @@ import warp as wp
 
 from tarnlight.compute.intrinsics import is_rich
 from tarnlight.compute.packing import HALF_MAX, join, pack_color, xyz
-from tarnlight.compute.random import combine, stratified, uniform
-from tarnlight.geometry.surface import BLURRED, ENTERING, SCATTERED, SEES_GLASS, WET, cone_flags
+from tarnlight.compute.random import blue, combine, stratified, uniform, z_order
+from tarnlight.geometry.surface import BLURRED, ENTERING, SCATTERED, SEES_GLASS, WET, Ray, cone_flags
 from tarnlight.optics import opaque
 from tarnlight.optics.directions import FAR
-from tarnlight.optics.lights import power_heuristic, sample_lights
+from tarnlight.optics.lights import Arrival, power_heuristic, sample_lights
 from tarnlight.optics.materials import AIR, FOAM, FOAM_REFLECTS, FOAM_TRANSMITS, WATER, finish_at, paint_of
 from tarnlight.optics.opaque import Paint, Scatterer
 from tarnlight.optics.spectrum import BANDS
@@ -23,9 +23,10 @@ from tarnlight.render.transport import (
     material_of,
     ray_from,
 )
-from tarnlight.render.view import View, real_time
+from tarnlight.render.view import View, pixel_at, real_time
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface
 
+SHARP = 1  # marks the colour of a shadow ray that no filter is to blur
 NEGLIGIBLE = 0.02  # of the typical radiance: in real time, an irradiance worth a shadow ray half of the time
 SOFTEST = 0.1  # in real time, the least alpha of a surface that a bounce finds
 THROUGH_FOAM = 0.4  # of the paths that come to foam from the water
@@ -38,11 +39,25 @@ class Vertex:
     path: Path  # its weight holds the colour of the chain that led here
     parting: float  # of that chain's colours, as the denoiser should see it
     contact: Contact
+    paint: Paint
     scatterer: Scatterer
+    eagerness: float  # scales the chance of its onward ray; at zero, its shadow ray stands for all direct light
     object: int
+    distance: float  # from the last vertex
     shift: wp.vec3
     is_sharp: bool  # its sunlight is kept from the denoiser
     key: wp.uint32  # the same for the path in every pass
+    place: int  # of its pixel in `z_order`, if its noise is blue; or else -1
+
+
+@wp.struct
+class Scattered:
+    """What left a rough surface."""
+
+    light: Arrival
+    arriving: wp.vec3  # of that, by the shadow ray if it gets through
+    ray: Ray
+    density: float  # of the ray, with its chance at roulette
 
 
 @wp.func
@@ -79,19 +94,31 @@ def load_vertex(queue: Queue, paths: Paths, optics: Optics, view: View, slot: in
     v.scatterer = opaque.make_scatterer(optics.materials.albedo, c.shading, c.wo, paint)
     if path.rough == view.bounces and not emerges:  # the sum of the bounces that are not traced
         path.weight = wp.cw_div(path.weight, wp.vec3(1.0) - view.returning * v.scatterer.albedo)
+    v.paint = paint
+    v.eagerness = 1.0
     v.path = path
     v.parting = wp.max(path.stray / (wp.abs(path.width) * view.now[0].grain + 1.0e-9), float(path.hazy) * HAZY)
     v.contact = c
     v.object = surface.object
+    v.distance = surface.distance
     v.shift = surface.shift
-    v.is_sharp = path.rough + path.smooth == 0 and paths.sunlight.shape[0] > 0
+    v.is_sharp = path.rough + path.smooth == 0 and view.has_sharp_sun
     v.is_sharp = v.is_sharp and view.now[0].scouting == 0
-    v.key = path_key(view, owner_of(paths, slot))
+    owner = owner_of(paths, slot)
+    v.key = path_key(view, owner)
+    v.place = wp.where(view.is_blue and path.rough == 0, z_order(pixel_at(view.size, owner[0])), -1)
     return v
 
 
 @wp.func
-def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v: Vertex) -> None:
+def _square(view: View, v: Vertex, dimension: int) -> wp.vec2:
+    if v.place >= 0:
+        return blue(view.now[0].key, dimension, v.place, view.now[0].sample)
+    return stratified(v.key, dimension, view.now[0].sample)
+
+
+@wp.func
+def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v: Vertex) -> Scattered:
     """From a rough surface: a shadow ray to one light, and the path's next ray."""
     c = v.contact
     path = v.path
@@ -107,32 +134,37 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
         s.frame *= side
     ray = ray_from(c, 1.0, c.normal, path.media, SCATTERED | wp.where(real_time(view), BLURRED, 0))
     ray.flags |= wp.where(real_time(view) and s.lobe_share < 0.5, cone_flags(COARSEST), 0)
-    u = stratified(v.key, 2 + 2 * path.rough, view.now[0].sample)
+    u = _square(view, v, 2 + 2 * path.rough)
     negligible = wp.where(
         real_time(view) and not v.is_sharp,
         NEGLIGIBLE * view.now[0].level / wp.max(wp.max(wp.abs(path.weight)), 0.05),
         0.0,
     )
     light = sample_lights(optics.lights, ray.origin, c.shading, c.medium == AIR, negligible, u, uniform(key, 0))
-    shadow = wp.vec4()
+    shadow, out = wp.vec4(), Scattered()
     if wp.max(light.value) > 0.0 and wp.dot(light.direction, c.normal) > 0.0:
         f = opaque.evaluate(optics.materials.albedo, s, light.direction)
-        brought = wp.cw_mul(xyz(f), light.value) * power_heuristic(light.density, wp.min(f[3], HALF_MAX))
+        arriving = light.value * power_heuristic(
+            light.density, wp.min(wp.where(v.eagerness > 0.0, f[3], 0.0), HALF_MAX)
+        )
         if c.medium != AIR:
-            brought = wp.cw_mul(brought, filtered(optics, c.medium, light.distance))
+            arriving = wp.cw_mul(arriving, filtered(optics, c.medium, light.distance))
+        brought = wp.cw_mul(xyz(f), arriving)
         if wp.max(brought) > 0.0:
-            paths.pending[slot] = pack_color(wp.cw_mul(brought, path.weight), int(v.is_sharp))
+            out.arriving = arriving
+            paths.pending[slot] = pack_color(wp.cw_mul(brought, path.weight), wp.where(v.is_sharp, SHARP, 0))
             shadow = join(light.direction, light.distance)
     patience = wp.where(real_time(view), 1.0 / float(1 + path.rough), 2.0)  # roulette spares weights over its inverse
     if real_time(view) and path.rough > 0:  # a dark surface passes little on
         patience *= wp.min(2.0 * wp.max(s.albedo), 1.0)
-    survival = wp.clamp(wp.max(wp.abs(path.weight)) * patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))
+    survival = v.eagerness * wp.clamp(wp.max(wp.abs(path.weight)) * patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))
     ray.reach = 0.0
     if uniform(key, 1) < survival:
-        ray.direction = wp.normalize(opaque.sample(s, stratified(v.key, 3 + 2 * path.rough, view.now[0].sample)))
+        ray.direction = wp.normalize(opaque.sample(s, _square(view, v, 3 + 2 * path.rough)))
         f = opaque.evaluate(optics.materials.albedo, s, ray.direction)
         carried = wp.where(f[3] > 0.0 and wp.dot(ray.direction, c.normal) > 0.0, xyz(f) / f[3], wp.vec3())
         path.density = wp.max(f[3], 1.0e-4)
+        out.density = f[3] * survival
         if is_rich() and wp.max(s.beneath) > 0.0:
             diving = wp.min(wp.max(s.beneath) / wp.max(s.albedo), 0.95)
             carried /= 1.0 - diving
@@ -153,3 +185,6 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
             store_path(paths, slot, path)
     if ray.reach > 0.0 or shadow[3] > 0.0:
         enqueue(queue, slot, ray, shadow)
+    out.light = light
+    out.ray = ray
+    return out

@@ -85,7 +85,7 @@ def start_paths(queue: Queue, paths: Paths, view: View) -> None:
     if wanted and inside(view.size, pixel) and wp.length_sq(direction) > 0.0:
         path.media = view.now[0].media
         path.weight = wp.vec3(1.0)
-        path.angle = view.now[0].lens.pitch
+        path.angle = view.now[0].lens.pitch * view.sharpness
         if real_time(view):  # any square of RAINBOW pixels holds an even spread of bands
             rank = (pixel[0] % RAINBOW) * RAINBOW + (pixel[1] + 2 * pixel[0]) % RAINBOW
             path.band = (
@@ -271,6 +271,13 @@ def trace_camera(
 ) -> None:
     """Adds one tile's paths, from start to end. `bounce` handles the slots that are set aside, and `veil` the motes."""
     lane.launch(start_paths, paths.starts, queue, paths, view)
+    follow_paths(lane, queue, paths, scenery, view, bounce, veil)
+
+
+def follow_paths(
+    lane: Program, queue: Queue, paths: Paths, scenery: Scenery, view: View, bounce: Shading, first: Shading | None
+) -> None:
+    """The same for paths that are already queued. `first` goes ahead of the other shadings in the early rounds."""
     rounds = (
         view.events
         + view.bounces
@@ -278,7 +285,7 @@ def trace_camera(
         + beneath.ROUNDS * scenery.has_subsurface * (view.bounces + 1 if view.converging else 1)
     )
     shadings = [*dressing(scenery, paths, view), (scenery.fitted(meet_surfaces), paths, scenery.optics, view), bounce]
-    if veil:
-        shadings.insert(0, (veil[0], paths, *veil[1:]))
-    dense, early = (rounds, 0) if view.converging else (DENSE_ROUNDS, VEILED_ROUNDS if veil else 0)
+    if first:
+        shadings.insert(0, (first[0], paths, *first[1:]))
+    dense, early = (rounds, 0) if view.converging else (DENSE_ROUNDS, VEILED_ROUNDS if first else 0)
     trace_paths(lane, queue, scenery.geometry, rounds, *shadings, dense=dense, early=early)

@@ -121,7 +121,9 @@ class Converging:
             trace_camera(lane, queue, paths, scenery, view, self._bounce(paths, scenery, view), veil)
             self._add_means(lane, paths, view)
 
-    def add_filters(self, tasks: Tasks, camera: Program, photons: Program, film: Film, view: View) -> Program:
+    def add_filters(
+        self, tasks: Tasks, camera: Program, photons: Program, film: Film, view: View, shown: View
+    ) -> Program:
         program = tasks.add(camera)
         program.spread(develop, len(self._mean), self._mean, film)
         return program

@@ -50,7 +50,7 @@ class Paths:
     weights: wp.array[wp.vec4]
     states: wp.array[wp.vec4i]
     pending: wp.array[wp.int64]  # camera paths, by `pack_color`: what the shadow ray brings if it gets through
-    sunlight: wp.array[wp.int64]  # by start: the same, once through, if no filter is to blur it; or empty
+    sunlight: wp.array[wp.int64]  # by start: the same, once through, if its spare byte is not zero; or empty
     radiance: wp.array[wp.vec4]  # camera paths: the sum so far
 
 

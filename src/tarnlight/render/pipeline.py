@@ -7,6 +7,7 @@ from functools import partial
 import warp as wp
 
 from tarnlight.compute.arena import Arena
+from tarnlight.compute.kernels import changed
 from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
 from tarnlight.compute.tasks import Tasks
@@ -24,6 +25,7 @@ from tarnlight.render.photons.sender import PhotonSender
 from tarnlight.render.plan import Plan
 from tarnlight.render.poses import place_objects
 from tarnlight.render.realtime import RealTime
+from tarnlight.render.reuse import stage as reusing
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.surroundings import find_surroundings
 from tarnlight.render.tone import ToneMapper
@@ -43,8 +45,8 @@ def _has_label_lane(plan: Plan) -> bool:
 
 
 def size_in_bytes(plan: Plan) -> int:
-    films = 2 * PIXEL_BYTES * plan.pixels  # the second keeps the previous frame whole
-    lanes = _lane_bytes(plan) + _has_label_lane(plan) * plan.pixels * (paths.SLOT_BYTES + LOOK_BYTES)
+    films = 2 * PIXEL_BYTES * plan.shown_pixels  # the second keeps the previous frame whole
+    lanes = _lane_bytes(plan) + _has_label_lane(plan) * plan.shown_pixels * (paths.SLOT_BYTES + LOOK_BYTES)
     return lanes + films + PhotonSender.size_in_bytes(plan) + _method(plan).size_in_bytes(plan)
 
 
@@ -58,22 +60,24 @@ class Pipeline:
     def __init__(self, scenery: Scenery, plan: Plan) -> None:
         machine = self._machine = scenery.machine
         self.plan, self._scenery = plan, scenery
-        self.films = [make_film(machine, plan.pixels) for _ in range(2)]
-        self._tone = ToneMapper(machine, plan.size)
+        self.films = [make_film(machine, plan.shown_pixels) for _ in range(2)]
+        self._tone = ToneMapper(machine, plan.shown)
         branches = camera_paths.BRANCHES if plan.events else 1
         self._arena = arena = Arena(machine, _lane_bytes(plan))
         self._lanes = paths.make_lanes(
             arena, plan.camera_lanes, branches, plan.has_looks, True, thinned=not plan.converging
         )
         for lane in self._lanes.paths:
-            lane.sunlight = machine.zeros(lane.starts * plan.has_sharp_sun, wp.int64)
+            lane.sunlight = machine.zeros(
+                lane.starts * (plan.has_sharp_sun or plan.techniques.reuse != "off"), wp.int64
+            )
         self._sender = PhotonSender(machine, plan, _method(plan).borrowed_bytes(plan))
         self.method = _method(plan)(machine, plan, self._sender, arena.again())
         # Labels borrow the photons' lanes, or if those are few the camera's before the filters do. Rays through models
         # leave a GPU so idle that there they have a lane of their own.
         self._label_lanes = self._sender.lanes if 4 * plan.photons >= plan.pixels else None
         if _has_label_lane(plan) and machine.is_cuda:
-            shape = paths.lane_shape(machine, padded_pixels(plan.size))
+            shape = paths.lane_shape(machine, padded_pixels(plan.shown))
             self._label_lanes = paths.make_lanes(Arena(machine, 0), shape, 1, True, False)
         self._motes: MoteStage | None = None
         self.moment, self._view = Mailbox(machine, Moment), View()
@@ -84,7 +88,13 @@ class Pipeline:
         )
         self._view.bounces, self._view.returning, self._view.events = plan.bounces, plan.returning, plan.events
         self._view.is_fleeting, self._view.veiled = (machine.zeros(plan.pixels, kind) for kind in (bool, wp.uint8))
+        self._view.is_blue, self._view.sharpness = plan.techniques.is_blue, plan.techniques.scale
+        self._view.has_sharp_sun, self._view.is_raw = plan.has_sharp_sun, plan.is_raw
+        self._view.echo = 1 if plan.techniques.reuse == "off" else reusing.ECHO
         haze.seat_witnesses(machine, self._view)
+        self.shown_moment = self.moment if plan.size == plan.shown else Mailbox(machine, Moment)
+        """The same, but with the lens of the pixels that are shown."""
+        self._shown = changed(View, self._view, size=wp.vec2i(*plan.shown), now=self.shown_moment.array)
         self._revision = -1
         self._layout: object = None
         self._programs: dict[object, Tasks] = {}
@@ -153,9 +163,13 @@ class Pipeline:
     def _add_updates(self, program: Program) -> None:
         """All that goes before the first ray."""
         scenery, view = self._scenery, self._view
-        post(program, sent=[self.moment, scenery.voxels.box, scenery.sight])
-        if self.plan.culls and isinstance(self.method, RealTime):
-            self.method.add_culling(program, scenery, view)
+        sent = [*dict.fromkeys([self.moment, self.shown_moment]), scenery.voxels.box, scenery.sight]
+        method = self.method if isinstance(self.method, RealTime) else None
+        post(program, sent=sent + ([method.reuse.stirs] if method and method.reuse.is_on else []))
+        if method and self.plan.culls:
+            method.add_culling(program, scenery, view)
+        if method and method.probing:
+            method.probing.add_calling(program, view)
         if len(scenery.voxels.box.rows) and self.plan.events:
             program.launch(find_surroundings, 1, scenery.voxels.volumes, view)
         if scenery.scene.visibility:
@@ -167,7 +181,7 @@ class Pipeline:
     def _add_pass(self, tasks: Tasks, film: Film, last: bool, labelled: bool) -> None:
         """In a hurry the light on motes serves the next frame, and a mote does not show in its first."""
         scenery, view = self._scenery, self._view
-        labelling_kernel = labels.write_labels, scenery.optics.materials, view, film
+        labelling_kernel = labels.write_labels, scenery.optics.materials, self._shown, film
         if self.plan.view == "preview":
             shading = preview.shade_preview, scenery.optics, scenery.prefiltered(), view, film
             self._add_labels(tasks.first, self._lanes, shading, labelling_kernel)
@@ -185,10 +199,10 @@ class Pipeline:
         if labelled:
             self._add_labels(labelling, self._label_lanes or self._lanes, labelling_kernel)
         traced = camera if self._label_lanes else labelling
-        filtering = self.method.add_filters(tasks, traced, photons, film, self._view)
+        filtering = self.method.add_filters(tasks, traced, photons, film, view, self._shown)
         if last:
             with filtering.stage("tone map"):
-                self._tone.add_to(filtering, film, self._view)
+                self._tone.add_to(filtering, film, self._shown)
         if self.moment["hurried"] and self._live:
             self._add_lighting(tasks.add(labelling, camera, photons))
 
@@ -205,6 +219,8 @@ class Pipeline:
             with camera.stage("camera") if camera is cameras[0] else nullcontext():
                 self.method.add_camera(camera, lanes, scenery, view, motes.veil(view) if motes else None)
         camera = tasks.add(*cameras, urgent=True) if len(cameras) > 1 else camera
+        if isinstance(self.method, RealTime):
+            camera = self.method.add_aids(tasks, camera, parts, scenery, view)
         return camera, photons
 
     def _add_lighting(self, program: Program) -> None:
@@ -215,7 +231,7 @@ class Pipeline:
     def _add_labels(self, program: Program, idle: Lanes, *shadings: Shading) -> None:
         geometry = [*self._scenery.geometry, *(self._live.geometry if self._live else ())]
         with program.stage("labels"):
-            for lane, queue, state in idle.borrowed(padded_pixels(self.plan.size)).add_to(program):
-                lane.launch(labels.start_labels, state.starts, queue, state, self._view)
+            for lane, queue, state in idle.borrowed(padded_pixels(self.plan.shown)).add_to(program):
+                lane.launch(labels.start_labels, state.starts, queue, state, self._shown)
                 own = [(kernel, state, *arguments) for kernel, *arguments in shadings]
-                trace_paths(lane, queue, geometry, 2, *dressing(self._scenery, state, self._view, False), *own)
+                trace_paths(lane, queue, geometry, 2, *dressing(self._scenery, state, self._shown, False), *own)

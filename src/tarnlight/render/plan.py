@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from tarnlight.optics.lens import Pose
 from tarnlight.optics.lights import SUN
 from tarnlight.render.paths import lane_shape
 from tarnlight.render.scenery import Scenery
+from tarnlight.render.techniques import Techniques, choose_techniques
 from tarnlight.render.view import padded_pixels
 from tarnlight.scene.sea_state import is_open
 
@@ -18,9 +20,12 @@ UNLIMITED = 250  # bounces or events: roulette ends a path long before
 @dataclass(frozen=True)
 class Plan:
     converging: bool
-    size: tuple[int, int]
+    size: tuple[int, int]  # that is traced
+    shown: tuple[int, int]
+    techniques: Techniques
     view: str
     filters: bool
+    is_raw: bool
     has_looks: bool  # see `Queue.looks`
     culls: bool
     has_sharp_sun: (
@@ -40,6 +45,16 @@ class Plan:
     def pixels(self) -> int:
         return self.size[0] * self.size[1]
 
+    @property
+    def shown_pixels(self) -> int:
+        return self.shown[0] * self.shown[1]
+
+    def traced(self, lens: Pose) -> Pose:
+        """The lens of the pixels that are traced, for that of those that are shown."""
+        if self.size == self.shown:
+            return lens
+        return lens._replace(centre=(self.size[0] / 2, self.size[1] / 2), pitch=lens.pitch / self.techniques.scale)
+
 
 class Request(NamedTuple):
     """As `World.render` takes it."""
@@ -52,7 +67,10 @@ class Request(NamedTuple):
 
 
 def make_plan(scenery: Scenery, request: Request) -> Plan:
-    machine, quality, size, converging = scenery.machine, scenery.scene.quality, request.size, bool(request.samples)
+    machine, quality, converging = scenery.machine, scenery.scene.quality, bool(request.samples)
+    view = "preview" if quality.level == "preview" and quality.view == "picture" and not converging else quality.view
+    techniques = choose_techniques(scenery) if view == "picture" and not converging else Techniques()
+    size = max(round(request.size[0] * techniques.scale), 1), max(round(request.size[1] * techniques.scale), 1)
     is_at_sea = bool(scenery.scene.liquid and is_open(scenery.scene.liquid))
     # With few photons, one lane fills the other's sparse rounds.
     abreast = 1 if converging or (scenery.focuses and not is_at_sea) else 2
@@ -69,10 +87,11 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
     bounces = bounces if quality.bounces is None else quality.bounces
     is_sunlit = [source.kind == SUN and source.cap < SMALL_SUN for source in scenery.sources[:2]] == [True]
     has_sharp_sun = is_sunlit and not converging and (len(scenery.voxels.box.rows) > 0 or scenery.is_dressed)
-    view = "preview" if quality.preview and quality.view == "picture" and not converging else quality.view
     culls = quality.culling and view == "picture" and not converging and scenery.scene.camera.lens == "pinhole"
-    traits = quality.filter, scenery.is_dressed, culls, has_sharp_sun, scenery.focuses, is_at_sea
-    plan = partial(Plan, converging, size, view, *traits, denoised=request.denoised and view == "picture")
+    filtering = quality.filter and not quality.raw, quality.raw
+    traits = *filtering, scenery.is_dressed, culls, has_sharp_sun, scenery.focuses, is_at_sea
+    denoised = request.denoised and view == "picture"
+    plan = partial(Plan, converging, size, request.size, techniques, view, *traits, denoised=denoised)
     if not scenery.branching or view != "picture":
         return plan(0, bounces, returning, 0, camera, (0, 0, 0))
     photons = quality.photons or photons

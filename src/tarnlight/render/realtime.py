@@ -4,101 +4,42 @@ import numpy as np
 import warp as wp
 
 from tarnlight.compute.arena import Arena
-from tarnlight.compute.kernels import kernel_module, with_lean_twin
+from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
-from tarnlight.compute.packing import HALF_MAX, join, join_bits, unpack_color, xyz
+from tarnlight.compute.packing import HALF_MAX, join, unpack_color, xyz
 from tarnlight.compute.program import Program
-from tarnlight.compute.random import combine
 from tarnlight.compute.tasks import Tasks
 from tarnlight.optics.directions import FAR
-from tarnlight.optics.lens import direction_through, footprint
-from tarnlight.optics.materials import AIR
-from tarnlight.optics.opaque import Scatterer
+from tarnlight.optics.lens import direction_through
 from tarnlight.optics.spectrum import LUMINANCE, luminance
 from tarnlight.render import culling
-from tarnlight.render.bounce import Vertex, load_vertex, scatter
-from tarnlight.render.camera_paths import add_light, trace_camera
-from tarnlight.render.denoise import antialias, atrous, layers, temporal
+from tarnlight.render.camera_paths import trace_camera
+from tarnlight.render.clever_bounce import Aids, bounce_cleverly
+from tarnlight.render.denoise import antialias, atrous, layers, temporal, upscale
 from tarnlight.render.denoise.caustics import add_caustics
-from tarnlight.render.denoise.layers import LAYERS, Layers, pack_face, to_halves, turn_of
+from tarnlight.render.denoise.layers import LAYERS, Layers, to_halves, turn_of
 from tarnlight.render.film import Film
 from tarnlight.render.labels import motion_of
 from tarnlight.render.paths import Lanes, Paths, branch_slot, load_path, owner_of
 from tarnlight.render.photons import cache
-from tarnlight.render.photons.cache import Cache, coarse_irradiance
 from tarnlight.render.photons.sender import PhotonSender
-from tarnlight.render.photons.shares import Shares, has_photons, mark_seen
 from tarnlight.render.plan import Plan
-from tarnlight.render.scenery import Optics, Scenery
+from tarnlight.render.probes.stage import ProbeStage, make_probes
+from tarnlight.render.quick_bounce import bounce_quickly
+from tarnlight.render.reuse import stage as reusing
+from tarnlight.render.reuse.resampling import recall_sparks
+from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import View, centre_of, flat, inside, padded_pixels, pixel_at
-from tarnlight.trace.queue import Queue, my_share_aside
+from tarnlight.trace.queue import Queue
 from tarnlight.trace.tracer import Shading
 
 kernel_module(__name__, loose=True)
 
 NODES_A_PHOTON, FEWEST_NODES = 3.5, 1 << 19  # that the cache of caustics starts with
 AT_SEA = 5  # times as many on open water, where caustics reach to the horizon
-DARKEST = 0.004  # the least albedo that is divided by
 GLARE = 16.0  # times the typical radiance: the most that a branch without a layer may bring
 UNTRACED = 1.0e-6  # the weight of a last branch that was not traced, and takes its neighbours' light
-
-
-@wp.func
-def _matte(s: Scatterer) -> float:
-    """The share of the albedo that scatters widely enough to show a caustic from any side."""
-    above = (1.0 - s.coat_share) * (1.0 - wp.max(s.beneath) / wp.max(wp.max(s.albedo), DARKEST))
-    return above * (1.0 - s.lobe_share * (1.0 - wp.smoothstep(0.0, 0.5, s.alpha)))
-
-
-@wp.func
-def _open_layer(paths: Paths, guides: Layers, view: View, slot: int, v: Vertex) -> wp.vec3:
-    """Records a layer's surface and what the path has found so far; returns the weight for its illumination.
-
-    That weight keeps the size of the path's own, for roulette, and the slot's radiance notes the size. A path that
-    ends without a layer notes its parting there instead, negated.
-    """
-    owner = owner_of(paths, slot)
-    pixel = pixel_at(view.size, owner[0])
-    i, c = owner[1] * guides.pixels + flat(view.size, pixel), v.contact
-    albedo, size = wp.max(v.scatterer.albedo, wp.vec3(DARKEST)), wp.max(wp.max(wp.abs(v.path.weight)), 1.0e-6)
-    # Through glass and water the surface seems to lie along the first ray, about as far away as it really is.
-    seen_along = direction_through(view.now[0].lens, centre_of(pixel))
-    motion, rise = wp.vec2(), float(0.0)
-    if view.now[0].stillness == 0:
-        motion = motion_of(view, seen_along, wp.length(c.point - view.now[0].lens.position), v.shift)
-        rise = wp.dot(v.shift, c.shading)
-    width = wp.max(wp.abs(v.path.width), footprint(view.now[0].lens, c.point))
-    guides.places[turn_of(guides, view.now[0].sample) + i] = join_bits(
-        c.point, pack_face(c.shading, v.object, v.path.smooth > 0, c.medium != AIR)
-    )
-    guides.tints[i] = to_halves(wp.cw_mul(v.path.weight, albedo), _matte(v.scatterer))
-    guides.motions[i] = to_halves(wp.vec3(motion[0], motion[1], width), rise)
-    guides.settled[i] = join(xyz(paths.radiance[slot]), v.parting)
-    paths.radiance[slot] = join(wp.vec3(), size)
-    return wp.cw_div(wp.vec3(size), albedo)
-
-
-@with_lean_twin
-@wp.kernel(cuda_max_registers=80)  # it waits on memory, so more warps are worth a few spills
-def bounce_quickly(
-    queue: Queue, paths: Paths, optics: Optics, caustics: Cache, shares: Shares, guides: Layers, view: View
-) -> None:
-    start, end, step = my_share_aside(queue, wp.tid())
-    for i in range(start, end, step):
-        slot = queue.slots[i]
-        v = load_vertex(queue, paths, optics, view, slot)
-        c = v.contact
-        if v.path.rough == 0 and has_photons(shares):
-            mark_seen(shares, view, c.point, v.path)
-        has_layer = v.path.rough == 0 and slot < LAYERS * paths.starts and view.now[0].scouting == 0
-        if has_layer:
-            v.path.weight = _open_layer(paths, guides, view, slot, v)
-        if has_photons(shares) and not (has_layer and caustics.is_fine != 0):
-            key = combine(v.key, 4 * view.now[0].sample + v.path.rough)
-            light = coarse_irradiance(caustics, view, c.point, c.normal, c.medium != AIR, key) / wp.PI
-            add_light(paths, slot, wp.cw_mul(wp.cw_mul(v.path.weight, v.scatterer.albedo), light) * _matte(v.scatterer))
-        scatter(queue, paths, optics, view, slot, v)
 
 
 @wp.kernel
@@ -153,15 +94,26 @@ class RealTime:
         self._padded = padded_pixels(plan.size)
         self._layers = layers.make_layers(machine, plan.pixels)
         self._work = idle.take(LAYERS * plan.pixels, wp.vec4h)  # the camera's lanes are idle while the filters run
-        self._history = machine.zeros(plan.pixels, wp.vec4)
+        self._history = machine.zeros(plan.shown_pixels, wp.vec4)
         self._kept = self._layers.history, self._layers.moments, self._history
         self._next = [idle.take(len(kept), kept.dtype) for kept in self._kept]
+        self._samples = None if plan.size == plan.shown else upscale.Samples()
+        if self._samples:
+            self._samples.colors, self._samples.trails = (idle.take(plan.pixels, wp.vec4) for _ in range(2))
+        self.reuse, self._is_raw = reusing.ReuseStage(machine, plan), plan.is_raw
+        self.probing = ProbeStage(machine, plan) if plan.techniques.has_probes else None
+        self._aids = Aids()
+        self._aids.reuse, self._aids.is_adaptive = self.reuse.arrays, plan.techniques.is_adaptive
+        self._aids.probes = self.probing.probes if self.probing else make_probes(machine, 0)
         self._machine, self._room = machine, Mailbox(machine, cache.Room)
         self._cache = cache.make_cache(sender.arena.again(), _nodes(plan), self._room.array, self._is_fine)
 
     @staticmethod
     def size_in_bytes(plan: Plan) -> int:
-        return (layers.PIXEL_BYTES + antialias.PIXEL_BYTES) * plan.pixels + cache.NODE_BYTES * _nodes(plan)
+        histories = antialias.PIXEL_BYTES * plan.shown_pixels * (1 + (plan.size != plan.shown))
+        aids = reusing.PIXEL_BYTES * plan.pixels * (plan.techniques.reuse != "off")
+        aids += ProbeStage.size_in_bytes(plan) * plan.techniques.has_probes
+        return layers.PIXEL_BYTES * plan.pixels + histories + aids + cache.NODE_BYTES * _nodes(plan)
 
     @staticmethod
     def borrowed_bytes(plan: Plan) -> int:
@@ -203,26 +155,41 @@ class RealTime:
             cache.add_splatting(program, self._cache, aims, self._sender.landings, view)
             self._room.receive(program)
 
+    def _bounce(self, scenery: Scenery) -> Shading:
+        """Less its paths and its view."""
+        shared = scenery.optics, self._cache, self._sender.shares, self._layers
+        if self.reuse.is_on or self.probing or self._aids.is_adaptive:
+            return scenery.fitted(bounce_cleverly), *shared, self._aids
+        return scenery.fitted(bounce_quickly), *shared
+
     def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View, veil: Shading | None) -> None:
+        kernel, *arguments = self._bounce(scenery)
         for lane, queue, paths in lanes.add_to(program):
-            bounce = (
-                scenery.fitted(bounce_quickly),
-                paths,
-                scenery.optics,
-                self._cache,
-                self._sender.shares,
-                self._layers,
-                view,
-            )
-            trace_camera(lane, queue, paths, scenery, view, bounce, veil)
+            trace_camera(lane, queue, paths, scenery, view, (kernel, paths, *arguments, view), veil)
+            if self.reuse.is_on:
+                lane.launch(
+                    recall_sparks, paths.starts, queue, paths, scenery.optics, self.reuse.arrays, self._layers, view
+                )
             lane.launch(collect, paths.starts, queue, paths, self._layers, view)
 
-    def add_filters(self, tasks: Tasks, camera: Program, photons: Program, film: Film, view: View) -> Program:
+    def add_aids(self, tasks: Tasks, camera: Program, parts: list[Lanes], scenery: Scenery, view: View) -> Program:
+        """The probes' rays beside the camera's, and reuse after those. Gives a task that follows the camera's lanes."""
+        if self.probing:
+            tracing = tasks.add()
+            self.probing.add_tracing(tracing, scenery, view, self._bounce(scenery))
+            self.probing.add_blending(tasks.add(tracing, camera), view)
+        return self.reuse.add_sharing(tasks, camera, parts, scenery, self._layers, view) if self.reuse.is_on else camera
+
+    def add_filters(
+        self, tasks: Tasks, camera: Program, photons: Program, film: Film, view: View, shown: View
+    ) -> Program:
         """Gives a task that follows them."""
         filtering, source, target = tasks.add(camera, urgent=True), self._work, self._layers.raw
         with filtering.stage("denoise"):
             count = LAYERS * self._pixels
             filtering.spread(temporal.accumulate_layers, count, self._layers, view, source, *self._next[:2])
+            if self._is_raw:
+                source = target
             for number in range(atrous.PASSES - 1 if self._filters else 0):
                 filtering.spread(atrous.filter_layers, count, self._layers, view, number, source, target)
                 source, target = target, source
@@ -234,7 +201,12 @@ class RealTime:
             program = tasks.add(filtering, lighting, urgent=True)
         with program.stage("denoise"):
             program.spread(atrous.compose, self._pixels, self._layers, view, source, self._filters)
-            program.spread(antialias.antialias, self._pixels, self._layers, self._history, self._next[2], view, film)
+            histories = self._history, self._next[2]
+            if self._samples:
+                program.spread(upscale.gather_samples, self._pixels, self._layers, view, self._samples)
+                program.spread(upscale.upscale, len(self._history), self._samples, *histories, view, shown, film)
+            else:
+                program.spread(antialias.antialias, self._pixels, self._layers, *histories, view, film)
         keeping = tasks.add(program)
         for kept, values in zip(self._kept, self._next, strict=True):
             keeping.call(wp.copy, kept, values)

@@ -3,7 +3,9 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 from tarnlight.compute.random import seeded_key
 from tarnlight.compute.tasks import Tasks
@@ -14,6 +16,7 @@ from tarnlight.render.haze import CONTRAST
 from tarnlight.render.murk import murk_glow
 from tarnlight.render.pipeline import Pipeline, size_in_bytes
 from tarnlight.render.plan import Plan, Request, make_plan
+from tarnlight.render.realtime import RealTime
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import FIRST_SCOUT
 from tarnlight.render.waterscape import Water
@@ -37,6 +40,7 @@ class Shot:
     time: float
     revision: tuple[int, int]  # counts the edits to the scene, and the moves
     carvings: int
+    lamp_moves: int
 
 
 class Renderer:
@@ -62,9 +66,9 @@ class Renderer:
     def check_size(self, request: Request) -> None:
         plan = self._plan(request)
         if self._pipeline is None or self._pipeline.plan != plan:
-            what = f"a picture of {plan.size[0]} x {plan.size[1]}"
+            what = f"a picture of {plan.shown[0]} x {plan.shown[1]}"
             self._machine.require_memory(size_in_bytes(plan), "size", what, "use a smaller size")
-            if plan.pixels > MOST_PIXELS:
+            if plan.shown_pixels > MOST_PIXELS:
                 raise InputError(f"size: {what} has more than {MOST_PIXELS:,} pixels; use a smaller size")
 
     def prepare(self, request: Request) -> Pipeline:
@@ -81,9 +85,8 @@ class Renderer:
         scenery = self._scenery
         scenery.pose(time)
         lens = aim_lens(scenery.scene.camera, scenery.framed, size, time)
-        return Shot(
-            lens, scenery.media_at(lens.position), size, time, (scenery.revision, scenery.moves), scenery.carvings
-        )
+        changes = (scenery.revision, scenery.moves), scenery.carvings, scenery.lamp_moves
+        return Shot(lens, scenery.media_at(lens.position), size, time, *changes)
 
     def render(self, shot: Shot, request: Request, water: Water | None) -> Print:
         (size, samples, labelled, draft, *_), time, lens = request, shot.time, shot.lens
@@ -114,17 +117,17 @@ class Renderer:
         if is_carved or self._repose < 0:
             self._stillness = 0
         moment, camera = pipeline.moment, scenery.scene.camera
-        moment["lens"], moment["previous"], moment["key"], moment["elapsed"] = (
-            shot.lens,
-            last.lens,
-            seeded_key(scenery.seed),
-            elapsed,
-        )
+        for name, pose in ("lens", lens), ("previous", last.lens):
+            pipeline.shown_moment[name], moment[name] = pose, pipeline.plan.traced(pose)
+        moment["key"], moment["elapsed"] = seeded_key(scenery.seed), elapsed
         self._media, moment["shifted"] = shot.media, is_carved or shot.revision != last.revision
         moment["edited"], moment["edited_reach"] = edited
+        if isinstance(pipeline.method, RealTime) and pipeline.method.reuse.is_on:
+            pipeline.method.reuse.stir(self._stirred(edited, shot.lamp_moves != last.lamp_moves))
         moment["haze"], moment["glow"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glow
         moment["murk"], moment["murk_glow"], moment["surface"] = self._murk()
-        moment["exposure"], moment["bloom"] = 2.0 ** (camera.exposure + scenery.scene.exposure), camera.bloom
+        shown = pipeline.shown_moment
+        shown["exposure"], shown["bloom"] = 2.0 ** (camera.exposure + scenery.scene.exposure), camera.bloom
         self._expose(pipeline, film, request)
         while pipeline.outgrown():
             self.forget()
@@ -132,6 +135,13 @@ class Renderer:
         pipeline.finish(film)
         self._last = shot
         return self._prints.take(film, size, labelled)
+
+    def _stirred(self, edited: NDArray[np.float64], has_moved_lamps: bool) -> NDArray[np.float64]:
+        """Boxes around all that has changed since the previous frame."""
+        if has_moved_lamps:
+            return np.array([[[-FAR] * 3, [FAR] * 3]])
+        carved = [[edited[0] - edited[1], edited[0] + edited[1]]] if edited.any() else []
+        return np.reshape([*self._scenery.stirred_boxes(), *carved], (-1, 2, 3))
 
     def _murk(self) -> tuple[float, object, float]:
         scenery, liquid = self._scenery, self._scenery.scene.liquid
@@ -148,7 +158,10 @@ class Renderer:
             self._run_pass(pipeline, pipeline.program(film, True, labelled))
             self._history, self._stillness = self._history + 1, self._stillness + 1
             return
-        count = samples or (1 if self._history or draft or not self._scenery.scene.quality.temporal else SETTLING)
+        passes = 1 if draft or not self._scenery.scene.quality.temporal else pipeline.plan.techniques.passes
+        count = samples or passes * (
+            1 if self._history or draft or not self._scenery.scene.quality.temporal else SETTLING
+        )
         if samples:
             self._passes = -FIRST_SCOUT
         if not self._history:
@@ -181,7 +194,9 @@ class Renderer:
             moment["history"], moment["jitter"] = 0, (0.5, 0.5)
         sight = self._scenery.sight
         sight["eye"], sight["sample"], sight["culls"] = moment["lens"]["position"], self._history, pipeline.plan.culls
-        sight["tolerance"] = 0 if pipeline.plan.converging else self._scenery.cast.error * moment["lens"]["pitch"]
+        sight["tolerance"] = (
+            0 if pipeline.plan.converging else self._scenery.cast.error * pipeline.shown_moment["lens"]["pitch"]
+        )
         program.run()
         wp.synchronize_device(self._machine.device)
         self._passes += 1

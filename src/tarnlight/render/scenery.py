@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 from tarnlight.compute.kernels import LEAN
 from tarnlight.compute.machine import Machine
@@ -77,6 +78,8 @@ class Scenery:
         self.set_up.launch(albedos.tabulate_albedo, len(self._albedo), self._albedo)
         self._shown = list(placed)  # at the previous frame
         self._movers: list[int] = []  # the objects that had moved then
+        self._stirred: list[tuple[Placed, Placed]] = []
+        self.lamp_moves = 0
         self._filled, self._refits = False, 0
         self.voxels = VolumeTable(machine, 0)
         self.water, self._reliefs = Waterscape(self.tables), list[Relief]()
@@ -143,8 +146,10 @@ class Scenery:
         self.focuses = bool(scene.liquid) or any(m is not LAKE for each in shiny for m in each)
         """Whether there is anything specular but voxel water."""
         by_chance = table.rows["emission"][table.rows["traits"] & UNSAMPLED != 0].max(initial=0)
-        self.glow = max([by_chance, *(max(m.emission) for palette in palettes.values() for m in palette)])
-        """The brightest radiance that only chance finds, such as that of voxels."""
+        self.glow = max(
+            [by_chance, lights.by_chance, *(max(m.emission) for palette in palettes.values() for m in palette)]
+        )
+        """The brightest radiance that chance finds, such as that of voxels."""
         if len(self._shown) != len(placed):
             self._shown, self._movers = list(placed), []
         self._plant()
@@ -156,7 +161,7 @@ class Scenery:
     def move_lamps(self, scene: types.Scene) -> None:
         """For a scene whose lights differ in nothing but their places and directions."""
         self._lights.move_lamps([*scene.lights, *self.cast.lamps(self.placed, self._time)])
-        self.moves, self.has_moved_lamps = self.moves + 1, True
+        self.moves, self.lamp_moves, self.has_moved_lamps = self.moves + 1, self.lamp_moves + 1, True
 
     def pose(self, time: float) -> None:
         """Tells the device what has moved since the previous frame, or has come to rest."""
@@ -174,10 +179,15 @@ class Scenery:
         if self._refits > REFITS * len(placed) and any(getattr(self.posed, name).depth for name in TREES):
             self._plant()
         has_played, self._time = self.cast.show(time), time
+        self._stirred = [(before[n], placed[n]) for n in self._movers]
+        self._stirred += (
+            [(place, place) for place in placed if place.model and place.model.is_animated] if has_played else []
+        )
         self.moves += has_played or any(_has_stirred(before[n], placed[n]) for n in self._movers)
         if self.cast.lit and (has_played or self._movers):
             self._lights.move_lamps([*self.scene.lights, *self.cast.lamps(placed, time)])
-        self._lights.follow(self.boxes)
+            self.lamp_moves += 1
+        self._lights.follow((n, self.boxes[n].mean(axis=0), placed[n].to_world) for n in self._movers)
         self.carvings += self.voxels.show(placed, time)
         if not self._filled:
             before, self._filled = dict(enumerate(placed)) | before, True
@@ -186,6 +196,12 @@ class Scenery:
             if capacity not in self._posers:
                 self._posers[capacity] = Poser(self.machine, self.posed, capacity)
             self._posers[capacity].send(self.cast.widened(placed), before)
+
+    def stirred_boxes(self) -> NDArray[np.float64]:
+        """[n, 2, 3]: around each object that the last `pose` moved, from where it was to where it is."""
+        ends = [(then.sweep, now.sweep) for then, now in self._stirred if then is now or _has_stirred(then, now)]
+        corners = np.reshape(ends, (-1, 4, 3))
+        return np.stack([corners.min(axis=1), corners.max(axis=1)], axis=1)
 
     def begin_frame(self, water: Water | None, time: float, elapsed: float, lens: Pose, exact: bool) -> None:
         """Brings the liquid up to `time`; `elapsed` has passed since the previous frame."""
@@ -225,7 +241,7 @@ class Scenery:
             self._is_rich,
             self.cast.is_plain,
             self.scene.quality.culling and [self.cast.builts[n] for n in self.mesh_order],
-            self.scene.quality.preview and self.prefiltered(),
+            self.scene.quality.level == "preview" and self.prefiltered(),
         )
 
     def fitted(self, kernel: wp.Kernel) -> wp.Kernel:

@@ -49,6 +49,12 @@ class View:
     bounces: int  # from rough surfaces, after the first
     returning: float  # the share of the light leaving the last of them that is taken to come back to it
     events: int  # at glass, water and mirrors, along one path
+    has_sharp_sun: bool  # see `Plan`
+    is_raw: bool  # each pass is shown as it was traced
+    is_probing: bool  # its paths start from probes
+    is_blue: bool  # its noise; see `blue`
+    echo: float  # the passes that reuse makes depend on each other, or 1
+    sharpness: float  # the width of a shown pixel, in traced ones
     is_fleeting: wp.array[bool]  # by pixel: it kept next to no history, so a jitter would only make it shimmer
     veiled: wp.array[wp.uint8]  # by pixel: 1 where whitewater shows in this pass
     witness_shift: int  # for these three, see `haze`
@@ -66,6 +72,12 @@ def padded_pixels(size: tuple[int, int]) -> int:
 def real_time(view: View) -> bool:
     """Whether a little bias is worth less noise."""
     return view.converging == 0
+
+
+@wp.func
+def stamp_of(sample: int) -> int:
+    """Marks what a pass has written. Never zero, though scouts have numbers below zero."""
+    return sample + FIRST_SCOUT + 2
 
 
 @wp.func

@@ -26,6 +26,7 @@ Angles = tuple[Degrees, Degrees, Degrees]
 Color = tuple[Share, Share, Share]
 Spectrum = tuple[Amount, Amount, Amount]
 Bounds = tuple[Vector, Vector]
+Level = Literal["preview", "fast", "balanced", "high", "best"]
 # A tuple of fixed length in a union with a bounded number crashes the interpreter under msgspec 0.23.
 Stretch = Annotated[tuple[Length, ...], Meta(min_length=3, max_length=3)]
 
@@ -467,15 +468,21 @@ class Gauge(Table, kw_only=True):
 class Quality(Table, kw_only=True):
     """The work in a picture. `bounces` is 2 in real time by default, and unlimited with `samples`."""
 
+    level: Level = "high"  # sets the next four, where they are left out
+    upscale: Literal["off", "quality", "balanced", "performance"] | None = None
+    reuse: Literal["off", "direct", "paths"] | None = None
+    probes: bool | None = None
+    adaptive: bool | None = None
+    blue_noise: bool = True
     bounces: Annotated[int, Meta(ge=0, le=250)] | None = None
     photons: Annotated[int, Meta(ge=16384, le=1 << 24)] | None = None  # a pass; by default it follows the pixels
     surface_error: Annotated[float, Meta(ge=0, le=16)] | None = None  # pixels by which distant water may be simplified
     mesh_error: Annotated[float, Meta(ge=0, le=16)] | None = None  # and meshes
     culling: bool = False
     compensation: bool = True  # for light that scatters more than once on a rough surface
-    preview: bool = False
     temporal: bool = True
     filter: bool = True
+    raw: bool = False
     view: Literal["picture", "material", "normal", "steps"] = "picture"
 
 

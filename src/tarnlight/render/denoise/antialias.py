@@ -5,30 +5,33 @@ import warp as wp
 from tarnlight.compute.intrinsics import fetch4
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import bits_of, join, xyz
+from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through
 from tarnlight.optics.spectrum import into_gamut
 from tarnlight.render.denoise.layers import Layers, is_seen_through, turn_of
 from tarnlight.render.film import Film
+from tarnlight.render.labels import motion_of
 from tarnlight.render.view import RAINBOW, View, centre_of, flat, flat_within, inside, is_edited, unflat
 
 kernel_module(__name__)
 
 PIXEL_BYTES = 16
 STEADY, RIPPLING, LONGEST = 8.0, 1.15, 1024.0  # passes: of a moving view, of one through moving water, of a still one
+TRUST, SLIDING = 1.0, 0.4  # the second is in pixels a pass
 FAST, APART = 4.0, 16.0  # pixels: a motion that can uncover more than an outline, and the gap between two surfaces
 
 
 @wp.func
-def _catmull_rom(t: float) -> wp.vec4:
+def catmull_rom(t: float) -> wp.vec4:
     s = 1.0 - t
     return wp.vec4(-0.5 * t * s * s, 1.0 + t * t * (1.5 * t - 2.5), 1.0 + s * s * (1.5 * s - 2.5), -0.5 * s * t * t)
 
 
 @wp.func
-def _resample(history: wp.array[wp.vec4], size: wp.vec2i, p: wp.vec2) -> wp.vec4:
+def resample(history: wp.array[wp.vec4], size: wp.vec2i, p: wp.vec2) -> wp.vec4:
     """Bicubic, since a bilinear history blurs a little more with every pass."""
     corner = wp.vec2i(int(wp.floor(p[0])) - 1, int(wp.floor(p[1])) - 1)
-    across, down = _catmull_rom(p[0] - wp.floor(p[0])), _catmull_rom(p[1] - wp.floor(p[1]))
+    across, down = catmull_rom(p[0] - wp.floor(p[0])), catmull_rom(p[1] - wp.floor(p[1]))
     total = wp.vec4()
     for y in range(4):
         for x in range(4):
@@ -55,6 +58,24 @@ def _was_hidden(layers: Layers, view: View, nearest: int, farthest: int, p: wp.v
 
 
 @wp.func
+def _trust(layers: Layers, view: View, nearest: int, farthest: int, p: wp.vec2) -> float:
+    """From 0 to 1: how far a history may be believed against this pass, whose samples can miss all of a fine detail.
+    That takes a scene at rest, and nothing around `p` that slides past."""
+    if view.now[0].shifted != 0 or view.now[0].elapsed > 0.0 or view.now[0].repose < 0:
+        return 0.0
+    motion, before = wp.vec4(layers.motions[nearest]), turn_of(layers, view.now[0].sample + 1)
+    own, apart = wp.vec2(motion[0], motion[1]), wp.vec4(layers.motions[farthest]) - motion
+    sliding = wp.length(wp.vec2(apart[0], apart[1]))
+    for corner in range(4):
+        at = wp.vec2i(int(wp.floor(p[0])) + 3 * (corner & 1) - 1, int(wp.floor(p[1])) + 3 * (corner >> 1) - 1)
+        other = fetch4(layers.places, before + flat_within(view.size, at))
+        distance = wp.where(bits_of(other) == 0, FAR, wp.length(xyz(other) - view.now[0].lens.position))
+        along = direction_through(view.now[0].lens, p + own + wp.vec2(0.5))
+        sliding = wp.max(sliding, wp.length(motion_of(view, along, distance, wp.vec3()) - own))
+    return TRUST * (1.0 - wp.smoothstep(0.25 * SLIDING, SLIDING, sliding))
+
+
+@wp.func
 def _shows_edit(layers: Layers, view: View, pixel: wp.vec2i) -> bool:
     if view.now[0].edited_reach[0] == 0.0:
         return False
@@ -64,9 +85,10 @@ def _shows_edit(layers: Layers, view: View, pixel: wp.vec2i) -> bool:
 
 
 @wp.func
-def _recombined(layers: Layers, size: wp.vec2i, pixel: wp.vec2i, is_averaged: bool) -> wp.vec3:
+def recombined(layers: Layers, view: View, pixel: wp.vec2i) -> wp.vec3:
     """Where colours have parted, each pixel holds one band; dispersion has blurred the view there in any case.
-    A pass that `is_averaged` with others, whose bands differ, needs only the box."""
+    A pass that is averaged with others, whose bands differ, needs only the box."""
+    size, is_averaged = view.size, view.now[0].settling != 0 or view.now[0].stillness >= int(STEADY)
     own = fetch4(layers.settled, flat(size, pixel))
     if own[3] <= 1.0:
         return xyz(own)
@@ -85,6 +107,56 @@ def _recombined(layers: Layers, size: wp.vec2i, pixel: wp.vec2i, is_averaged: bo
     return wp.lerp(xyz(own), total / count, wp.min(3.0 * (own[3] - 1.0), 1.0))
 
 
+@wp.func
+def trail_of(layers: Layers, view: View, pixel: wp.vec2i) -> wp.vec4:
+    """The pixel's motion, the most passes that its history counts for, and its `_trust`. It notes if it is fleeting."""
+    i = flat(view.size, pixel)
+    rippling = (
+        view.now[0].elapsed > 0.0
+        and is_seen_through(layers.places[turn_of(layers, view.now[0].sample) + i])
+        and layers.settled[i][3] <= 1.0
+    )
+    if view.is_raw:
+        return wp.vec4()
+    view.is_fleeting[i] = rippling
+    if view.now[0].history > 0 and view.now[0].stillness > 0:
+        return wp.vec4(0.0, 0.0, LONGEST, 0.0)
+    if view.now[0].history == 0 or _shows_edit(layers, view, pixel):
+        return wp.vec4()
+    nearest = int(i)
+    farthest = int(i)
+    for dy in range(-1, 2):
+        for dx in range(-1, 2):
+            j = flat_within(view.size, pixel + wp.vec2i(dx, dy))
+            if layers.motions[j][2] < layers.motions[nearest][2]:  # an outline moves with the nearer surface
+                nearest = j
+            if layers.motions[j][2] > layers.motions[farthest][2]:
+                farthest = j
+    motion = wp.vec4(layers.motions[nearest])
+    p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1])
+    is_new = wp.length(p - wp.vec2(pixel)) > FAST and _was_hidden(layers, view, nearest, farthest, p)
+    if is_new or not inside(view.size, wp.vec2i(int(wp.rint(p[0])), int(wp.rint(p[1])))):
+        return wp.vec4()
+    trust = _trust(layers, view, nearest, farthest, p)
+    return wp.vec4(motion[0], motion[1], wp.where(rippling, RIPPLING, STEADY) - 1.0, trust)
+
+
+@wp.func
+def held(past: wp.vec4, low: wp.vec3, high: wp.vec3, trust: float) -> wp.vec4:
+    return join(
+        wp.lerp(wp.min(wp.max(xyz(past), low), high), wp.max(xyz(past), wp.min(low, wp.vec3())), trust), past[3]
+    )
+
+
+@wp.func
+def lift_veil(view: View, i: int) -> bool:
+    """Whether the pixel shows whitewater in motion. That moves on its own, so it neither takes nor leaves history."""
+    is_veiled = view.veiled[i] != wp.uint8(0)
+    if is_veiled:
+        view.veiled[i] = wp.uint8(0)
+    return is_veiled and view.now[0].stillness == 0
+
+
 @wp.kernel
 def antialias(
     first: int, layers: Layers, history: wp.array[wp.vec4], next_history: wp.array[wp.vec4], view: View, film: Film
@@ -92,42 +164,20 @@ def antialias(
     """`history` holds the picture so far, with the number of passes in each pixel."""
     i = first + wp.tid()
     pixel = unflat(view.size, i)
-    is_averaged = view.now[0].settling != 0 or view.now[0].stillness >= int(STEADY)
-    color, past = _recombined(layers, view.size, pixel, is_averaged), wp.vec4()
-    rippling = (
-        view.now[0].elapsed > 0.0
-        and is_seen_through(layers.places[turn_of(layers, view.now[0].sample) + i])
-        and layers.settled[i][3] <= 1.0
-    )
-    view.is_fleeting[i] = rippling
-    if view.now[0].history > 0 and view.now[0].stillness > 0:
+    color, trail, past = recombined(layers, view, pixel), trail_of(layers, view, pixel), wp.vec4()
+    if trail[2] > 0.0 and view.now[0].stillness > 0:
         past = history[i]
-        past[3] = wp.min(past[3], LONGEST)
-    elif view.now[0].history > 0 and not _shows_edit(layers, view, pixel):
+    elif trail[2] > 0.0:
         low = color
         high = color
-        nearest = i
-        farthest = i
         for dy in range(-1, 2):
             for dx in range(-1, 2):
-                j = flat_within(view.size, pixel + wp.vec2i(dx, dy))
-                low = wp.min(low, xyz(fetch4(layers.settled, j)))
-                high = wp.max(high, xyz(fetch4(layers.settled, j)))
-                if layers.motions[j][2] < layers.motions[nearest][2]:  # an outline moves with the nearer surface
-                    nearest = j
-                if layers.motions[j][2] > layers.motions[farthest][2]:
-                    farthest = j
-        motion = wp.vec4(layers.motions[nearest])
-        p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1])
-        is_new = wp.length(p - wp.vec2(pixel)) > FAST and _was_hidden(layers, view, nearest, farthest, p)
-        if inside(view.size, wp.vec2i(int(wp.rint(p[0])), int(wp.rint(p[1])))) and not is_new:
-            past = _resample(history, view.size, p)
-            passes = wp.clamp(past[3], 0.0, wp.where(rippling, RIPPLING, STEADY) - 1.0)
-            past = join(wp.min(wp.max(xyz(past), low), high), passes)
-    kept = past[3] + 1.0
-    if view.veiled[i] != wp.uint8(0):  # whitewater moves on its own, so it neither takes history nor leaves it
-        view.veiled[i] = wp.uint8(0)
-        kept = wp.where(view.now[0].stillness == 0, 0.0, kept)
+                other = xyz(fetch4(layers.settled, flat_within(view.size, pixel + wp.vec2i(dx, dy))))
+                low = wp.min(low, other)
+                high = wp.max(high, other)
+        past = resample(history, view.size, wp.vec2(pixel) - wp.vec2(trail[0], trail[1]))
+        past = held(past, low, high, trail[3])
+    kept = wp.where(lift_veil(view, i), 0.0, wp.clamp(past[3], 0.0, trail[2]) + 1.0)
     color = wp.lerp(xyz(past), color, 1.0 / wp.max(kept, 1.0))
     next_history[i] = join(color, kept)
     film.color[i] = into_gamut(color)

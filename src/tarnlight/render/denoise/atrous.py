@@ -25,6 +25,7 @@ def _filtered(
     normal = normal_of(place)
     tolerance = float(layers.motions[layer + i][2]) * (2.0 + 0.5 * float(step))
     light, variance, total = xyz(centre), centre[3] * centre[3], float(1.0)
+    spread = wp.where(layer == 0, xyz(fetch_halves(layers.spreads, i)) * (-0.5 * float(step * step)), wp.vec3())
     for dy in range(-1, 2):
         for dx in range(-1, 2):
             at = pixel + wp.vec2i(dx * step, dy * step)
@@ -38,6 +39,8 @@ def _filtered(
                 noise = 0.5 * (centre[3] * centre[3] + other[3] * other[3]) + 1.0e-12
                 weight *= wp.where(dx != 0 and dy != 0, 0.3, 0.55) * noise / (noise + 2.0 * difference * difference)
                 weight *= noise / (noise + difference * difference)
+                if spread[0] < 0.0:
+                    weight *= wp.exp(wp.dot(spread, wp.vec3(float(dx * dx), float(2 * dx * dy), float(dy * dy))))
                 light += weight * xyz(other)
                 variance += weight * weight * other[3] * other[3]
                 total += weight

@@ -11,7 +11,8 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import HALF_MAX, bits_of, join, xyz
 
 LAYERS = 2
-PIXEL_BYTES = LAYERS * (2 * 16 + 8 + 8 + 16 + 8 + 4 + 8)
+DARKEST = 0.004  # the least albedo that is divided by
+PIXEL_BYTES = LAYERS * (2 * 16 + 8 + 8 + 16 + 8 + 4 + 8) + 16
 
 
 @wp.struct
@@ -26,6 +27,9 @@ class Layers:
     history: wp.array[wp.vec4h]  # the mean illumination, and its number of passes
     moments: wp.array[int]  # the mean and the RMS of its luminance, as halves
     raw: wp.array[wp.vec4h]  # this pass's illumination; then the filter's passes use it
+    # For the first layer alone: how glossy it is, its alpha, its curvature, and the distance to what it reflects.
+    glosses: wp.array[wp.vec4h]
+    spreads: wp.array[wp.vec4h]  # and the blur that it bears: see `image_of`
 
 
 def make_layers(machine: Machine, pixels: int) -> Layers:
@@ -35,6 +39,7 @@ def make_layers(machine: Machine, pixels: int) -> Layers:
     layers.tints, layers.motions, layers.raw = (machine.zeros(count, wp.vec4h) for _ in range(3))
     layers.history = machine.zeros(count, wp.vec4h)
     layers.moments = machine.zeros(count, int)
+    layers.glosses, layers.spreads = machine.zeros(pixels, wp.vec4h), machine.zeros(pixels, wp.vec4h)
     return layers
 
 

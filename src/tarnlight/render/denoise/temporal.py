@@ -6,6 +6,7 @@ from tarnlight.compute.intrinsics import fetch4, fetch_halves, rolled
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import HALF_MAX, bits_of, join, pack_halves, unpack_halves, xyz
 from tarnlight.optics.spectrum import luminance
+from tarnlight.render.denoise.gloss import image_of
 from tarnlight.render.denoise.layers import Layers, is_seen_through, likeness, normal_of, to_halves, turn_of
 from tarnlight.render.view import View, flat, flat_within, inside, is_edited, unflat
 
@@ -13,17 +14,20 @@ kernel_module(__name__)
 
 MOVING, STILL = 24.0, 64.0  # the longest history, in passes
 UNSETTLED = 8.0  # and after an edit to voxels, whose light may have changed anywhere
+SETTLED = 16.0  # passes, by which a reflection is half as sharp as it may be
 TRAIL = 0.96  # while objects move, a history under this share of every sample around is dropped
 
 
 @wp.func
-def _recall(layers: Layers, view: View, layer: int, pixel: wp.vec2i, place: wp.vec4) -> tuple[wp.vec4, wp.vec2]:
-    """The history and the first two moments where this surface was in the previous pass."""
+def _recall(
+    layers: Layers, view: View, layer: int, pixel: wp.vec2i, place: wp.vec4, lead: wp.vec2
+) -> tuple[wp.vec4, wp.vec2]:
+    """The history and the first two moments where this surface, or an image that `lead`s it, was a pass ago."""
     motion = fetch_halves(layers.motions, layer + flat(view.size, pixel))
     normal, before = normal_of(place), turn_of(layers, view.now[0].sample + 1)
     then = place - join(normal * motion[3], 0.0)
     then[3] = place[3]
-    p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1])
+    p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1]) - lead
     history, moments, total = wp.vec4(), wp.vec2(), float(0.0)
     for corner in range(4):
         at = wp.vec2i(int(wp.floor(p[0])) + (corner & 1), int(wp.floor(p[1])) + (corner >> 1))
@@ -98,7 +102,10 @@ def accumulate_layers(
                     sums += wp.vec3(other, other * other, 1.0)
                     brightest = wp.max(brightest, other)
                     darkest = wp.min(darkest, other)
-    history, moments = _recall(layers, view, layer, pixel, place)
+    lead, spread = wp.vec2(), wp.vec3()
+    if layer == 0 and layers.glosses[i][0] > wp.float16(0.0):
+        lead, spread = image_of(layers, view, pixel, place)
+    history, moments = _recall(layers, view, layer, pixel, place, lead)
     light = xyz(fetch_halves(layers.raw, i))
     ceiling = 4.0 + 2.0 * brightest + 8.0 * moments[0]  # in units of the typical radiance; above it lie fireflies
     ceiling += view.now[0].glow / view.now[0].level  # a bounce that finds a glowing voxel is none
@@ -119,7 +126,11 @@ def accumulate_layers(
     variance = wp.max(moments[1] - moments[0] * moments[0], 0.0)
     if sums[2] * passes < 5.0:  # too few samples to trust
         variance = wp.max(variance, moments[1] + 0.01)
+    if layer == 0:
+        layers.spreads[i] = to_halves(spread * (passes / (passes + SETTLED)), 0.0)
     next_history[i] = to_halves(light, passes)
     next_moments[i] = pack_halves(moments[0], wp.sqrt(moments[1]))
     # A short history has missed the rare bright paths, and so understates its variance.
-    mean[i] = to_halves(light, wp.sqrt(variance / passes * wp.min(1.0 + 16.0 / passes, 3.0)))
+    mean[i] = to_halves(
+        light, wp.sqrt(variance / passes * wp.min(1.0 + 16.0 / passes, 3.0) * wp.min(view.echo, passes))
+    )

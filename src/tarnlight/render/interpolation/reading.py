@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 import warp as wp
 
+from tarnlight.render.denoise.antialias import catmull_rom
 from tarnlight.render.interpolation.tracks import (
     Pair,
     are_distinct,
@@ -42,12 +43,6 @@ class Sum:
 @wp.func
 def _colors(pair: Pair, source: int) -> Colors:
     return wp.spatial_vector(pair.film.color[source], wp.vec3(pair.film.picture[source]))
-
-
-@wp.func
-def catmull_rom(t: float) -> wp.vec4:
-    s = 1.0 - t
-    return wp.vec4(-0.5 * t * s * s, 1.0 + t * t * (1.5 * t - 2.5), 1.0 + s * s * (1.5 * s - 2.5), -0.5 * s * t * t)
 
 
 @wp.func

@@ -101,7 +101,7 @@ def _emit(lights: Lights, aims: Aims, aim: Aim, now: Moment, share: float, u: wp
         if light.kind == POINT:
             path.weight = light.color * (solid_angle * cone_share(light, ray.direction))
         else:
-            glow = sample_object(lights, light, v, wp.vec3(), wp.vec3(), False)
+            glow = sample_object(lights, light, v, wp.vec3(), wp.vec3(), 0)
             is_turned = light.symmetric != 0 and wp.dot(glow.normal, ray.direction) < 0.0
             point = wp.where(is_turned, 2.0 * light.position - glow.point, glow.point)
             normal = glow.normal * wp.where(light.symmetric != 0, wp.where(is_turned, -0.5, 0.5), 1.0)

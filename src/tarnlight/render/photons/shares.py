@@ -14,7 +14,7 @@ from tarnlight.render.paths import Path
 from tarnlight.render.photons.aims import AROUND, Aims
 from tarnlight.render.photons.cells import cell_at, cell_key
 from tarnlight.render.photons.landings import BRANCHES, Landings
-from tarnlight.render.view import FIRST_SCOUT, View
+from tarnlight.render.view import FIRST_SCOUT, View, stamp_of
 
 kernel_module(__name__, fast_math=False)
 
@@ -62,12 +62,6 @@ def _mark_of(view: View, sample: int, point: wp.vec3) -> int:
 
 
 @wp.func
-def _stamp(sample: int) -> int:
-    """Never zero, though scouts have numbers below zero."""
-    return sample + FIRST_SCOUT + 1
-
-
-@wp.func
 def has_photons(shares: Shares) -> bool:
     return shares.starts.shape[0] > 1
 
@@ -78,8 +72,8 @@ def mark_seen(shares: Shares, view: View, point: wp.vec3, path: Path) -> None:
     if wp.max(path.weight) < FAINTEST_SEEN or wp.abs(path.width) > WIDEST_SEEN * footprint(view.now[0].lens, point):
         return
     mark = _mark_of(view, view.now[0].sample, point)
-    if shares.marks[mark] != _stamp(view.now[0].sample):
-        shares.marks[mark] = _stamp(view.now[0].sample)
+    if shares.marks[mark] != stamp_of(view.now[0].sample):
+        shares.marks[mark] = stamp_of(view.now[0].sample)
 
 
 @wp.kernel
@@ -100,7 +94,7 @@ def score_patches(aims: Aims, shares: Shares, landings: Landings, view: View) ->
             power = wp.abs(luminance(xyz(landings.powers[i])))
             if power > 0.0:
                 point = xyz(landings.places[i])
-                seen = shares.marks[_mark_of(view, view.now[0].sample - 1, point)] == _stamp(view.now[0].sample - 1)
+                seen = shares.marks[_mark_of(view, view.now[0].sample - 1, point)] == stamp_of(view.now[0].sample - 1)
                 flux += power / aims.flux[0] * float(count) / float(probes)
                 nearness = view.now[0].lens.pitch / footprint(view.now[0].lens, point)
                 if aims.all[aims.of_patch[patch]].face == AROUND:  # far water fills few pixels

@@ -1,0 +1,91 @@
+"""Whether it pays to sort the camera's bounces by direction within each strip of the picture. It needs a GPU.
+
+    python benchmarks/sorting.py [PRESET ...]
+
+The sort is timed twice: with the directions in its keys, and without, which is its cost alone.
+"""
+
+import sys
+
+import numpy as np
+import warp as wp
+
+import tarnlight as tl
+from tarnlight.bench import time_frames
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.render import camera_paths
+from tarnlight.trace.queue import COUNTS, HALF, LIVE, RUN, Queue, next_round
+from tarnlight.trace.tracer import trace_paths
+
+kernel_module(__name__)
+
+STRIP, SORTED = 11, (1, 2)  # the log of a strip's pixels, and the rounds
+
+
+@wp.func
+def entry_of(queue: Queue, n: int) -> wp.vec3i:
+    """The stripe, the rank in it, and the place in `slots` of the entry that worker `n` takes first."""
+    stripe, rank = (n // RUN) % queue.stripes, n // (RUN * queue.stripes) * RUN + n % RUN
+    return wp.vec3i(stripe, rank, (3 * stripe + queue.counts[stripe * COUNTS + HALF]) * queue.length + rank)
+
+
+@wp.kernel
+def key_rays(queue: Queue, keys: wp.array[int], slots: wp.array[int], by_direction: int):
+    entry = entry_of(queue, wp.tid())
+    keys[wp.tid()] = 1 << 17
+    if entry[1] < queue.counts[entry[0] * COUNTS + LIVE]:
+        slot = queue.slots[entry[2]]
+        d = queue.directions[slot]
+        cell = int(1.99 * d[0] + 2.0) + 4 * int(1.99 * d[1] + 2.0) + 16 * int(1.99 * d[2] + 2.0)
+        keys[wp.tid()] = ((slot >> STRIP) << 6) | (cell * by_direction)
+        slots[wp.tid()] = slot
+
+
+@wp.kernel
+def deal_rays(queue: Queue, slots: wp.array[int]):
+    n, alive, row = wp.tid(), queue.alive[0], RUN * queue.stripes
+    if n < alive:
+        queue.slots[entry_of(queue, n)[2]] = slots[n]
+    if n < queue.stripes:
+        queue.counts[n * COUNTS + LIVE] = alive // row * RUN + wp.clamp(alive % row - n * RUN, 0, RUN)
+
+
+class Sorting:
+    """A program that sorts its queue after the chosen rounds have been dealt."""
+
+    def __init__(self, program, queue, by_direction):
+        self.machine, self.repeat, self._round = program.machine, program.repeat, -1
+        self._program, self._queue, self._by_direction = program, queue, by_direction
+
+    def launch(self, kernel, *arguments):
+        program, queue = self._program, self._queue
+        program.launch(kernel, *arguments)
+        self._round += kernel is next_round
+        if kernel is next_round and self._round in SORTED:
+            count = queue.stripes * queue.length
+            keys, slots = (self.machine.zeros(2 * count, int) for _ in range(2))
+            wp.utils.radix_sort_pairs(keys, slots, count, end_bit=18)  # so that its scratch memory exists
+            program.launch(key_rays, count, queue, keys, slots, self._by_direction)
+            program.call(wp.utils.radix_sort_pairs, keys, slots, count, end_bit=18)
+            program.launch(deal_rays, count, queue, slots)
+
+
+def compare(name, size=(1280, 720), frames=48):
+    scene = tl.load(name)
+    world, figures = tl.World(scene), []
+    for label, mode in ("as it is", None), ("with the sort's cost", 0), ("sorted", 1):
+
+        def tracing(program, queue, *arguments, mode=mode, **options):
+            trace_paths(program if mode is None else Sorting(program, queue, mode), queue, *arguments, **options)
+
+        camera_paths.trace_paths = tracing
+        world.reset()
+        world.render((64, 36), labels=False, draft=True)  # another size, so that the programs are made again
+        figures.append(f"{label} {np.median(time_frames(world, size, frames, labels=False)[0][8:, 1]):.2f} ms")
+    camera_paths.trace_paths = trace_paths
+    print(f"{name}:", ", ".join(figures))
+
+
+if __name__ == "__main__":
+    for preset in sys.argv[1:] or ("neon", "forest", "valley", "pool"):
+        compare(preset)

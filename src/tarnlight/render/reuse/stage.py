@@ -1,0 +1,72 @@
+"""The buffers and the launches of reuse."""
+
+from contextlib import nullcontext
+
+import numpy as np
+import warp as wp
+from numpy.typing import NDArray
+
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.mailbox import Mailbox
+from tarnlight.compute.program import Program
+from tarnlight.compute.tasks import Tasks
+from tarnlight.render.denoise.layers import Layers
+from tarnlight.render.paths import Lanes
+from tarnlight.render.plan import Plan
+from tarnlight.render.reuse import offers
+from tarnlight.render.reuse.resampling import Reuse, Stir, invite_sparks, share_light, shut_out
+from tarnlight.render.reuse.sparks import RECEIVER_BYTES, RESERVOIR_BYTES, Receiver, Reservoirs
+from tarnlight.render.scenery import Scenery
+from tarnlight.render.view import View
+from tarnlight.trace.tracer import trace_paths
+
+PIXEL_BYTES = offers.PIXEL_BYTES + 2 * RECEIVER_BYTES + 2 * RESERVOIR_BYTES + 32
+LONGEST = 8  # passes of history
+ECHO = 8
+MOST_STIRS = 8
+
+
+class ReuseStage:
+    """Without reuse it holds arrays only for kernels to name."""
+
+    def __init__(self, machine: Machine, plan: Plan) -> None:
+        self.is_on = plan.techniques.reuse != "off"
+        pixels, reuse = plan.pixels * self.is_on, Reuse()
+        reuse.longest = LONGEST
+        own = offers.Offers()
+        own.shares_bounces = plan.techniques.reuse == "paths"
+        own.places, own.tints = machine.zeros(2 * pixels, wp.vec4), machine.zeros(pixels, wp.vec4)
+        own.early, own.glows = machine.zeros(pixels, wp.int64), machine.zeros(pixels, wp.int64)
+        reuse.offers = own
+        reuse.receivers, reuse.lights = machine.zeros(2 * pixels, Receiver), machine.zeros(2 * pixels, wp.int64)
+        reservoirs = Reservoirs()
+        reservoirs.places, reservoirs.powers = machine.zeros(2 * pixels, wp.vec4), machine.zeros(2 * pixels, wp.int64)
+        reuse.reservoirs, reuse.hues = reservoirs, machine.zeros(2 * pixels, wp.int64)
+        self.stirs = Mailbox(machine, Stir, MOST_STIRS)
+        reuse.stirs = self.stirs.array
+        self.arrays, self._pixels = reuse, pixels
+
+    def stir(self, boxes: NDArray[np.float64]) -> None:
+        """For the next pass: `boxes` [n, 2, 3] hold all that has moved. Neighbours are joined where they are many."""
+        rows = self.stirs.rows
+        rows["lower"], rows["upper"] = 1, -1
+        if len(boxes):
+            order = boxes[:, 0, np.ptp(boxes[:, 0], axis=0).argmax()].argsort()
+            count = min(len(boxes), MOST_STIRS)
+            firsts = np.arange(count) * len(boxes) // count
+            rows["lower"][:count] = np.minimum.reduceat(boxes[order, 0], firsts)
+            rows["upper"][:count] = np.maximum.reduceat(boxes[order, 1], firsts)
+
+    def add_sharing(
+        self, tasks: Tasks, after: Program, parts: list[Lanes], scenery: Scenery, layers: Layers, view: View
+    ) -> Program:
+        """Between neighbours, once every path has ended. Gives a task that follows it."""
+        reuse, programs = self.arrays, [tasks.add(after, urgent=True) for _ in parts]
+        for program, lanes in zip(programs, parts, strict=True):
+            with program.stage("reuse") if program is programs[0] else nullcontext():
+                for lane, queue, paths in lanes.add_to(program):
+                    lane.launch(invite_sparks, paths.starts, queue, paths, scenery.optics, reuse, view)
+                    trace_paths(lane, queue, scenery.geometry, 1, (shut_out, paths, reuse, view))
+        sharing = tasks.add(*programs, urgent=True)
+        sharing.spread(share_light, self._pixels, reuse, layers, view)
+        return sharing

@@ -1,0 +1,31 @@
+"""Which ways of saving rays and of making the most of them a real-time picture uses."""
+
+from dataclasses import dataclass
+
+from tarnlight.render.scenery import Scenery
+
+SCALES = {"off": 1.0, "quality": 2 / 3, "balanced": 0.58, "performance": 0.5}  # of each side of the picture
+BEST_PASSES = 4
+UPSCALING = {"fast": "performance", "balanced": "balanced"}
+
+
+@dataclass(frozen=True)
+class Techniques:
+    scale: float = 1.0
+    reuse: str = "off"
+    has_probes: bool = False
+    is_adaptive: bool = False
+    is_blue: bool = False
+    passes: int = 1  # in a frame
+
+
+def choose_techniques(scenery: Scenery) -> Techniques:
+    quality = scenery.scene.quality
+    return Techniques(
+        SCALES[quality.upscale or UPSCALING.get(quality.level, "off")],
+        quality.reuse or "off",
+        bool(quality.probes),
+        bool(quality.adaptive),
+        quality.blue_noise,
+        BEST_PASSES if quality.level == "best" else 1,
+    )
