@@ -13,6 +13,7 @@ import warp as wp
 import tarnlight as tl
 from tarnlight.bench import time_frames
 from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.scan import exclusive_scan
 from tarnlight.render import camera_paths
 from tarnlight.trace.queue import COUNTS, HALF, LIVE, RUN, Queue, next_round
 from tarnlight.trace.tracer import trace_paths
@@ -30,22 +31,22 @@ def entry_of(queue: Queue, n: int) -> wp.vec3i:
 
 
 @wp.kernel
-def key_rays(queue: Queue, keys: wp.array[int], slots: wp.array[int], by_direction: int):
-    entry = entry_of(queue, wp.tid())
-    keys[wp.tid()] = 1 << 17
+def count_rays(queue: Queue, counts: wp.array[int], tickets: wp.array[wp.vec3i], by_direction: int):
+    entry, ticket = entry_of(queue, wp.tid()), wp.vec3i(-1)
     if entry[1] < queue.counts[entry[0] * COUNTS + LIVE]:
         slot = queue.slots[entry[2]]
         d = queue.directions[slot]
         cell = int(1.99 * d[0] + 2.0) + 4 * int(1.99 * d[1] + 2.0) + 16 * int(1.99 * d[2] + 2.0)
-        keys[wp.tid()] = ((slot >> STRIP) << 6) | (cell * by_direction)
-        slots[wp.tid()] = slot
+        key = wp.where(by_direction != 0, ((slot >> STRIP) << 6) | (cell & 63), slot >> (STRIP - 6))
+        ticket = wp.vec3i(slot, key, wp.atomic_add(counts, key, 1))
+    tickets[wp.tid()] = ticket
 
 
 @wp.kernel
-def deal_rays(queue: Queue, slots: wp.array[int]):
+def deal_rays(queue: Queue, starts: wp.array[int], tickets: wp.array[wp.vec3i]):
     n, alive, row = wp.tid(), queue.alive[0], RUN * queue.stripes
-    if n < alive:
-        queue.slots[entry_of(queue, n)[2]] = slots[n]
+    if tickets[n][0] >= 0:
+        queue.slots[entry_of(queue, starts[tickets[n][1]] + tickets[n][2])[2]] = tickets[n][0]
     if n < queue.stripes:
         queue.counts[n * COUNTS + LIVE] = alive // row * RUN + wp.clamp(alive % row - n * RUN, 0, RUN)
 
@@ -63,11 +64,12 @@ class Sorting:
         self._round += kernel is next_round
         if kernel is next_round and self._round in SORTED:
             count = queue.stripes * queue.length
-            keys, slots = (self.machine.zeros(2 * count, int) for _ in range(2))
-            wp.utils.radix_sort_pairs(keys, slots, count, end_bit=18)  # so that its scratch memory exists
-            program.launch(key_rays, count, queue, keys, slots, self._by_direction)
-            program.call(wp.utils.radix_sort_pairs, keys, slots, count, end_bit=18)
-            program.launch(deal_rays, count, queue, slots)
+            counts, starts = (self.machine.zeros(((count >> STRIP) + 1) << 6, int) for _ in range(2))
+            tickets = self.machine.zeros(count, wp.vec3i)
+            program.call(counts.zero_)
+            program.launch(count_rays, count, queue, counts, tickets, self._by_direction)
+            exclusive_scan(program, counts, starts)
+            program.launch(deal_rays, count, queue, starts, tickets)
 
 
 def compare(name, size=(1280, 720), frames=48):

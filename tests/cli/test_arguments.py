@@ -32,6 +32,7 @@ BAD = [
     ("render ball.toml --seconds 1 --interpolate 0", "--interpolate: 0"),
     ("render ball.toml --seconds 1 --interpolate 2 -o a.npz", "cannot be interpolated; use --passes color"),
     ("render ball.toml --seconds 1 --interpolate 2 -o a.exr --passes color,id", "--interpolate: id cannot be"),
+    ("render ball.toml --quality ultra", "--quality: 'ultra' is not a level; use preview, fast, balanced, high, best"),
     ("render ball.toml --seed -1", "--seed: -1"),
     ("render ball.toml --sise 4x4", "--size"),
     ("render ball.toml --set camera.fov", "KEY=VALUE"),
@@ -102,3 +103,8 @@ def test_benchmark_tables_have_a_row_a_stage_and_a_figure(capsys):
 def test_every_scene_type_is_exported():
     tables = {table.__name__ for table in tl.Scene.__base__.__subclasses__()}
     assert tables <= set(dir(tl)) and all(getattr(tl, name) for name in tl.__all__)
+
+
+def test_quality_sets_the_level_and_set_has_the_last_word():
+    assert read_source("cornell", None, None, quality="fast").scene.quality.level == "fast"
+    assert read_source("cornell", ["quality.level=best"], None, quality="fast").scene.quality.level == "best"

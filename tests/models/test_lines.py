@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support import regions
 
 import tarnlight as tl
 from tarnlight.geometry.placement import Placer
@@ -65,3 +66,40 @@ def test_neon_has_ten_thousand_emitters_and_every_triangle_of_them_is_sampled(de
     assert sum(len(model.spots) for model in models.values()) >= 10_000
     assert sorted(sampled) == glowing
     assert all(sampled[n] == len(model.spots) * len(model.meshes[0].faces) for n, model in models.items())
+
+
+def strings(**quality):
+    """Two long rows of glowing boxes of different colours, over a third that only casts shadows."""
+    rows = [((1, 0, 0), -0.6, 1), ((0, 0, 3), 0.7, 1.2), ((0, 0, 0), 0, 0.5)]
+    objects = [
+        tl.Object(
+            shape=tl.Box(size=(0.1, 0.1, 0.1)),
+            position=(0, y, z),
+            material=tl.Material(color=(0.3, 0.3, 0.3), specular=0, emission=color),
+            scatter=tl.Scatter(count=100, along=[((-12, 0, 0), (12, 0, 0))], variation=0),
+        )
+        for color, z, y in rows
+    ]
+    ground = tl.Object(shape=tl.Rectangle(size=(40, 40)), material=tl.Material(roughness=0.3))
+    camera = tl.Camera(position=(6, 3, 2), look_at=(6, 0, 0))
+    return tl.Scene(camera=camera, objects=[*objects, ground], quality=tl.Quality(**quality))
+
+
+def test_rows_that_are_baked_into_one_mesh_look_as_they_do_apart(device):
+    worlds = [tl.World(strings(mesh_error=error), device) for error in (None, 0.5)]
+    baked, apart = (world.render((48, 48), 128) for world in worlds)
+    assert [len(world._drawing[0].cast.led) for world in worlds] == [2, 0]
+    assert set(np.unique(baked["id"])) == {1, 2, 3, 4} and np.array_equal(baked["id"], apart["id"])
+    assert regions(baked["color"], 2) == pytest.approx(regions(apart["color"], 2), rel=0.005)
+
+
+def test_the_clusters_of_long_rows_light_as_the_same_boxes_do_one_by_one(device):
+    scene = strings()
+    world = tl.World(scene, device)
+    image, singles = world.render((32, 32), 512)["color"], []
+    for item, place in zip(scene.objects[:3], world.simulation.bodies.placed, strict=False):
+        centres = place.offset + place.model.spots[:, :, 3]
+        singles += [tl.Object(shape=item.shape, position=centre, material=item.material) for centre in centres]
+    scene.objects[:3] = singles
+    truth = tl.World(scene, device).render((32, 32), 512)["color"]
+    assert regions(image, 2)[..., ::2] == pytest.approx(regions(truth, 2)[..., ::2], rel=0.02)

@@ -14,7 +14,7 @@ def settled(world, count, size=(64, 64)):
     return frame["color"]
 
 
-def slab(size, position, albedo=0.8):
+def slab(size, position, albedo=0.7):
     return tl.Object(shape=tl.Box(size=size), position=position, material=matte(albedo))
 
 
@@ -32,7 +32,7 @@ def test_they_bring_the_later_bounces_of_a_bright_room(device):
     for probes in False, True:
         scene.quality = tl.Quality(bounces=1, probes=probes)
         errors.append(np.abs(regions(settled(tl.World(scene, device), 150), 4) / truth - 1).mean())
-    assert errors[0] > 0.5 and errors[1] < 0.05
+    assert errors[0] > 0.4 and errors[1] < 0.05
 
 
 @pytest.mark.parametrize("bounces", [0, 1])
@@ -42,26 +42,26 @@ def test_under_one_percent_leaks_through_a_wall_of_ten_centimetres(device, bounc
     wall = slab((0.1, 8, 12), (0, 3, 0))
     wall.rotation = (0, turn, 0)
     scene = tl.Scene(objects=[*shell(6), wall], lights=[tl.Point(position=(-1.2, 2, 0.7))])
-    scene.quality, means = tl.Quality(bounces=bounces, probes=True, raw=True), []
+    scene.quality, means = tl.Quality(bounces=bounces, probes=True, raw=True, reuse="off"), []
     world = tl.World(scene, device)
     for x in -2.8, 2.8:
         world.set("camera", tl.Camera(position=(x, 2, 0), look_at=(0, 1, 0), fov=100))
         means.append(settled(world, 60))
-    assert np.percentile(means[1], 99) < 0.01 * means[0].mean() and means[1].mean() < 0.001 * means[0].mean()
+    assert means[1].max() < 0.01 * means[0].mean()
 
 
 def test_a_buried_probe_moves_out(device):
     scene = tl.Scene(camera=tl.Camera(position=(0, 5, 3), look_at=(0, 0, 0)), sky=tl.UniformSky())
-    scene.objects, scene.quality = [slab((20, 2, 20), (0, -1.1, 0))], tl.Quality(bounces=0, probes=True)
+    scene.objects, scene.quality = [slab((20, 2, 20), (0, -1.25, 0))], tl.Quality(bounces=0, probes=True)
     world = tl.World(scene, device)
     image = settled(world, 30)
     probes = world._drawing[1]._pipeline.method.probing.probes
     names, states = probes.names.numpy(), probes.states.numpy()
     before = (names[:, 1] - grid.SHIFT) * 2.0 ** names[:, 3]
     after, is_lit = before + states[:, 1] * 2.0 ** names[:, 3], states[:, 3] > 0
-    is_shallow = is_lit & (before < -0.1) & (before > -0.1 - 0.25 * 2.0 ** names[:, 3])
-    assert is_shallow.sum() > 20 and (after[is_shallow] > -0.1).all()
-    assert image == pytest.approx(0.8, rel=0.03)
+    is_shallow = is_lit & (before < -0.25) & (before > -0.25 - 0.25 * 2.0 ** names[:, 3])
+    assert is_shallow.sum() > 20 and (after[is_shallow] > -0.25).all()
+    assert image == pytest.approx(0.7, rel=0.03)
 
 
 def test_they_follow_a_camera_that_travels_far(device):

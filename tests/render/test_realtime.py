@@ -15,7 +15,7 @@ def error(image, truth):
 
 def test_the_denoiser_beats_its_samples_and_refines_while_still(device):
     scene = tl.load("cornell")
-    scene.quality.bounces = 2
+    scene.quality = tl.Quality(bounces=2)
     world = tl.World(scene, device)
     truth, raw = (world.render((192, 192), samples)["color"] for samples in (128, 8))
     first = world.render((192, 192))["color"]

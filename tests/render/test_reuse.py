@@ -7,6 +7,7 @@ from support import GLASS, floor, looking_down, matte, regions
 import tarnlight as tl
 
 SIZE = (48, 48)
+EVERYTHING = tl.Quality(reuse="paths", probes=True, adaptive=True, upscale="quality")
 
 
 def passes(device, scene, count, step=0.0, **quality):
@@ -46,7 +47,7 @@ def lamps(count=64):
 
 @pytest.mark.parametrize(
     "quality",
-    [{"reuse": "direct"}, {"reuse": "paths"}, {"adaptive": True}, {"reuse": "paths", "adaptive": True}],
+    [{"reuse": "direct"}, {"reuse": "paths"}, {"reuse": "off", "adaptive": True}, {"reuse": "paths", "adaptive": True}],
     ids=str,
 )
 def test_the_mean_of_the_passes_is_the_reference(device, quality):
@@ -108,10 +109,20 @@ def test_a_shadow_that_moves_takes_its_history_along_and_leaves_the_rest(device)
     assert np.diff(shared, axis=1).var() < 0.5 * np.diff(plain, axis=1).var()
 
 
-@pytest.mark.parametrize("quality", [{"reuse": "paths", "probes": True, "adaptive": True, "upscale": "balanced"}])
-def test_a_light_that_is_switched_off_is_gone_at_once(device, quality):
+def test_the_sky_through_a_window_is_remembered(device):
+    pane = tl.Object(shape=tl.Rectangle(size=(1, 1)), position=(0, 1.2, 0), material=GLASS)
+    roof = [
+        tl.Object(shape=tl.Box(size=(20, 0.02, 40)), position=(x, 1.2, 0), material=matte(0)) for x in (-10.5, 10.5)
+    ]
+    scene = tl.Scene(camera=looking_down(1, 0.5), sky=tl.UniformSky(), objects=[floor(matte(0.5)), pane, *roof])
+    scene.objects[1].scale = (1, 1, 40)
+    plain, shared = (passes(device, scene, 200, reuse=mode)[10:] for mode in ("off", "paths"))
+    assert shared.mean() == pytest.approx(plain.mean(), rel=0.01) and shared.var(0).mean() < plain.var(0).mean() / 4
+
+
+def test_a_light_that_is_switched_off_is_gone_at_once(device):
     scene = room()
-    scene.sky, scene.objects, scene.quality = None, scene.objects[:-1], tl.Quality(**quality)
+    scene.sky, scene.objects, scene.quality = None, scene.objects[:-1], EVERYTHING
     world = tl.World(scene, device)
     for _ in range(10):
         lit = world.render(SIZE, draft=True)["color"]
@@ -121,7 +132,7 @@ def test_a_light_that_is_switched_off_is_gone_at_once(device, quality):
 
 def test_every_technique_repeats_whatever_the_threads(device):
     scene = room()
-    scene.camera.orbit, scene.quality = 20, tl.Quality(reuse="paths", probes=True, adaptive=True, upscale="quality")
+    scene.camera.orbit, scene.quality = 20, EVERYTHING
     images = []
     for threads in 1, 3:
         world = tl.World(scene, device, threads=threads)

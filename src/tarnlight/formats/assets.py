@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tarnlight.formats.finishes import Finish
-from tarnlight.formats.meshes import Floats, Mesh, Singles, Triangles, deformed, face_areas, joined, moved, unit
+from tarnlight.formats.meshes import Floats, Mesh, Singles, Triangles, deformed, face_areas, joined, moved, picked, unit
 from tarnlight.formats.rigs import Indices, Rig, Stance
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
@@ -178,6 +178,19 @@ def gathered(assets: Sequence[Asset]) -> Asset:
         matrices.append(product(asset.spots[:, None], asset.pieces.matrices).reshape(-1, 3, 4))
     pieces = Pieces(np.concatenate(meshes), np.full(sum(map(len, meshes)), -1), np.concatenate(matrices))
     return Asset([mesh for asset in assets for mesh in asset.meshes], (), pieces)
+
+
+def baked(assets: Sequence[Asset]) -> tuple[Asset, NDArray[np.intp]]:
+    """Several that stand still, as one mesh that holds every copy; and [vertices, 2] each one's asset and spot."""
+    meshes, holders = [], []
+    for number, asset in enumerate(assets):
+        for which, matrix in zip(asset.pieces.meshes, asset.pieces.matrices, strict=True):
+            mesh = asset.first_meshes[which]
+            spots, vertices = np.divmod(np.arange(len(asset.spots) * len(mesh.points)), len(mesh.points))
+            faces = mesh.faces + len(mesh.points) * np.arange(len(asset.spots))[:, None, None]
+            meshes.append(moved(picked(mesh, vertices, faces.reshape(-1, 3)), product(asset.spots, matrix)[spots]))
+            holders.append(np.column_stack([np.full(len(spots), number), spots]))
+    return Asset([joined(meshes)]), np.concatenate(holders)
 
 
 def product(outer: Floats, inner: Floats) -> Floats:

@@ -15,7 +15,9 @@ from tarnlight.compute.tables import Tables
 from tarnlight.geometry.placement import BOX, RECTANGLE, Placed
 from tarnlight.geometry.surface import SEES_GLASS, TRACKED, Ray, Surface, reciprocal, rounding, slabs
 
-KIND, CLEAR, ALIGNED = 7, 8, 16  # the bits of an instance's tag; an aligned shape is its own bounds
+# The bits of an instance's tag. An aligned shape is its own bounds. Rays find what is led through another instance, so
+# its box is a point: if they stopped at it, those of a warp would come to the other in different turns of their search.
+KIND, CLEAR, ALIGNED, LED = 7, 8, 16, 32
 FLAT, LEAF = 16, 4  # up to FLAT instances are simply tried in turn; more go into leaves of up to LEAF
 CLEAR_ROW, SPAN_ROWS = 6, 7
 MISS = 1.0e38
@@ -109,14 +111,15 @@ def place_instance(instances: Instances, i: int, tag: int, pose: Pose) -> None:
     for entry in range(9):
         zeros += wp.where(pose.rotation[entry // 3, entry % 3] == 0.0, 1, 0)
     aligned = zeros == 6 and ((tag & KIND) == BOX or (tag & KIND) == RECTANGLE)
+    upper = wp.where((tag & LED) != 0, pose.lower, pose.upper)
     instances.boxes[2 * i] = join_bits(pose.lower, tag | wp.where(aligned, ALIGNED, 0))
-    instances.boxes[2 * i + 1] = join(pose.upper, 0.0)
+    instances.boxes[2 * i + 1] = join(upper, 0.0)
     node = _leaf_of(instances, i)
     rank, hair = i - first_in_leaf(instances, node), 1.0e-6 * (wp.abs(pose.lower) + wp.abs(pose.upper))
     row, lane = _first_row(instances, node, rank), rank % LEAF
     for axis in range(3):
-        instances.spans[row + axis][lane] = 0.5 * (pose.lower[axis] + pose.upper[axis])
-        instances.spans[row + 3 + axis][lane] = 0.5 * (pose.upper[axis] - pose.lower[axis]) + hair[axis]
+        instances.spans[row + axis][lane] = 0.5 * (pose.lower[axis] + upper[axis])
+        instances.spans[row + 3 + axis][lane] = 0.5 * (upper[axis] - pose.lower[axis]) + hair[axis]
     instances.spans[row + CLEAR_ROW][lane] = wp.where((tag & CLEAR) != 0, 1.0, 0.0)
 
 

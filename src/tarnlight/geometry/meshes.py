@@ -156,7 +156,7 @@ _walk = make_walk(Meshes, Sieve, _accepts)
 def _meet(meshes: Meshes, i: int, ray: Ray, any_hit: bool) -> wp.vec4:
     """The distance or MISS, then the bits of the triangle and of the copy."""
     use, sight = meshes.uses[i], meshes.sight[0]
-    if is_rich() and use.is_led != 0:
+    if use.is_led != 0:
         return wp.vec4(MISS)
     o, d = local_ray(meshes.instances, i, ray)
     heeded = (
@@ -233,6 +233,10 @@ def closest(meshes: Meshes, ray: Ray) -> Surface:
     if nearest.instance < 0:
         return no_surface()
     i, hit = _owner(meshes, nearest.instance, as_bits(nearest.hit[2])), nearest.hit
+    model = meshes.uses[i].model
+    if meshes.models[model].holders.shape[0] > 0:
+        vertex = item_of(bits_of(meshes.models[model].corners[3 * as_bits(hit[1])]))
+        i = meshes.links[meshes.models[model].holders[vertex][0]][1]
     mark = wp.vec3i(i + 1, as_bits(hit[1]), as_bits(hit[2]))
     facet, to_local = facet_of(meshes, mark, ray), meshes.instances.all[i].to_local
     vertices, to_b, to_c = meshes.models[facet.model].vertices, facet.edges[0], facet.edges[1]

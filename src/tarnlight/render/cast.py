@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.tables import Tables, records
-from tarnlight.formats.assets import Asset, gathered, span
+from tarnlight.formats.assets import Asset, baked, gathered, span
 from tarnlight.formats.finishes import SOLID, Finish
 from tarnlight.geometry.meshes import Use
 from tarnlight.geometry.models.built import Built
@@ -28,6 +28,7 @@ from tarnlight.scene.errors import label, naming
 
 MESH_ERROR = 0.5  # pixels, by default; then a mesh has levels of detail if it has
 MANY_COPIES, MOST_SIMPLIFIED = 64, 1 << 18  # at least so many copies, and at most so many triangles
+MOST_BAKED = 1 << 18  # triangles
 UNSET, GLOWING = types.Material(), (Finish(types.Material(emission=WHITE)),)
 
 
@@ -41,7 +42,11 @@ class Cast:
         self._builts: dict[object, Built] = {}
         # Rays would have to walk the tree of each scattered object in turn, so those share one where they can.
         grove = [n for n in self._models if placed[n].is_scattered and self._is_quiet(n)]
+        self._is_baked = self._can_bake(grove)
+        grove = grove if self._is_baked else [n for n in grove if not self._lit_facets(n)]
         self._grove = grove if len(grove) > 1 else []
+        self.led = self._grove[1:]
+        """The objects whose copies rays find among those of another."""
         self.builts = {n: self._build(machine, n, before) for n in self._models}
         """This and `wardrobes` go by object."""
         self._widened = {n: _around(placed[n], [placed[m] for m in grove]) for n in self._grove[:1]}
@@ -79,26 +84,36 @@ class Cast:
 
     def _is_quiet(self, number: int) -> bool:
         is_glass = self._scene.objects[number].material.transmission
-        return not (self._models[number].is_animated or self._lit_facets(number) or is_glass)
+        return not (self._models[number].is_animated or is_glass)
+
+    def _can_bake(self, grove: Sequence[int]) -> bool:
+        """Few triangles are quickest as one mesh, in which a ray never changes its frame."""
+        is_few = sum(self._models[n].triangle_count for n in grove) <= MOST_BAKED
+        is_plain = all(_is_plain(finish) for n in grove for finish in self.wardrobes[n].finishes)
+        return is_few and is_plain and not self._scene.quality.mesh_error
 
     def _build(self, machine: Machine, number: int, before: "Cast | None") -> Built:
         error, members = self._scene.quality.mesh_error, self._grove if number in self._grove else []
         # A shadow ray aims at the glowing triangles themselves, so those keep their detail.
         choice = False if self._lit_facets(number) else None if error is None else error > 0
         assets = [self._models[n] for n in members or [number]]
-        if (key := (*assets, *members, choice)) not in self._builts:
-            owners = [n for n in members for _ in self._models[n].meshes]
-            with self._naming(number):
-                known = before._builts.get(key) if before else None
-                self._builts[key] = known or Built(
-                    machine, gathered(assets) if members else assets[0], partial(_simplifies, choice), owners
-                )
+        is_baked = bool(members) and self._is_baked
+        if (key := (*assets, *members, "baked" if is_baked else choice)) not in self._builts:
+            if before and key in before._builts:
+                self._builts[key] = before._builts[key]
+            elif is_baked:
+                self._builts[key] = _bake(machine, assets, members)
+            else:
+                owners = [n for n in members for _ in self._models[n].meshes]
+                with self._naming(number):
+                    whole = gathered(assets) if members else assets[0]
+                    self._builts[key] = Built(machine, whole, partial(_simplifies, choice), owners)
         return self._builts[key]
 
     @property
     def walked(self) -> dict[int, Built]:
         """By the objects through which rays come to them."""
-        return {n: built for n, built in self.builts.items() if n not in self._grove[1:]}
+        return {n: built for n, built in self.builts.items() if n not in self.led}
 
     def widened(self, placed: Sequence[Placed]) -> Sequence[Placed]:
         """With bounds that hold all that rays find by way of each."""
@@ -166,7 +181,7 @@ class Cast:
             scatter, stretch = self._scene.objects[n].scatter, placed[n].stretch
             found = [row for member in (self._grove if n in self._widened else [n]) for row in own_rows(member)]
             worn = own_rows(n).start, bool(self.wardrobes[n].finishes), np.bitwise_or.reduce(rows["traits"][found])
-            variation, is_led = scatter.variation if scatter else 0, n in self._grove[1:]
+            variation, is_led = scatter.variation if scatter else 0, n in self.led
             uses.append((numbers[self.builts[n]], *worn, variation, stretch.max() / stretch.min(), is_led))
         models = tables.room("models", len(numbers), Model)
         if numbers:
@@ -174,13 +189,22 @@ class Cast:
         return tables.put("model uses", records(Use, uses), Use), models
 
 
+def _bake(machine: Machine, assets: Sequence[Asset], members: Sequence[int]) -> Built:
+    whole, holders = baked(assets)
+    holders[:, 0] = np.take(members, holders[:, 0])
+    built = Built(machine, whole, partial(_simplifies, False))
+    built.model.holders = machine.array(holders, wp.vec2i)
+    return built
+
+
 def _is_plain(finish: Finish) -> bool:
     return finish.has_back and finish.cutoff == SOLID and not finish.material.transmission
 
 
 def _around(place: Placed, others: Sequence[Placed]) -> Placed:
-    lower, upper = span(np.array([other.bounds for other in others]))
-    return dataclasses.replace(place, centre=(lower + upper) / 2, extent=(upper - lower) / 2)
+    """About its own centre, where its light stands if it glows."""
+    reach = np.abs(span(np.array([other.bounds for other in others])) - place.centre).max(axis=0)
+    return dataclasses.replace(place, extent=reach)
 
 
 def _scale(place: Placed) -> float:

@@ -97,6 +97,8 @@ def _own_color(meshes: Meshes, material: Material, mark: wp.vec3i, facet: Facet)
     if variation > 0.0:
         copy = as_bits(meshes.models[facet.model].copies[4 * mark[2] + 3][1])
         key = wp.uint32(copy // meshes.models[facet.model].pieces)
+        if meshes.models[facet.model].holders.shape[0] > 0:
+            key = wp.uint32(meshes.models[facet.model].holders[facet.vertices[0]][1])
         shifts = wp.vec3(uniform(key, 0), uniform(key, 1), uniform(key, 2)) + wp.vec3(uniform(key, 3))
         color = wp.cw_mul(color, wp.vec3(1.0) - 0.5 * variation * shifts)
     return color

@@ -25,7 +25,7 @@ from tarnlight.render.photons.sender import PhotonSender
 from tarnlight.render.plan import Plan
 from tarnlight.render.poses import place_objects
 from tarnlight.render.realtime import RealTime
-from tarnlight.render.reuse import stage as reusing
+from tarnlight.render.reuse.resampling import LONGEST
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.surroundings import find_surroundings
 from tarnlight.render.tone import ToneMapper
@@ -90,7 +90,7 @@ class Pipeline:
         self._view.is_fleeting, self._view.veiled = (machine.zeros(plan.pixels, kind) for kind in (bool, wp.uint8))
         self._view.is_blue, self._view.sharpness = plan.techniques.is_blue, plan.techniques.scale
         self._view.has_sharp_sun, self._view.is_raw = plan.has_sharp_sun, plan.is_raw
-        self._view.echo = 1 if plan.techniques.reuse == "off" else reusing.ECHO
+        self._view.echo = 1 if plan.techniques.reuse == "off" else LONGEST
         haze.seat_witnesses(machine, self._view)
         self.shown_moment = self.moment if plan.size == plan.shown else Mailbox(machine, Moment)
         """The same, but with the lens of the pixels that are shown."""

@@ -69,6 +69,8 @@ def collect(queue: Queue, paths: Paths, guides: Layers, view: View) -> None:
             motion = motion_of(view, direction_through(view.now[0].lens, centre_of(pixel)), FAR, wp.vec3())
             guides.motions[at] = to_halves(wp.vec3(motion[0], motion[1], HALF_MAX), 0.0)
             guides.tints[at] = wp.vec4h()
+            guides.glosses[at] = wp.vec4h()
+            guides.spreads[at] = wp.vec4h()
     guides.settled[at] = join(settled, parting)
     last = wp.vec4()
     if paths.branches > LAYERS and load_path(paths, slot).splits == LAYERS:

@@ -18,7 +18,7 @@ from tarnlight.compute.tables import Tables
 from tarnlight.formats.meshes import Triangles
 from tarnlight.geometry import placement, shapes
 from tarnlight.geometry.foam import Foam
-from tarnlight.geometry.instances import CLEAR, MISS, make_instances
+from tarnlight.geometry.instances import CLEAR, LED, MISS, make_instances
 from tarnlight.geometry.meshes import Meshes, Sight
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.relief import Relief
@@ -276,6 +276,7 @@ class Scenery:
         placed, tables, posed = self.placed, self.tables, Posed()
         links = np.full((len(placed), 3), -1)
         links[:, 0] = np.array([place.kind for place in placed]) + CLEAR * (self._rows["clear"][: len(placed)] > 0)
+        links[self.cast.led, 0] += LED
         for number, source in enumerate(self.sources):
             if source.object >= 0:
                 links[source.object, 2] = number

@@ -23,9 +23,10 @@ def choose_techniques(scenery: Scenery) -> Techniques:
     quality = scenery.scene.quality
     return Techniques(
         SCALES[quality.upscale or UPSCALING.get(quality.level, "off")],
-        quality.reuse or "off",
-        bool(quality.probes),
-        bool(quality.adaptive),
+        # The denoiser gathers as much by itself, so reuse earns its time only without that.
+        quality.reuse or ("paths" if quality.raw else "off"),
+        quality.probes if quality.probes is not None else quality.level == "best" and quality.bounces is None,
+        quality.adaptive,
         quality.blue_noise,
         BEST_PASSES if quality.level == "best" else 1,
     )

@@ -468,11 +468,11 @@ class Gauge(Table, kw_only=True):
 class Quality(Table, kw_only=True):
     """The work in a picture. `bounces` is 2 in real time by default, and unlimited with `samples`."""
 
-    level: Level = "high"  # sets the next four, where they are left out
+    level: Level = "high"  # sets the next three, where they are left out
     upscale: Literal["off", "quality", "balanced", "performance"] | None = None
     reuse: Literal["off", "direct", "paths"] | None = None
     probes: bool | None = None
-    adaptive: bool | None = None
+    adaptive: bool = False
     blue_noise: bool = True
     bounces: Annotated[int, Meta(ge=0, le=250)] | None = None
     photons: Annotated[int, Meta(ge=16384, le=1 << 24)] | None = None  # a pass; by default it follows the pixels

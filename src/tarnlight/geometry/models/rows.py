@@ -31,6 +31,7 @@ class Model:
     uvs: wp.array[wp.vec2]
     uv_sets: int
     pieces: int  # copies that are of one colour
+    holders: wp.array[wp.vec2i]  # by vertex, if the copies of several objects are one mesh: its object, and its copy
     # These are empty unless it moves: two for each vertex, and for each copy, at this frame and at the previous.
     places: wp.array[wp.vec3]
     frames: wp.array[Affine]

@@ -17,7 +17,8 @@ kernel_module(__name__)
 
 PIXEL_BYTES = 16
 STEADY, RIPPLING, LONGEST = 8.0, 1.15, 1024.0  # passes: of a moving view, of one through moving water, of a still one
-TRUST, SLIDING = 1.0, 0.4  # the second is in pixels a pass
+SLIDING, CRAWL = 0.4, 0.1  # pixels a pass
+LAG = 0.5  # pixels
 FAST, APART = 4.0, 16.0  # pixels: a motion that can uncover more than an outline, and the gap between two surfaces
 
 
@@ -58,6 +59,17 @@ def _was_hidden(layers: Layers, view: View, nearest: int, farthest: int, p: wp.v
 
 
 @wp.func
+def _moves(layers: Layers, view: View, i: int) -> bool:
+    """Whether the pixel's surface moves by more than the camera makes it."""
+    place, motion = layers.places[turn_of(layers, view.now[0].sample) + i], wp.vec4(layers.motions[i])
+    if view.now[0].shifted == 0 or bits_of(place) == 0:
+        return False
+    along = direction_through(view.now[0].lens, centre_of(unflat(view.size, i)))
+    own = motion_of(view, along, wp.length(xyz(place) - view.now[0].lens.position), wp.vec3())
+    return wp.length(wp.vec2(motion[0], motion[1]) - own) > CRAWL + 0.002 * wp.length(own)
+
+
+@wp.func
 def _trust(layers: Layers, view: View, nearest: int, farthest: int, p: wp.vec2) -> float:
     """From 0 to 1: how far a history may be believed against this pass, whose samples can miss all of a fine detail.
     That takes a scene at rest, and nothing around `p` that slides past."""
@@ -72,7 +84,7 @@ def _trust(layers: Layers, view: View, nearest: int, farthest: int, p: wp.vec2) 
         distance = wp.where(bits_of(other) == 0, FAR, wp.length(xyz(other) - view.now[0].lens.position))
         along = direction_through(view.now[0].lens, p + own + wp.vec2(0.5))
         sliding = wp.max(sliding, wp.length(motion_of(view, along, distance, wp.vec3()) - own))
-    return TRUST * (1.0 - wp.smoothstep(0.25 * SLIDING, SLIDING, sliding))
+    return 1.0 - wp.smoothstep(0.25 * SLIDING, SLIDING, sliding)
 
 
 @wp.func
@@ -116,6 +128,8 @@ def trail_of(layers: Layers, view: View, pixel: wp.vec2i) -> wp.vec4:
         and is_seen_through(layers.places[turn_of(layers, view.now[0].sample) + i])
         and layers.settled[i][3] <= 1.0
     )
+    now, before = (view.now[0].sample & 1) * layers.pixels, (~view.now[0].sample & 1) * layers.pixels
+    layers.movers[now + i] = view.now[0].settling != 0 and view.now[0].history > 0 and layers.movers[before + i]
     if view.is_raw:
         return wp.vec4()
     view.is_fleeting[i] = rippling
@@ -135,10 +149,16 @@ def trail_of(layers: Layers, view: View, pixel: wp.vec2i) -> wp.vec4:
     motion = wp.vec4(layers.motions[nearest])
     p = wp.vec2(pixel) - wp.vec2(motion[0], motion[1])
     is_new = wp.length(p - wp.vec2(pixel)) > FAST and _was_hidden(layers, view, nearest, farthest, p)
-    if is_new or not inside(view.size, wp.vec2i(int(wp.rint(p[0])), int(wp.rint(p[1])))):
+    is_moving, then = _moves(layers, view, nearest), wp.vec2i(int(wp.rint(p[0])), int(wp.rint(p[1])))
+    layers.movers[now + i] = is_moving
+    if is_new or not inside(view.size, then):
         return wp.vec4()
+    if layers.movers[before + flat(view.size, then)] and not is_moving:  # it has just been uncovered
+        return wp.vec4()
+    # A reflection slides over its surface, and must not lag by much of a pixel.
+    longest = wp.min(STEADY - 1.0, LAG / (float(layers.spreads[i][3]) + 1.0e-3))
     trust = _trust(layers, view, nearest, farthest, p)
-    return wp.vec4(motion[0], motion[1], wp.where(rippling, RIPPLING, STEADY) - 1.0, trust)
+    return wp.vec4(motion[0], motion[1], wp.where(rippling, RIPPLING - 1.0, longest), trust)
 
 
 @wp.func

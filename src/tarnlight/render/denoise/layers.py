@@ -12,7 +12,7 @@ from tarnlight.compute.packing import HALF_MAX, bits_of, join, xyz
 
 LAYERS = 2
 DARKEST = 0.004  # the least albedo that is divided by
-PIXEL_BYTES = LAYERS * (2 * 16 + 8 + 8 + 16 + 8 + 4 + 8) + 16
+PIXEL_BYTES = LAYERS * (2 * 16 + 8 + 8 + 16 + 8 + 4 + 8) + 18
 
 
 @wp.struct
@@ -29,7 +29,8 @@ class Layers:
     raw: wp.array[wp.vec4h]  # this pass's illumination; then the filter's passes use it
     # For the first layer alone: how glossy it is, its alpha, its curvature, and the distance to what it reflects.
     glosses: wp.array[wp.vec4h]
-    spreads: wp.array[wp.vec4h]  # and the blur that it bears: see `image_of`
+    spreads: wp.array[wp.vec4h]  # and, from `image_of`, the blur that it bears and the length of its lead
+    movers: wp.array[bool]  # twofold: whether the nearest surface around the pixel moves by itself
 
 
 def make_layers(machine: Machine, pixels: int) -> Layers:
@@ -40,6 +41,7 @@ def make_layers(machine: Machine, pixels: int) -> Layers:
     layers.history = machine.zeros(count, wp.vec4h)
     layers.moments = machine.zeros(count, int)
     layers.glosses, layers.spreads = machine.zeros(pixels, wp.vec4h), machine.zeros(pixels, wp.vec4h)
+    layers.movers = machine.zeros(2 * pixels, bool)
     return layers
 
 

@@ -14,7 +14,7 @@ kernel_module(__name__)
 
 MOVING, STILL = 24.0, 64.0  # the longest history, in passes
 UNSETTLED = 8.0  # and after an edit to voxels, whose light may have changed anywhere
-SETTLED = 16.0  # passes, by which a reflection is half as sharp as it may be
+SETTLED = 6.0  # passes, by which a reflection is half as sharp as it may be
 TRAIL = 0.96  # while objects move, a history under this share of every sample around is dropped
 
 
@@ -113,6 +113,10 @@ def accumulate_layers(
     own = luminance(light)
     sums += wp.vec3(own, own * own, 1.0)
     passes = wp.min(history[3] + 1.0, wp.min(MOVING + float(wp.max(view.now[0].repose, 0)), STILL))
+    if spread[0] > 0.0:  # to read a history between its pixels blurs it a little in every pass
+        motion = wp.vec4(layers.motions[i])
+        blur = wp.min(wp.length(wp.vec2(motion[0], motion[1]) + lead), 0.25) * (spread[0] + spread[2])
+        passes = wp.min(passes, 3.0 + 1.0 / (blur + 1.0e-3))
     if view.now[0].repose < 0:
         passes = wp.min(passes, UNSETTLED)
     if view.now[0].edited_reach[0] > 0.0:
@@ -127,7 +131,7 @@ def accumulate_layers(
     if sums[2] * passes < 5.0:  # too few samples to trust
         variance = wp.max(variance, moments[1] + 0.01)
     if layer == 0:
-        layers.spreads[i] = to_halves(spread * (passes / (passes + SETTLED)), 0.0)
+        layers.spreads[i] = to_halves(spread * (passes / (passes + SETTLED)), wp.length(lead))
     next_history[i] = to_halves(light, passes)
     next_moments[i] = pack_halves(moments[0], wp.sqrt(moments[1]))
     # A short history has missed the rare bright paths, and so understates its variance.

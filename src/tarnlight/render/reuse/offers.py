@@ -1,18 +1,25 @@
-"""Turns the two rays that leave a receiver, and all that the second goes on to find, into sparks.
-
-What comes to it by way of glass, water or a mirror, off a metal or from a beam has no point that another receiver could
-connect to. That stays with its own pixel.
-"""
+"""Turns the two rays that leave a receiver, and all that the second goes on to find, into sparks."""
 
 import warp as wp
 
-from tarnlight.compute.packing import bits_of, join, join_bits, pack_color, pack_direction, spare_of, unpack_color, xyz
+from tarnlight.compute.packing import (
+    bits_of,
+    join,
+    join_bits,
+    pack_color,
+    pack_direction,
+    spare_of,
+    unpack_color,
+    unpack_direction,
+    xyz,
+)
 from tarnlight.geometry.surface import CONE
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lights import BEAM, PEAKS, POINT
 from tarnlight.render.bounce import SHARP, Scattered, Vertex
 from tarnlight.render.paths import Paths, load_path
 from tarnlight.render.reuse.sparks import (
+    CHAIN,
     DISTANT,
     LAMP,
     SURFACE,
@@ -25,10 +32,10 @@ from tarnlight.render.reuse.sparks import (
 from tarnlight.render.scenery import Optics
 from tarnlight.trace.queue import Queue, load_ray, load_surface
 
-PIXEL_BYTES = 64
+PIXEL_BYTES = 68
 OFFERED = SHARP + 1  # a shadow ray's colour is marked with this plus the kind of its spark, or with
-UNSHARED = OFFERED + 3
-FLYING, LANDED, SPLIT = range(3)  # the onward ray; when SPLIT, only the glow where it landed is shared
+UNSHARED = OFFERED + CHAIN  # for a beam
+FLYING, LANDED, SPLIT = range(3)  # the onward ray; when SPLIT, only the glow there belongs to its point
 
 
 @wp.struct
@@ -38,6 +45,7 @@ class Offers:
     shares_bounces: bool  # or else only direct light
     places: wp.array[wp.vec4]  # two each: of the shadow ray's spark, and of the onward ray's
     tints: wp.array[wp.vec4]  # the colour that was taken out of the onward ray; and what makes its light a spark's
+    directions: wp.array[int]  # of the onward ray
     early: wp.array[wp.int64]  # the light that it had before those rays
     glows: wp.array[wp.int64]  # where the onward ray landed, with its state
 
@@ -63,6 +71,7 @@ def open_offers(offers: Offers, paths: Paths, slot: int, i: int, v: Vertex, out:
         paths.weights[slot] = join_bits(wp.vec3(grey), bits_of(weight))
         tint = join(xyz(weight) / grey, 1.0 / (grey * out.density))
     offers.tints[i] = tint
+    offers.directions[i] = pack_direction(out.ray.direction)
     offers.glows[i] = pack_color(wp.vec3(), FLYING)
     shadow = out.ray
     shadow.flags &= ~CONE
@@ -90,7 +99,7 @@ def _at_source(optics: Optics, r: Receiver, arrived: Spark) -> Spark:
 @wp.func
 def close_offers(
     offers: Offers, queue: Queue, paths: Paths, optics: Optics, slot: int, i: int, r: Receiver
-) -> tuple[Spark, Spark]:
+) -> tuple[Spark, Spark, Spark]:
     """Once the path has ended. It leaves the path the light that is not shared."""
     found, tint, lit = paths.radiance[slot], offers.tints[i], paths.sunlight[slot]
     own, mark = unpack_color(offers.early[i]), spare_of(lit)
@@ -116,6 +125,14 @@ def close_offers(
             normal = -surface.normal * wp.sign(wp.dot(surface.normal, ray.direction))
             point = ray.origin + ray.reach * ray.direction + surface.error * normal
             second.place = join_bits(point, pack_direction(normal))
-    paths.radiance[slot] = join(own + wp.cw_mul(xyz(found) - second.power, xyz(tint)), found[3])
+    rest, third = (
+        xyz(found) - second.power,
+        Spark(CHAIN, join(unpack_direction(offers.directions[i]), 0.0), wp.vec3(), 1),
+    )
+    if offers.shares_bounces:
+        third.power = rest * tint[3]
+    else:
+        own += wp.cw_mul(rest, xyz(tint))
     second.power *= tint[3]
-    return _at_source(optics, r, first), _at_source(optics, r, second)
+    paths.radiance[slot] = join(own, found[3])
+    return _at_source(optics, r, first), _at_source(optics, r, second), third

@@ -16,6 +16,7 @@ from tarnlight.render.denoise.layers import Layers, to_halves
 from tarnlight.render.paths import Paths, owner_of
 from tarnlight.render.reuse.offers import Offers, close_offers
 from tarnlight.render.reuse.sparks import (
+    CHAIN,
     Receiver,
     Reservoirs,
     Spark,
@@ -33,6 +34,7 @@ from tarnlight.trace.queue import Queue, enqueue, my_share
 
 kernel_module(__name__)
 
+LONGEST = 8  # passes of history
 SIDE = 8  # pixels, of the squares within which partners are found
 REACH = 8.0  # pixels between two points whose view of a spark may be taken to be the same
 
@@ -49,7 +51,6 @@ class Stir:
 class Reuse:
     """By pixel. A twofold array holds this pass and the previous in turns."""
 
-    longest: int  # passes of history
     offers: Offers
     receivers: wp.array[Receiver]  # twofold
     reservoirs: Reservoirs  # twofold
@@ -119,7 +120,7 @@ def recall_sparks(queue: Queue, paths: Paths, optics: Optics, reuse: Reuse, laye
     if not is_receiving(reuse, i, sample):
         return
     r, key = reuse.receivers[turn_at(reuse, i, sample)], combine(combine(~view.now[0].key, i), sample)
-    first, second = close_offers(reuse.offers, queue, paths, optics, slot, i, r)
+    first, second, third = close_offers(reuse.offers, queue, paths, optics, slot, i, r)
     j = _past_pixel(reuse, layers, view, pixel, r, key)
     before = turn_at(reuse, wp.max(j, 0), sample - 1)
     then, old, light = reuse.receivers[before], Spark(0, wp.vec4(), wp.vec3(), 0), wp.vec3()
@@ -128,13 +129,13 @@ def recall_sparks(queue: Queue, paths: Paths, optics: Optics, reuse: Reuse, laye
         light = unpack_color(reuse.hues[before]) * (float(old.count) / float(old.count + 1))
     s, s_then = scatterer_of(optics, r), scatterer_of(optics, then)
     chosen, own, total = Spark(0, wp.vec4(), wp.vec3(), 0), wp.vec3(1.0), float(0.0)
-    for n in range(rolled(3)):
-        spark = wp.where(n == 0, first, wp.where(n == 1, second, old))
+    for n in range(rolled(4)):
+        spark = wp.where(n == 0, first, wp.where(n == 1, second, wp.where(n == 2, third, old)))
         brought, there = illumination(optics, r, s, spark), float(0.0)
         here = worth_of(brought)
         if here > 0.0 and j >= 0 and not _is_stirred(reuse, ray_to(r, spark)):
             there = float(old.count) * worth_of(illumination(optics, then, s_then, spark))
-        share = wp.where(n < 2, balance(here, there), balance(there, here))
+        share = wp.where(n < 3, balance(here, there), balance(there, here))
         total += share * here
         light += share * brought
         if share * here > 0.0 and uniform(key, 2 + n) * total <= share * here:
@@ -142,7 +143,7 @@ def recall_sparks(queue: Queue, paths: Paths, optics: Optics, reuse: Reuse, laye
             own = brought
     boost = total / worth_of(own)
     chosen.power *= boost
-    chosen.count = wp.min(old.count + 1, reuse.longest)
+    chosen.count = wp.min(old.count + 1, LONGEST)
     store_spark(reuse.reservoirs, turn_at(reuse, i, sample), chosen)
     reuse.hues[turn_at(reuse, i, sample)] = pack_color(light - boost * own, 0)
     reuse.lights[2 * i] = pack_color(boost * own, 0)
@@ -175,7 +176,7 @@ def invite_sparks(queue: Queue, paths: Paths, optics: Optics, reuse: Reuse, view
     r = reuse.receivers[turn_at(reuse, i, sample)]
     if _are_alike(r, reuse.receivers[turn_at(reuse, j, sample)], 0.0):
         guest = load_spark(reuse.reservoirs, turn_at(reuse, j, sample))
-        light = illumination(optics, r, scatterer_of(optics, r), guest)
+        light = wp.where(guest.kind == CHAIN, wp.vec3(), illumination(optics, r, scatterer_of(optics, r), guest))
         reuse.lights[2 * i + 1] = pack_color(light, 1)
         if worth_of(light) > 0.0:
             ray = ray_to(r, guest)

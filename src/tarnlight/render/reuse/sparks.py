@@ -28,14 +28,16 @@ from tarnlight.render.denoise.layers import DARKEST
 from tarnlight.render.scenery import Optics
 from tarnlight.render.transport import filtered
 
-SURFACE, DISTANT, LAMP = range(3)
+# What comes by way of glass, water or a mirror, or off a glossy surface, has no point for another receiver to connect
+# to. It is kept as a CHAIN: its direction, which serves the same receiver again.
+SURFACE, LAMP, DISTANT, CHAIN = range(4)
 RESERVOIR_BYTES, RECEIVER_BYTES = 24, 64
 
 
 @record
 class Spark:
     kind: int
-    place: wp.vec4  # a point with its normal, a direction, or a point with the number of its light
+    place: wp.vec4  # a point with its normal, a point with the number of its light, or a direction
     power: wp.vec3  # holds one over the density of its choice
     count: int  # the passes and pixels that it stands for, up to 63
 
@@ -101,9 +103,9 @@ def scatterer_of(optics: Optics, r: Receiver) -> Scatterer:
 
 @wp.func
 def ray_to(r: Receiver, spark: Spark) -> Ray:
-    offset = xyz(spark.place) - wp.where(spark.kind == DISTANT, wp.vec3(), xyz(r.origin))
+    offset = xyz(spark.place) - wp.where(spark.kind >= DISTANT, wp.vec3(), xyz(r.origin))
     distance = wp.max(wp.length(offset), 1.0e-9)
-    return Ray(xyz(r.origin), offset / distance, wp.where(spark.kind == DISTANT, FAR, distance), r.rest[3])
+    return Ray(xyz(r.origin), offset / distance, wp.where(spark.kind >= DISTANT, FAR, distance), r.rest[3])
 
 
 @wp.func
@@ -114,7 +116,7 @@ def transfer(optics: Optics, r: Receiver, spark: Spark, ray: Ray) -> wp.vec3:
         share = wp.max(-wp.dot(unpack_direction(bits_of(spark.place)), ray.direction), 0.0) / (ray.reach * ray.reach)
     elif spark.kind == LAMP:
         share = cone_share(optics.lights.all[bits_of(spark.place)], -ray.direction) / (ray.reach * ray.reach)
-    if r.rest[2] != AIR and spark.kind != DISTANT:
+    if r.rest[2] != AIR and spark.kind < DISTANT:
         return share * filtered(optics, r.rest[2], ray.reach)
     return wp.vec3(share)
 

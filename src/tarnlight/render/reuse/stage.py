@@ -21,8 +21,6 @@ from tarnlight.render.view import View
 from tarnlight.trace.tracer import trace_paths
 
 PIXEL_BYTES = offers.PIXEL_BYTES + 2 * RECEIVER_BYTES + 2 * RESERVOIR_BYTES + 32
-LONGEST = 8  # passes of history
-ECHO = 8
 MOST_STIRS = 8
 
 
@@ -32,11 +30,11 @@ class ReuseStage:
     def __init__(self, machine: Machine, plan: Plan) -> None:
         self.is_on = plan.techniques.reuse != "off"
         pixels, reuse = plan.pixels * self.is_on, Reuse()
-        reuse.longest = LONGEST
         own = offers.Offers()
         own.shares_bounces = plan.techniques.reuse == "paths"
         own.places, own.tints = machine.zeros(2 * pixels, wp.vec4), machine.zeros(pixels, wp.vec4)
         own.early, own.glows = machine.zeros(pixels, wp.int64), machine.zeros(pixels, wp.int64)
+        own.directions = machine.zeros(pixels, int)
         reuse.offers = own
         reuse.receivers, reuse.lights = machine.zeros(2 * pixels, Receiver), machine.zeros(2 * pixels, wp.int64)
         reservoirs = Reservoirs()
