@@ -29,7 +29,7 @@ from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface
 SHARP = 1  # marks the colour of a shadow ray that no filter is to blur
 NEGLIGIBLE = 0.02  # of the typical radiance: in real time, an irradiance worth a shadow ray half of the time
 SOFTEST = 0.1  # in real time, the least alpha of a surface that a bounce finds
-DARK, WET_ALPHA = 0.25, 0.2
+DARK, WET_ALPHA = 0.25, 0.2  # a surface that a bounce finds keeps its gloss under this colour and this alpha
 THROUGH_FOAM = 0.4  # of the paths that come to foam from the water
 ROUGH_ANGLE = 0.2  # of the cone that leaves a rough surface
 COARSEST = 1.0 / 64.0  # in real time, the angle of the detail that it may take as solid
@@ -81,7 +81,7 @@ def load_vertex(queue: Queue, paths: Paths, optics: Optics, view: View, slot: in
         blur = wp.where(path.smooth > 0, 0.6, 0.25) * wp.abs(path.width) * (wp.vec3(1.0) + wp.abs(run))
     color = finish_at(optics.materials, material, c.point, c.normal, surface.shading, blur)
     paint = paint_of(material, color, c.shading, optics.materials.media[c.medium].ior)
-    is_wet = wp.max(color) < DARK and paint.alpha < WET_ALPHA  # so its gloss is much of what it passes on
+    is_wet = wp.max(color) < DARK and paint.alpha < WET_ALPHA
     if real_time(view) and ((path.rough > 0 and not is_wet) or paint.edge < 0.25):  # too faint to be worth its cost
         paint.facing = wp.vec3()
         paint.edge = 0.0
