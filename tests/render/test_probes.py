@@ -72,3 +72,14 @@ def test_they_follow_a_camera_that_travels_far(device):
         world.set("camera", tl.Camera(position=(x, 2, 0), look_at=(x, 0, 0)))
         means.append(world.render((32, 32), draft=True)["color"].mean())
     assert means[10] < 0.05 and means[-1] == pytest.approx(0.5, rel=0.04)
+
+
+def test_a_room_that_is_shut_goes_dark(device):
+    scene = tl.Scene(camera=tl.Camera(position=(1.2, 1.5, 1.2), look_at=(-1, 0.5, -1), fov=70), objects=shell(3))
+    scene.sky, scene.quality, lid = tl.UniformSky(), tl.Quality(probes=True), scene.objects[3]
+    lid.name, shut = "lid", lid.position
+    lid.position = np.add(shut, (1.5, 0, 0))
+    world = tl.World(scene, device)
+    lit = settled(world, 40).mean()
+    world.set("objects.lid.position", shut)
+    assert lit > 0.1 and settled(world, 250).mean() < 0.02 * lit

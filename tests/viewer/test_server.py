@@ -227,6 +227,7 @@ def test_ctrl_c_ends_it_between_two_steps(device, yard, capsys):
             signal.raise_signal(signal.SIGINT)
 
     world = tl.World(yard, device)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
     tl.view(world, on_step, port=0, browser=False)
     assert len(steps) == 3 and world.time == pytest.approx(sum(steps))
     assert "Open http://127.0.0.1:" in capsys.readouterr().out

@@ -112,8 +112,9 @@ class LightTable:
         self.lights.distant = tables.put("distant lights", np.cumsum([len(distant), len(nearby)]), int)
         self.lights.nominal = tables.put("glowing densities", nominal, float)
 
-    def move_lamps(self, lamps: Sequence[types.Light]) -> None:
-        """For lamps that differ in nothing but their places and directions."""
+    def move_lamps(self, lamps: Sequence[types.Light]) -> bool:
+        """For lamps that differ in nothing but their places and directions. Gives whether any does."""
+        has_moved = lamps != self._lamps
         for row, source in enumerate(self.sources):
             if 0 <= source.number < len(lamps) and self._lamps[source.number] != lamps[source.number]:
                 self.sources[row] = _source(lamps[source.number], source.number)
@@ -121,6 +122,7 @@ class LightTable:
                 if self._clusters and self.sources[row].kind == POINT:
                     self._clusters.positions[row - self._first], self._is_stale = self.sources[row].position, True
         self._lamps = lamps
+        return has_moved
 
     def follow(self, poses: Iterable[tuple[int, Array, Array]]) -> None:
         """Brings the tree of nearby lights up to the lamps, and to the centres and axes of objects that have moved."""

@@ -9,6 +9,7 @@ from tarnlight.render.denoise.layers import Layers, likeness, normal_of, turn_of
 from tarnlight.render.view import View, flat, inside
 
 LEAST = 0.25
+YOUNG = 8  # passes: a first picture needs all its rays
 TOLERATED = 0.12  # the error of a pixel's history, over its brightness, that is worth every bounce
 DIM = 0.1  # of the typical radiance: a faint reflection's error is lost in at least this
 BLURRING = 8.0  # pixels of motion in a pass that halve the worth of a history
@@ -20,7 +21,7 @@ def importance(layers: Layers, view: View, layer: int, pixel: wp.vec2i, caustic:
     i, sample = layer + flat(view.size, pixel), view.now[0].sample
     motion, place = wp.vec4(layers.motions[i]), layers.places[turn_of(layers, sample) + i]
     at = wp.vec2i(int(wp.rint(float(pixel[0]) - motion[0])), int(wp.rint(float(pixel[1]) - motion[1])))
-    if view.now[0].history == 0 or view.now[0].settling != 0 or not inside(view.size, at):
+    if view.now[0].history < YOUNG or not inside(view.size, at):
         return 1.0
     j = layer + flat(view.size, at)
     confidence = likeness(

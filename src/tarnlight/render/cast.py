@@ -41,7 +41,7 @@ class Cast:
         self.wardrobes = {n: self._dress(machine, n, placed[n], before) for n in self._models}
         self._builts: dict[object, Built] = {}
         # Rays would have to walk the tree of each scattered object in turn, so those share one where they can.
-        grove = [n for n in self._models if placed[n].is_scattered and self._is_quiet(n)]
+        grove = [n for n in self._models if placed[n].is_scattered and self._may_share_tree(n)]
         self._is_baked = self._can_bake(grove)
         grove = grove if self._is_baked else [n for n in grove if not self._lit_facets(n)]
         self._grove = grove if len(grove) > 1 else []
@@ -82,7 +82,7 @@ class Cast:
         glows = own or any(self._scene.objects[number].material.emission)
         return self._facets[self._models[number], bool(own)][0] if glows else None
 
-    def _is_quiet(self, number: int) -> bool:
+    def _may_share_tree(self, number: int) -> bool:
         is_glass = self._scene.objects[number].material.transmission
         return not (self._models[number].is_animated or is_glass)
 

@@ -90,6 +90,7 @@ class Pipeline:
         self._view.is_fleeting, self._view.veiled = (machine.zeros(plan.pixels, kind) for kind in (bool, wp.uint8))
         self._view.is_blue, self._view.sharpness = plan.techniques.is_blue, plan.techniques.scale
         self._view.has_sharp_sun, self._view.is_raw = plan.has_sharp_sun, plan.is_raw
+        self._view.has_probes = plan.techniques.has_probes
         self._view.echo = 1 if plan.techniques.reuse == "off" else LONGEST
         haze.seat_witnesses(machine, self._view)
         self.shown_moment = self.moment if plan.size == plan.shown else Mailbox(machine, Moment)

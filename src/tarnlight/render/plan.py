@@ -83,7 +83,8 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
         bounces, events, photons = 2, 10, min(max(-(-pixels // share), fewest), 1 << 21)
     else:  # voxel water has no waves to fold over, or to give its caustics fine detail
         bounces, events, photons = 2, 4, min(max(pixels // 16, fewest), 1 << 21)
-    returning = 0.0 if converging or quality.bounces is not None else RETURNING
+    is_open_ended = quality.bounces is None or (techniques.has_probes and quality.bounces > 0)
+    returning = RETURNING if is_open_ended and not converging else 0.0
     bounces = bounces if quality.bounces is None else quality.bounces
     is_sunlit = [source.kind == SUN and source.cap < SMALL_SUN for source in scenery.sources[:2]] == [True]
     has_sharp_sun = is_sunlit and not converging and (len(scenery.voxels.box.rows) > 0 or scenery.is_dressed)

@@ -14,8 +14,8 @@ from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through
 from tarnlight.optics.spectrum import LUMINANCE, luminance
 from tarnlight.render import culling
+from tarnlight.render.aided_bounce import Aids, bounce_with_aids
 from tarnlight.render.camera_paths import trace_camera
-from tarnlight.render.clever_bounce import Aids, bounce_cleverly
 from tarnlight.render.denoise import antialias, atrous, layers, temporal, upscale
 from tarnlight.render.denoise.caustics import add_caustics
 from tarnlight.render.denoise.layers import LAYERS, Layers, to_halves, turn_of
@@ -161,7 +161,7 @@ class RealTime:
         """Less its paths and its view."""
         shared = scenery.optics, self._cache, self._sender.shares, self._layers
         if self.reuse.is_on or self.probing or self._aids.is_adaptive:
-            return scenery.fitted(bounce_cleverly), *shared, self._aids
+            return scenery.fitted(bounce_with_aids), *shared, self._aids
         return scenery.fitted(bounce_quickly), *shared
 
     def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View, veil: Shading | None) -> None:

@@ -18,7 +18,7 @@ from tarnlight.render.pipeline import Pipeline, size_in_bytes
 from tarnlight.render.plan import Plan, Request, make_plan
 from tarnlight.render.realtime import RealTime
 from tarnlight.render.scenery import Scenery
-from tarnlight.render.view import FIRST_SCOUT
+from tarnlight.render.view import CARVED, FIRST_SCOUT, MOVED
 from tarnlight.render.waterscape import Water
 from tarnlight.scene.errors import InputError
 
@@ -50,7 +50,7 @@ class Renderer:
         self._planned: tuple[object, Plan] | None = None
         self._prints = Prints()
         self._last: Shot | None = None
-        self._passes = self._history = self._stillness = self._repose = self._media = 0
+        self._passes = self._history = self._stillness = self._repose = self._calm = self._media = 0
         self._set_up = False
         self._glow: tuple[int, object] = -1, None
 
@@ -61,7 +61,7 @@ class Renderer:
 
     def forget(self) -> None:
         """The light has changed, so the real-time history no longer holds."""
-        self._history = self._repose = 0
+        self._history = self._repose = self._calm = 0
 
     def check_size(self, request: Request) -> None:
         plan = self._plan(request)
@@ -114,13 +114,15 @@ class Renderer:
         edited = scenery.voxels.take_edited(scenery.placed)
         if edited.any() and self._history:
             self._repose = -UNSETTLED
+        if edited.any() or shot.revision != last.revision:
+            self._calm = 0
         if is_carved or self._repose < 0:
             self._stillness = 0
         moment, camera = pipeline.moment, scenery.scene.camera
         for name, pose in ("lens", lens), ("previous", last.lens):
             pipeline.shown_moment[name], moment[name] = pose, pipeline.plan.traced(pose)
         moment["key"], moment["elapsed"] = seeded_key(scenery.seed), elapsed
-        self._media, moment["shifted"] = shot.media, is_carved or shot.revision != last.revision
+        self._media, moment["shifted"] = shot.media, MOVED if shot.revision != last.revision else CARVED * is_carved
         moment["edited"], moment["edited_reach"] = edited
         if isinstance(pipeline.method, RealTime) and pipeline.method.reuse.is_on:
             pipeline.method.reuse.stir(self._stirred(edited, shot.lamp_moves != last.lamp_moves))
@@ -158,10 +160,9 @@ class Renderer:
             self._run_pass(pipeline, pipeline.program(film, True, labelled))
             self._history, self._stillness = self._history + 1, self._stillness + 1
             return
-        passes = 1 if draft or not self._scenery.scene.quality.temporal else pipeline.plan.techniques.passes
-        count = samples or passes * (
-            1 if self._history or draft or not self._scenery.scene.quality.temporal else SETTLING
-        )
+        techniques, count = pipeline.plan.techniques, samples or 1
+        if self._scenery.scene.quality.temporal and not (samples or draft):
+            count = techniques.passes * (1 if self._history else round(SETTLING / techniques.scale))
         if samples:
             self._passes = -FIRST_SCOUT
         if not self._history:
@@ -189,7 +190,7 @@ class Renderer:
         moment, method = pipeline.moment, pipeline.method
         moment["sample"], moment["history"], moment["stillness"] = self._passes, self._history, self._stillness
         moment["jitter"], moment["grain"] = method.jitter(self._passes), method.grain(self._passes)
-        moment["repose"], moment["media"] = self._repose, self._media
+        moment["repose"], moment["calm"], moment["media"] = self._repose, self._calm, self._media
         if not (pipeline.plan.converging or self._scenery.scene.quality.temporal):
             moment["history"], moment["jitter"] = 0, (0.5, 0.5)
         sight = self._scenery.sight
@@ -199,7 +200,7 @@ class Renderer:
         )
         program.run()
         wp.synchronize_device(self._machine.device)
-        self._passes += 1
+        self._passes, self._calm = self._passes + 1, self._calm + 1
 
     def _plan(self, request: Request) -> Plan:
         key = self._scenery.revision, self._scenery.scene.camera.lens, request

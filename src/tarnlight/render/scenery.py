@@ -185,8 +185,7 @@ class Scenery:
         )
         self.moves += has_played or any(_has_stirred(before[n], placed[n]) for n in self._movers)
         if self.cast.lit and (has_played or self._movers):
-            self._lights.move_lamps([*self.scene.lights, *self.cast.lamps(placed, time)])
-            self.lamp_moves += 1
+            self.lamp_moves += self._lights.move_lamps([*self.scene.lights, *self.cast.lamps(placed, time)])
         self._lights.follow((n, self.boxes[n].mean(axis=0), placed[n].to_world) for n in self._movers)
         self.carvings += self.voxels.show(placed, time)
         if not self._filled:

@@ -21,11 +21,12 @@ class Techniques:
 
 def choose_techniques(scenery: Scenery) -> Techniques:
     quality = scenery.scene.quality
+    is_best = quality.level == "best" and quality.bounces is None
     return Techniques(
         SCALES[quality.upscale or UPSCALING.get(quality.level, "off")],
         # The denoiser gathers as much by itself, so reuse earns its time only without that.
         quality.reuse or ("paths" if quality.raw else "off"),
-        quality.probes if quality.probes is not None else quality.level == "best" and quality.bounces is None,
+        quality.temporal and (is_best if quality.probes is None else quality.probes),
         quality.adaptive,
         quality.blue_noise,
         BEST_PASSES if quality.level == "best" else 1,

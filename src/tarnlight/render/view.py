@@ -8,6 +8,7 @@ from tarnlight.optics.lens import Lens
 BLOCK_WIDTH, BLOCK_HEIGHT = 8, 4  # a CUDA warp takes the pixels of one block, so that its rays stay together
 # Scouts trace one pixel in SCOUT_STEP squared, to aim the photons and to measure the light.
 FIRST_SCOUT, SCOUT_STEP = 2, 4
+CARVED, MOVED = 1, 2
 RAINBOW = 5  # in real time a square this many pixels wide shares out the spectrum
 
 
@@ -24,9 +25,10 @@ class Moment:
     history: int  # passes since the history was last dropped
     stillness: int  # passes since anything moved
     repose: int  # and since anything but voxel water did; negative for a while after an edit to voxels
+    calm: int  # and since an object did, voxels were edited or the history was dropped
     hurried: int  # 1 in real time while frames follow closely on a history
-    settling: int  # 1 in the passes of a picture that has no history
-    shifted: int  # 1 if an object has moved since the previous frame
+    settling: int  # 1 in a picture of several passes
+    shifted: int  # MOVED if an object has since the previous frame; or else CARVED if voxels have changed; or 0
     elapsed: float  # simulated seconds since the previous frame
     edited: wp.vec3  # the centre of a box around the voxels that have been edited since then, and
     edited_reach: wp.vec3  # its half sides, or zero
@@ -51,6 +53,7 @@ class View:
     events: int  # at glass, water and mirrors, along one path
     has_sharp_sun: bool  # see `Plan`
     is_raw: bool  # each pass is shown as it was traced
+    has_probes: bool
     is_probing: bool  # its paths start from probes
     is_blue: bool  # its noise; see `blue`
     echo: float  # the passes that reuse makes depend on each other, or 1
@@ -72,6 +75,13 @@ def padded_pixels(size: tuple[int, int]) -> int:
 def real_time(view: View) -> bool:
     """Whether a little bias is worth less noise."""
     return view.converging == 0
+
+
+@wp.func
+def growth(view: View) -> float:
+    """By how much a history at rest may lengthen in each pass. One that holds light from before a move, or from probes
+    that were still gathering it, must let that fade."""
+    return wp.where(view.has_probes or view.now[0].calm < view.now[0].history, 0.125, 1.0)
 
 
 @wp.func

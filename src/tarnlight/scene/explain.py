@@ -82,6 +82,8 @@ def _table_problem(value: dict[str, Any], kind: inspect.Type, name: str) -> tupl
 
 
 def _value_problem(value: Any, kind: inspect.Type, name: str) -> str:
+    if isinstance(kind, inspect.UnionType) and isinstance(kind.types[0], inspect.LiteralType):  # or None
+        kind = kind.types[0]
     if isinstance(kind, inspect.LiteralType) and isinstance(kind.values[0], int):
         return f"{_shown(value)} is not allowed; use {listed([str(choice) for choice in kind.values])}"
     if isinstance(kind, inspect.LiteralType):

@@ -11,7 +11,7 @@ from tarnlight.optics.spectrum import into_gamut
 from tarnlight.render.denoise.layers import Layers, is_seen_through, turn_of
 from tarnlight.render.film import Film
 from tarnlight.render.labels import motion_of
-from tarnlight.render.view import RAINBOW, View, centre_of, flat, flat_within, inside, is_edited, unflat
+from tarnlight.render.view import MOVED, RAINBOW, View, centre_of, flat, flat_within, growth, inside, is_edited, unflat
 
 kernel_module(__name__)
 
@@ -29,15 +29,21 @@ def catmull_rom(t: float) -> wp.vec4:
 
 
 @wp.func
-def resample(history: wp.array[wp.vec4], size: wp.vec2i, p: wp.vec2) -> wp.vec4:
-    """Bicubic, since a bilinear history blurs a little more with every pass."""
+def resample(
+    history: wp.array[wp.vec4], size: wp.vec2i, p: wp.vec2, low: wp.vec3, high: wp.vec3, trust: float
+) -> wp.vec4:
+    """Bicubic, since a bilinear history blurs a little more with every pass. It is held between `low` and `high`, which
+    `trust` widens to take in the history's own pixels."""
     corner = wp.vec2i(int(wp.floor(p[0])) - 1, int(wp.floor(p[1])) - 1)
     across, down = catmull_rom(p[0] - wp.floor(p[0])), catmull_rom(p[1] - wp.floor(p[1]))
-    total = wp.vec4()
+    total, least, most = wp.vec4(), wp.vec3(low), wp.vec3(high)
     for y in range(4):
         for x in range(4):
-            total += across[x] * down[y] * fetch4(history, flat_within(size, corner + wp.vec2i(x, y)))
-    return total
+            past = fetch4(history, flat_within(size, corner + wp.vec2i(x, y)))
+            total += across[x] * down[y] * past
+            least = wp.where(x % 3 != 0 and y % 3 != 0, wp.min(least, xyz(past)), least)
+            most = wp.where(x % 3 != 0 and y % 3 != 0, wp.max(most, xyz(past)), most)
+    return join(wp.min(wp.max(xyz(total), wp.lerp(low, least, trust)), wp.lerp(high, most, trust)), total[3])
 
 
 @wp.func
@@ -62,7 +68,7 @@ def _was_hidden(layers: Layers, view: View, nearest: int, farthest: int, p: wp.v
 def _moves(layers: Layers, view: View, i: int) -> bool:
     """Whether the pixel's surface moves by more than the camera makes it."""
     place, motion = layers.places[turn_of(layers, view.now[0].sample) + i], wp.vec4(layers.motions[i])
-    if view.now[0].shifted == 0 or bits_of(place) == 0:
+    if view.now[0].shifted != MOVED or bits_of(place) == 0:
         return False
     along = direction_through(view.now[0].lens, centre_of(unflat(view.size, i)))
     own = motion_of(view, along, wp.length(xyz(place) - view.now[0].lens.position), wp.vec3())
@@ -70,10 +76,19 @@ def _moves(layers: Layers, view: View, i: int) -> bool:
 
 
 @wp.func
+def _is_indirect(view: View, place: wp.vec4) -> bool:
+    """Whether a pixel's motion may not be that of what it shows. The sky may be one that a mirror shows."""
+    return is_seen_through(place) or (bits_of(place) == 0 and view.events > 0)
+
+
+@wp.func
 def _trust(layers: Layers, view: View, nearest: int, farthest: int, p: wp.vec2) -> float:
     """From 0 to 1: how far a history may be believed against this pass, whose samples can miss all of a fine detail.
-    That takes a scene at rest, and nothing around `p` that slides past."""
-    if view.now[0].shifted != 0 or view.now[0].elapsed > 0.0 or view.now[0].repose < 0:
+    That takes a scene at rest but for voxel water, and nothing around `p` that slides past or is seen through glass."""
+    if view.now[0].shifted == MOVED or view.now[0].elapsed > 0.0 or view.now[0].repose < 0:
+        return 0.0
+    now = turn_of(layers, view.now[0].sample)
+    if _is_indirect(view, layers.places[now + nearest]) or _is_indirect(view, layers.places[now + farthest]):
         return 0.0
     motion, before = wp.vec4(layers.motions[nearest]), turn_of(layers, view.now[0].sample + 1)
     own, apart = wp.vec2(motion[0], motion[1]), wp.vec4(layers.motions[farthest]) - motion
@@ -81,6 +96,8 @@ def _trust(layers: Layers, view: View, nearest: int, farthest: int, p: wp.vec2) 
     for corner in range(4):
         at = wp.vec2i(int(wp.floor(p[0])) + 3 * (corner & 1) - 1, int(wp.floor(p[1])) + 3 * (corner >> 1) - 1)
         other = fetch4(layers.places, before + flat_within(view.size, at))
+        if _is_indirect(view, other):
+            return 0.0
         distance = wp.where(bits_of(other) == 0, FAR, wp.length(xyz(other) - view.now[0].lens.position))
         along = direction_through(view.now[0].lens, p + own + wp.vec2(0.5))
         sliding = wp.max(sliding, wp.length(motion_of(view, along, distance, wp.vec3()) - own))
@@ -134,7 +151,7 @@ def trail_of(layers: Layers, view: View, pixel: wp.vec2i) -> wp.vec4:
         return wp.vec4()
     view.is_fleeting[i] = rippling
     if view.now[0].history > 0 and view.now[0].stillness > 0:
-        return wp.vec4(0.0, 0.0, LONGEST, 0.0)
+        return wp.vec4(0.0, 0.0, wp.min(STEADY + growth(view) * float(view.now[0].calm), LONGEST), 0.0)
     if view.now[0].history == 0 or _shows_edit(layers, view, pixel):
         return wp.vec4()
     nearest = int(i)
@@ -159,13 +176,6 @@ def trail_of(layers: Layers, view: View, pixel: wp.vec2i) -> wp.vec4:
     longest = wp.min(STEADY - 1.0, LAG / (float(layers.spreads[i][3]) + 1.0e-3))
     trust = _trust(layers, view, nearest, farthest, p)
     return wp.vec4(motion[0], motion[1], wp.where(rippling, RIPPLING - 1.0, longest), trust)
-
-
-@wp.func
-def held(past: wp.vec4, low: wp.vec3, high: wp.vec3, trust: float) -> wp.vec4:
-    return join(
-        wp.lerp(wp.min(wp.max(xyz(past), low), high), wp.max(xyz(past), wp.min(low, wp.vec3())), trust), past[3]
-    )
 
 
 @wp.func
@@ -195,8 +205,7 @@ def antialias(
                 other = xyz(fetch4(layers.settled, flat_within(view.size, pixel + wp.vec2i(dx, dy))))
                 low = wp.min(low, other)
                 high = wp.max(high, other)
-        past = resample(history, view.size, wp.vec2(pixel) - wp.vec2(trail[0], trail[1]))
-        past = held(past, low, high, trail[3])
+        past = resample(history, view.size, wp.vec2(pixel) - wp.vec2(trail[0], trail[1]), low, high, trail[3])
     kept = wp.where(lift_veil(view, i), 0.0, wp.clamp(past[3], 0.0, trail[2]) + 1.0)
     color = wp.lerp(xyz(past), color, 1.0 / wp.max(kept, 1.0))
     next_history[i] = join(color, kept)

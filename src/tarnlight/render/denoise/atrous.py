@@ -40,7 +40,10 @@ def _filtered(
                 weight *= wp.where(dx != 0 and dy != 0, 0.3, 0.55) * noise / (noise + 2.0 * difference * difference)
                 weight *= noise / (noise + difference * difference)
                 if spread[0] < 0.0:
-                    weight *= wp.exp(wp.dot(spread, wp.vec3(float(dx * dx), float(2 * dx * dy), float(dy * dy))))
+                    # Only bold shapes are kept, since the light on what is reflected has its own noise.
+                    contrast = SIGMAS * difference / (luminance(xyz(other) + xyz(centre)) + 1.0e-6)
+                    kept = wp.exp(wp.dot(spread, wp.vec3(float(dx * dx), float(2 * dx * dy), float(dy * dy))))
+                    weight *= wp.lerp(1.0, kept, wp.smoothstep(0.15, 0.5, contrast))
                 light += weight * xyz(other)
                 variance += weight * weight * other[3] * other[3]
                 total += weight

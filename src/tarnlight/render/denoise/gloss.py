@@ -11,14 +11,15 @@ from tarnlight.render.denoise.layers import Layers, normal_of
 from tarnlight.render.labels import motion_of
 from tarnlight.render.view import View, centre_of, flat, flat_within
 
-SHARP = 0.12  # the widest alpha that shows an image
+WIDEST = 0.12  # the widest alpha that shows an image
 BLUR, FINEST = 1.0, 0.5  # the filter's reach over that of the lobe; and its least, in pixels
 
 
 @wp.func
 def gloss_of(s: Scatterer, curvature: float) -> wp.vec4h:
     """An entry of `Layers.glosses`, before the onward ray has landed."""
-    strength = wp.smoothstep(0.25, 0.6, s.lobe_share) * (1.0 - wp.smoothstep(0.5 * SHARP, SHARP, s.alpha))
+    above = 1.0 - wp.max(s.beneath) / (wp.max(s.albedo) + 1.0e-6)
+    strength = wp.smoothstep(0.25, 0.6, s.lobe_share * above) * (1.0 - wp.smoothstep(0.5 * WIDEST, WIDEST, s.alpha))
     return wp.vec4h(wp.vec4(strength, s.alpha, wp.clamp(curvature, 0.0, 1.0e4), 0.0))
 
 

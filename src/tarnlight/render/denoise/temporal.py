@@ -8,7 +8,7 @@ from tarnlight.compute.packing import HALF_MAX, bits_of, join, pack_halves, unpa
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.denoise.gloss import image_of
 from tarnlight.render.denoise.layers import Layers, is_seen_through, likeness, normal_of, to_halves, turn_of
-from tarnlight.render.view import View, flat, flat_within, inside, is_edited, unflat
+from tarnlight.render.view import View, flat, flat_within, growth, inside, is_edited, unflat
 
 kernel_module(__name__)
 
@@ -112,11 +112,11 @@ def accumulate_layers(
     light *= ceiling / wp.max(luminance(light), ceiling)
     own = luminance(light)
     sums += wp.vec3(own, own * own, 1.0)
-    passes = wp.min(history[3] + 1.0, wp.min(MOVING + float(wp.max(view.now[0].repose, 0)), STILL))
+    passes = wp.min(history[3] + 1.0, wp.min(MOVING + float(wp.max(view.now[0].repose, 0)) * growth(view), STILL))
     if spread[0] > 0.0:  # to read a history between its pixels blurs it a little in every pass
         motion = wp.vec4(layers.motions[i])
         blur = wp.min(wp.length(wp.vec2(motion[0], motion[1]) + lead), 0.25) * (spread[0] + spread[2])
-        passes = wp.min(passes, 3.0 + 1.0 / (blur + 1.0e-3))
+        passes = wp.min(passes, 5.0 + 1.0 / (blur + 1.0e-3))
     if view.now[0].repose < 0:
         passes = wp.min(passes, UNSETTLED)
     if view.now[0].edited_reach[0] > 0.0:

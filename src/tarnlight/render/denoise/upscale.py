@@ -9,15 +9,16 @@ from tarnlight.compute.intrinsics import fetch4
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import join, xyz
 from tarnlight.optics.spectrum import into_gamut
-from tarnlight.render.denoise.antialias import catmull_rom, held, lift_veil, recombined, resample, trail_of
+from tarnlight.render.denoise.antialias import catmull_rom, lift_veil, recombined, resample, trail_of
 from tarnlight.render.denoise.layers import Layers
 from tarnlight.render.film import Film
 from tarnlight.render.view import View, centre_of, flat_within, unflat
 
 kernel_module(__name__)
 
-NEARNESS = 4.0  # a sample this many shown pixels away, squared and inverted, counts for 1 / e
+NEARNESS = 4.0  # a sample counts for exp(-NEARNESS times its squared distance in shown pixels)
 FLOOR = 0.02  # the weight of a pass whose samples all fall far away
+FAINT = 0.08  # contrast
 SLACK = 0.25  # of the neighbours' range: they are too few to have met the brightest and the darkest of the detail
 
 
@@ -59,6 +60,10 @@ def upscale(
     p -= wp.where(is_jittered, traced.now[0].jitter, wp.vec2(0.5))
     corner = wp.vec2(wp.floor(p[0]), wp.floor(p[1]))
     across, down = catmull_rom(p[0] - corner[0]), catmull_rom(p[1] - corner[1])
+    if is_jittered:  # detail then comes from the other passes, and a cubic that is kept from ringing would gain light
+        right, lower = wp.smoothstep(0.0, 1.0, p[0] - corner[0]), wp.smoothstep(0.0, 1.0, p[1] - corner[1])
+        across = wp.vec4(0.0, 1.0 - right, right, 0.0)
+        down = wp.vec4(0.0, 1.0 - lower, lower, 0.0)
     color, low, high, least, most = wp.vec3(), wp.vec3(wp.INF), wp.vec3(-wp.INF), wp.vec3(wp.INF), wp.vec3(-wp.INF)
     for y in range(4):
         for x in range(4):
@@ -69,16 +74,19 @@ def upscale(
             most = wp.where(is_inner, wp.max(most, sample), most)
             low = wp.where(is_near, wp.min(low, sample), low)
             high = wp.where(is_near, wp.max(high, sample), high)
-    color = wp.min(wp.max(color, least), most)  # the cubic rings around what is bright
+    color = wp.min(wp.max(color, least), most)
     gap = (p - wp.vec2(wp.rint(p[0]), wp.rint(p[1]))) / scale
     usual = wp.PI / NEARNESS * scale * scale + FLOOR
-    weight, past = wp.where(is_jittered, (wp.exp(-NEARNESS * wp.length_sq(gap)) + FLOOR) / usual, 1.0), wp.vec4()
+    # Where there is no detail to find, all pixels take a pass alike, or a change of light would print their pattern.
+    detail = wp.where(
+        is_jittered, wp.smoothstep(0.5 * FAINT, 2.0 * FAINT, wp.max(most - least) / (wp.max(most) + 1.0e-20)), 0.0
+    )
+    weight, past = wp.lerp(1.0, (wp.exp(-NEARNESS * wp.length_sq(gap)) + FLOOR) / usual, detail), wp.vec4()
     if trail[2] > 0.0 and traced.now[0].stillness > 0:
         past = history[i]
     elif trail[2] > 0.0:
-        past = resample(history, shown.size, wp.vec2(pixel) - wp.vec2(trail[0], trail[1]) / scale)
-        slack = SLACK * wp.min(high - low, low)
-        past = held(past, low - slack, high + slack, trail[3])
+        then, slack = wp.vec2(pixel) - wp.vec2(trail[0], trail[1]) / scale, SLACK * wp.min(high - low, low)
+        past = resample(history, shown.size, then, low - slack, high + slack, trail[3])
     kept = wp.clamp(past[3], 0.0, trail[2]) + weight
     if marks < 0.0:
         kept = 0.0

@@ -9,14 +9,15 @@ from tarnlight.compute.intrinsics import floor_to_int, rolled
 from tarnlight.compute.packing import join, unpack_color, unpack_halves, xyz
 from tarnlight.render.view import View, stamp_of
 
-SIDE, LEVELS = 16, 6
+SIDE, LEVELS = 32, 6
 COUNT = LEVELS * SIDE**3
-REACH = 6.5  # spacings from the eye, within which a lattice serves
+REACH = 10.0  # spacings from the eye, within which a lattice serves
 OCTAVES, OCTAVE_ZERO = 64, 32  # the logs of the spacings that there may be
 SHIFT = 0.43  # spacings, which keep the nodes off the round numbers where floors and walls lie
 MAP = 8  # texels along a side of the map of distances
 FARTHEST = 2.0  # spacings: more is not recorded
-BIAS = 0.2  # spacings by which a point is taken off its surface
+BIAS = 0.3  # spacings by which a point is taken off its surface
+CAUTION = 1.0  # deviations that are taken off a distance, since a path can always trace its ray instead
 DOUBT = 0.25  # a probe that is less surely in view counts for nothing
 PROBE_BYTES = 4 * MAP * MAP + 6 * 8 + 32 + 12
 
@@ -73,7 +74,10 @@ def _seen_share(probes: Probes, probe: int, offset: wp.vec3) -> float:
     p = wp.vec2(offset[0], offset[2]) / (wp.dot(wp.abs(offset), wp.vec3(1.0)) + 1.0e-9)
     p = (wp.where(offset[1] < 0.0, _folded(p), p) + wp.vec2(1.0)) * (0.4999 * float(MAP))
     known = unpack_halves(probes.distances[(probe * MAP + int(p[1])) * MAP + int(p[0])])
-    beyond, variance = wp.max(wp.length(offset) - known[0], 0.0), known[1] * known[1] + 1.0e-6
+    beyond, variance = (
+        wp.max(wp.length(offset) - known[0] + CAUTION * known[1], 0.0),
+        0.25 * known[1] * known[1] + 1.0e-6,
+    )
     chance = variance / (variance + beyond * beyond)
     return chance * chance * chance
 

@@ -9,12 +9,12 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.scan import exclusive_scan
 from tarnlight.render import camera_paths, haze
 from tarnlight.render.paths import lane_shape, make_lanes
-from tarnlight.render.plan import RETURNING, Plan
+from tarnlight.render.plan import Plan
 from tarnlight.render.probes import upkeep
 from tarnlight.render.probes.grid import COUNT, MAP, OCTAVES, PROBE_BYTES, Probes
 from tarnlight.render.probes.upkeep import RAYS, Roll
 from tarnlight.render.scenery import Scenery
-from tarnlight.render.view import View
+from tarnlight.render.view import BLOCK_HEIGHT, View
 from tarnlight.trace.queue import LOOK_BYTES
 from tarnlight.trace.tracer import Shading
 
@@ -23,7 +23,7 @@ EVENTS = 3  # into a pool, say, and out
 
 
 def _called(plan: Plan) -> int:
-    return min(max(plan.pixels // PIXELS_A_PROBE, FEWEST), MOST)
+    return min(max(plan.pixels // PIXELS_A_PROBE, FEWEST), MOST) // BLOCK_HEIGHT * BLOCK_HEIGHT
 
 
 def make_probes(machine: Machine, count: int) -> Probes:
@@ -60,7 +60,6 @@ class ProbeStage:
         size, roll = wp.vec2i(RAYS, self._count), self._roll
         veiled = self._machine.zeros(len(roll.rays), wp.uint8)
         own = changed(View, view, size=size, bounces=1, events=min(view.events, EVENTS), veiled=veiled, is_probing=True)
-        own.returning = RETURNING  # for where the probes know nothing yet
         haze.seat_witnesses(self._machine, own)
         with program.stage("probes"):
             for lane, queue, paths in self._lanes.add_to(program):

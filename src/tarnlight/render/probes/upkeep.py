@@ -33,7 +33,7 @@ kernel_module(__name__)
 RAYS = 32  # from a probe in one pass
 AWAKE = 8  # passes for which a probe is traced after it was looked for
 LONGEST, LONGEST_LIGHT = 24.0, 6.0  # passes of history; light needs as many for each bounce that it gathers
-FILLING = 24.0  # passes of the picture's history for each of those, so that the first bounces come quickly
+FILLING = 24.0  # passes of calm for each of those, so that light comes and goes quickly after a change
 BURIED = 0.25  # the share of a probe's rays that meet the back of a surface
 MOST_MOVES = 4.0
 ROOM, LEASH = 0.1, 0.45  # spacings: that a probe keeps from surfaces, and that it may move from its node
@@ -62,7 +62,7 @@ def find_finest(probes: Probes, view: View) -> None:
 def wake_probes(first: int, probes: Probes, roll: Roll, view: View) -> None:
     i = first + wp.tid()
     roll.awake[i] = wp.where(probes.wanted[i] > wp.max(stamp_of(view.now[0].sample) - AWAKE, 0), 1, 0)
-    if view.now[0].history == 0 and probes.states[i][3] != 0.0:
+    if (view.now[0].history == 0 or view.now[0].edited_reach[0] > 0.0) and probes.states[i][3] != 0.0:
         probes.states[i] = wp.vec4()
     if i < roll.called.shape[0]:
         roll.called[i] = -1
@@ -162,9 +162,8 @@ def blend_distances(first: int, probes: Probes, roll: Roll, view: View) -> None:
             weight *= weight
         sums += weight * wp.vec3(wp.abs(ray[3]), ray[3] * ray[3], 1.0)
     at = probe * MAP * MAP + texel
-    is_stirred = view.now[0].shifted != 0 or view.now[0].repose < 0
     known = unpack_halves(probes.distances[at])
-    share = _share_of_pass(probes, probe, wp.where(is_stirred, LONGEST_LIGHT, LONGEST))
+    share = _share_of_pass(probes, probe, wp.clamp(float(view.now[0].calm), LONGEST_LIGHT, LONGEST))
     mean = wp.lerp(known[0], sums[0] / (sums[2] + 1.0e-20), share)
     square = wp.lerp(wp.dot(known, known), sums[1] / (sums[2] + 1.0e-20), share)
     probes.distances[at] = pack_halves(mean, wp.sqrt(wp.max(square - mean * mean, 0.0)))
@@ -183,7 +182,7 @@ def blend_light(first: int, probes: Probes, roll: Roll, view: View) -> None:
         total += cosine * join(xyz(roll.found[n]), 1.0)
     known = unpack_color(probes.light[6 * probe + side])
     fresh = xyz(total) / wp.max(total[3], 1.0e-6)
-    share = _share_of_pass(probes, probe, wp.min(1.0 + float(view.now[0].history) / FILLING, LONGEST_LIGHT))
+    share = _share_of_pass(probes, probe, wp.min(1.5 + float(view.now[0].calm) / FILLING, LONGEST_LIGHT))
     probes.light[6 * probe + side] = pack_color((1.0 - share) * known + share * fresh, 0)
 
 

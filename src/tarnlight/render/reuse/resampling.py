@@ -128,7 +128,7 @@ def recall_sparks(queue: Queue, paths: Paths, optics: Optics, reuse: Reuse, laye
         old = load_spark(reuse.reservoirs, before)
         standing = Ray(xyz(r.origin), wp.vec3(1.0), 0.0, 0)
         is_stale = view.now[0].edited_reach[0] > 0.0 or _is_stirred(reuse, standing)
-        light = unpack_color(reuse.hues[before]) * wp.wstanding(is_stale, 0.0, float(old.count) / float(old.count + 1))
+        light = unpack_color(reuse.hues[before]) * wp.where(is_stale, 0.0, float(old.count) / float(old.count + 1))
     s, s_then = scatterer_of(optics, r), scatterer_of(optics, then)
     chosen, own, total = Spark(0, wp.vec4(), wp.vec3(), 0), wp.vec3(1.0), float(0.0)
     for n in range(rolled(4)):

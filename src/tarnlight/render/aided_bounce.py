@@ -50,7 +50,7 @@ def _ask_probes(paths: Paths, probes: Probes, view: View, slot: int, start: Vert
 
 @with_lean_twin
 @wp.kernel(cuda_max_registers=96)
-def bounce_cleverly(
+def bounce_with_aids(
     queue: Queue, paths: Paths, optics: Optics, caustics: Cache, shares: Shares, guides: Layers, aids: Aids, view: View
 ) -> None:
     start, end, step = my_share_aside(queue, wp.tid())
