@@ -21,7 +21,7 @@ import tarnlight as tl
 from tarnlight.bench import FRAME, flip_error, pass_through, time_frames
 from tarnlight.scene.edits import camera_named
 
-SIZE, FRAMES, SAMPLES, ORBIT = (1280, 720), 64, 1024, 3.0  # the last is in degrees a second, where a view has none
+SIZE, FRAMES, SAMPLES, ORBIT = (1280, 720), 48, 1024, 3.0  # the last is in degrees a second, where a view has none
 VIEWS = "pool", "neon", "cave", "cornell", "materials", "valley", "forest", "ocean", "basin", "deep", "pour"
 PLAIN = {"reuse": "off", "probes": False, "adaptive": False}
 LEVELS = {level: {"level": level} for level in ("fast", "balanced", "high", "best")}
@@ -31,7 +31,6 @@ TECHNIQUES = {
     "direct reuse": PLAIN | {"reuse": "direct"},
     "path reuse": PLAIN | {"reuse": "paths"},
     "probes": PLAIN | {"probes": True},
-    "probes, one bounce": PLAIN | {"probes": True, "bounces": 1},
     "adaptive": PLAIN | {"adaptive": True},
 }
 RAW = {f"raw, {name}": TECHNIQUES[name] | {"raw": True} for name in ("plain", "direct reuse", "path reuse")}
@@ -113,9 +112,14 @@ def plot(path, target):
         row[0].set_ylabel(label)
         for axes, (view, results) in zip(row, found.items(), strict=True):
             points = {name: (it["ms"], it[key]) for name, it in results.items() if key in it}
-            axes.plot(*zip(*map(points.get, LEVELS), strict=True), "k.-", lw=1, label=", ".join(LEVELS))
-            for name, marker in zip(TECHNIQUES, "ox^vsDP", strict=True):
-                axes.plot(*points[name], marker, ms=5, label=name)
+            axes.plot(
+                *zip(*(points[name] for name in LEVELS if name in points), strict=True),
+                "k.-",
+                lw=1,
+                label=", ".join(LEVELS),
+            )
+            for name, marker in zip(TECHNIQUES, "ox^vsP", strict=True):
+                axes.plot(*points.get(name, (np.nan, np.nan)), marker, ms=5, label=name)
             axes.set(title=view if key == "flip" else "", xscale="log", xlabel="ms a frame" if key != "flip" else "")
             ticks = [
                 tick
