@@ -1,6 +1,6 @@
 """Error and flicker against time, with each technique on and off, while the camera moves.
 
-    python benchmarks/quality.py measure OUT.json [VIEW ...]      some ten seconds a view on a GPU
+    python benchmarks/quality.py measure OUT.json [VIEW ...]      minutes for each view on a CPU
     python benchmarks/quality.py plot OUT.json OUT.png            needs matplotlib
 
 Each setting draws the same frames. Its error is the FLIP of the last against 1,024 samples. Flicker is the RMS change
@@ -10,8 +10,6 @@ denoiser off the error is the relative squared one, less its worst thousandth, a
 
 import json
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +19,8 @@ import tarnlight as tl
 from tarnlight.bench import FRAME, flip_error, pass_through, time_frames
 from tarnlight.scene.edits import camera_named
 
-SIZE, FRAMES, SAMPLES, ORBIT = (1280, 720), 48, 1024, 3.0  # the last is in degrees a second, where a view has none
+SIZE, SMALL_SIZE = (1280, 720), (256, 144)  # the second is for a CPU
+FRAMES, SAMPLES, ORBIT = 48, 1024, 3.0  # the last is in degrees a second, where a view has none
 VIEWS = "pool", "neon", "cave", "cornell", "materials", "valley", "forest", "ocean", "basin", "deep", "pour"
 PLAIN = {"reuse": "off", "probes": False, "adaptive": False}
 LEVELS = {level: {"level": level} for level in ("fast", "balanced", "high", "best")}
@@ -61,50 +60,48 @@ def squared_error(color, truth, is_plain, dim):
     return {"squared": float(errors[: int(0.999 * len(errors))].mean())}
 
 
-def measure(view, pool, settings=SETTINGS, keep=None):
+def measure(view):
+    """By setting."""
     world, drawn, results = started(view), {}, {}
-    start, scene = world.snapshot(), world.scene
-    for name, keys in settings.items():
+    start, scene, size = world.snapshot(), world.scene, SIZE if world.machine.is_cuda else SMALL_SIZE
+    for name, keys in SETTINGS.items():
         world.restore(start)
         world.update({f"quality.{key}": value for key, value in keys.items()})
-        world.render(SIZE, labels=False, draft=True)
-        times, before = time_frames(world, SIZE, FRAMES - 1, labels=False)
-        pictures, now = [before.picture], time_frames(world, SIZE, 1, labels=False)[1]
+        world.render(size, labels=False, draft=True)
+        times, before = time_frames(world, size, FRAMES - 1, labels=False)
+        pictures, now = [before.picture], time_frames(world, size, 1, labels=False)[1]
         drawn[name] = now["color"] if keys.get("raw") else [*pictures, now.picture]
         results[name] = {"ms": float(np.median(times[FRAMES // 4 :, 1]))}
     world.restore(start)
     for _ in range(FRAMES - 1):
         world.step(FRAME)
-    truths = [world.render(SIZE, SAMPLES // 32, labels=False).picture]  # the noise of these two is largely the same
+    truths = [world.render(size, SAMPLES // 32, labels=False).picture]  # the noise of these two is largely the same
     world.step(FRAME)
-    truths += [world.render(SIZE, SAMPLES // 32, labels=False).picture, (truth := world.render(SIZE, SAMPLES)).picture]
+    truths += [world.render(size, SAMPLES // 32, labels=False).picture, (truth := world.render(size, SAMPLES)).picture]
     white, edges = 2 ** -(scene.exposure + scene.camera.exposure), np.dstack([truth["albedo"], truth["id"]])
     is_plain = (maximum_filter(edges, (3, 3, 1)) - minimum_filter(edges, (3, 3, 1)) < 0.02).all(axis=2)
     is_plain &= maximum_filter(truth["color"].max(axis=2), 3) < white
-    if keep:
-        keep(view, drawn, truth)
-    jobs = {
-        name: pool.submit(squared_error, drawn[name], truth["color"], is_plain, 0.03 * white)
-        if keys.get("raw")
-        else pool.submit(judge, drawn[name], truths)
-        for name, keys in settings.items()
-    }
-    return results, jobs
+    for name, keys in SETTINGS.items():
+        if keys.get("raw"):
+            results[name] |= squared_error(drawn[name], truth["color"], is_plain, 0.03 * white)
+        else:
+            results[name] |= judge(drawn[name], truths)
+    return results
 
 
 def measure_all(path, *views):
-    with ProcessPoolExecutor(4, get_context("spawn")) as pool:
-        runs = {view: measure(view, pool) for view in views or VIEWS}
-        found = {view: {name: it[name] | jobs[name].result() for name in it} for view, (it, jobs) in runs.items()}
-    Path(path).write_text(json.dumps(found, indent=1))
-    for view, results in found.items():
-        for name, figures in results.items():
-            print(f"{view:10}{name:20}", "  ".join(f"{key} {value:.4g}" for key, value in figures.items()))
+    found = {}
+    for view in views or VIEWS:
+        found[view] = measure(view)
+        Path(path).write_text(json.dumps(found, indent=1))
+        for name, figures in found[view].items():
+            print(f"{view:10}{name:20}", "  ".join(f"{key} {value:.4g}" for key, value in figures.items()), flush=True)
 
 
 def plot(path, target):
     """A technique earns its time where it lies under the line of the levels."""
     import matplotlib.pyplot as plt
+    from matplotlib.ticker import LogLocator
 
     found = json.loads(Path(path).read_text())
     figure, rows = plt.subplots(2, len(found), figsize=(2.6 * len(found), 5.4), squeeze=False, layout="constrained")
@@ -121,12 +118,7 @@ def plot(path, target):
             for name, marker in zip(TECHNIQUES, "ox^vsP", strict=True):
                 axes.plot(*points.get(name, (np.nan, np.nan)), marker, ms=5, label=name)
             axes.set(title=view if key == "flip" else "", xscale="log", xlabel="ms a frame" if key != "flip" else "")
-            ticks = [
-                tick
-                for tick in (1, 2, 3, 5, 7, 10, 15, 20, 30, 50)
-                if np.ptp([tick, *axes.get_xlim()]) <= np.ptp(axes.get_xlim())
-            ]
-            axes.set_xticks(ticks, ticks)
+            axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
             axes.minorticks_off()
     figure.legend(*rows[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     figure.savefig(target, dpi=90)
