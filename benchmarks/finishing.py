@@ -27,7 +27,7 @@ def started(name, orbit=None):
 def denoise():
     for name in "cornell", "materials", "pool":
         world = started(name)
-        frames = {"real time": world.render(SIZE)}
+        frames = {}
         for samples in 4, 16, 64:
             frames[f"{samples}"] = world.render(SIZE, samples)
             frames[f"{samples} denoised"] = world.render(SIZE, samples, denoise=True)

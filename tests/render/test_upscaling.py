@@ -8,7 +8,7 @@ from support import floor, looking_down, matte
 
 import tarnlight as tl
 from tarnlight.compute.random import blue, stratified, z_order
-from tarnlight.render.denoise import antialias
+from tarnlight.render.denoise.trails import LAG
 
 TILES = matte(0.8, tiles=tl.Tiles(size=0.25, grout=0.04, grout_color=(0.1, 0.1, 0.1), variation=0))
 
@@ -93,9 +93,7 @@ def test_a_reflection_stays_sharp_and_in_its_place_while_the_camera_moves(device
     row, truth = last_of(world, 30, (128, 96))["color"], world.render((128, 96), 64)["color"]
     row, truth = (image[30:45].mean(axis=(0, 2)) for image in (row, truth))
     centres = [np.average(np.arange(128), weights=it) for it in (row, truth)]
-    assert centres[0] == pytest.approx(centres[1], abs=antialias.LAG) and row.max() == pytest.approx(
-        truth.max(), rel=0.1
-    )
+    assert centres[0] == pytest.approx(centres[1], abs=LAG) and row.max() == pytest.approx(truth.max(), rel=0.1)
 
 
 @wp.kernel

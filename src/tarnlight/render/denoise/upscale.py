@@ -9,8 +9,9 @@ from tarnlight.compute.intrinsics import fetch4
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import join, xyz
 from tarnlight.optics.spectrum import into_gamut
-from tarnlight.render.denoise.antialias import catmull_rom, lift_veil, recombined, resample, trail_of
+from tarnlight.render.denoise.antialias import recombined
 from tarnlight.render.denoise.layers import Layers
+from tarnlight.render.denoise.trails import catmull_rom, lift_veil, resample, trail_of
 from tarnlight.render.film import Film
 from tarnlight.render.view import View, centre_of, flat_within, unflat
 

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import warp as wp
 
-from tarnlight.render.denoise.antialias import catmull_rom
+from tarnlight.render.denoise.trails import catmull_rom
 from tarnlight.render.interpolation.tracks import (
     Pair,
     are_distinct,

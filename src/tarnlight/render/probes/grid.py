@@ -17,7 +17,6 @@ SHIFT = 0.43  # spacings, which keep the nodes off the round numbers where floor
 MAP = 8  # texels along a side of the map of distances
 FARTHEST = 2.0  # spacings: more is not recorded
 BIAS = 0.3  # spacings by which a point is taken off its surface
-CAUTION = 1.0  # deviations that are taken off a distance, since a path can always trace its ray instead
 DOUBT = 0.25  # a probe that is less surely in view counts for nothing
 PROBE_BYTES = 4 * MAP * MAP + 6 * 8 + 32 + 12
 
@@ -70,14 +69,12 @@ def direction_of(texel: int) -> wp.vec3:
 
 @wp.func
 def _seen_share(probes: Probes, probe: int, offset: wp.vec3) -> float:
-    """Chebyshev's bound on the chance that the probe sees a point, cubed."""
+    """Chebyshev's bound on the chance that the probe sees a point, cubed. It errs towards doubt by a deviation, since
+    a path can always trace its ray instead."""
     p = wp.vec2(offset[0], offset[2]) / (wp.dot(wp.abs(offset), wp.vec3(1.0)) + 1.0e-9)
     p = (wp.where(offset[1] < 0.0, _folded(p), p) + wp.vec2(1.0)) * (0.4999 * float(MAP))
     known = unpack_halves(probes.distances[(probe * MAP + int(p[1])) * MAP + int(p[0])])
-    beyond, variance = (
-        wp.max(wp.length(offset) - known[0] + CAUTION * known[1], 0.0),
-        0.25 * known[1] * known[1] + 1.0e-6,
-    )
+    beyond, variance = wp.max(wp.length(offset) - known[0] + known[1], 0.0), 0.25 * known[1] * known[1] + 1.0e-6
     chance = variance / (variance + beyond * beyond)
     return chance * chance * chance
 
