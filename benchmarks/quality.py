@@ -101,7 +101,6 @@ def measure_all(path, *views):
 def plot(path, target):
     """A technique earns its time where it lies under the line of the levels."""
     import matplotlib.pyplot as plt
-    from matplotlib.ticker import LogLocator
 
     found = json.loads(Path(path).read_text())
     figure, rows = plt.subplots(2, len(found), figsize=(2.6 * len(found), 5.4), squeeze=False, layout="constrained")
@@ -117,9 +116,7 @@ def plot(path, target):
             )
             for name, marker in zip(TECHNIQUES, "ox^vsP", strict=True):
                 axes.plot(*points.get(name, (np.nan, np.nan)), marker, ms=5, label=name)
-            axes.set(title=view if key == "flip" else "", xscale="log", xlabel="ms a frame" if key != "flip" else "")
-            axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
-            axes.minorticks_off()
+            axes.set(title=view if key == "flip" else "", xlim=(0, None), xlabel="ms a frame" if key != "flip" else "")
     figure.legend(*rows[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     figure.savefig(target, dpi=90)
 

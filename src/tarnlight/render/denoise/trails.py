@@ -95,7 +95,8 @@ def _trust(layers: Layers, view: View, nearest: int, farthest: int, p: wp.vec2) 
         distance = wp.where(bits_of(other) == 0, FAR, wp.length(xyz(other) - view.now[0].lens.position))
         along = direction_through(view.now[0].lens, p + own + wp.vec2(0.5))
         sliding = wp.max(sliding, wp.length(motion_of(view, along, distance, wp.vec3()) - own))
-    return 1.0 - wp.smoothstep(0.25 * SLIDING, SLIDING, sliding)
+    # Each reading between pixels widens a bright speck, so fast motion needs the neighbours' range too.
+    return 1.0 - wp.smoothstep(0.25 * SLIDING, SLIDING, wp.max(sliding, 0.5 * wp.length(own)))
 
 
 @wp.func
