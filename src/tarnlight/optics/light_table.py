@@ -89,10 +89,10 @@ class LightTable:
         glowing, self._first = dict(zip(glows, sources[len(own) + 1 :], strict=True)), len(distant)
         trees = {glow.number: glow.facets.tree for glow in glows if glow.facets and glow.worn}
         is_crowded = len(nearby) > MOST_WEIGHED or sum(it.object in trees for it in nearby) > 1
-        shining = [
+        shining = (
             Shining(it.position, it.axes, it.radius, it.strength, trees.get(it.object), it.count) for it in nearby
-        ]
-        self._clusters = Clusters(shining) if is_crowded else None
+        )
+        self._clusters = Clusters(list(shining)) if is_crowded else None
         self._leaves = {it.object: number for number, it in enumerate(nearby)}
         self._is_stale = False
         self._send_facets(tables, glowing)

@@ -4,10 +4,10 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module, with_lean_twin
 from tarnlight.compute.packing import xyz
-from tarnlight.optics.materials import AIR, FOAM
+from tarnlight.optics.materials import AIR
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.adaptive import importance
-from tarnlight.render.bounce import Vertex, load_vertex, scatter
+from tarnlight.render.bounce import Vertex, is_foam, load_vertex, scatter
 from tarnlight.render.camera_paths import add_light
 from tarnlight.render.denoise.layers import Layers
 from tarnlight.render.paths import Paths, owner_of
@@ -73,7 +73,7 @@ def bounce_with_aids(
         if aids.probes.names.shape[0] > 0:
             v = _ask_probes(paths, aids.probes, view, slot, v)
         out = scatter(queue, paths, optics, view, slot, v)
-        is_foam = optics.foam.object != 0 and v.object + 1 == optics.foam.object + FOAM
-        if shares_light and has_layer and v.eagerness > 0.0 and wp.max(v.scatterer.beneath) == 0.0 and not is_foam:
+        is_plain = wp.max(v.scatterer.beneath) == 0.0 and not is_foam(optics, v)
+        if shares_light and has_layer and v.eagerness > 0.0 and is_plain:
             receiver = open_offers(reuse.offers, paths, slot, i, v, out, stamp_of(sample))
             reuse.receivers[turn_at(reuse, i, sample)] = receiver

@@ -113,6 +113,11 @@ def load_vertex(queue: Queue, paths: Paths, optics: Optics, view: View, slot: in
 
 
 @wp.func
+def is_foam(optics: Optics, v: Vertex) -> bool:
+    return optics.foam.object != 0 and v.object + 1 == optics.foam.object + FOAM
+
+
+@wp.func
 def _square(view: View, v: Vertex, dimension: int) -> wp.vec2:
     if v.place >= 0:
         return blue(view.now[0].key, dimension, v.place, view.now[0].sample)
@@ -126,7 +131,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
     path = v.path
     s = v.scatterer
     key = combine(combine(v.key, view.now[0].sample), -2 - path.rough)
-    if not c.front and optics.foam.object != 0 and v.object + 1 == optics.foam.object + FOAM:
+    if not c.front and is_foam(optics, v):
         # From the water, foam also shows the light that it lets through from the air.
         side = wp.where(uniform(key, 3) < THROUGH_FOAM, -1.0, 1.0)
         path.weight *= wp.where(side < 0.0, FOAM_TRANSMITS / (FOAM_REFLECTS * THROUGH_FOAM), 1.0 / (1.0 - THROUGH_FOAM))

@@ -68,9 +68,7 @@ class Pipeline:
             arena, plan.camera_lanes, branches, plan.has_looks, True, thinned=not plan.converging
         )
         for lane in self._lanes.paths:
-            lane.sunlight = machine.zeros(
-                lane.starts * (plan.has_sharp_sun or plan.techniques.reuse != "off"), wp.int64
-            )
+            lane.sunlight = machine.zeros(lane.starts * (plan.has_sharp_sun or plan.techniques.reuses), wp.int64)
         self._sender = PhotonSender(machine, plan, _method(plan).borrowed_bytes(plan))
         self.method = _method(plan)(machine, plan, self._sender, arena.again())
         # Labels borrow the photons' lanes, or if those are few the camera's before the filters do. Rays through models
@@ -91,10 +89,10 @@ class Pipeline:
         self._view.is_blue, self._view.sharpness = plan.techniques.is_blue, plan.techniques.scale
         self._view.has_sharp_sun, self._view.is_raw = plan.has_sharp_sun, plan.is_raw
         self._view.has_probes = plan.techniques.has_probes
-        self._view.echo = 1 if plan.techniques.reuse == "off" else LONGEST
+        self._view.echo = LONGEST if plan.techniques.reuses else 1
         haze.seat_witnesses(machine, self._view)
         self.shown_moment = self.moment if plan.size == plan.shown else Mailbox(machine, Moment)
-        """The same, but with the lens of the pixels that are shown."""
+        """For labels, the upscaler and the tone map: the lenses of the pixels that are shown, exposure and bloom."""
         self._shown = changed(View, self._view, size=wp.vec2i(*plan.shown), now=self.shown_moment.array)
         self._revision = -1
         self._layout: object = None

@@ -113,7 +113,7 @@ class RealTime:
     @staticmethod
     def size_in_bytes(plan: Plan) -> int:
         histories = antialias.PIXEL_BYTES * plan.shown_pixels * (1 + (plan.size != plan.shown))
-        aids = reusing.PIXEL_BYTES * plan.pixels * (plan.techniques.reuse != "off")
+        aids = reusing.PIXEL_BYTES * plan.pixels * plan.techniques.reuses
         aids += ProbeStage.size_in_bytes(plan) * plan.techniques.has_probes
         return layers.PIXEL_BYTES * plan.pixels + histories + aids + cache.NODE_BYTES * _nodes(plan)
 

@@ -79,7 +79,7 @@ class Scenery:
         self._shown = list(placed)  # at the previous frame
         self._movers: list[int] = []  # the objects that had moved then
         self._stirred: list[tuple[Placed, Placed]] = []
-        self.lamp_moves = 0
+        self.lamp_moves, self._has_played = 0, False
         self._filled, self._refits = False, 0
         self.voxels = VolumeTable(machine, 0)
         self.water, self._reliefs = Waterscape(self.tables), list[Relief]()
@@ -180,10 +180,8 @@ class Scenery:
             self._plant()
         has_played, self._time = self.cast.show(time), time
         self._stirred = [(before[n], placed[n]) for n in self._movers]
-        self._stirred += (
-            [(place, place) for place in placed if place.model and place.model.is_animated] if has_played else []
-        )
-        self.moves += has_played or any(_has_stirred(before[n], placed[n]) for n in self._movers)
+        self._has_played = has_played
+        self.moves += has_played or any(itertools.starmap(_has_stirred, self._stirred))
         if self.cast.lit and (has_played or self._movers):
             self.lamp_moves += self._lights.move_lamps([*self.scene.lights, *self.cast.lamps(placed, time)])
         self._lights.follow((n, self.boxes[n].mean(axis=0), placed[n].to_world) for n in self._movers)
@@ -198,7 +196,9 @@ class Scenery:
 
     def stirred_boxes(self) -> NDArray[np.float64]:
         """[n, 2, 3]: around each object that the last `pose` moved, from where it was to where it is."""
-        ends = [(then.sweep, now.sweep) for then, now in self._stirred if then is now or _has_stirred(then, now)]
+        ends = [(then.sweep, now.sweep) for then, now in self._stirred if _has_stirred(then, now)]
+        if self._has_played:
+            ends += [(it.sweep, it.sweep) for it in self.placed if it.model and it.model.is_animated]
         corners = np.reshape(ends, (-1, 4, 3))
         return np.stack([corners.min(axis=1), corners.max(axis=1)], axis=1)
 

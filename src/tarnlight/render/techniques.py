@@ -18,6 +18,10 @@ class Techniques:
     is_blue: bool = False
     passes: int = 1  # in a frame
 
+    @property
+    def reuses(self) -> bool:
+        return self.reuse != "off"
+
 
 def choose_techniques(scenery: Scenery) -> Techniques:
     quality = scenery.scene.quality

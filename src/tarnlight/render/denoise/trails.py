@@ -47,12 +47,17 @@ def _is_near(layers: Layers, view: View, i: int, other: wp.vec4) -> bool:
 
 
 @wp.func
+def _past_place(layers: Layers, view: View, p: wp.vec2, corner: int) -> wp.vec4:
+    """In the previous pass, at a corner of the sixteen pixels that `resample` reads."""
+    at = wp.vec2i(int(wp.floor(p[0])) + 3 * (corner & 1) - 1, int(wp.floor(p[1])) + 3 * (corner >> 1) - 1)
+    return fetch4(layers.places, turn_of(layers, view.now[0].sample + 1) + flat_within(view.size, at))
+
+
+@wp.func
 def _was_hidden(layers: Layers, view: View, nearest: int, farthest: int, p: wp.vec2) -> bool:
     """Whether a pixel around `p` showed a surface that is neither of these two pixels'."""
-    before = turn_of(layers, view.now[0].sample + 1)
     for corner in range(4):
-        at = wp.vec2i(int(wp.floor(p[0])) + 3 * (corner & 1) - 1, int(wp.floor(p[1])) + 3 * (corner >> 1) - 1)
-        other = fetch4(layers.places, before + flat_within(view.size, at))
+        other = _past_place(layers, view, p, corner)
         if not _is_near(layers, view, nearest, other) and not _is_near(layers, view, farthest, other):
             return True
     return False
@@ -84,12 +89,11 @@ def _trust(layers: Layers, view: View, nearest: int, farthest: int, p: wp.vec2) 
     now = turn_of(layers, view.now[0].sample)
     if _is_indirect(view, layers.places[now + nearest]) or _is_indirect(view, layers.places[now + farthest]):
         return 0.0
-    motion, before = wp.vec4(layers.motions[nearest]), turn_of(layers, view.now[0].sample + 1)
+    motion = wp.vec4(layers.motions[nearest])
     own, apart = wp.vec2(motion[0], motion[1]), wp.vec4(layers.motions[farthest]) - motion
     sliding = wp.length(wp.vec2(apart[0], apart[1]))
     for corner in range(4):
-        at = wp.vec2i(int(wp.floor(p[0])) + 3 * (corner & 1) - 1, int(wp.floor(p[1])) + 3 * (corner >> 1) - 1)
-        other = fetch4(layers.places, before + flat_within(view.size, at))
+        other = _past_place(layers, view, p, corner)
         if _is_indirect(view, other):
             return 0.0
         distance = wp.where(bits_of(other) == 0, FAR, wp.length(xyz(other) - view.now[0].lens.position))

@@ -28,7 +28,7 @@ class ReuseStage:
     """Without reuse it holds arrays only for kernels to name."""
 
     def __init__(self, machine: Machine, plan: Plan) -> None:
-        self.is_on = plan.techniques.reuse != "off"
+        self.is_on = plan.techniques.reuses
         pixels, reuse = plan.pixels * self.is_on, Reuse()
         own = offers.Offers()
         own.shares_bounces = plan.techniques.reuse == "paths"
