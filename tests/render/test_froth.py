@@ -96,6 +96,19 @@ def test_a_simplified_surface_keeps_within_its_error_and_opens_no_crack(device):
     assert 0.1 < moved.max() / (2 * np.tan(np.radians(9)) / 48) < 1.2
 
 
+def test_importance_keeps_the_surface_exact_where_the_picture_is_in_doubt(device):
+    def first_picture(error, adaptive):
+        swell = tl.Fill(shape=tl.Sphere(radius=1), position=(0, 0.25, 0), scale=(1, 0.06, 1))
+        liquid = tl.Liquid(bounds=POOL.bounds, cell=0.125, depth=0.25, fill=[swell])
+        scene = tl.Scene(liquid=liquid, sky=WHITE, objects=[floor(tl.Material(tiles=tl.Tiles(size=0.1)))])
+        scene.camera = tl.Camera(position=(0, 4, 5), look_at=(0, 0.25, 0), fov=18)
+        scene.quality = tl.Quality(surface_error=error, adaptive=adaptive, raw=True, reuse="off", bounces=0)
+        return tl.World(scene, device).render((48, 48))["color"]
+
+    plain, steered = (np.abs(first_picture(4, it) - first_picture(0, it)).mean() for it in (False, True))
+    assert steered < plain / 3
+
+
 def test_the_picture_follows_a_pool_that_grows(device, monkeypatch):
     monkeypatch.setattr(whitewater, "FEWEST_SHOWN", 64)
     liquid = replace(POOL, fill=[tl.Fill(position=(0, 0.6, 0), radius=0.3, velocity=(0, -4, 0))], whitewater=10)

@@ -7,7 +7,7 @@ from support import GLASS, floor, looking_down, matte, regions
 import tarnlight as tl
 
 SIZE = (48, 48)
-EVERYTHING = tl.Quality(reuse="paths", probes=True, adaptive=True, upscale="quality")
+EVERYTHING = tl.Quality(reuse="replay", probes=True, adaptive=True, upscale="quality")
 
 
 def passes(device, scene, count, step=0.0, **quality):
@@ -47,7 +47,12 @@ def lamps(count=64):
 
 @pytest.mark.parametrize(
     "quality",
-    [{"reuse": "direct"}, {"reuse": "paths"}, {"reuse": "off", "adaptive": True}, {"reuse": "paths", "adaptive": True}],
+    [
+        {"reuse": "direct"},
+        {"reuse": "paths"},
+        {"reuse": "off", "adaptive": True},
+        {"reuse": "replay", "adaptive": True},
+    ],
     ids=str,
 )
 def test_the_mean_of_the_passes_is_the_reference(device, quality):
@@ -109,15 +114,29 @@ def test_a_shadow_that_moves_takes_its_history_along_and_leaves_the_rest(device)
     assert np.diff(shared, axis=1).var() < 0.5 * np.diff(plain, axis=1).var()
 
 
-def test_the_sky_through_a_window_is_remembered(device):
+def window():
     pane = tl.Object(shape=tl.Rectangle(size=(1, 1)), position=(0, 1.2, 0), material=GLASS)
     roof = [
         tl.Object(shape=tl.Box(size=(20, 0.02, 40)), position=(x, 1.2, 0), material=matte(0)) for x in (-10.5, 10.5)
     ]
     scene = tl.Scene(camera=looking_down(1, 0.5), sky=tl.UniformSky(), objects=[floor(matte(0.5)), pane, *roof])
     scene.objects[1].scale = (1, 1, 40)
-    plain, shared = (passes(device, scene, 200, reuse=mode)[10:] for mode in ("off", "paths"))
-    assert shared.mean() == pytest.approx(plain.mean(), rel=0.01) and shared.var(0).mean() < plain.var(0).mean() / 4
+    return scene
+
+
+def test_the_sky_through_a_window_is_remembered_and_replayed(device):
+    plain, kept, replayed = (passes(device, window(), 200, reuse=mode)[10:] for mode in ("off", "paths", "replay"))
+    assert [kept.mean(), replayed.mean()] == pytest.approx([plain.mean()] * 2, rel=0.01)
+    assert kept.var(0).mean() < plain.var(0).mean() / 4 and replayed.var(0).mean() < 0.8 * kept.var(0).mean()
+
+
+def test_replay_keeps_the_light_that_comes_by_a_mirror_and_a_glossy_wall(device):
+    scene = room()
+    scene.objects[1].material = tl.Material(color=(0.9, 0.5, 0.3), metallic=1, roughness=0.4)
+    scene.objects[2].material = tl.Material(color=(0.9, 0.9, 0.9), metallic=1, roughness=0)
+    scene.quality.bounces = 2
+    plain, replayed = (passes(device, scene, 500, reuse=mode, photons=16384).mean(0) for mode in ("off", "replay"))
+    assert regions(replayed, 2) == pytest.approx(regions(plain, 2), rel=0.01)
 
 
 def test_a_light_that_is_switched_off_is_gone_at_once(device):
@@ -141,3 +160,21 @@ def test_every_technique_repeats_whatever_the_threads(device):
             image = world.render((200, 160))["color"]
         images.append(image)
     assert np.array_equal(*images)
+
+
+def test_importance_moves_the_photons_and_leaves_their_light(device):
+    def caustics(adaptive):
+        pane = tl.Object(shape=tl.Box(size=(6, 0.05, 6)), position=(0, 2, 0), material=GLASS)
+        lamp = tl.Object(shape=tl.Sphere(radius=0.1), position=(1, 0.5, 0), material=matte(0, emission=(100, 100, 100)))
+        wall = tl.Object(shape=tl.Box(size=(0.05, 1, 6)), position=(0, 0.5, 0), material=matte(0.1))
+        scene = tl.Scene(
+            camera=looking_down(1.9, 1.5), lights=[tl.Sun()], objects=[floor(matte(0.5)), pane, lamp, wall]
+        )
+        scene.quality = tl.Quality(adaptive=adaptive, photons=16384, raw=True, reuse="off")
+        world = tl.World(scene, device)
+        image = np.mean([world.render(SIZE, labels=False)["color"] for _ in range(300)], axis=0)
+        return image, world._drawing[1]._pipeline._sender.shares.expected.numpy()
+
+    (plain, even), (steered, uneven) = caustics(False), caustics(True)
+    assert np.abs(uneven - even).sum() > 0.05 * even.sum()
+    assert regions(steered, 2) == pytest.approx(regions(plain, 2), rel=0.01)

@@ -12,6 +12,7 @@ from tarnlight.geometry.liquid_walk import OVERLAP, Crossing, LiquidSurface, cel
 from tarnlight.geometry.ripples import ripple_at
 from tarnlight.geometry.surface import (
     BLURRED,
+    EXACTING,
     SEES_GLASS,
     SEES_LIQUID,
     TRACKED,
@@ -116,7 +117,9 @@ def between_walls(is_wet: Any, first_crossing: Any, free_surface: Any) -> tuple[
         start = ray.origin + entry * ray.direction
         wet = is_wet(liquid, start)
         cells = wp.where(wet and span[0] > 0.0, 0.0, (leave - entry) / field.spacing)
-        return span, wet, first_crossing(liquid, (start - field.origin) / field.spacing, ray.direction, cells, wet)
+        o = (start - field.origin) / field.spacing
+        tolerance = wp.where((ray.flags & EXACTING) != 0, 0.0, liquid.clock[0].tolerance)
+        return span, wet, first_crossing(liquid, o, ray.direction, cells, wet, tolerance)
 
     @wp.func
     def closest(liquid: LiquidSurface, ray: Ray) -> Surface:

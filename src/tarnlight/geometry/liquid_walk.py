@@ -58,6 +58,7 @@ class Line:
     far_side: wp.vec3  # the corner of a unit cube that lies ahead
     side: float  # the field's sign at the origin
     length: float
+    tolerance: float  # see `Clock`
 
 
 @wp.struct
@@ -131,7 +132,7 @@ def _passes_slab(liquid: LiquidSurface, line: Line, slot: int, corner: wp.vec3, 
     back, upper = fetch4(liquid.boxes, 2 * box), fetch4(liquid.boxes, 2 * box + 1)
     field, thickness = liquid.field, upper[1] + back[1] - float(SIDE)
     distance = wp.length(corner + wp.vec3(0.5 * float(SIDE)) - (liquid.clock[0].eye - field.origin) / field.spacing)
-    fine = upper[3] != UNEVEN and 0.5 * thickness < liquid.clock[0].tolerance * (distance - float(SIDE))
+    fine = upper[3] != UNEVEN and 0.5 * thickness < line.tolerance * (distance - float(SIDE))
     through = (span[1] - span[0]) * wp.abs(line.direction[1]) > 0.99 * thickness
     return fine and through and span[0] > 0.0 and span[1] + CLEARANCE < line.length
 
@@ -169,7 +170,7 @@ def _cross_brick(liquid: LiquidSurface, line: Line, slot: int, corner: wp.vec3, 
     field = liquid.field
     t = span[0]
     crossing = no_crossing()
-    if liquid.clock[0].tolerance > 0.0 and _passes_slab(liquid, line, slot, corner, span):
+    if line.tolerance > 0.0 and _passes_slab(liquid, line, slot, corner, span):
         crossing.start = 0.5 * (span[0] + span[1])
         middle = line.origin - corner + crossing.start * line.direction
         within = _floor(middle, wp.vec3i(SIDE - 1))
@@ -193,12 +194,16 @@ def _cross_brick(liquid: LiquidSurface, line: Line, slot: int, corner: wp.vec3, 
 
 
 @wp.func
-def first_crossing(liquid: LiquidSurface, o: wp.vec3, d: wp.vec3, length: float, wet: bool) -> Crossing:
+def first_crossing(
+    liquid: LiquidSurface, o: wp.vec3, d: wp.vec3, length: float, wet: bool, tolerance: float
+) -> Crossing:
     """The first change of side along `o + t d`, all in cells: by groups, then bricks, then cells."""
     field = liquid.field
     inverse = reciprocal(d)
     ahead = wp.vec3(wp.copysign(1.0, inverse[0]), wp.copysign(1.0, inverse[1]), wp.copysign(1.0, inverse[2]))
-    line = Line(o, d, inverse, 2.0 * OVERLAP * ahead, 0.5 * ahead + wp.vec3(0.5), wp.where(wet, -1.0, 1.0), length)
+    line = Line(
+        o, d, inverse, 2.0 * OVERLAP * ahead, 0.5 * ahead + wp.vec3(0.5), wp.where(wet, -1.0, 1.0), length, tolerance
+    )
     whole = slabs(
         wp.vec3(field.crossed[0]) - wp.vec3(OVERLAP), wp.vec3(field.crossed[1]) + wp.vec3(OVERLAP), o, inverse
     )

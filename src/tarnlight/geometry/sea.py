@@ -48,9 +48,11 @@ def _is_wet(water: LiquidSurface, point: wp.vec3) -> bool:
 
 
 @wp.func
-def _first_crossing(water: LiquidSurface, o: wp.vec3, d: wp.vec3, length: float, wet: bool) -> Crossing:
+def _first_crossing(
+    water: LiquidSurface, o: wp.vec3, d: wp.vec3, length: float, wet: bool, tolerance: float
+) -> Crossing:
     wave = first_wave(water.sea, _in_cells(water, water.clock[0].eye), water.clock[0].pitch, o, d, length, wet)
-    crossing = first_crossing(water, o, d, least(wave, length), wet)
+    crossing = first_crossing(water, o, d, least(wave, length), wet, tolerance)
     if crossing.node < 0 and wave < MISSED:
         crossing.node = ON_WAVES
         crossing.start = wave

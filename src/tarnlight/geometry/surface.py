@@ -25,7 +25,8 @@ FROM_EYE = 128  # comes from the camera, by way of nothing but glass, water and 
 MANNER, HALFWAY, BY_CHANCE = 255 << 8, 0, 1 << 8
 ENTERING, DIVING, RISING = 3 << 8, 2 << 8, 1 << 8
 SEES_ALL = SEES_GLASS | SEES_LIQUID
-CONE = -1 << 16  # the high half of a float: what is narrower than this angle may be taken as solid
+EXACTING = 1 << 16  # its pixel is important, so the liquid is not simplified for it
+CONE = -1 << 17  # the high bits of a float: what is narrower than this angle may be taken as solid
 
 
 @record

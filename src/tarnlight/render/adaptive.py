@@ -1,4 +1,7 @@
-"""Adaptive sampling: a pixel whose history is clean traces its bounce in only some passes, with more weight."""
+"""Adaptive sampling: a pixel whose history is clean traces its bounce in only some passes, with more weight.
+
+The same importance shares out the photons, and keeps the liquid's surface exact where it is high.
+"""
 
 import warp as wp
 
@@ -8,7 +11,7 @@ from tarnlight.optics.spectrum import luminance
 from tarnlight.render.denoise.layers import Layers, likeness, normal_of, turn_of
 from tarnlight.render.view import View, flat, inside
 
-LEAST = 0.25
+LEAST, IMPORTANT = 0.25, 0.5
 YOUNG = 8  # passes: a first picture needs all its rays
 TOLERATED = 0.12  # the error of a pixel's history, over its brightness, that is worth every bounce
 DIM = 0.1  # of the typical radiance: a faint reflection's error is lost in at least this

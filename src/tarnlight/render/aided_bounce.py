@@ -6,7 +6,7 @@ from tarnlight.compute.kernels import kernel_module, with_lean_twin
 from tarnlight.compute.packing import xyz
 from tarnlight.optics.materials import AIR
 from tarnlight.optics.spectrum import luminance
-from tarnlight.render.adaptive import importance
+from tarnlight.render.adaptive import IMPORTANT, importance
 from tarnlight.render.bounce import Vertex, is_foam, load_vertex, scatter
 from tarnlight.render.camera_paths import add_light
 from tarnlight.render.denoise.layers import Layers
@@ -14,7 +14,7 @@ from tarnlight.render.paths import Paths, owner_of
 from tarnlight.render.photons.cache import Cache, coarse_irradiance
 from tarnlight.render.photons.shares import Shares, has_photons
 from tarnlight.render.probes.grid import Probes, note_octave, probed_light
-from tarnlight.render.quick_bounce import arrive, opens_layer
+from tarnlight.render.quick_bounce import arrive, call_photons, opens_layer
 from tarnlight.render.reuse.offers import note_landing, open_offers
 from tarnlight.render.reuse.resampling import Reuse, is_receiving, turn_at
 from tarnlight.render.scenery import Optics
@@ -62,7 +62,7 @@ def bounce_with_aids(
         shares_light = reuse.receivers.shape[0] > 0 and owner[1] == 0 and not view.is_probing
         if shares_light and v.path.rough == 1 and v.path.density > 0.0 and is_receiving(reuse, i, sample):
             note_landing(reuse.offers, paths, slot, i, v)
-        v.path.weight = arrive(paths, caustics, shares, guides, view, slot, v)
+        weight = arrive(paths, caustics, shares, guides, view, slot, v)
         if aids.is_adaptive and has_layer:
             caustic = float(0.0)
             if has_photons(shares) and caustics.is_fine != 0:
@@ -70,6 +70,10 @@ def bounce_with_aids(
                     luminance(coarse_irradiance(caustics, view, c.point, c.normal, c.medium != AIR, v.key)) / wp.PI
                 )
             v.eagerness = importance(guides, view, owner[1] * guides.pixels, pixel, caustic)
+            if owner[1] == 0:
+                view.is_important[i] = v.eagerness > IMPORTANT
+        call_photons(shares, view, v)
+        v.path.weight = weight
         if aids.probes.names.shape[0] > 0:
             v = _ask_probes(paths, aids.probes, view, slot, v)
         out = scatter(queue, paths, optics, view, slot, v)

@@ -13,7 +13,7 @@ from tarnlight.optics.materials import AIR, FOAM, FOAM_REFLECTS, FOAM_TRANSMITS,
 from tarnlight.optics.opaque import Paint, Scatterer
 from tarnlight.optics.spectrum import BANDS
 from tarnlight.render.beneath import is_beneath
-from tarnlight.render.camera_paths import HAZY, path_key
+from tarnlight.render.camera_paths import HAZY, stream_of
 from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
 from tarnlight.render.scenery import Optics
 from tarnlight.render.transport import (
@@ -47,7 +47,8 @@ class Vertex:
     distance: float  # from the last vertex
     shift: wp.vec3
     is_sharp: bool  # its sunlight is kept from the denoiser
-    key: wp.uint32  # the same for the path in every pass
+    key: wp.uint32  # for these two, see `stream_of`
+    index: int
     place: int  # of its pixel in `z_order`, if its noise is blue; or else -1
 
 
@@ -106,9 +107,10 @@ def load_vertex(queue: Queue, paths: Paths, optics: Optics, view: View, slot: in
     v.shift = surface.shift
     v.is_sharp = path.rough + path.smooth == 0 and view.has_sharp_sun
     v.is_sharp = v.is_sharp and view.now[0].scouting == 0
-    owner = owner_of(paths, slot)
-    v.key = path_key(view, owner)
-    v.place = wp.where(view.is_blue and path.rough == 0, z_order(pixel_at(view.size, owner[0])), -1)
+    key, index = stream_of(paths, view, slot, path.rough)
+    v.key = key
+    v.index = index
+    v.place = wp.where(view.is_blue and path.rough == 0, z_order(pixel_at(view.size, owner_of(paths, slot)[0])), -1)
     return v
 
 
@@ -120,8 +122,8 @@ def is_foam(optics: Optics, v: Vertex) -> bool:
 @wp.func
 def _square(view: View, v: Vertex, dimension: int) -> wp.vec2:
     if v.place >= 0:
-        return blue(view.now[0].key, dimension, v.place, view.now[0].sample)
-    return stratified(v.key, dimension, view.now[0].sample)
+        return blue(view.now[0].key, dimension, v.place, v.index)
+    return stratified(v.key, dimension, v.index)
 
 
 @wp.func
@@ -130,7 +132,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
     c = v.contact
     path = v.path
     s = v.scatterer
-    key = combine(combine(v.key, view.now[0].sample), -2 - path.rough)
+    key = combine(combine(v.key, v.index), -2 - path.rough)
     if not c.front and is_foam(optics, v):
         # From the water, foam also shows the light that it lets through from the air.
         side = wp.where(uniform(key, 3) < THROUGH_FOAM, -1.0, 1.0)
@@ -175,7 +177,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
         if is_rich() and wp.max(s.beneath) > 0.0:
             diving = wp.min(wp.max(s.beneath) / wp.max(s.albedo), 0.95)
             carried /= 1.0 - diving
-            if stratified(v.key, -1 - path.rough, view.now[0].sample)[0] < diving:
+            if stratified(v.key, -1 - path.rough, v.index)[0] < diving:
                 ray.direction = -c.normal
                 ray.flags = SEES_GLASS | ENTERING | wp.where(c.medium == WATER, WET, 0)
                 carried = s.beneath / diving

@@ -10,7 +10,7 @@ from tarnlight.compute.kernels import kernel_module, with_lean_twin
 from tarnlight.compute.packing import join, spare_of, unpack_color, xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import combine, stratified, uniform
-from tarnlight.geometry.surface import BY_CHANCE, FROM_EYE, TRACKED, WET, Ray, Surface, cone_flags
+from tarnlight.geometry.surface import BY_CHANCE, EXACTING, FROM_EYE, TRACKED, WET, Ray, Surface, cone_flags
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through, footprint
 from tarnlight.optics.lights import distant_radiance, nominal_density, power_heuristic
@@ -59,6 +59,14 @@ def path_key(view: View, owner: wp.vec2i) -> wp.uint32:
 
 
 @wp.func
+def stream_of(paths: Paths, view: View, slot: int, rough: int) -> tuple[wp.uint32, int]:
+    """The key and the index of a path's random numbers, after so many rough surfaces."""
+    if paths.seeds.shape[0] > 0 and rough > 0 and slot < paths.starts:
+        return paths.seeds[slot], 0
+    return path_key(view, owner_of(paths, slot)), view.now[0].sample
+
+
+@wp.func
 def _grain(pixel: wp.vec2i) -> int:
     """A MANNER that the pixel keeps."""
     return (2 + int(254.0 * uniform(wp.uint32(pixel[0]), pixel[1]))) << 8
@@ -74,6 +82,8 @@ def start_paths(queue: Queue, paths: Paths, view: View) -> None:
     owner = owner_of(paths, slot)
     pixel = pixel_at(view.size, owner[0])
     key = path_key(view, owner)
+    if paths.seeds.shape[0] > 0:
+        paths.seeds[slot] = combine(key, view.now[0].sample)
     jitter = view.now[0].jitter
     if jitter[0] < 0.0:
         jitter = stratified(key, 0, view.now[0].sample)
@@ -94,6 +104,8 @@ def start_paths(queue: Queue, paths: Paths, view: View) -> None:
         elif paths.branches > 1:
             path.band = int(stratified(key, 1, view.now[0].sample)[0] * float(BANDS))
         manner = wp.where(real_time(view), TRACKED | cone_flags(path.angle) | _grain(pixel), BY_CHANCE)
+        if view.is_important.shape[0] > 0 and view.is_important[flat(view.size, pixel)]:
+            manner |= EXACTING
         flags = ray_flags(path.media, FROM_EYE | manner)
         ray = Ray(view.now[0].lens.position, direction, FAR, flags)
         enqueue(queue, slot, ray, wp.vec4())
@@ -155,8 +167,9 @@ def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, sta
     """Sends the path on from a specular surface, or sets it aside at a rough one; gives the surface's own light."""
     surface = load_surface(queue, slot, ray)
     material = material_of(queue, optics.materials, slot, surface)
+    stream, index = stream_of(paths, view, slot, start.rough)
     if is_beneath(ray):
-        key = combine(combine(path_key(view, owner_of(paths, slot)), view.now[0].sample), -600 - start.rough)
+        key = combine(combine(stream, index), -600 - start.rough)
         go_beneath(queue, paths, slot, start, ray, surface.error, material, key)
         return wp.vec3()
     c = make_contact(ray, surface, material, start.media)
@@ -184,8 +197,7 @@ def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, sta
         own = wp.where(_rival(path) > 0.0, power_heuristic(_rival(path), density), 0.0)
         light += wp.cw_mul(weight, material.emission) * wp.where((material.traits & UNSAMPLED) != 0, 1.0, own)
     if material.clear + material.mirror > 0.0:
-        key = combine(path_key(view, owner_of(paths, slot)), view.now[0].sample)
-        key = combine(key, path.rough + 256 * path.smooth)
+        key = combine(combine(stream, index), path.rough + 256 * path.smooth)
         u, cover = uniform(key, 4), foam_on(optics, surface, c, wp.where(real_time(view), path.width, 0.0))[0]
         if cover > wp.where(real_time(view), THINNEST_FOAM, 0.0):
             # In real time foam takes a branch while there is one, ahead of the reflection, so that it has no noise.

@@ -33,12 +33,12 @@ def carry_on(
 ) -> None:
     """Gathers the photons at a rough surface, and scatters from it."""
     if has_photons(shares):
-        key = combine(combine(v.key, view.now[0].sample), -300 - v.path.rough)
+        key = combine(combine(v.key, v.index), -300 - v.path.rough)
         most_read = wp.where(v.path.rough == 0, 24, 4)
         caustic = gather(photons, optics.materials.albedo, view, v.contact, v.scatterer, most_read, key)
         add_light(paths, slot, wp.cw_mul(v.path.weight, caustic))
         if v.path.rough == 0:
-            mark_seen(shares, view, v.contact.point, v.path)
+            mark_seen(shares, view, v.contact.point, v.path, 1.0)
     scatter(queue, paths, optics, view, slot, v)
 
 

@@ -51,6 +51,7 @@ class Paths:
     states: wp.array[wp.vec4i]
     pending: wp.array[wp.int64]  # camera paths, by `pack_color`: what the shadow ray brings if it gets through
     sunlight: wp.array[wp.int64]  # by start: the same, once through, if its spare byte is not zero; or empty
+    seeds: wp.array[wp.uint32]  # by start: all of its chance after its first rough surface, for `replay`; or empty
     radiance: wp.array[wp.vec4]  # camera paths: the sum so far
 
 

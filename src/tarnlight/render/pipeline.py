@@ -69,6 +69,7 @@ class Pipeline:
         )
         for lane in self._lanes.paths:
             lane.sunlight = machine.zeros(lane.starts * (plan.has_sharp_sun or plan.techniques.reuses), wp.int64)
+            lane.seeds = machine.zeros(lane.starts * plan.techniques.replays, wp.uint32)
         self._sender = PhotonSender(machine, plan, _method(plan).borrowed_bytes(plan))
         self.method = _method(plan)(machine, plan, self._sender, arena.again())
         # Labels borrow the photons' lanes, or if those are few the camera's before the filters do. Rays through models
@@ -86,6 +87,7 @@ class Pipeline:
         )
         self._view.bounces, self._view.returning, self._view.events = plan.bounces, plan.returning, plan.events
         self._view.is_fleeting, self._view.veiled = (machine.zeros(plan.pixels, kind) for kind in (bool, wp.uint8))
+        self._view.is_important = machine.zeros(plan.pixels * plan.techniques.is_adaptive, bool)
         self._view.is_blue, self._view.sharpness = plan.techniques.is_blue, plan.techniques.scale
         self._view.has_sharp_sun, self._view.is_raw = plan.has_sharp_sun, plan.is_raw
         self._view.has_probes = plan.techniques.has_probes
@@ -121,6 +123,10 @@ class Pipeline:
     def scout(self) -> Tasks:
         """A pass that only traces, whose picture is thrown away."""
         return self._cached("scout", self._add_tracing)
+
+    def forget_seen(self) -> None:
+        """What the camera has marked for the photons. The passes may be about to count from the start again."""
+        self._sender.shares.marks.zero_()
 
     def finish(self, film: Film) -> None:
         """After the last pass. The neural denoiser cannot be part of a graph, so its picture is tone-mapped again."""

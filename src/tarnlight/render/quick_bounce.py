@@ -72,17 +72,22 @@ def arrive(paths: Paths, caustics: Cache, shares: Shares, guides: Layers, view: 
     """All that goes before the surface's own rays. Gives the path's weight from there on."""
     c, has_layer = v.contact, opens_layer(paths, view, slot, v)
     weight = wp.vec3(v.path.weight)
-    if v.path.rough == 0 and has_photons(shares):
-        mark_seen(shares, view, c.point, v.path)
     if has_layer:
         weight = _open_layer(paths, guides, view, slot, v)
     elif v.path.rough == 1 and v.path.density > POINTED and slot < paths.starts:
         note_reflected(guides, flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0])), v.distance)
     if has_photons(shares) and not (has_layer and caustics.is_fine != 0):
-        key = combine(v.key, 4 * view.now[0].sample + v.path.rough)
+        key = combine(v.key, 4 * v.index + v.path.rough)
         light = coarse_irradiance(caustics, view, c.point, c.normal, c.medium != AIR, key) / wp.PI
         add_light(paths, slot, wp.cw_mul(wp.cw_mul(weight, v.scatterer.albedo), light) * _matte(v.scatterer))
     return weight
+
+
+@wp.func
+def call_photons(shares: Shares, view: View, v: Vertex) -> None:
+    """Before the path takes the weight that `arrive` gave."""
+    if v.path.rough == 0 and has_photons(shares):
+        mark_seen(shares, view, v.contact.point, v.path, v.eagerness)
 
 
 @with_lean_twin
@@ -94,5 +99,6 @@ def bounce_quickly(
     for i in range(start, end, step):
         slot = queue.slots[i]
         v = load_vertex(queue, paths, optics, view, slot)
+        call_photons(shares, view, v)
         v.path.weight = arrive(paths, caustics, shares, guides, view, slot, v)
         scatter(queue, paths, optics, view, slot, v)

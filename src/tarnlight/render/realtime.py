@@ -176,11 +176,14 @@ class RealTime:
 
     def add_aids(self, tasks: Tasks, camera: Program, parts: list[Lanes], scenery: Scenery, view: View) -> Program:
         """The probes' rays beside the camera's, and reuse after those. Gives a task that follows the camera's lanes."""
+        bounce = self._bounce(scenery)
+        if self.reuse.is_on:
+            camera = self.reuse.add_sharing(tasks, camera, parts, scenery, self._layers, view, bounce)
         if self.probing:
             tracing = tasks.add()
-            self.probing.add_tracing(tracing, scenery, view, self._bounce(scenery))
+            self.probing.add_tracing(tracing, scenery, view, bounce)
             self.probing.add_blending(tasks.add(tracing, camera), view)
-        return self.reuse.add_sharing(tasks, camera, parts, scenery, self._layers, view) if self.reuse.is_on else camera
+        return camera
 
     def add_filters(
         self, tasks: Tasks, camera: Program, photons: Program, film: Film, view: View, shown: View
@@ -189,7 +192,8 @@ class RealTime:
         filtering, source, target = tasks.add(camera, urgent=True), self._work, self._layers.raw
         with filtering.stage("denoise"):
             count = LAYERS * self._pixels
-            filtering.spread(temporal.accumulate_layers, count, self._layers, view, source, *self._next[:2])
+            if self._aids.is_adaptive or not self._is_raw:
+                filtering.spread(temporal.accumulate_layers, count, self._layers, view, source, *self._next[:2])
             if self._is_raw:
                 source = target
             for number in range(atrous.PASSES - 1 if self._filters else 0):

@@ -179,6 +179,7 @@ class Renderer:
             self._machine.progress("Rendering", count, count)
 
     def _scout(self, pipeline: Pipeline) -> None:
+        pipeline.forget_seen()
         pipeline.moment["hurried"] = 0
         pipeline.moment["level"] = 1e-30  # until it is measured, no light is too faint to matter
         for scouting in range(FIRST_SCOUT, 0, -1):

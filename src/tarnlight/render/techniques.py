@@ -22,6 +22,10 @@ class Techniques:
     def reuses(self) -> bool:
         return self.reuse != "off"
 
+    @property
+    def replays(self) -> bool:
+        return self.reuse == "replay"
+
 
 def choose_techniques(scenery: Scenery) -> Techniques:
     quality = scenery.scene.quality

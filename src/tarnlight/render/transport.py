@@ -9,6 +9,7 @@ from tarnlight.geometry.foam import foam_at
 from tarnlight.geometry.surface import (
     BLURRED,
     CONE,
+    EXACTING,
     FROM_EYE,
     MANNER,
     SCATTERED,
@@ -179,7 +180,7 @@ def delivered(optics: Optics, path: Path, parting: float) -> wp.vec3:
 def ray_flags(media: int, flags: int) -> int:
     """Of `flags` it keeps those that last along a chain."""
     return wp.where(media == 0, SEES_ALL, SEES_GLASS) | (
-        flags & (TRACKED | BLURRED | SCATTERED | CONE | FROM_EYE | MANNER)
+        flags & (TRACKED | BLURRED | SCATTERED | CONE | EXACTING | FROM_EYE | MANNER)
     )
 
 

@@ -59,6 +59,7 @@ class View:
     echo: float  # the passes that reuse makes depend on each other, or 1
     sharpness: float  # the width of a shown pixel, in traced ones
     is_fleeting: wp.array[bool]  # by pixel: it kept next to no history, so a jitter would only make it shimmer
+    is_important: wp.array[bool]  # by pixel, as `adaptive` last found; or empty
     veiled: wp.array[wp.uint8]  # by pixel: 1 where whitewater shows in this pass
     witness_shift: int  # for these three, see `haze`
     witnesses: wp.array[int]

@@ -470,7 +470,7 @@ class Quality(Table, kw_only=True):
 
     level: Level = "high"  # sets the next three, where they are left out
     upscale: Literal["off", "quality", "balanced", "performance"] | None = None
-    reuse: Literal["off", "direct", "paths"] | None = None
+    reuse: Literal["off", "direct", "paths", "replay"] | None = None
     probes: bool | None = None
     adaptive: bool = False
     blue_noise: bool = True

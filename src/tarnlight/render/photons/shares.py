@@ -8,6 +8,7 @@ from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.random import uniform
 from tarnlight.compute.scan import exclusive_scan
+from tarnlight.compute.workers import raise_shared
 from tarnlight.optics.lens import footprint
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.paths import Path
@@ -25,12 +26,13 @@ MARK_PIXELS = 16.0  # the least width of a cell that is marked as seen
 SEEN_SHARE, LANDED_SHARE = 0.8, 0.12
 FAINTEST_SEEN, WIDEST_SEEN = 0.12, 3.0
 AROUND_EVEN = 10.0  # metres
+STEPS = 4  # of importance
 PROBES = 16  # photons that speak for a patch
 
 
 @wp.struct
 class Shares:
-    marks: wp.array[int]  # two tables in turns, by a hash of cells in the world: the last pass to see a surface there
+    marks: wp.array[int]  # two tables in turns, by a hash of cells in the world: see `mark_seen`
     scores: wp.array[wp.vec2l]  # by patch: of the light seen, and landed
     totals: wp.array[wp.vec2l]  # their running sum
     starts: wp.array[int]  # by patch: its first photon
@@ -67,13 +69,22 @@ def has_photons(shares: Shares) -> bool:
 
 
 @wp.func
-def mark_seen(shares: Shares, view: View, point: wp.vec3, path: Path) -> None:
-    """A faint or shrunken view does not count. Threads may race here, since they all write the same value."""
+def mark_seen(shares: Shares, view: View, point: wp.vec3, path: Path, importance: float) -> None:
+    """A cell keeps the last pass to see it, and the most importance that this gave it. A faint or shrunken view does
+    not count."""
     if wp.max(path.weight) < FAINTEST_SEEN or wp.abs(path.width) > WIDEST_SEEN * footprint(view.now[0].lens, point):
         return
     mark = _mark_of(view, view.now[0].sample, point)
-    if shares.marks[mark] != stamp_of(view.now[0].sample):
-        shares.marks[mark] = stamp_of(view.now[0].sample)
+    value = STEPS * stamp_of(view.now[0].sample) + int(wp.ceil(importance * float(STEPS))) - 1
+    if shares.marks[mark] < value:
+        raise_shared(shares.marks, mark, value)
+
+
+@wp.func
+def _importance_at(shares: Shares, view: View, point: wp.vec3) -> float:
+    """In the previous pass; zero if it was not seen."""
+    value = shares.marks[_mark_of(view, view.now[0].sample - 1, point)]
+    return wp.where(value // STEPS == stamp_of(view.now[0].sample - 1), float(value % STEPS + 1) / float(STEPS), 0.0)
 
 
 @wp.kernel
@@ -94,12 +105,11 @@ def score_patches(aims: Aims, shares: Shares, landings: Landings, view: View) ->
             power = wp.abs(luminance(xyz(landings.powers[i])))
             if power > 0.0:
                 point = xyz(landings.places[i])
-                seen = shares.marks[_mark_of(view, view.now[0].sample - 1, point)] == stamp_of(view.now[0].sample - 1)
                 flux += power / aims.flux[0] * float(count) / float(probes)
                 nearness = view.now[0].lens.pitch / footprint(view.now[0].lens, point)
                 if aims.all[aims.of_patch[patch]].face == AROUND:  # far water fills few pixels
                     nearness *= wp.min(AROUND_EVEN * nearness, 1.0)
-                worth += wp.vec2(wp.where(seen, 1.0, 0.0), 1.0) * (nearness * nearness)
+                worth += wp.vec2(_importance_at(shares, view, point), 1.0) * (nearness * nearness)
                 landed += 1.0
         squared += worth * (flux * flux / wp.max(landed, 1.0))
     score = wp.vec2l(wp.min(wp.vec2(wp.sqrt(squared[0]), wp.sqrt(squared[1])), wp.vec2(1.0e2)) * 1.0e12)

@@ -123,14 +123,14 @@ def recall_sparks(queue: Queue, paths: Paths, optics: Optics, reuse: Reuse, laye
     first, second, third = close_offers(reuse.offers, queue, paths, optics, slot, i, r)
     j = _past_pixel(reuse, layers, view, pixel, r, key)
     before = turn_at(reuse, wp.max(j, 0), sample - 1)
-    then, old, light = reuse.receivers[before], Spark(0, wp.vec4(), wp.vec3(), 0), wp.vec3()
+    then, old, light = reuse.receivers[before], Spark(0, wp.vec4(), wp.vec3(), 0.0, 0), wp.vec3()
     if j >= 0:
         old = load_spark(reuse.reservoirs, before)
         standing = Ray(xyz(r.origin), wp.vec3(1.0), 0.0, 0)
         is_stale = view.now[0].edited_reach[0] > 0.0 or _is_stirred(reuse, standing)
         light = unpack_color(reuse.hues[before]) * wp.where(is_stale, 0.0, float(old.count) / float(old.count + 1))
     s, s_then = scatterer_of(optics, r), scatterer_of(optics, then)
-    chosen, own, total = Spark(0, wp.vec4(), wp.vec3(), 0), wp.vec3(1.0), float(0.0)
+    chosen, own, total = Spark(0, wp.vec4(), wp.vec3(), 0.0, 0), wp.vec3(1.0), float(0.0)
     for n in range(rolled(4)):
         spark = wp.where(n == 0, first, wp.where(n == 1, second, wp.where(n == 2, third, old)))
         brought, there = illumination(optics, r, s, spark), float(0.0)
@@ -145,6 +145,7 @@ def recall_sparks(queue: Queue, paths: Paths, optics: Optics, reuse: Reuse, laye
             own = brought
     boost = total / worth_of(own)
     chosen.power *= boost
+    chosen.weight *= boost
     chosen.count = wp.min(old.count + 1, LONGEST)
     store_spark(reuse.reservoirs, turn_at(reuse, i, sample), chosen)
     reuse.hues[turn_at(reuse, i, sample)] = pack_color(light - boost * own, 0)
@@ -152,7 +153,7 @@ def recall_sparks(queue: Queue, paths: Paths, optics: Optics, reuse: Reuse, laye
 
 
 @wp.func
-def _partner_of(view: View, pixel: wp.vec2i) -> wp.vec2i:
+def partner_of(view: View, pixel: wp.vec2i) -> wp.vec2i:
     """The picture is cut into squares at a random offset, and each is mirrored onto itself in a random way."""
     key, last = combine(view.now[0].key, -view.now[0].sample), SIDE - 1
     shift = wp.vec2i(int(key) & last, (int(key) >> 8) & last)
@@ -170,7 +171,7 @@ def invite_sparks(queue: Queue, paths: Paths, optics: Optics, reuse: Reuse, view
     pixel = pixel_at(view.size, owner_of(paths, slot)[0])
     if not inside(view.size, pixel):
         return
-    i, partner = flat(view.size, pixel), _partner_of(view, pixel)
+    i, partner = flat(view.size, pixel), partner_of(view, pixel)
     j = flat_within(view.size, partner)
     reuse.lights[2 * i + 1] = wp.int64(0)
     if not (inside(view.size, partner) and is_receiving(reuse, i, sample) and is_receiving(reuse, j, sample)):
@@ -204,7 +205,7 @@ def share_light(first: int, reuse: Reuse, layers: Layers, view: View) -> None:
         return
     light, hue = unpack_color(reuse.lights[2 * i]), unpack_color(reuse.hues[turn_at(reuse, i, sample)])
     if spare_of(reuse.lights[2 * i + 1]) != 0:
-        j, guest = flat(view.size, _partner_of(view, unflat(view.size, i))), unpack_color(reuse.lights[2 * i + 1])
+        j, guest = flat(view.size, partner_of(view, unflat(view.size, i))), unpack_color(reuse.lights[2 * i + 1])
         here = float(load_spark(reuse.reservoirs, turn_at(reuse, i, sample)).count)
         there = float(load_spark(reuse.reservoirs, turn_at(reuse, j, sample)).count)
         light *= balance(here * worth_of(light), there * worth_of(unpack_color(reuse.lights[2 * j + 1])))

@@ -29,16 +29,18 @@ from tarnlight.render.scenery import Optics
 from tarnlight.render.transport import filtered
 
 # What comes by way of glass, water or a mirror, or off a glossy surface, has no point for another receiver to connect
-# to. It is kept as a CHAIN: its direction, which serves the same receiver again.
+# to. It is kept as a CHAIN: its direction, which serves the same receiver again, and the seed
+# from which another can replay it.
 SURFACE, LAMP, DISTANT, CHAIN = range(4)
-RESERVOIR_BYTES, RECEIVER_BYTES = 24, 64
+RESERVOIR_BYTES, RECEIVER_BYTES = 28, 64
 
 
 @record
 class Spark:
     kind: int
-    place: wp.vec4  # a point with its normal, a point with the number of its light, or a direction
+    place: wp.vec4  # a point with its normal, a point with the number of its light, or a direction with a seed
     power: wp.vec3  # holds one over the density of its choice
+    weight: float  # of a CHAIN: its power over the radiance that its path found
     count: int  # the passes and pixels that it stands for, up to 63
 
 
@@ -46,6 +48,7 @@ class Spark:
 class Reservoirs:
     places: wp.array[wp.vec4]
     powers: wp.array[wp.int64]
+    weights: wp.array[float]
 
 
 @record
@@ -59,12 +62,15 @@ class Receiver:
 @wp.func
 def load_spark(reservoirs: Reservoirs, i: int) -> Spark:
     bits = reservoirs.powers[i]
-    return Spark(spare_of(bits) & 3, reservoirs.places[i], unpack_color(bits), spare_of(bits) >> 2)
+    return Spark(
+        spare_of(bits) & 3, reservoirs.places[i], unpack_color(bits), reservoirs.weights[i], spare_of(bits) >> 2
+    )
 
 
 @wp.func
 def store_spark(reservoirs: Reservoirs, i: int, spark: Spark) -> None:
     reservoirs.places[i] = spark.place
+    reservoirs.weights[i] = spark.weight
     reservoirs.powers[i] = pack_color(spark.power, spark.kind | (spark.count << 2))
 
 
