@@ -29,10 +29,11 @@ TECHNIQUES = {
     "white noise": PLAIN | {"blue_noise": False},
     "direct reuse": PLAIN | {"reuse": "direct"},
     "path reuse": PLAIN | {"reuse": "paths"},
+    "replay": PLAIN | {"reuse": "replay"},
     "probes": PLAIN | {"probes": True},
     "adaptive": PLAIN | {"adaptive": True},
 }
-RAW = {f"raw, {name}": TECHNIQUES[name] | {"raw": True} for name in ("plain", "direct reuse", "path reuse")}
+RAW = {f"raw, {name}": TECHNIQUES[name] | {"raw": True} for name in ("plain", "direct reuse", "path reuse", "replay")}
 SETTINGS = LEVELS | TECHNIQUES | RAW
 
 
@@ -114,7 +115,7 @@ def plot(path, target):
                 lw=1,
                 label=", ".join(LEVELS),
             )
-            for name, marker in zip(TECHNIQUES, "ox^vsP", strict=True):
+            for name, marker in zip(TECHNIQUES, "ox^v<sP", strict=True):
                 axes.plot(*points.get(name, (np.nan, np.nan)), marker, ms=5, label=name)
             axes.set(title=view if key == "flip" else "", xlim=(0, None), xlabel="ms a frame" if key != "flip" else "")
     figure.legend(*rows[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)

@@ -15,40 +15,39 @@ from tarnlight.bench import time_frames
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.scan import exclusive_scan
 from tarnlight.render import camera_paths
-from tarnlight.trace.queue import COUNTS, HALF, LIVE, RUN, Queue, next_round
+from tarnlight.trace.queue import COUNTS, HALF, LIVE, Queue, next_round
 from tarnlight.trace.tracer import trace_paths
 
 kernel_module(__name__)
 
-STRIP, SORTED = 11, (1, 2)  # the log of a strip's pixels, and the rounds
+STRIP, SORTED = 16, (1, 2)  # the log of a strip's pixels, and the rounds
 
 
 @wp.func
-def entry_of(queue: Queue, n: int) -> wp.vec3i:
-    """The stripe, the rank in it, and the place in `slots` of the entry that worker `n` takes first."""
-    stripe, rank = (n // RUN) % queue.stripes, n // (RUN * queue.stripes) * RUN + n % RUN
-    return wp.vec3i(stripe, rank, (3 * stripe + queue.counts[stripe * COUNTS + HALF]) * queue.length + rank)
+def keys_a_stripe(queue: Queue) -> int:
+    return (((queue.stripes * queue.length) >> STRIP) + 1) << 6
 
 
 @wp.kernel
 def count_rays(queue: Queue, counts: wp.array[int], tickets: wp.array[wp.vec3i], by_direction: int):
-    entry, ticket = entry_of(queue, wp.tid()), wp.vec3i(-1)
-    if entry[1] < queue.counts[entry[0] * COUNTS + LIVE]:
-        slot = queue.slots[entry[2]]
+    stripe, rank, ticket = wp.tid() // queue.length, wp.tid() % queue.length, wp.vec3i(-1)
+    if rank < queue.counts[stripe * COUNTS + LIVE]:
+        slot = queue.slots[(3 * stripe + queue.counts[stripe * COUNTS + HALF]) * queue.length + rank]
         d = queue.directions[slot]
         cell = int(1.99 * d[0] + 2.0) + 4 * int(1.99 * d[1] + 2.0) + 16 * int(1.99 * d[2] + 2.0)
         key = wp.where(by_direction != 0, ((slot >> STRIP) << 6) | (cell & 63), slot >> (STRIP - 6))
+        key += stripe * keys_a_stripe(queue)
         ticket = wp.vec3i(slot, key, wp.atomic_add(counts, key, 1))
     tickets[wp.tid()] = ticket
 
 
 @wp.kernel
 def deal_rays(queue: Queue, starts: wp.array[int], tickets: wp.array[wp.vec3i]):
-    n, alive, row = wp.tid(), queue.alive[0], RUN * queue.stripes
-    if tickets[n][0] >= 0:
-        queue.slots[entry_of(queue, starts[tickets[n][1]] + tickets[n][2])[2]] = tickets[n][0]
-    if n < queue.stripes:
-        queue.counts[n * COUNTS + LIVE] = alive // row * RUN + wp.clamp(alive % row - n * RUN, 0, RUN)
+    """A slot must stay in its stripe, since a warp queues its rays with one atomic."""
+    stripe, ticket = wp.tid() // queue.length, tickets[wp.tid()]
+    if ticket[0] >= 0:
+        rank = starts[ticket[1]] - starts[stripe * keys_a_stripe(queue)] + ticket[2]
+        queue.slots[(3 * stripe + queue.counts[stripe * COUNTS + HALF]) * queue.length + rank] = ticket[0]
 
 
 class Sorting:
@@ -64,7 +63,7 @@ class Sorting:
         self._round += kernel is next_round
         if kernel is next_round and self._round in SORTED:
             count = queue.stripes * queue.length
-            counts, starts = (self.machine.zeros(((count >> STRIP) + 1) << 6, int) for _ in range(2))
+            counts, starts = (self.machine.zeros(queue.stripes * ((count >> STRIP) + 1) << 6, int) for _ in range(2))
             tickets = self.machine.zeros(count, wp.vec3i)
             program.call(counts.zero_)
             program.launch(count_rays, count, queue, counts, tickets, self._by_direction)

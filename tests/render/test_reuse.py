@@ -114,6 +114,17 @@ def test_a_shadow_that_moves_takes_its_history_along_and_leaves_the_rest(device)
     assert np.diff(shared, axis=1).var() < 0.5 * np.diff(plain, axis=1).var()
 
 
+def test_soft_light_keeps_its_history_beside_what_moves_slowly_and_not_beside_what_is_fast(device):
+    def noise(speed, reuse):
+        slab = tl.Object(shape=tl.Box(size=(60, 0.1, 1.5)), position=(0, 2, 0), material=matte(0.8))
+        slab.velocity = (speed, 0, 0)
+        lights = [tl.Spot(position=(0, 1.2, 0), direction=(0, 1, 0), angle=40)]
+        scene = tl.Scene(camera=looking_down(1, 0.5), lights=lights, objects=[floor(matte(0.5)), slab])
+        return np.diff(passes(device, scene, 16, 1 / 60, reuse=reuse)[-2:], axis=2).var()
+
+    assert noise(0.5, "paths") < min(noise(0.5, "off") / 4, noise(30, "paths") / 2)
+
+
 def window():
     pane = tl.Object(shape=tl.Rectangle(size=(1, 1)), position=(0, 1.2, 0), material=GLASS)
     roof = [

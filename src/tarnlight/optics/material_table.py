@@ -217,7 +217,7 @@ class MaterialTable:
             medium=self._media.index(medium, 2) if filled else AIR,
             pattern=len(self._patterns) - 1 if m.tiles else -1,
             cover=cover,
-            traits=self._traits | traits.SEEN_THROUGH * (clear > 0),
+            traits=self._traits | traits.SEEN_THROUGH * (clear > 0) | traits.FROTHY * (m is FALL),
             tint=m.specular_color,
             layers=(packed_shares(m.sheen), sizes) if m.clearcoat or any(m.sheen) else (0, 0),
             subsurface=m.subsurface * (not is_sheet),

@@ -22,6 +22,7 @@ NO_BACK, GLOWS_BEHIND, UNLIT = 16, 32, 64  # see `Finish`
 UNSAMPLED = 128  # no shadow ray or photon carries its glow
 HOLED, MASKED = 256, 512  # it has an opacity; and its first map is of its colour
 SEEN_THROUGH = 1024
+FROTHY = 2048  # the foam of voxel water, whose specks are new in every other tick
 
 
 @wp.struct

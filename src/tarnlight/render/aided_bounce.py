@@ -19,6 +19,7 @@ from tarnlight.render.reuse.offers import note_landing, open_offers
 from tarnlight.render.reuse.resampling import Reuse, is_receiving, turn_at
 from tarnlight.render.scenery import Optics
 from tarnlight.render.view import View, flat, pixel_at, stamp_of
+from tarnlight.render.witnesses import returning
 from tarnlight.trace.queue import Queue, my_share_aside
 
 kernel_module(__name__, loose=True)
@@ -42,7 +43,7 @@ def _ask_probes(paths: Paths, probes: Probes, view: View, slot: int, start: Vert
     if v.path.rough == view.bounces and (s.edge == 0.0 or s.alpha > WIDE) and wp.max(s.beneath) == 0.0:
         light = probed_light(probes, view, c.point, c.shading, c.wo, not view.is_probing)
         if light[3] > 0.0:
-            v.path.weight = wp.cw_mul(v.path.weight, wp.vec3(1.0) - view.returning * s.albedo)
+            v.path.weight = wp.cw_mul(v.path.weight, wp.vec3(1.0) - returning(view) * s.albedo)
             add_light(paths, slot, wp.cw_mul(wp.cw_mul(v.path.weight, s.albedo), xyz(light)))
             v.eagerness = 0.0
     return v

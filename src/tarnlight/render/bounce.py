@@ -24,12 +24,13 @@ from tarnlight.render.transport import (
     ray_from,
 )
 from tarnlight.render.view import View, pixel_at, real_time
+from tarnlight.render.witnesses import openness, returning
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface
 
 SHARP = 1  # marks the colour of a shadow ray that no filter is to blur
 NEGLIGIBLE = 0.02  # of the typical radiance: in real time, an irradiance worth a shadow ray half of the time
-SOFTEST = 0.1  # in real time, the least alpha of a surface that a bounce finds
-DARK, WET_ALPHA = 0.25, 0.2  # a surface that a bounce finds keeps its gloss under this colour and this alpha
+SOFTEST = 0.07  # in real time, the least alpha of a surface that a bounce finds
+DARK, WET_ALPHA = 0.6, 0.2  # a surface that a bounce finds keeps its gloss under this colour and this alpha
 THROUGH_FOAM = 0.4  # of the paths that come to foam from the water
 ROUGH_ANGLE = 0.2  # of the cone that leaves a rough surface
 COARSEST = 1.0 / 64.0  # in real time, the angle of the detail that it may take as solid
@@ -96,7 +97,7 @@ def load_vertex(queue: Queue, paths: Paths, optics: Optics, view: View, slot: in
     v = Vertex()
     v.scatterer = opaque.make_scatterer(optics.materials.albedo, c.shading, c.wo, paint)
     if path.rough == view.bounces and not emerges:  # the sum of the bounces that are not traced
-        path.weight = wp.cw_div(path.weight, wp.vec3(1.0) - view.returning * v.scatterer.albedo)
+        path.weight = wp.cw_div(path.weight, wp.vec3(1.0) - returning(view) * v.scatterer.albedo)
     v.paint = paint
     v.eagerness = 1.0
     v.path = path
@@ -142,7 +143,8 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
         c.shading *= side
         s.frame *= side
     ray = ray_from(c, 1.0, c.normal, path.media, SCATTERED | wp.where(real_time(view), BLURRED, 0))
-    ray.flags |= wp.where(real_time(view) and s.lobe_share < 0.5, cone_flags(COARSEST), 0)
+    if real_time(view) and s.lobe_share < 0.5:  # a cave is lit by small glowing voxels, which must be found
+        ray.flags |= cone_flags(COARSEST * (0.5 + 0.5 * openness(view)))
     u = _square(view, v, 2 + 2 * path.rough)
     negligible = wp.where(
         real_time(view) and not v.is_sharp,
@@ -165,7 +167,7 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
             shadow = join(light.direction, light.distance)
     patience = wp.where(real_time(view), 1.0 / float(1 + path.rough), 2.0)  # roulette spares weights over its inverse
     if real_time(view) and path.rough > 0:  # a dark surface passes little on
-        patience *= wp.min(2.0 * wp.max(s.albedo), 1.0)
+        patience *= wp.min(3.0 * wp.max(s.albedo), 1.0)
     survival = v.eagerness * wp.clamp(wp.max(wp.abs(path.weight)) * patience, 0.25, wp.where(path.rough < 8, 1.0, 0.9))
     ray.reach = 0.0
     if uniform(key, 1) < survival:

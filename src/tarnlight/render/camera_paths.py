@@ -14,14 +14,14 @@ from tarnlight.geometry.surface import BY_CHANCE, EXACTING, FROM_EYE, TRACKED, W
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through, footprint
 from tarnlight.optics.lights import distant_radiance, nominal_density, power_heuristic
-from tarnlight.optics.materials import AIR, FOAM, GLOWS_BEHIND, UNSAMPLED, WATER, color_at
+from tarnlight.optics.materials import AIR, FOAM, FROTHY, GLOWS_BEHIND, UNSAMPLED, WATER, color_at
 from tarnlight.optics.sky import sky_glow
 from tarnlight.optics.spectrum import BANDS, luminance
 from tarnlight.render import beneath
 from tarnlight.render import paths as path_store
 from tarnlight.render.beneath import go_beneath, is_beneath
 from tarnlight.render.dress import dressing
-from tarnlight.render.haze import airlight, through_haze, witness_sky
+from tarnlight.render.haze import airlight, through_haze
 from tarnlight.render.murk import murk_light
 from tarnlight.render.paths import Path, Paths, branch_slot, load_path, owner_of, store_path
 from tarnlight.render.scenery import Optics, Scenery
@@ -37,7 +37,19 @@ from tarnlight.render.transport import (
     ray_flags,
     travel,
 )
-from tarnlight.render.view import RAINBOW, SCOUT_STEP, View, centre_of, flat, inside, pixel_at, real_time
+from tarnlight.render.view import (
+    RAINBOW,
+    SCOUT_STEP,
+    SPECKLED,
+    VEILED,
+    View,
+    centre_of,
+    flat,
+    inside,
+    pixel_at,
+    real_time,
+)
+from tarnlight.render.witnesses import ESCAPED, LANDED, SKY, witness
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_surface, my_share, plant_hit, set_aside
 from tarnlight.trace.tracer import Shading, trace_paths
 
@@ -128,8 +140,9 @@ def _note_parting(paths: Paths, slot: int, path: Path, parting: float) -> None:
 @wp.func
 def _sky_light(paths: Paths, optics: Optics, view: View, slot: int, path: Path, direction: wp.vec3) -> wp.vec3:
     radiance = sky_glow(optics.lights.sky, direction)
-    if view.now[0].haze > 0.0:
-        witness_sky(view, owner_of(paths, slot)[0])
+    witness(view, owner_of(paths, slot)[0], SKY)
+    if path.rough == 1 and slot < paths.starts:
+        witness(view, owner_of(paths, slot)[0], ESCAPED)
     if _rival(path) > 0.0:
         cap = wp.where(path.rough == 0 and real_time(view), wp.min(0.25 * path.angle * path.angle, 0.1), 0.0)
         glint = distant_radiance(optics.lights, direction, _rival(path), cap)
@@ -225,6 +238,10 @@ def _meet(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, sta
             material.color = color_at(optics.materials, material, c.point, c.normal, wp.vec3())
             follow_specular(queue, paths, optics, view, slot, path, c, Event(material, u >= material.clear, True, key))
             return light
+    if path.rough == 1 and slot < paths.starts:
+        witness(view, owner_of(paths, slot)[0], LANDED)
+    if (material.traits & FROTHY) != 0 and path.rough == 0 and slot < paths.starts and real_time(view):
+        mark_veiled(paths, view, slot, SPECKLED)
     if path.rough <= view.bounces:
         path.weight = weight
         store_path(paths, slot, path)
@@ -239,15 +256,15 @@ def add_light(paths: Paths, slot: int, light: wp.vec3) -> None:
 
 
 @wp.func
-def mark_veiled(paths: Paths, view: View, slot: int) -> None:
-    view.veiled[flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0]))] = wp.uint8(1)
+def mark_veiled(paths: Paths, view: View, slot: int, mark: int = VEILED) -> None:
+    view.veiled[flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0]))] = wp.uint8(mark)
 
 
 @wp.func
 def _is_veiled(paths: Paths, optics: Optics, view: View, slot: int) -> bool:
     if optics.foam.object == 0:
         return False
-    return view.veiled[flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0]))] != wp.uint8(0)
+    return view.veiled[flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0]))] == wp.uint8(VEILED)
 
 
 @with_lean_twin

@@ -12,7 +12,7 @@ from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
 from tarnlight.compute.tasks import Tasks
 from tarnlight.geometry.foam_frame import spread_patches
-from tarnlight.render import camera_paths, haze, inspection, labels, paths, preview
+from tarnlight.render import camera_paths, inspection, labels, paths, preview, witnesses
 from tarnlight.render.converging import Converging
 from tarnlight.render.dress import dressing
 from tarnlight.render.film import PIXEL_BYTES, Film, make_film
@@ -85,14 +85,15 @@ class Pipeline:
             plan.converging,
             self.moment.array,
         )
-        self._view.bounces, self._view.returning, self._view.events = plan.bounces, plan.returning, plan.events
+        self._view.bounces, self._view.is_open_ended, self._view.events = plan.bounces, plan.is_open_ended, plan.events
         self._view.is_fleeting, self._view.veiled = (machine.zeros(plan.pixels, kind) for kind in (bool, wp.uint8))
         self._view.is_important = machine.zeros(plan.pixels * plan.techniques.is_adaptive, bool)
         self._view.is_blue, self._view.sharpness = plan.techniques.is_blue, plan.techniques.scale
         self._view.has_sharp_sun, self._view.is_raw = plan.has_sharp_sun, plan.is_raw
         self._view.has_probes = plan.techniques.has_probes
         self._view.echo = LONGEST if plan.techniques.reuses else 1
-        haze.seat_witnesses(machine, self._view)
+        self._view.verdict = machine.zeros(1, wp.vec2)
+        witnesses.seat_witnesses(machine, self._view)
         self.shown_moment = self.moment if plan.size == plan.shown else Mailbox(machine, Moment)
         """For labels, the upscaler and the tone map: the lenses of the pixels that are shown, exposure and bloom."""
         self._shown = changed(View, self._view, size=wp.vec2i(*plan.shown), now=self.shown_moment.array)
@@ -108,7 +109,7 @@ class Pipeline:
         return [
             trace_shapes,
             place_objects,
-            haze.hear_witnesses,
+            witnesses.hear_witnesses,
             labels.write_labels,
             self._scenery.fitted(advance_photons),
             *PhotonSender.kernels,
@@ -177,8 +178,8 @@ class Pipeline:
             method.probing.add_calling(program, view)
         if len(scenery.voxels.box.rows) and self.plan.events:
             program.launch(find_surroundings, 1, scenery.voxels.volumes, view)
-        if scenery.scene.visibility:
-            haze.add_hearing(program, view)
+        if method or scenery.scene.visibility:
+            witnesses.add_hearing(program, view)
         updates = scenery.water.updates() + ([partial(self._live.add_listing, view=view)] if self._live else [])
         for add, branch in zip(updates, program.branches(len(updates)) if updates else [], strict=True):
             add(branch)

@@ -12,7 +12,6 @@ from tarnlight.render.techniques import Techniques, choose_techniques
 from tarnlight.render.view import padded_pixels
 from tarnlight.scene.sea_state import is_open
 
-RETURNING = 0.6  # between an open field and a closed room
 SMALL_SUN = 4e-5  # the cap of one a degree across
 UNLIMITED = 250  # bounces or events: roulette ends a path long before
 
@@ -35,7 +34,7 @@ class Plan:
     is_at_sea: bool  # on open water, where fewer photons light as much
     photons: int  # a pass
     bounces: int
-    returning: float  # see `View`
+    is_open_ended: bool  # see `View`
     events: int  # at glass, water and mirrors, along one path; zero if the scene has none
     camera_lanes: tuple[int, int, int]  # see `lane_shape`
     photon_lanes: tuple[int, int, int]
@@ -83,8 +82,7 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
         bounces, events, photons = 2, 10, min(max(-(-pixels // share), fewest), 1 << 21)
     else:  # voxel water has no waves to fold over, or to give its caustics fine detail
         bounces, events, photons = 2, 4, min(max(pixels // 16, fewest), 1 << 21)
-    is_open_ended = quality.bounces is None or (techniques.has_probes and quality.bounces > 0)
-    returning = RETURNING if is_open_ended and not converging else 0.0
+    is_open_ended = not converging and (quality.bounces is None or (techniques.has_probes and quality.bounces > 0))
     bounces = bounces if quality.bounces is None else quality.bounces
     is_sunlit = [source.kind == SUN and source.cap < SMALL_SUN for source in scenery.sources[:2]] == [True]
     has_sharp_sun = is_sunlit and not converging and (len(scenery.voxels.box.rows) > 0 or scenery.is_dressed)
@@ -94,6 +92,6 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
     denoised = request.denoised and view == "picture"
     plan = partial(Plan, converging, size, request.size, techniques, view, *traits, denoised=denoised)
     if not scenery.branching or view != "picture":
-        return plan(0, bounces, returning, 0, camera, (0, 0, 0))
+        return plan(0, bounces, is_open_ended, 0, camera, (0, 0, 0))
     photons = quality.photons or photons
-    return plan(photons, bounces, returning, events, camera, lane_shape(machine, photons))
+    return plan(photons, bounces, is_open_ended, events, camera, lane_shape(machine, photons))

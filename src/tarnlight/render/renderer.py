@@ -17,6 +17,7 @@ from tarnlight.render.murk import murk_glow
 from tarnlight.render.pipeline import Pipeline, size_in_bytes
 from tarnlight.render.plan import Plan, Request, make_plan
 from tarnlight.render.realtime import RealTime
+from tarnlight.render.reuse.stirs import Stirring, write_stirs
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import CARVED, FIRST_SCOUT, MOVED
 from tarnlight.render.waterscape import Water
@@ -125,7 +126,7 @@ class Renderer:
         self._media, moment["shifted"] = shot.media, MOVED if shot.revision != last.revision else CARVED * is_carved
         moment["edited"], moment["edited_reach"] = edited
         if isinstance(pipeline.method, RealTime) and pipeline.method.reuse.is_on:
-            pipeline.method.reuse.stir(self._stirred(edited, shot.lamp_moves != last.lamp_moves))
+            write_stirs(pipeline.method.reuse.stirs.rows, self._stirrings(edited, shot.lamp_moves != last.lamp_moves))
         moment["haze"], moment["glow"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glow
         moment["murk"], moment["murk_glow"], moment["surface"] = self._murk()
         shown = pipeline.shown_moment
@@ -138,12 +139,12 @@ class Renderer:
         self._last = shot
         return self._prints.take(film, size, labelled)
 
-    def _stirred(self, edited: NDArray[np.float64], has_moved_lamps: bool) -> NDArray[np.float64]:
-        """Boxes around all that has changed since the previous frame."""
+    def _stirrings(self, edited: NDArray[np.float64], has_moved_lamps: bool) -> list[Stirring]:
+        """Of all that has changed since the previous frame."""
         if has_moved_lamps:
-            return np.array([[[-FAR] * 3, [FAR] * 3]])
-        carved = [[edited[0] - edited[1], edited[0] + edited[1]]] if edited.any() else []
-        return np.reshape([*self._scenery.stirred_boxes(), *carved], (-1, 2, 3))
+            return [(np.array([[-FAR] * 3, [FAR] * 3]), 0.0)]
+        carved = [(np.array([edited[0] - edited[1], edited[0] + edited[1]]), 0.0)] if edited.any() else []
+        return self._scenery.stirrings() + carved
 
     def _murk(self) -> tuple[float, object, float]:
         scenery, liquid = self._scenery, self._scenery.scene.liquid

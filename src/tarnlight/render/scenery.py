@@ -8,7 +8,6 @@ from functools import lru_cache
 
 import numpy as np
 import warp as wp
-from numpy.typing import NDArray
 
 from tarnlight.compute.kernels import LEAN
 from tarnlight.compute.machine import Machine
@@ -36,6 +35,7 @@ from tarnlight.optics.sky import Sky, make_sky, picture_of
 from tarnlight.optics.spectrum import Spectra, make_spectra
 from tarnlight.render.cast import Cast
 from tarnlight.render.poses import Posed, Poser
+from tarnlight.render.reuse.stirs import Stirring, stirring_of
 from tarnlight.render.waterscape import Water, Waterscape
 from tarnlight.scene import types
 from tarnlight.scene.sea_state import is_open
@@ -47,8 +47,8 @@ TREES = {
     "volumes": (placement.VOXELS,),
     "terrains": (placement.TERRAIN,),
 }
-AT_REST = 1e-7  # metres, or radians, from one frame to the next
 REFITS = 120  # for each object; trees that have had more are sorted afresh
+AT_REST = 1e-7  # metres, or radians, from one frame to the next
 
 
 @wp.struct
@@ -194,13 +194,10 @@ class Scenery:
                 self._posers[capacity] = Poser(self.machine, self.posed, capacity)
             self._posers[capacity].send(self.cast.widened(placed), before)
 
-    def stirred_boxes(self) -> NDArray[np.float64]:
-        """[n, 2, 3]: around each object that the last `pose` moved, from where it was to where it is."""
-        ends = [(then.sweep, now.sweep) for then, now in self._stirred if _has_stirred(then, now)]
-        if self._has_played:
-            ends += [(it.sweep, it.sweep) for it in self.placed if it.model and it.model.is_animated]
-        corners = np.reshape(ends, (-1, 4, 3))
-        return np.stack([corners.min(axis=1), corners.max(axis=1)], axis=1)
+    def stirrings(self) -> list[Stirring]:
+        """Of each object that the last `pose` moved."""
+        moved = [stirring_of(then, now) for then, now in self._stirred if _has_stirred(then, now)]
+        return moved + [(it.sweep, 0.0) for it in self.placed if self._has_played and it.model and it.model.is_animated]
 
     def begin_frame(self, water: Water | None, time: float, elapsed: float, lens: Pose, exact: bool) -> None:
         """Brings the liquid up to `time`; `elapsed` has passed since the previous frame."""

@@ -9,6 +9,7 @@ BLOCK_WIDTH, BLOCK_HEIGHT = 8, 4  # a CUDA warp takes the pixels of one block, s
 # Scouts trace one pixel in SCOUT_STEP squared, to aim the photons and to measure the light.
 FIRST_SCOUT, SCOUT_STEP = 2, 4
 CARVED, MOVED = 1, 2
+VEILED, SPECKLED = 1, 8  # the second is for the foam of voxel water
 RAINBOW = 5  # in real time a square this many pixels wide shares out the spectrum
 
 
@@ -49,7 +50,7 @@ class View:
     size: wp.vec2i
     converging: int  # 0 in real time
     bounces: int  # from rough surfaces, after the first
-    returning: float  # the share of the light leaving the last of them that is taken to come back to it
+    is_open_ended: bool  # the bounces after those are estimated
     events: int  # at glass, water and mirrors, along one path
     has_sharp_sun: bool  # see `Plan`
     is_raw: bool  # each pass is shown as it was traced
@@ -60,10 +61,10 @@ class View:
     sharpness: float  # the width of a shown pixel, in traced ones
     is_fleeting: wp.array[bool]  # by pixel: it kept next to no history, so a jitter would only make it shimmer
     is_important: wp.array[bool]  # by pixel, as `adaptive` last found; or empty
-    veiled: wp.array[wp.uint8]  # by pixel: 1 where whitewater shows in this pass
-    witness_shift: int  # for these three, see `haze`
+    veiled: wp.array[wp.uint8]  # by pixel: VEILED where whitewater shows in this pass; or counts down from SPECKLED
+    witness_shift: int  # for these three, see `witnesses`
     witnesses: wp.array[int]
-    openness: wp.array[float]
+    verdict: wp.array[wp.vec2]
     now: wp.array[Moment]  # read a field where it is needed: a copy of the whole would fill forty registers
 
 

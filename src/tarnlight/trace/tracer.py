@@ -28,6 +28,7 @@ from tarnlight.trace.queue import (
 BLOCK, REGISTERS = 64, 72  # a block holds its registers until its slowest ray is done
 ONWARD, SHADOW, BOTH = 1, 2, 3  # of a slot's rays
 LONGEST_UNROLLED = 24  # rounds
+SMALL = 3 << 18  # slots: even the first rounds of such a queue wait for their slowest ray
 DENSE_WORKERS, SPARSE_WORKERS = 1 << 19, 1 << 16  # on a GPU, in an unrolled round
 
 
@@ -142,10 +143,11 @@ def trace_paths(
 
     program.launch(next_round, queue.stripes, queue)
     if program.machine.is_cuda and rounds <= LONGEST_UNROLLED:
+        capacity = queue.stripes * queue.length
         for number in range(rounds):
             most = DENSE_WORKERS if number < dense else SPARSE_WORKERS * (2 if number < dense + 2 else 1)
-            sized = changed(Queue, queue, workers=min(queue.stripes * queue.length, most))
-            add_round(program, number, sized, geometry if number < dense else _joined(geometry))
+            sized = changed(Queue, queue, workers=min(capacity, most))
+            add_round(program, number, sized, geometry if number < dense and capacity > SMALL else _joined(geometry))
         return
     for number in range(early):
         add_round(program, number, queue)

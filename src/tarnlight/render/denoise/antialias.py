@@ -7,13 +7,14 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import join, xyz
 from tarnlight.optics.spectrum import into_gamut
 from tarnlight.render.denoise.layers import Layers
-from tarnlight.render.denoise.trails import STEADY, lift_veil, resample, trail_of
+from tarnlight.render.denoise.trails import STEADY, is_speckled, lift_veil, resample, trail_of
 from tarnlight.render.film import Film
 from tarnlight.render.view import RAINBOW, View, flat, flat_within, unflat
 
 kernel_module(__name__)
 
 PIXEL_BYTES = 16
+SPECK_BLUR = 0.3  # specks are finer than a pixel, and gone too soon to be averaged over passes
 
 
 @wp.func
@@ -22,6 +23,12 @@ def recombined(layers: Layers, view: View, pixel: wp.vec2i) -> wp.vec3:
     A pass that is averaged with others, whose bands differ, needs only the box."""
     size, is_averaged = view.size, view.now[0].settling != 0 or view.now[0].stillness >= int(STEADY)
     own = fetch4(layers.settled, flat(size, pixel))
+    if is_speckled(view, flat(size, pixel)):
+        around = wp.vec4()
+        for step in range(-1, 2, 2):
+            around += fetch4(layers.settled, flat_within(size, pixel + wp.vec2i(step, 0)))
+            around += fetch4(layers.settled, flat_within(size, pixel + wp.vec2i(0, step)))
+        return xyz(wp.lerp(own, 0.25 * around, SPECK_BLUR))
     if own[3] <= 1.0:
         return xyz(own)
     total, count = wp.vec3(), float(0.0)

@@ -12,7 +12,7 @@ from tarnlight.render.view import View, flat, inside, unflat
 kernel_module(__name__)
 
 PASSES = 5
-SIGMAS = 4.0  # a difference in light of this many standard errors is an edge
+SIGMAS = 8.0  # a difference in light of this many standard errors is an edge; in each wider pass, of fewer
 
 
 @wp.func
@@ -24,6 +24,7 @@ def _filtered(
     place, centre = fetch4(layers.places, places + i), fetch_halves(source, layer + i)
     normal = normal_of(place)
     tolerance = float(layers.motions[layer + i][2]) * (2.0 + 0.5 * float(step))
+    sigmas = SIGMAS / wp.sqrt(float(step))
     light, variance, total = xyz(centre), centre[3] * centre[3], float(1.0)
     spread = wp.where(layer == 0, xyz(fetch_halves(layers.spreads, i)) * (-0.5 * float(step * step)), wp.vec3())
     for dy in range(-1, 2):
@@ -35,13 +36,13 @@ def _filtered(
                 weight = likeness(place, normal, fetch4(layers.places, places + j), tolerance)
                 other = wp.where(weight > 0.0, other, centre)  # where there is no surface it may hold anything
                 # Both errors count, so that the weight is the same either way and no light is lost.
-                difference = luminance(wp.abs(xyz(other) - xyz(centre))) / SIGMAS
+                difference = luminance(wp.abs(xyz(other) - xyz(centre))) / sigmas
                 noise = 0.5 * (centre[3] * centre[3] + other[3] * other[3]) + 1.0e-12
                 weight *= wp.where(dx != 0 and dy != 0, 0.3, 0.55) * noise / (noise + 2.0 * difference * difference)
                 weight *= noise / (noise + difference * difference)
                 if spread[0] < 0.0:
                     # Only bold shapes are kept, since the light on what is reflected has its own noise.
-                    contrast = SIGMAS * difference / (luminance(xyz(other) + xyz(centre)) + 1.0e-6)
+                    contrast = sigmas * difference / (luminance(xyz(other) + xyz(centre)) + 1.0e-6)
                     kept = wp.exp(wp.dot(spread, wp.vec3(float(dx * dx), float(2 * dx * dy), float(dy * dy))))
                     weight *= wp.lerp(1.0, kept, wp.smoothstep(0.15, 0.5, contrast))
                 light += weight * xyz(other)

@@ -8,7 +8,7 @@ from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import direction_through
 from tarnlight.render.denoise.layers import Layers, is_seen_through, turn_of
 from tarnlight.render.labels import motion_of
-from tarnlight.render.view import MOVED, View, centre_of, flat, flat_within, growth, inside, is_edited, unflat
+from tarnlight.render.view import MOVED, VEILED, View, centre_of, flat, flat_within, growth, inside, is_edited, unflat
 
 STEADY, RIPPLING, LONGEST = 8.0, 1.15, 1024.0  # passes: of a moving view, of one through moving water, of a still one
 SLIDING, CRAWL = 0.4, 0.1  # pixels a pass
@@ -113,6 +113,12 @@ def _shows_edit(layers: Layers, view: View, pixel: wp.vec2i) -> bool:
 
 
 @wp.func
+def is_speckled(view: View, i: int) -> bool:
+    """Whether the pixel has lately shown the foam of running voxel water."""
+    return int(view.veiled[i]) > VEILED and view.now[0].stillness == 0 and not view.is_raw
+
+
+@wp.func
 def trail_of(layers: Layers, view: View, pixel: wp.vec2i) -> wp.vec4:
     """The pixel's motion, the most passes that its history counts for, and its `_trust`. It notes if it is fleeting."""
     i = flat(view.size, pixel)
@@ -148,6 +154,8 @@ def trail_of(layers: Layers, view: View, pixel: wp.vec2i) -> wp.vec4:
         return wp.vec4()
     if layers.movers[before + flat(view.size, then)] and not is_moving:  # it has just been uncovered
         return wp.vec4()
+    if is_speckled(view, i):
+        return wp.vec4(motion[0], motion[1], 1.0, 1.0)
     # A reflection slides over its surface, and must not lag by much of a pixel.
     longest = wp.min(STEADY - 1.0, LAG / (float(layers.spreads[i][3]) + 1.0e-3))
     trust = _trust(layers, view, nearest, farthest, p)
@@ -157,7 +165,7 @@ def trail_of(layers: Layers, view: View, pixel: wp.vec2i) -> wp.vec4:
 @wp.func
 def lift_veil(view: View, i: int) -> bool:
     """Whether the pixel shows whitewater in motion. That moves on its own, so it neither takes nor leaves history."""
-    is_veiled = view.veiled[i] != wp.uint8(0)
-    if is_veiled:
-        view.veiled[i] = wp.uint8(0)
-    return is_veiled and view.now[0].stillness == 0
+    mark = int(view.veiled[i])
+    if mark != 0:
+        view.veiled[i] = wp.uint8(wp.where(mark > VEILED + 1, mark - 1, 0))
+    return mark == VEILED and view.now[0].stillness == 0

@@ -37,8 +37,8 @@ def gather_samples(first: int, layers: Layers, view: View, samples: Samples) -> 
     pixel = unflat(view.size, i)
     was_fleeting = view.is_fleeting[i] and view.now[0].stillness == 0 and view.now[0].history > 0
     samples.trails[i] = trail_of(layers, view, pixel)
-    marks = wp.where(was_fleeting, 0.0, 1.0) - wp.where(lift_veil(view, i), 2.0, 0.0)
-    samples.colors[i] = join(recombined(layers, view, pixel), marks)
+    color = recombined(layers, view, pixel)
+    samples.colors[i] = join(color, wp.where(was_fleeting, 0.0, 1.0) - wp.where(lift_veil(view, i), 2.0, 0.0))
 
 
 @wp.kernel

@@ -7,7 +7,7 @@ from tarnlight.compute.kernels import changed
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import Program
 from tarnlight.compute.scan import exclusive_scan
-from tarnlight.render import camera_paths, haze
+from tarnlight.render import camera_paths, witnesses
 from tarnlight.render.paths import lane_shape, make_lanes
 from tarnlight.render.plan import Plan
 from tarnlight.render.probes import upkeep
@@ -60,7 +60,7 @@ class ProbeStage:
         size, roll = wp.vec2i(RAYS, self._count), self._roll
         veiled = self._machine.zeros(len(roll.rays), wp.uint8)
         own = changed(View, view, size=size, bounces=1, events=min(view.events, EVENTS), veiled=veiled, is_probing=True)
-        haze.seat_witnesses(self._machine, own)
+        witnesses.seat_witnesses(self._machine, own)
         with program.stage("probes"):
             for lane, queue, paths in self._lanes.add_to(program):
                 lane.launch(upkeep.start_probes, paths.starts, queue, paths, self.probes, roll, own)

@@ -146,5 +146,6 @@ def close_offers(
     else:
         own += wp.cw_mul(rest, xyz(tint))
     second.power *= tint[3]
+    second.weight = tint[3]
     paths.radiance[slot] = join(own, found[3])
     return _at_source(optics, r, first), _at_source(optics, r, second), third

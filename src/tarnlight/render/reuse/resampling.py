@@ -2,7 +2,7 @@
 
 Partners are mutual. Each traces a ray to the other's spark, so both know the visibility that the balance heuristic
 needs, for one ray a pixel. History is taken on trust, but for connections that something has
-moved across: those are left to the new sparks alone.
+moved across: see `stirs`.
 """
 
 import warp as wp
@@ -11,7 +11,7 @@ from tarnlight.compute.intrinsics import rolled
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import bits_of, join, pack_color, spare_of, unpack_color, unpack_direction, xyz
 from tarnlight.compute.random import combine, uniform
-from tarnlight.geometry.surface import Ray, reciprocal, slabs
+from tarnlight.geometry.surface import Ray
 from tarnlight.render.denoise.layers import Layers, to_halves
 from tarnlight.render.paths import Paths, owner_of
 from tarnlight.render.reuse.offers import Offers, close_offers
@@ -28,6 +28,7 @@ from tarnlight.render.reuse.sparks import (
     store_spark,
     worth_of,
 )
+from tarnlight.render.reuse.stirs import Stir, patience_along
 from tarnlight.render.scenery import Optics
 from tarnlight.render.view import View, flat, flat_within, inside, pixel_at, stamp_of, unflat
 from tarnlight.trace.queue import Queue, enqueue, my_share
@@ -37,14 +38,6 @@ kernel_module(__name__)
 LONGEST = 8  # passes of history
 SIDE = 8  # pixels, of the squares within which partners are found
 REACH = 8.0  # pixels between two points whose view of a spark may be taken to be the same
-
-
-@wp.struct
-class Stir:
-    """A box in which something has moved since the previous frame."""
-
-    lower: wp.vec3
-    upper: wp.vec3
 
 
 @wp.struct
@@ -58,7 +51,7 @@ class Reuse:
     # this is nil, so any share of it can be added to any pixel, where it cancels the noise of the choice.
     hues: wp.array[wp.int64]
     lights: wp.array[wp.int64]  # two each: the illumination from its own spark, and from its partner's
-    stirs: wp.array[Stir]  # one that is inside out ends the list
+    stirs: wp.array[Stir]
 
 
 @wp.func
@@ -78,19 +71,6 @@ def _are_alike(a: Receiver, b: Receiver, width: float) -> bool:
     apart = xyz(a.origin) - xyz(b.origin)
     is_level = wp.max(wp.abs(wp.dot(apart, n)), wp.abs(wp.dot(apart, m))) <= 0.3 * wp.length(apart) + width
     return a.rest[2] == b.rest[2] and wp.dot(n, m) > 0.7 and is_level
-
-
-@wp.func
-def _is_stirred(reuse: Reuse, ray: Ray) -> bool:
-    inverse = reciprocal(ray.direction)
-    for n in range(reuse.stirs.shape[0]):
-        box = reuse.stirs[n]
-        if box.lower[0] > box.upper[0]:
-            return False
-        span = slabs(box.lower, box.upper, ray.origin, inverse)
-        if wp.max(span[0], 0.0) <= wp.min(span[1], ray.reach):
-            return True
-    return False
 
 
 @wp.func
@@ -127,16 +107,17 @@ def recall_sparks(queue: Queue, paths: Paths, optics: Optics, reuse: Reuse, laye
     if j >= 0:
         old = load_spark(reuse.reservoirs, before)
         standing = Ray(xyz(r.origin), wp.vec3(1.0), 0.0, 0)
-        is_stale = view.now[0].edited_reach[0] > 0.0 or _is_stirred(reuse, standing)
-        light = unpack_color(reuse.hues[before]) * wp.where(is_stale, 0.0, float(old.count) / float(old.count + 1))
+        kept = wp.min(float(old.count), patience_along(reuse.stirs, standing, True))
+        light = unpack_color(reuse.hues[before]) * wp.where(view.now[0].edited_reach[0] > 0.0, 0.0, kept / (kept + 1.0))
     s, s_then = scatterer_of(optics, r), scatterer_of(optics, then)
     chosen, own, total = Spark(0, wp.vec4(), wp.vec3(), 0.0, 0), wp.vec3(1.0), float(0.0)
     for n in range(rolled(4)):
         spark = wp.where(n == 0, first, wp.where(n == 1, second, wp.where(n == 2, third, old)))
         brought, there = illumination(optics, r, s, spark), float(0.0)
         here = worth_of(brought)
-        if here > 0.0 and j >= 0 and not _is_stirred(reuse, ray_to(r, spark)):
-            there = float(old.count) * worth_of(illumination(optics, then, s_then, spark))
+        if here > 0.0 and j >= 0:
+            patience = patience_along(reuse.stirs, ray_to(r, spark), spark.weight > 0.0)
+            there = wp.min(float(old.count), patience) * worth_of(illumination(optics, then, s_then, spark))
         share = wp.where(n < 3, balance(here, there), balance(there, here))
         total += share * here
         light += share * brought

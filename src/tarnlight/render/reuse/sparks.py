@@ -40,7 +40,7 @@ class Spark:
     kind: int
     place: wp.vec4  # a point with its normal, a point with the number of its light, or a direction with a seed
     power: wp.vec3  # holds one over the density of its choice
-    weight: float  # of a CHAIN: its power over the radiance that its path found
+    weight: float  # of a CHAIN: its power over the radiance that its path found. Zero only from a shadow ray
     count: int  # the passes and pixels that it stands for, up to 63
 
 

@@ -2,9 +2,7 @@
 
 from contextlib import nullcontext
 
-import numpy as np
 import warp as wp
-from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
@@ -16,14 +14,14 @@ from tarnlight.render.paths import Lanes
 from tarnlight.render.plan import Plan
 from tarnlight.render.reuse import offers
 from tarnlight.render.reuse.replay import finish_replays, start_replays
-from tarnlight.render.reuse.resampling import Reuse, Stir, invite_sparks, share_light, shut_out
+from tarnlight.render.reuse.resampling import Reuse, invite_sparks, share_light, shut_out
 from tarnlight.render.reuse.sparks import RECEIVER_BYTES, RESERVOIR_BYTES, Receiver, Reservoirs
+from tarnlight.render.reuse.stirs import MOST_STIRS, Stir
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import View
 from tarnlight.trace.tracer import Shading, trace_paths
 
 PIXEL_BYTES = offers.PIXEL_BYTES + 2 * RECEIVER_BYTES + 2 * RESERVOIR_BYTES + 32
-MOST_STIRS = 8
 
 
 class ReuseStage:
@@ -46,17 +44,6 @@ class ReuseStage:
         self.stirs = Mailbox(machine, Stir, MOST_STIRS)
         reuse.stirs = self.stirs.array
         self.arrays, self._pixels = reuse, pixels
-
-    def stir(self, boxes: NDArray[np.float64]) -> None:
-        """For the next pass: `boxes` [n, 2, 3] hold all that has moved. Neighbours are joined where they are many."""
-        rows = self.stirs.rows
-        rows["lower"], rows["upper"] = 1, -1
-        if len(boxes):
-            order = boxes[:, 0, np.ptp(boxes[:, 0], axis=0).argmax()].argsort()
-            count = min(len(boxes), MOST_STIRS)
-            firsts = np.arange(count) * len(boxes) // count
-            rows["lower"][:count] = np.minimum.reduceat(boxes[order, 0], firsts)
-            rows["upper"][:count] = np.maximum.reduceat(boxes[order, 1], firsts)
 
     def add_sharing(
         self,
