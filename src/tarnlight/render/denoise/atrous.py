@@ -12,7 +12,7 @@ from tarnlight.render.view import View, flat, inside, unflat
 kernel_module(__name__)
 
 PASSES = 5
-SIGMAS = 8.0  # a difference in light of this many standard errors is an edge; in each wider pass, of fewer
+SIGMAS = 4.0  # a difference in light of this many standard errors is an edge; in the widest passes, of fewer
 
 
 @wp.func
@@ -24,7 +24,7 @@ def _filtered(
     place, centre = fetch4(layers.places, places + i), fetch_halves(source, layer + i)
     normal = normal_of(place)
     tolerance = float(layers.motions[layer + i][2]) * (2.0 + 0.5 * float(step))
-    sigmas = SIGMAS / wp.sqrt(float(step))
+    sigmas = SIGMAS * wp.min(2.0 / wp.sqrt(float(step)), 1.0)
     light, variance, total = xyz(centre), centre[3] * centre[3], float(1.0)
     spread = wp.where(layer == 0, xyz(fetch_halves(layers.spreads, i)) * (-0.5 * float(step * step)), wp.vec3())
     for dy in range(-1, 2):
