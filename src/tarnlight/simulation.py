@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 REPORTED_STEP = 0.25  # seconds of simulation between reports of progress
 SHORTEST_STEP = 1e-9  # seconds; a shorter one is what rounding has left of a difference of times
 MOST_MOVING_CELLS = 1 << 18  # of a liquid, in the box of moving voxels; more would be sampled too coarsely
-UNFELT = "camera", "cameras", "exposure", "lights", "quality", "visibility"  # no part of the simulation reads these
+# No part of the simulation reads these.
+UNFELT = "camera", "cameras", "exposure", "lights", "quality", "visibility"
 Solver = Union[LiquidSolver, "WaveSolver"]
 Approval = Callable[[Scene, list[Placed]], None]
 

@@ -24,6 +24,8 @@ LISTS = (
     "covers",
     "modes",
     "swells",
+    "media",
+    "transfer",
 )
 Named = TypeVar("Named", Camera, Lighting)
 
@@ -64,7 +66,7 @@ def camera_named(scene: Scene, name: str) -> Camera:
 
 def lighting_edits(scene: Scene, name: str) -> list[tuple[str, Any]]:
     lighting = _named(scene.lightings, name, "lighting")
-    return [("sky", lighting.sky), ("lights", lighting.lights), ("exposure", lighting.exposure)]
+    return [(key, getattr(lighting, key)) for key in ("sky", "clouds", "lights", "exposure")]
 
 
 def with_object(scene: Scene, item: Any) -> Scene:

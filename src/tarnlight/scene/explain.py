@@ -12,7 +12,6 @@ from tarnlight.scene import types
 from tarnlight.scene.errors import label, listed, suggestion
 
 # Parts of the scene format that this version lacks, so that they are not taken for misspellings.
-UNSUPPORTED_KEYS: dict[type, set[str]] = {types.Scene: {"media"}}
 UNSUPPORTED_CHOICES = {"shape": {"splats"}, "solver": {"pbf", "sph"}}
 UNSUPPORTED = "not supported in this version"
 
@@ -72,8 +71,6 @@ def _table_problem(value: dict[str, Any], kind: inspect.Type, name: str) -> tupl
         return "type", _choice_problem(value["type"], tags, name)
     known = ["type"] * (table.tag is not None) + [field.name for field in table.fields]
     for key in value:
-        if key in UNSUPPORTED_KEYS.get(table.cls, ()):
-            return key, f"is {UNSUPPORTED}; remove it"
         if key not in known:
             where = f' for type "{table.tag}"' if table.tag else ""
             return key if str(key).isidentifier() else repr(key), f"unknown key{where}; {suggestion(str(key), known)}"

@@ -446,14 +446,55 @@ class Liquid(Table, kw_only=True):
     ior: Index | None = None
     absorption: Spectrum | None = None
     scattering: Spectrum | None = None
+    anisotropy: Annotated[float, Meta(ge=-0.99, le=0.99)] = 0.92  # of its scattering
+    water: str | None = None  # a type by name, or
+    turbidity: Share | None = None  # from pure to harbour
     visibility: Length | None = None  # through its murk
 
 
+class Stop(Table, kw_only=True):
+    """Where a grid holds `value`, its medium has this `density`, and scatters and glows in this `color`."""
+
+    value: Annotated[float, Meta(ge=-1e30, le=1e30)]
+    density: Amount
+    color: Color = (1.0, 1.0, 1.0)
+
+
+class Medium(Table, kw_only=True):
+    """Fog, smoke or a scan, in the air or the water of a box. Its coefficients are per metre at a `density` of 1, which
+    is a number, an array [x, y, z] or the path of a grid. A grid that knows its own size may have a `position`."""
+
+    name: str | None = None
+    bounds: Bounds | None = None
+    position: Vector | None = None
+    absorption: Spectrum = (0.0, 0.0, 0.0)
+    scattering: Spectrum = (0.0, 0.0, 0.0)
+    emission: Spectrum = (0.0, 0.0, 0.0)
+    anisotropy: Annotated[float, Meta(ge=-0.99, le=0.99)] = 0.0
+    density: Amount | str = 1.0
+    transfer: Annotated[list[Stop], Meta(max_length=64)] = field(default_factory=list)
+    within: Literal["air", "water"] = "air"
+
+
+class Clouds(Table, kw_only=True):
+    """A layer from `base` up, over a share `cover` of the sky, or where the picture at `weather` is bright."""
+
+    cover: Share = 0.4
+    base: Annotated[float, Meta(ge=-1e5, le=1e5)] = 1000.0
+    thickness: Annotated[float, Meta(ge=1, le=1e4)] = 900.0
+    size: Annotated[float, Meta(ge=1, le=1e5)] = 1500.0  # across a cloud
+    scattering: Annotated[float, Meta(gt=0, le=10)] = 0.03  # per metre, at their densest
+    wind: tuple[Coordinate, Coordinate] = (8.0, 0.0)  # along x and z
+    weather: str = ""
+    seed: Annotated[int, Meta(ge=0)] = 0
+
+
 class Lighting(Table, kw_only=True):
-    """A `sky`, `lights` and an `exposure` that can take the place of the scene's."""
+    """A `sky`, `clouds`, `lights` and an `exposure` that can take the place of the scene's."""
 
     name: str
     sky: Sky | None = None
+    clouds: Clouds | None = None
     lights: list[Light] = field(default_factory=list)
     exposure: Stops = 0.0
 
@@ -495,11 +536,13 @@ class Scene(Table, kw_only=True):
     camera: Camera = field(default_factory=Camera)
     cameras: list[Camera] = field(default_factory=list)  # others to choose from
     sky: Sky | None = None
+    clouds: Clouds | None = None
     exposure: Stops = 0.0  # added to that of every camera
     visibility: Length | None = None  # through haze
     lights: list[Light] = field(default_factory=list)
     lightings: list[Lighting] = field(default_factory=list)  # others to choose from
     objects: list[Object] = field(default_factory=list)
     liquid: Liquid | None = None
+    media: list[Medium] = field(default_factory=list)
     gauges: list[Gauge] = field(default_factory=list)
     quality: Quality = field(default_factory=Quality)
