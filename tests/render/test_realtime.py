@@ -179,3 +179,25 @@ def test_an_empty_glass_vanishes_in_a_furnace(device):
     scene = tl.Scene(sky=tl.UniformSky(), camera=tl.Camera(position=(0, 0.1, 1.2), look_at=(0, 0, 0)), objects=[cup])
     frame = tl.World(scene, device).render((48, 48))
     assert frame["color"][frame["id"] == 1].mean() == pytest.approx(1, abs=0.02)
+
+
+def test_the_light_of_a_glowing_ball_keeps_up_with_it(device):
+    ball = tl.Object(shape=tl.Sphere(radius=0.2), position=(-1.5, 0.5, 0), material=matte(0, emission=(8, 8, 8)))
+    ball.velocity = (3, 0, 0)
+    world = tl.World(
+        tl.Scene(camera=looking_down(4, 4), sky=tl.UniformSky(), objects=[floor(matte(0.5)), ball]), device
+    )
+    for _ in range(25):
+        world.step(1 / 30)
+        row = world.render((96, 96))["color"][44:52].mean(axis=(0, 2))
+    truth = world.render((96, 96), 64)["color"][44:52].mean(axis=(0, 2))
+    assert row[10:50] == pytest.approx(truth[10:50], rel=0.15)
+
+
+def test_a_lamp_that_is_hidden_is_gone_within_four_frames(device):
+    scene = tl.load("cornell")
+    scene.quality.probes = False
+    world = tl.World(scene, device)
+    before = [world.render((96, 96))["color"].mean() for _ in range(12)][-1]
+    world.set("objects.light.position", (0, 1.02, 0.01))
+    assert [world.render((96, 96))["color"].mean() for _ in range(4)][-1] < 0.01 * before

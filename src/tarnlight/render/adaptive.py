@@ -33,7 +33,7 @@ def importance(layers: Layers, view: View, layer: int, pixel: wp.vec2i, caustic:
     passes = (
         fetch_halves(layers.history, j)[3] * confidence / (1.0 + wp.length(wp.vec2(motion[0], motion[1])) / BLURRING)
     )
-    if passes < 4.0:
+    if confidence == 0.0 or passes < 4.0:  # where there was no surface, the history may hold anything
         return 1.0
     moments, tint = unpack_halves(layers.moments[j]), luminance(xyz(wp.vec4(layers.tints[i])))
     error = tint * wp.sqrt(wp.max(moments[1] * moments[1] - moments[0] * moments[0], 0.0) / passes)

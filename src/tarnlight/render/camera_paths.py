@@ -116,8 +116,9 @@ def start_paths(queue: Queue, paths: Paths, view: View) -> None:
         elif paths.branches > 1:
             path.band = int(stratified(key, 1, view.now[0].sample)[0] * float(BANDS))
         manner = wp.where(real_time(view), TRACKED | cone_flags(path.angle) | _grain(pixel), BY_CHANCE)
-        if view.is_important.shape[0] > 0 and view.is_important[flat(view.size, pixel)]:
-            manner |= EXACTING
+        if view.is_important.shape[0] > 0:
+            manner |= wp.where(view.is_important[flat(view.size, pixel)], EXACTING, 0)
+            view.is_important[flat(view.size, pixel)] = False
         flags = ray_flags(path.media, FROM_EYE | manner)
         ray = Ray(view.now[0].lens.position, direction, FAR, flags)
         enqueue(queue, slot, ray, wp.vec4())

@@ -209,7 +209,7 @@ class RealTime:
             program.spread(atrous.compose, self._pixels, self._layers, view, source, self._filters)
             histories = self._history, self._next[2]
             if self._samples:
-                program.spread(upscale.gather_samples, self._pixels, self._layers, view, self._samples)
+                program.spread(upscale.gather_samples, self._pixels, self._layers, view, self._next[0], self._samples)
                 program.spread(upscale.upscale, len(self._history), self._samples, *histories, view, shown, film)
             else:
                 program.spread(antialias.antialias, self._pixels, self._layers, *histories, view, film)

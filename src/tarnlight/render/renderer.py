@@ -19,7 +19,7 @@ from tarnlight.render.plan import Plan, Request, make_plan
 from tarnlight.render.realtime import RealTime
 from tarnlight.render.reuse.stirs import Stirring, write_stirs
 from tarnlight.render.scenery import Scenery
-from tarnlight.render.view import CARVED, FIRST_SCOUT, MOVED
+from tarnlight.render.view import CARVED, FIRST_SCOUT, MOVED, RELIT
 from tarnlight.render.waterscape import Water
 from tarnlight.scene.errors import InputError
 
@@ -125,8 +125,9 @@ class Renderer:
         moment["key"], moment["elapsed"] = seeded_key(scenery.seed), elapsed
         self._media, moment["shifted"] = shot.media, MOVED if shot.revision != last.revision else CARVED * is_carved
         moment["edited"], moment["edited_reach"] = edited
+        moment["upheaval"] = RELIT if shot.lamp_moves != last.lamp_moves else scenery.upheaval()
         if isinstance(pipeline.method, RealTime) and pipeline.method.reuse.is_on:
-            write_stirs(pipeline.method.reuse.stirs.rows, self._stirrings(edited, shot.lamp_moves != last.lamp_moves))
+            write_stirs(pipeline.method.reuse.stirs.rows, self._stirrings(edited, moment["upheaval"] == RELIT))
         moment["haze"], moment["glow"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glow
         moment["murk"], moment["murk_glow"], moment["surface"] = self._murk()
         shown = pipeline.shown_moment
@@ -139,9 +140,9 @@ class Renderer:
         self._last = shot
         return self._prints.take(film, size, labelled)
 
-    def _stirrings(self, edited: NDArray[np.float64], has_moved_lamps: bool) -> list[Stirring]:
+    def _stirrings(self, edited: NDArray[np.float64], is_relit: bool) -> list[Stirring]:
         """Of all that has changed since the previous frame."""
-        if has_moved_lamps:
+        if is_relit:
             return [(np.array([[-FAR] * 3, [FAR] * 3]), 0.0)]
         carved = [(np.array([edited[0] - edited[1], edited[0] + edited[1]]), 0.0)] if edited.any() else []
         return self._scenery.stirrings() + carved
@@ -174,7 +175,7 @@ class Renderer:
             pipeline.moment["hurried"] = count == 1 and not samples and pipeline.moment["elapsed"] < QUICK
             pipeline.moment["settling"], last = count > 1, number == count - 1
             self._run_pass(pipeline, pipeline.program(film, last, last and labelled))
-            pipeline.moment["edited_reach"] = 0
+            pipeline.moment["edited_reach"] = pipeline.moment["upheaval"] = 0
             self._history, self._stillness, self._repose = self._history + 1, self._stillness + 1, self._repose + 1
         if count > 1:
             self._machine.progress("Rendering", count, count)

@@ -36,6 +36,7 @@ from tarnlight.optics.spectrum import Spectra, make_spectra
 from tarnlight.render.cast import Cast
 from tarnlight.render.poses import Posed, Poser
 from tarnlight.render.reuse.stirs import Stirring, stirring_of
+from tarnlight.render.view import HASTY, RELIT
 from tarnlight.render.waterscape import Water, Waterscape
 from tarnlight.scene import types
 from tarnlight.scene.sea_state import is_open
@@ -48,6 +49,7 @@ TREES = {
     "terrains": (placement.TERRAIN,),
 }
 REFITS = 120  # for each object; trees that have had more are sorted afresh
+HASTE = 0.06  # of half an object's width, from one frame to the next
 AT_REST = 1e-7  # metres, or radians, from one frame to the next
 
 
@@ -122,7 +124,7 @@ class Scenery:
             for n, (item, place) in enumerate(objects)
             if any(item.material.emission) and not (place.voxels or place.model)
         ] + cast.glows(placed, table.rows)
-        lamps = [*scene.lights, *cast.lamps(placed, self._time)]
+        lamps, self._glowing = [*scene.lights, *cast.lamps(placed, self._time)], {glow.number for glow in glows}
         self._lights = lights = LightTable(self.tables, lamps, scene.sky, self.sky_picture, glows, len(placed))
         rows = table.rows
         self._is_rich |= self.is_dressed or self.has_subsurface or lights.has_trees
@@ -151,7 +153,7 @@ class Scenery:
         )
         """The brightest radiance that chance finds, such as that of voxels."""
         if len(self._shown) != len(placed):
-            self._shown, self._movers = list(placed), []
+            self._shown, self._movers, self._stirred = list(placed), [], []
         self._plant()
 
     def move(self, placed: Sequence[Placed]) -> None:
@@ -198,6 +200,13 @@ class Scenery:
         """Of each object that the last `pose` moved."""
         moved = [stirring_of(then, now) for then, now in self._stirred if _has_stirred(then, now)]
         return moved + [(it.sweep, 0.0) for it in self.placed if self._has_played and it.model and it.model.is_animated]
+
+    def upheaval(self) -> int:
+        """See `Moment`; of the objects that the last `pose` moved."""
+        moves = list(zip(self._movers, self._stirred, strict=True))
+        if any(n in self._glowing and _is_hasty(*move) for n, move in moves):
+            return RELIT
+        return HASTY * any(_is_hasty(*move) for _, move in moves)
 
     def begin_frame(self, water: Water | None, time: float, elapsed: float, lens: Pose, exact: bool) -> None:
         """Brings the liquid up to `time`; `elapsed` has passed since the previous frame."""
@@ -309,6 +318,10 @@ class Scenery:
 def _has_stirred(then: Placed, now: Placed) -> bool:
     """A body at rest still moves in its last digits."""
     return math.dist(then.offset, now.offset) > AT_REST or math.dist(then.rotation.flat, now.rotation.flat) > AT_REST
+
+
+def _is_hasty(then: Placed, now: Placed) -> bool:
+    return math.dist(then.offset, now.offset) > HASTE * sorted(np.abs(now.stretch * now.extent).tolist())[1]
 
 
 def _glow(number: int, radiance: types.Spectrum, placed: Placed) -> Glow:

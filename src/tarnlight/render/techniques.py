@@ -37,5 +37,5 @@ def choose_techniques(scenery: Scenery) -> Techniques:
         quality.temporal and (is_best if quality.probes is None else quality.probes),
         quality.adaptive,
         quality.blue_noise,
-        BEST_PASSES if quality.level == "best" else 1,
+        BEST_PASSES if quality.level == "best" and not quality.raw else 1,
     )

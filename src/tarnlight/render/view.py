@@ -9,6 +9,7 @@ BLOCK_WIDTH, BLOCK_HEIGHT = 8, 4  # a CUDA warp takes the pixels of one block, s
 # Scouts trace one pixel in SCOUT_STEP squared, to aim the photons and to measure the light.
 FIRST_SCOUT, SCOUT_STEP = 2, 4
 CARVED, MOVED = 1, 2
+HASTY, RELIT = 1, 2
 VEILED, SPECKLED = 1, 8  # the second is for the foam of voxel water
 RAINBOW = 5  # in real time a square this many pixels wide shares out the spectrum
 
@@ -30,6 +31,7 @@ class Moment:
     hurried: int  # 1 in real time while frames follow closely on a history
     settling: int  # 1 in a picture of several passes
     shifted: int  # MOVED if an object has since the previous frame; or else CARVED if voxels have changed; or 0
+    upheaval: int  # HASTY if an object has moved far for its size, RELIT if a lamp or a glowing one has; or 0
     elapsed: float  # simulated seconds since the previous frame
     edited: wp.vec3  # the centre of a box around the voxels that have been edited since then, and
     edited_reach: wp.vec3  # its half sides, or zero

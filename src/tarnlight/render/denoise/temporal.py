@@ -8,12 +8,13 @@ from tarnlight.compute.packing import HALF_MAX, bits_of, join, pack_halves, unpa
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.denoise.gloss import image_of
 from tarnlight.render.denoise.layers import Layers, is_seen_through, likeness, normal_of, to_halves, turn_of
-from tarnlight.render.view import View, flat, flat_within, growth, inside, is_edited, unflat
+from tarnlight.render.view import RELIT, View, flat, flat_within, growth, inside, is_edited, unflat
 
 kernel_module(__name__)
 
 MOVING, STILL = 24.0, 64.0  # the longest history, in passes
 UNSETTLED = 8.0  # and after an edit to voxels, whose light may have changed anywhere
+FOLLOWING = 2.0  # and while a light is on the move
 SETTLED = 6.0  # passes, by which a reflection is half as sharp as it may be
 TRAIL = 0.96  # while objects move, a history under this share of every sample around is dropped
 
@@ -119,7 +120,9 @@ def accumulate_layers(
         passes = wp.min(passes, 5.0 + 1.0 / (blur + 1.0e-3))
     if view.now[0].repose < 0:
         passes = wp.min(passes, UNSETTLED)
-    if view.now[0].edited_reach[0] > 0.0:
+    if view.now[0].upheaval == RELIT:
+        passes = wp.min(passes, FOLLOWING)
+    if view.now[0].edited_reach[0] > 0.0 or view.now[0].upheaval != 0:
         passes = wp.lerp(passes, 1.0, _wide_change(layers, view, layer, pixel))
     if view.now[0].stillness == 0:
         passes = wp.lerp(passes, 1.0, _change(moments, passes, sums))

@@ -7,13 +7,13 @@ import warp as wp
 
 from tarnlight.compute.intrinsics import fetch4
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.packing import join, xyz
+from tarnlight.compute.packing import bits_of, join, xyz
 from tarnlight.optics.spectrum import into_gamut
 from tarnlight.render.denoise.antialias import recombined
-from tarnlight.render.denoise.layers import Layers
+from tarnlight.render.denoise.layers import Layers, turn_of
 from tarnlight.render.denoise.trails import catmull_rom, lift_veil, resample, trail_of
 from tarnlight.render.film import Film
-from tarnlight.render.view import View, centre_of, flat_within, unflat
+from tarnlight.render.view import MOVED, View, centre_of, flat_within, unflat
 
 kernel_module(__name__)
 
@@ -32,11 +32,15 @@ class Samples:
 
 
 @wp.kernel
-def gather_samples(first: int, layers: Layers, view: View, samples: Samples) -> None:
+def gather_samples(first: int, layers: Layers, view: View, lights: wp.array[wp.vec4h], samples: Samples) -> None:
+    """`lights` is the history that the denoiser has just made."""
     i = first + wp.tid()
     pixel = unflat(view.size, i)
     was_fleeting = view.is_fleeting[i] and view.now[0].stillness == 0 and view.now[0].history > 0
-    samples.trails[i] = trail_of(layers, view, pixel)
+    trail = trail_of(layers, view, pixel)
+    if view.now[0].shifted == MOVED and bits_of(layers.places[turn_of(layers, view.now[0].sample) + i]) != 0:
+        trail[2] = wp.min(trail[2], 0.5 * (float(lights[i][3]) - 1.0))  # or a moving shadow would be stippled
+    samples.trails[i] = trail
     color = recombined(layers, view, pixel)
     samples.colors[i] = join(color, wp.where(was_fleeting, 0.0, 1.0) - wp.where(lift_veil(view, i), 2.0, 0.0))
 
