@@ -11,13 +11,14 @@ import numpy as np
 
 from tarnlight.carvings import Carving, Carvings
 from tarnlight.compute.machine import Machine
+from tarnlight.formats.grids import read_grid
 from tarnlight.geometry.placement import Placed, Placer
 from tarnlight.physics.bodies import Bodies
 from tarnlight.physics.bodies.motion import STILL, BlowUpError, Motion, first_row, move_anchor
 from tarnlight.physics.liquid import LiquidSolver
 from tarnlight.physics.movers import LONGEST_SUBSTEP
 from tarnlight.revision import Revision
-from tarnlight.scene.checks import files_of
+from tarnlight.scene.checks import GridFile, files_of
 from tarnlight.scene.errors import InputError, SimulationError, label, naming
 from tarnlight.scene.scatter_checks import ground_of, seed_of
 from tarnlight.scene.sea_state import has_waves, waves_of
@@ -132,6 +133,9 @@ class Simulation:
             return
         old, revision = self.scene, Revision(self.scene, scene, paths)
         files, rest, bodies, carvings = self._with_files(self.files, scene), self._rest, self.bodies, self.carvings
+        if left := {it.path for _, it in files_of(old, ["media"])}:  # a grid for each frame must not fill the memory
+            left -= {it.path for _, it in files_of(scene)}
+            files = {path: data for path, data in files.items() if path not in left}
         if not revision.only_tunes or _bounds(old) != _bounds(scene):
             rest, motion = self._place(scene, revision), revision.carried(bodies.motion, self.time)
             if _bounds(old) != _bounds(scene):
@@ -279,6 +283,8 @@ class Simulation:
         for key, table in files_of(scene):
             if table.path not in files:
                 with naming(key):
+                    if isinstance(table, GridFile):
+                        read_grid(table.medium)  # refuses one that is too large before it is held
                     try:
                         files = {**files, table.path: Path(table.path).read_bytes()}
                     except OSError as error:

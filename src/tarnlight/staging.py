@@ -1,4 +1,4 @@
-"""The scene around a model that is loaded on its own."""
+"""The scene around a model or a grid that is loaded on its own."""
 
 import logging
 import math
@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tarnlight.formats.assets import Asset, Viewpoint
+from tarnlight.formats.grids import read_grid
 from tarnlight.formats.meshes import unit
 from tarnlight.formats.models import read_model
 from tarnlight.scene import InputError, types, validated
+from tarnlight.scene.checks import suffix_of
 
 log = logging.getLogger("tarnlight")
 
@@ -21,6 +23,9 @@ SIDE, SQUARELY = (
     0.3,
 )  # where the camera stands; the less the second, the more it faces a flat model
 DISTANT = 200.0  # heights of its view: a camera with no perspective stands so far back
+DEPTH = 60.0  # a grid's optical depth along its longest side, were it all at its densest
+SKIN, SMOKE = (0.95, 0.76, 0.66), (1.0, 1.0, 1.0)
+AIR = -1000.0  # on a CT scan's scale; what is lower is padding
 
 
 def stage(scene: types.Scene, outside: bool) -> types.Scene:
@@ -42,6 +47,41 @@ def stage(scene: types.Scene, outside: bool) -> types.Scene:
             log.warning("%s is drawn without a camera that cannot be used: %s.", Path(shape.path).name, error)
     scene.camera = scene.cameras[0] if scene.cameras else scene.camera
     return scene
+
+
+def stage_grid(scene: types.Scene) -> types.Scene:
+    """Frames the one medium of a scene at its true size, and gives it a transfer that suits its values."""
+    medium = scene.media[0]
+    medium.transfer = [types.Stop(value=0.0, density=0.0), types.Stop(value=1.0, density=1.0)]  # admits any values
+    grid = read_grid(medium)
+    assert grid
+    is_smoke = suffix_of(str(medium.density)) == ".nvdb"
+    clear, dense = (0.0, float(grid.values.max())) if is_smoke else _tissue(grid.values)
+    if dense <= clear:  # it is the same throughout
+        clear, dense = sorted((0.0, dense or 1.0))
+    color = SMOKE if is_smoke else SKIN
+    medium.transfer = [types.Stop(value=at, density=share, color=color) for at, share in ((clear, 0.0), (dense, 1.0))]
+    centre, sides = grid.bounds.mean(axis=0), np.ptp(grid.bounds, axis=0)
+    medium.scattering = _vector(np.full(3, DEPTH / sides.max()))
+    position = centre + unit(SIDE) * np.linalg.norm(sides) / 2 / math.sin(math.radians(15))
+    scene.camera = types.Camera(position=_vector(position), look_at=_vector(centre), fov=30.0)
+    return scene
+
+
+def _tissue(values: NDArray[np.float32]) -> tuple[float, float]:
+    """The values up to which a scan is air, and from which it is tissue. Otsu's threshold parts the two."""
+    some = values[tuple(slice(None, None, 1 + side // 128) for side in values.shape)].astype(float)
+    lowest, highest = max(some.min(), AIR), np.quantile(some, 0.999)
+    highest = highest if highest > lowest else some.max()
+    if highest <= lowest:
+        return highest, highest
+    counts, edges = np.histogram(np.clip(some, lowest, highest), 256, (lowest, highest))
+    below, sums = np.cumsum(counts)[:-1], np.cumsum(counts * (edges[1:] + edges[:-1]) / 2)
+    above = some.size - below
+    air, tissue = sums[:-1] / np.maximum(below, 1), (sums[-1] - sums[:-1]) / np.maximum(above, 1)
+    best = np.argmax(below * above * (tissue - air) ** 2)
+    gap = tissue[best] - air[best]
+    return float(air[best] + 0.2 * gap), float(air[best] + 0.5 * gap)
 
 
 def lamp_scale(asset: Asset) -> float:

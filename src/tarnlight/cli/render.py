@@ -59,7 +59,7 @@ def render(
     """Render a picture, a video, or passes such as depth."""
     source = options.read_source(name, settings, seed, camera, lighting, added, outside, quality)
     if output is None:
-        output = Path(name).stem + (".npz" if passes else ".png" if seconds is None else ".mp4")
+        output = Path(name).stem.removesuffix(".nii") + (".npz" if passes else ".png" if seconds is None else ".mp4")
     path = output_path(output, STILL_SUFFIXES + VIDEO_SUFFIXES)
     _keep_inputs(name, source.scene, path)
     pixels = options.parse_size(size)

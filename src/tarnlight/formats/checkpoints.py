@@ -20,10 +20,11 @@ from numpy.typing import NDArray
 
 from tarnlight.formats.cache import cache_path, store
 from tarnlight.formats.output import replacing
-from tarnlight.scene.checks import files_of
+from tarnlight.scene.checks import files_of, suffix_of
 from tarnlight.scene.documents import from_document
 from tarnlight.scene.edits import spelled_out
 from tarnlight.scene.errors import InputError
+from tarnlight.scene.samples import Samples
 from tarnlight.scene.types import Scene
 
 KIND, VERSION = "tarnlight state", 1
@@ -47,13 +48,17 @@ def write_checkpoint(path: Path, saved: Checkpoint) -> None:
     companions = {source: list(own) for source in sources if (own := saved.companions.get(source))}
     names = {it: _member(it, saved.files[it]) for it in itertools.chain(sources, *companions.values())}
     header = {"kind": KIND, "version": VERSION, "time": saved.time, "seed": saved.seed, "companions": companions}
+    document, arrays = spelled_out(saved.scene), dict(saved.arrays)
+    for index, medium in enumerate(document["media"]):
+        if isinstance(medium["density"], Samples):
+            arrays[f"media/{index}"], medium["density"] = medium["density"].values, 1.0
     with replacing(path) as draft, draft.open("wb") as file:
         with zipfile.ZipFile(file, "w") as archive:
-            text = json.dumps(header | {"files": names, "scene": spelled_out(saved.scene)}, indent=1)
+            text = json.dumps(header | {"files": names, "scene": document}, indent=1)
             archive.writestr(zipfile.ZipInfo(HEADER), text)
             for member, source in {member: source for source, member in names.items()}.items():
                 archive.writestr(zipfile.ZipInfo(member), saved.files[source])
-            for name, array in saved.arrays.items():
+            for name, array in arrays.items():
                 with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member_file:
                     np.lib.format.write_array(member_file, array, allow_pickle=False)
         file.flush()
@@ -77,6 +82,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
             packed = {source: archive.read(member) for source, member in header["files"].items()}
             arrays = {name[:-4]: _array(archive, name) for name in archive.namelist() if name.endswith(".npy")}
             scene = msgspec.convert(header["scene"], Scene)
+            for index, medium in enumerate(scene.media):
+                medium.density = arrays.pop(f"media/{index}", medium.density)
             groups = {it.path: [it.path, *header.get("companions", {}).get(it.path, ())] for _, it in files_of(scene)}
             contents = {source: {name: packed[name] for name in group} for source, group in groups.items()}
             layouts = {source: _layout(group) for source, group in groups.items()}
@@ -101,7 +108,7 @@ def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
 
 
 def _member(source: str, data: bytes) -> str:
-    return f"files/{hashlib.sha256(data).hexdigest()}{Path(source).suffix.lower()}"
+    return f"files/{hashlib.sha256(data).hexdigest()}{suffix_of(source)}"
 
 
 def _layout(paths: Sequence[str]) -> list[tuple[str, ...]]:

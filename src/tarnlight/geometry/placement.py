@@ -20,7 +20,7 @@ from tarnlight.geometry.trees import grow_tree
 from tarnlight.geometry.vessels import Vessel, make_vessel
 from tarnlight.geometry.voxels.tree import Tree
 from tarnlight.scene import types
-from tarnlight.scene.checks import MODEL_SUFFIXES
+from tarnlight.scene.checks import MODEL_SUFFIXES, Filed
 from tarnlight.scene.errors import InputError
 
 # The unit shapes each span [-1, 1] on every axis. The prism's edge is at z = -1 and its base at z = 1;
@@ -166,7 +166,7 @@ class Placer:
             self._models[key] = asset
         return self._models[key]
 
-    def companions(self, table: types.Table) -> Mapping[str, bytes]:
+    def companions(self, table: Filed) -> Mapping[str, bytes]:
         """The other files that a table's own names."""
         if isinstance(table, types.Voxels) and Path(table.path).suffix.lower() in MODEL_SUFFIXES:
             table = types.Model(path=table.path)

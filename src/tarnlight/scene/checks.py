@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from msgspec.structs import asdict
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError, label, listed, naming, suggestion
 from tarnlight.scene.explain import UNSUPPORTED
+from tarnlight.scene.media_checks import MAX_MEDIA, check_medium, check_water
 from tarnlight.scene.scatter_checks import check_scatter
 from tarnlight.scene.voxel_checks import check_voxels
 from tarnlight.scene.wave_checks import check_waves
@@ -24,13 +26,52 @@ VOXEL_SUFFIXES = (".vox", ".npy", *MODEL_SUFFIXES)
 IMAGE_SUFFIXES = (".hdr", ".exr", ".png", ".jpg", ".jpeg")
 UNSUPPORTED_SUFFIXES = (".splat", ".spz")
 HEIGHT_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".exr")
+SIZED_SUFFIXES = (".nvdb", ".nii", ".nii.gz")  # of grids that know their own size
+GRID_SUFFIXES = (".npy", *SIZED_SUFFIXES)
+
+
+@dataclass
+class GridFile:
+    """Shows a medium's `density` as the `path` that other tables have."""
+
+    medium: types.Medium
+
+    @property
+    def path(self) -> str:
+        return str(self.medium.density)
+
+    @path.setter
+    def path(self, path: str) -> None:
+        self.medium.density = path
+
+
+@dataclass
+class WeatherFile:
+    """Shows the clouds' `weather` as the `path` that other tables have."""
+
+    clouds: types.Clouds
+
+    @property
+    def path(self) -> str:
+        return self.clouds.weather
+
+    @path.setter
+    def path(self, path: str) -> None:
+        self.clouds.weather = path
+
+
+Filed = types.ImageSky | types.Model | types.Terrain | types.Voxels | GridFile | WeatherFile
 SUFFIXES = {
     types.Model: MODEL_SUFFIXES,
     types.Voxels: VOXEL_SUFFIXES,
     types.ImageSky: IMAGE_SUFFIXES,
     types.Terrain: HEIGHT_SUFFIXES,
+    GridFile: GRID_SUFFIXES,
+    WeatherFile: HEIGHT_SUFFIXES,
 }
-Named = types.Camera | types.Light | types.Lighting | types.Object | types.Gauge | types.Inlet | types.Drain
+Named = (
+    types.Camera | types.Light | types.Lighting | types.Object | types.Gauge | types.Inlet | types.Drain | types.Medium
+)
 SLACK = 1e-9  # metres; far below any length, and above the rounding of a difference of coordinates
 
 
@@ -58,6 +99,8 @@ def check(scene: types.Scene, tables: Collection[str]) -> None:
         _check_containers(scene.liquid, scene.objects)
     if "liquid" in tables or "gauges" in tables:
         _check_gauges(scene.gauges, scene.liquid)
+    if "liquid" in tables or "media" in tables:
+        _check_media(scene.media, scene.liquid)
 
 
 def locate_files(scene: types.Scene, tables: Collection[str], folder: Path) -> None:
@@ -73,13 +116,20 @@ def locate_files(scene: types.Scene, tables: Collection[str], folder: Path) -> N
 
 def files_of(
     scene: types.Scene, tables: Collection[str] = types.Scene.__struct_fields__
-) -> Iterator[tuple[str, types.ImageSky | types.Model | types.Terrain | types.Voxels]]:
+) -> Iterator[tuple[str, Filed]]:
     """Each table within `tables` that names a file, after the key path of that name."""
     if "sky" in tables and isinstance(scene.sky, types.ImageSky):
         yield "sky.path", scene.sky
     for index, lighting in enumerate(scene.lightings if "lightings" in tables else ()):
         if isinstance(lighting.sky, types.ImageSky):
             yield f"lightings.{label(lighting.name, index)}.sky.path", lighting.sky
+        if lighting.clouds and lighting.clouds.weather:
+            yield f"lightings.{label(lighting.name, index)}.clouds.weather", WeatherFile(lighting.clouds)
+    if "clouds" in tables and scene.clouds and scene.clouds.weather:
+        yield "clouds.weather", WeatherFile(scene.clouds)
+    for index, medium in enumerate(scene.media if "media" in tables else ()):
+        if isinstance(medium.density, str):
+            yield f"media.{label(medium.name, index)}.density", GridFile(medium)
     for index, item in enumerate(scene.objects if "objects" in tables else ()):
         if isinstance(item.shape, types.Model) or (
             isinstance(item.shape, types.Terrain | types.Voxels) and item.shape.path
@@ -90,8 +140,13 @@ def files_of(
             yield f"liquid.fill.{index}.shape.path", fill.shape
 
 
+def suffix_of(path: str | os.PathLike[str]) -> str:
+    """In lower case, and with both parts of .nii.gz."""
+    return ".nii.gz" if Path(path).name.lower().endswith(".nii.gz") else Path(path).suffix.lower()
+
+
 def check_suffix(path: Path, suffixes: Collection[str]) -> None:
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     if suffix not in suffixes:
         problem = f"{suffix} files are {UNSUPPORTED}" if suffix in UNSUPPORTED_SUFFIXES else "unknown kind of file"
         raise InputError(f"{problem}; use {listed(suffixes)}")
@@ -230,8 +285,7 @@ def _check_liquid(liquid: types.Liquid) -> None:
         )
     if liquid.cell and liquid.cell > min(sides) + SLACK:
         raise InputError(f"liquid.cell: {liquid.cell:g} is larger than the bounds; use at most {min(sides):g}")
-    if liquid.scattering and any(liquid.scattering):
-        raise InputError(f"liquid.scattering: scattering is {UNSUPPORTED}; remove it, or use [0, 0, 0]")
+    check_water(liquid)
     for index, fill in enumerate(liquid.fill):
         _check_fill(fill, liquid.bounds, f"liquid.fill.{index}")
     _check_entries(liquid.inlets, "liquid.inlets", MAX_OPENINGS)
@@ -286,6 +340,15 @@ def _check_containers(liquid: types.Liquid, objects: list[types.Object]) -> None
         if fill.inside is not None and all(item.name != fill.inside for item in objects):
             remedy = suggestion(fill.inside, [item.name for item in objects if item.name])
             raise InputError(f"liquid.fill.{index}.inside: there is no object {fill.inside!r}; {remedy}")
+
+
+def _check_media(media: list[types.Medium], liquid: types.Liquid | None) -> None:
+    _check_entries(media, "media", MAX_MEDIA)
+    for index, medium in enumerate(media):
+        key = f"media.{label(medium.name, index)}"
+        if medium.bounds:
+            _check_bounds(medium.bounds, f"{key}.bounds")
+        check_medium(medium, liquid, key)
 
 
 def _check_gauges(gauges: list[types.Gauge], liquid: types.Liquid | None) -> None:

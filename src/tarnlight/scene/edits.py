@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from tarnlight.scene.documents import from_document, plain
+from tarnlight.scene.documents import from_document, plain, plain_media
 from tarnlight.scene.errors import InputError, label, naming, suggestion
 from tarnlight.scene.types import Camera, Lighting, Scene
 
@@ -46,7 +46,7 @@ def with_values(scene: Scene, edits: Iterable[tuple[str, Any]]) -> Scene:
         if not isinstance(path, str) or "" in (steps := path.split(".")):
             raise InputError(f"{path!r} is not a key path; join keys with dots, as in camera.fov")
         with naming(path):
-            _assign(document, steps, plain(value))
+            _assign(document, steps, plain_media(value, steps[-1]) if steps[0] == "media" else plain(value))
         tables.add(steps[0])
     return from_document(document, tables=tables)
 

@@ -6,16 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from tarnlight.scene import types
-from tarnlight.scene.checks import MODEL_SUFFIXES, UNSUPPORTED_SUFFIXES, VOXEL_SUFFIXES, check_suffix
+from tarnlight.scene.checks import (
+    MODEL_SUFFIXES,
+    SIZED_SUFFIXES,
+    UNSUPPORTED_SUFFIXES,
+    VOXEL_SUFFIXES,
+    check_suffix,
+    suffix_of,
+)
 from tarnlight.scene.documents import FORMAT, from_document, plain, validated
-from tarnlight.scene.errors import InputError, naming, suggestion
+from tarnlight.scene.errors import InputError, label, naming, suggestion
+from tarnlight.scene.samples import Samples
 
 PRESETS = Path(__file__).parents[1] / "presets"
 ZIP = b"PK\x03\x04"
 
 
 def load(source: str | os.PathLike[str]) -> types.Scene:
-    """The checked scene of a preset, of a scene file, or of a model, before that has been read."""
+    """The checked scene of a preset, of a scene file, or of a model or a grid, before that has been read."""
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"cannot load {source!r}; give the name of a preset or the path of a file")
     path = _preset_files().get(source) if isinstance(source, str) else None
@@ -32,13 +40,19 @@ def load(source: str | os.PathLike[str]) -> types.Scene:
             model = types.Object(name="model", shape=kind(path=str(path), fit=1.0))
             sky = types.Studio() if kind is types.Model else types.Daylight()
             return validated(types.Scene(sky=sky, objects=[model]))
+        if suffix_of(path) in SIZED_SUFFIXES:
+            return validated(types.Scene(sky=types.Studio(), media=[types.Medium(name="grid", density=str(path))]))
         return from_document(_read_toml(path), path.parent)
 
 
 def is_state(source: str | os.PathLike[str]) -> bool:
     """Whether `source` names a saved state, whole or not, rather than a scene."""
     path = Path(os.path.expanduser(source))
-    if source in _preset_files() or path.suffix.lower() in (".toml", *VOXEL_SUFFIXES) or not os.path.isfile(path):
+    if (
+        source in _preset_files()
+        or suffix_of(path) in (".toml", *VOXEL_SUFFIXES, *SIZED_SUFFIXES)
+        or not os.path.isfile(path)
+    ):
         return False
     try:
         with path.open("rb") as file:
@@ -51,7 +65,14 @@ def to_toml(scene: types.Scene) -> str:
     """The text of a scene file that loads as `scene`, from any folder."""
     import tomli_w
 
-    return tomli_w.dumps({"format": FORMAT} | plain(validated(scene)))
+    scene = validated(scene)
+    for index, medium in enumerate(scene.media):
+        if isinstance(medium.density, Samples):
+            raise InputError(
+                f"media.{label(medium.name, index)}.density: a scene file cannot hold an array; "
+                "save it with numpy.save and give that path, or keep the whole world with World.save"
+            )
+    return tomli_w.dumps({"format": FORMAT} | plain(scene))
 
 
 def table_text(key: str, entry: types.Table) -> str:

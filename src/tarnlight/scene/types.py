@@ -1,11 +1,12 @@
 """The scene as users describe it. Metres, kilograms, seconds and degrees; y is up; colours are linear Rec. 709."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, field
 
 from tarnlight.scene.constants import GRAVITY
+from tarnlight.scene.samples import Samples
 
 # Every float is bounded on both sides, which is what rejects NaN and infinity.
 Coordinate = Annotated[float, Meta(ge=-1e6, le=1e6)]
@@ -29,6 +30,13 @@ Bounds = tuple[Vector, Vector]
 Level = Literal["preview", "fast", "balanced", "high", "best"]
 # A tuple of fixed length in a union with a bounded number crashes the interpreter under msgspec 0.23.
 Stretch = Annotated[tuple[Length, ...], Meta(min_length=3, max_length=3)]
+WaterType = Literal["pure", "I", "IA", "IB", "II", "III", "1C", "3C", "5C", "7C", "9C", "harbour"]
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Densities = Amount | str | Samples | NDArray[Any]
+else:
+    Densities = Amount | str  # msgspec allows no other class in a union, so `from_document` carries arrays past it
 
 
 class Table(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -425,7 +433,7 @@ class Waves(Table, kw_only=True):
 
 
 class Liquid(Table, kw_only=True):
-    """Water inside closed, invisible walls. Without `ior` and `absorption` it has pure water's spectra."""
+    """Water inside closed, invisible walls. Unless its keys say otherwise, it has pure water's spectra."""
 
     bounds: Bounds
     cell: Length | None = None  # by default the grid holds about 200,000 cells
@@ -447,7 +455,7 @@ class Liquid(Table, kw_only=True):
     absorption: Spectrum | None = None
     scattering: Spectrum | None = None
     anisotropy: Annotated[float, Meta(ge=-0.99, le=0.99)] = 0.92  # of its scattering
-    water: str | None = None  # a type by name, or
+    water: WaterType | None = None  # a type by name, or
     turbidity: Share | None = None  # from pure to harbour
     visibility: Length | None = None  # through its murk
 
@@ -471,7 +479,7 @@ class Medium(Table, kw_only=True):
     scattering: Spectrum = (0.0, 0.0, 0.0)
     emission: Spectrum = (0.0, 0.0, 0.0)
     anisotropy: Annotated[float, Meta(ge=-0.99, le=0.99)] = 0.0
-    density: Amount | str = 1.0
+    density: Densities = 1.0
     transfer: Annotated[list[Stop], Meta(max_length=64)] = field(default_factory=list)
     within: Literal["air", "water"] = "air"
 

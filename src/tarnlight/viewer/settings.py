@@ -9,7 +9,7 @@ from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 from tarnlight.viewer.messages import Edit
 
-FILE_KEYS = frozenset({"path", "outside"})
+FILE_KEYS = frozenset({"path", "outside", "weather"})
 UNSHOWN = FILE_KEYS | {"animation"}  # which may be a name
 MOST_SHOWN, DEEPEST = 100, 8  # entries of a list, and tables within tables
 OWN_LIGHTING = "As it began"
@@ -52,6 +52,8 @@ def shown(node: Any) -> Any:
         return [shown(entry) for entry in node[:MOST_SHOWN]]
     if isinstance(node, msgspec.Struct):
         tag, fields = node.__struct_config__.tag, msgspec.structs.asdict(node)
+        if isinstance(node, types.Medium) and not isinstance(node.density, float):
+            fields["density"] = None  # a grid
         return {key: shown(value) for key, value in fields.items() if key not in UNSHOWN} | (
             {"type": tag} if tag else {}
         )
@@ -59,7 +61,8 @@ def shown(node: Any) -> Any:
 
 
 def checked(edit: Edit) -> tuple[str, Any]:
-    if FILE_KEYS.intersection(edit.path.split(".")) or _may_name_a_file(edit.value, DEEPEST):
+    steps = edit.path.split(".")
+    if FILE_KEYS.intersection(steps) or _may_name_a_file({steps[-1]: edit.value}, DEEPEST + 1):
         raise InputError(f"{edit.path}: the viewer cannot name a file; write it in the scene's file")
     return edit.path, edit.value
 
@@ -67,6 +70,8 @@ def checked(edit: Edit) -> tuple[str, Any]:
 def _may_name_a_file(value: Any, depth: int) -> bool:
     if not isinstance(value, dict | list):
         return False
+    if isinstance(value, dict) and isinstance(value.get("density"), str):
+        return True
     parts = value.values() if isinstance(value, dict) else value
     return (
         not depth or any(key in value for key in FILE_KEYS) or any(_may_name_a_file(part, depth - 1) for part in parts)
