@@ -61,7 +61,7 @@ def read_nanovdb(path: Path) -> tuple[NDArray[Any], NDArray[np.float64], NDArray
         if not entries:
             raise InputError("has no grid of real numbers; export its density as a float grid")
         entry = min(entries, key=lambda it: it.name != b"density")
-        check_layout(entry.shape, np.dtype(np.float32))
+        check_layout(entry.shape, np.dtype(np.float32))  # Warp lists no box, so the tree checks its own too
         tree = Tree(_unpacked(file, entry), entry.kind)
     axes = tree.numbers(MATRIX, "<f8", 9).reshape(3, 3)
     centre = axes @ (tree.first + tree.end - 1) / 2 + tree.numbers(TRANSLATION, "<f8", 3)
@@ -83,6 +83,8 @@ def _entries(file: BinaryIO) -> Iterator[Entry]:
             listed.append((file.read(name_length).rstrip(b"\0"), *fields))
         for name, size, stored, kind, family, *box in listed:
             shape = tuple(last - first + 1 for first, last in zip(box[:3], box[3:], strict=True))
+            if codec == ZIP:  # its length comes first, and Warp's list does not count those bytes as NanoVDB's does
+                (stored,) = struct.unpack("<Q", file.read(8))
             yield Entry(name, kind, family == LEVEL_SET, shape, codec, size, file.tell(), stored)
             file.seek(stored, 1)
 
@@ -94,7 +96,7 @@ def _unpacked(file: BinaryIO, entry: Entry) -> bytes:
         raise InputError("is cut off; export it again")
     file.seek(entry.start)
     data = file.read(entry.stored)
-    return zlib.decompressobj().decompress(data[8:], entry.size) if entry.codec == ZIP else data  # after its length
+    return zlib.decompressobj().decompress(data, entry.size) if entry.codec == ZIP else data
 
 
 class Tree:
