@@ -11,6 +11,8 @@ TANK = "[liquid]\nbounds = [[0, 0, 0], [2, 1, 3]]\n"
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"
 
 # A scene file, the key that its message starts with, and a part of the remedy.
+FOG = '[[media]]\nname = "fog"\nbounds = [[0, 0, 0], [1, 1, 1]]\n'
+STOP = "{ value = 1, density = 1 }"
 BAD = [
     ("[camera\n", "is not valid TOML", "line 1"),
     ("format = 2\nweather = 1", "format", "upgrade"),
@@ -90,12 +92,29 @@ BAD = [
     (TANK + "inlets = [{ position = [0, 1, 0], radius = 200 }]", "liquid.inlets.0.radius", "use at most"),
     (TANK + "inlets = [{ position = [0, 1, 0], radius = 1, valve = 2 }]", "liquid.inlets.0.valve", "from 0 to 1"),
     (TANK + "drains = [{ bounds = [[5, 0, 0], [6, 1, 1]] }]", "liquid.drains.0.bounds", "outside"),
+    (TANK + 'water = "harbor"', "liquid.water", "did you mean harbour"),
+    (TANK + 'water = "II"\nturbidity = 0', "liquid.turbidity", "remove one"),
+    (TANK + 'water = "II"\nvisibility = 9', "liquid.visibility", "remove one"),
+    (TANK + "turbidity = 0\nabsorption = [0, 0, 0]", "liquid.absorption", "remove one"),
+    ("[[media]]", "media.0.bounds", "is missing"),
+    ('[[media]]\ndensity = "a.npy"', "media.0.bounds", "is missing"),
+    ("[[media]]\nbounds = [[0, 1, 0], [1, 0, 1]]", "media.0.bounds", "lower corner"),
+    (FOG + "position = [0, 0, 0]", "media.fog", "both bounds and a position"),
+    (FOG + 'within = "water"', "media.fog.within", "[liquid]"),
+    (FOG + "density = -1", "media.fog.density", "from 0"),
+    (FOG + 'density = "gone.nvdb"', "media.fog.density", "no file"),
+    (FOG + 'density = "scene.toml"', "media.fog.density", ".nii.gz"),
+    (FOG + f"transfer = [{STOP}, {STOP}]", "media.fog.transfer", "a grid"),
+    (FOG + f'density = "a.nii"\ntransfer = [{STOP}]', "media.fog.transfer", "at least two"),
+    (FOG + f'density = "a.nii"\ntransfer = [{STOP}, {STOP}]', "media.fog.transfer.1.value", "raise it"),
+    (FOG * 2, "media.1.name", "rename"),
+    (FOG * 33, "media", "at most 32"),
+    ('[clouds]\nweather = "gone.png"', "clouds.weather", "no file"),
+    ('[[lightings]]\nname = "dull"\nclouds.weather = "gone.png"', "lightings.dull.clouds.weather", "no file"),
 ]
 UNSUPPORTED = [
     (BALL + 'shape = { type = "splats", path = "a.spz" }', "objects.ball.shape.type"),
-    ("[[media]]", "media"),
     (TANK + 'solver = "pbf"', "liquid.solver"),
-    (TANK + "scattering = [0, 0.1, 0]", "liquid.scattering"),
 ]
 
 

@@ -120,6 +120,9 @@ def test_a_message_cannot_name_a_file(serve, yard, tmp_path):
         ("sky.path", other),
         ("sky", {"type": "image", "path": other}),
         ("objects", [{"shape": {"path": other}}]),
+        ("clouds.weather", other),
+        ("media.0.density", other),
+        ("media", [{"density": other}]),
     ]
 
     async def script(link):
