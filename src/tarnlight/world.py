@@ -293,7 +293,8 @@ def _looks(scene: Scene) -> tuple[object, ...]:
     """All that the renderer builds on: everything but poses, the camera, and what only physics reads."""
     liquid = scene.liquid and replace(scene.liquid, inlets=[], drains=[], density=1, viscosity=0, tension=0, flip=0)
     objects = [(item.shape, item.scale, item.material, item.scatter) for item in scene.objects]
-    return scene.sky, scene.visibility, list(map(unplaced, scene.lights)), scene.quality, liquid, objects
+    air = scene.sky, scene.clouds, scene.visibility, scene.media
+    return air, list(map(unplaced, scene.lights)), scene.quality, liquid, objects
 
 
 def _jumps(before: Placed, after: Placed) -> bool:

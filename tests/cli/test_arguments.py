@@ -33,7 +33,7 @@ BAD = [
     ("render ball.toml --seconds 1 --interpolate 2 -o a.npz", "cannot be interpolated; use --passes color"),
     ("render ball.toml --seconds 1 --interpolate 2 -o a.exr --passes color,id", "--interpolate: id cannot be"),
     ("render ball.toml --quality ultra", "--quality: 'ultra' is not a level; use preview, fast, balanced, high, best"),
-    ("render ball.toml --set quality.reuse=true", 'use "direct", "off" or "paths"'),
+    ("render ball.toml --set quality.reuse=true", 'use "direct", "off", "paths" or "replay"'),
     ("render ball.toml --seed -1", "--seed: -1"),
     ("render ball.toml --sise 4x4", "--size"),
     ("render ball.toml --set camera.fov", "KEY=VALUE"),

@@ -58,3 +58,11 @@ def add_shared(sums: wp.array[wp.int64], i: int, value: wp.int64) -> None:
 
 @wp.func_native(either("atomicMax(maxima.data + i, value);", "__atomic_fetch_max(maxima.data + i, value, 0);"))
 def raise_shared(maxima: wp.array[int], i: int, value: int) -> None: ...
+
+
+@wp.func_native(
+    either(
+        "atomicMax((long long*)maxima.data + i, (long long)value);", "__atomic_fetch_max(maxima.data + i, value, 0);"
+    )
+)
+def raise_shared_long(maxima: wp.array[wp.int64], i: int, value: wp.int64) -> None: ...

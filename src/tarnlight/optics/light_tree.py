@@ -47,7 +47,7 @@ def _worth(tree: wp.array[wp.vec4], row: int, point: wp.vec3, normal: wp.vec3) -
     away = point - xyz(place)
     inverse = 1.0 / wp.sqrt(wp.length_sq(away) + 0.25 * place[3] * place[3] + 1.0e-20)
     slack = place[3] * wp.min(place[3] * inverse, 1.0)  # a far cluster is more likely flat than round
-    received = wp.max((slack - wp.dot(normal, away)) * inverse, 0.0)
+    received = wp.max((slack - wp.dot(normal, away)) * inverse, wp.where(wp.length_sq(normal) == 0.0, 1.0, 0.0))
     sent = wp.max((slack + wp.dot(xyz(glow), away)) * inverse + 1.0 - wp.length(xyz(glow)), 0.0)
     return glow[3] * (wp.min(received, 1.0) * wp.min(sent, 1.0) + SPARE) * inverse * inverse
 

@@ -156,18 +156,22 @@ def nominal_density(per_area: float, area: float, distance: float, cosine: float
 
 @wp.func
 def _promise(light: Light, point: wp.vec3, normal: wp.vec3) -> float:
-    """A cheap guess at the light's worth here. It is zero only where the light gives nothing."""
+    """A cheap guess at the light's worth here. It is zero only where the light gives nothing.
+
+    A point in a fog has a `normal` of zero, and leaves beams to others.
+    """
+    all_round = wp.where(wp.length_sq(normal) == 0.0, 1.0, 0.0)
     if light.kind == PEAKS:
         return 0.5 * light.strength
     if light.kind == SUN:
-        return light.strength * wp.max(wp.sqrt(2.0 * light.cap) - wp.dot(normal, light.direction), 0.0)
+        return light.strength * wp.max(wp.sqrt(2.0 * light.cap) - wp.dot(normal, light.direction), all_round)
     away = point - light.position
     if light.kind == BEAM:
         along = wp.dot(away, light.direction)
         inside = along > 0.0 and wp.length_sq(away - along * light.direction) < light.radius * light.radius
         return wp.where(inside, light.strength * wp.max(-wp.dot(normal, light.direction), 0.0), 0.0)
     squared = wp.length_sq(away) + light.radius * light.radius + 1.0e-12
-    worth = light.strength * wp.max(light.radius - wp.dot(normal, away), 0.0) / (squared * wp.sqrt(squared))
+    worth = light.strength * wp.max((light.radius - wp.dot(normal, away)) / wp.sqrt(squared), all_round) / squared
     if light.kind == POINT:
         return worth * cone_share(light, wp.normalize(away))
     return worth

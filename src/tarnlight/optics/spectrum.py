@@ -10,8 +10,8 @@ import numpy as np
 import warp as wp
 from numpy.typing import ArrayLike, NDArray
 
-from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import xyz
+from tarnlight.compute.tables import Tables
 
 BANDS = 4096
 LUMINANCE = (0.2126, 0.7152, 0.0722)
@@ -93,15 +93,15 @@ def laser_color(nm: float) -> NDArray[np.float64]:
     return color / (color @ LUMINANCE)
 
 
-def make_spectra(machine: Machine) -> Spectra:
+def make_spectra(tables: Tables, absorption: NDArray[np.float64]) -> Spectra:
+    """For water that has this `absorption` by band."""
     nm, colors = bands()
-    absorption = water_absorption(nm)
     lengths = np.linspace(0, 1, CLEAR_STEPS) ** 2 * CLEAR_LENGTH
     clear = np.maximum(np.exp(-lengths[:, None] * absorption) @ colors / BANDS, 0)
     spectra = Spectra()
-    spectra.bands = machine.array(np.column_stack([colors, absorption]), wp.vec4)
-    spectra.bends = machine.array(bend(nm), float)
-    spectra.clear = machine.array(np.column_stack([clear, lengths]), wp.vec4)
+    spectra.bands = tables.put("bands", np.column_stack([colors, absorption]), wp.vec4)
+    spectra.bends = tables.put("bends", bend(nm), float)
+    spectra.clear = tables.put("clear", np.column_stack([clear, lengths]), wp.vec4)
     return spectra
 
 

@@ -165,6 +165,8 @@ def scatter(queue: Queue, paths: Paths, optics: Optics, view: View, slot: int, v
             out.arriving = arriving
             paths.pending[slot] = pack_color(wp.cw_mul(brought, path.weight), wp.where(v.is_sharp, SHARP, 0))
             shadow = join(light.direction, light.distance)
+            if paths.hosts.shape[0] > 0:
+                paths.hosts[slot] = wp.uint8(c.medium)
     patience = wp.where(real_time(view), 1.0 / float(1 + path.rough), 2.0)  # roulette spares weights over its inverse
     if real_time(view) and path.rough > 0:  # a dark surface passes little on
         patience *= wp.min(3.0 * wp.max(s.albedo), 1.0)

@@ -4,6 +4,10 @@ Light that reaches a rough surface straight from glass, water or a mirror belong
 left a rough surface and then a smooth one counts nothing but the sky's glow until it meets a rough one again.
 """
 
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module, with_lean_twin
@@ -43,7 +47,6 @@ from tarnlight.render.view import (
     SPECKLED,
     VEILED,
     View,
-    centre_of,
     flat,
     inside,
     pixel_at,
@@ -59,7 +62,6 @@ BRANCHES = 3  # a path and the reflections that it sheds at its first two bounda
 SLOT_BYTES = path_store.SLOT_BYTES + 24
 SCRAMBLED_GLINT = 3.0  # times the typical radiance
 DENSE_ROUNDS = 4  # to the water, to its bed, back up, and out
-VEILED_ROUNDS = 4  # in real time, the rounds whose rays see motes
 THINNEST_FOAM, VEILING_FOAM = 0.025, 0.2  # in real time, less cover is not worth a branch; and more veils its pixel
 THICK_FOAM = 0.45  # behind glass or water in real time, this much cover counts as all
 HAZY = 2.5  # the parting that has the denoiser recombine paths which chance has sent different ways
@@ -91,6 +93,8 @@ def start_paths(queue: Queue, paths: Paths, view: View) -> None:
         shed = branch_slot(paths, view, slot, branch)
         if shed >= 0:
             paths.radiance[shed] = wp.vec4()
+            if paths.scatterings.shape[0] > 0:
+                paths.scatterings[shed] = 0
     owner = owner_of(paths, slot)
     pixel = pixel_at(view.size, owner[0])
     key = path_key(view, owner)
@@ -101,7 +105,7 @@ def start_paths(queue: Queue, paths: Paths, view: View) -> None:
         jitter = stratified(key, 0, view.now[0].sample)
     elif view.now[0].stillness == 0 and view.now[0].history > 0 and inside(view.size, pixel):
         jitter = wp.where(view.is_fleeting[flat(view.size, pixel)], wp.vec2(0.5), jitter)
-    direction = direction_through(view.now[0].lens, centre_of(pixel) + jitter - wp.vec2(0.5))
+    direction = direction_through(view.now[0].lens, (wp.vec2(pixel) + jitter) * view.stride)
     path = Path()
     wanted = view.now[0].scouting == 0 or (pixel[0] % SCOUT_STEP == 0 and pixel[1] % SCOUT_STEP == 0)
     if wanted and inside(view.size, pixel) and wp.length_sq(direction) > 0.0:
@@ -296,26 +300,53 @@ def meet_surfaces(queue: Queue, paths: Paths, optics: Optics, view: View) -> Non
         add_light(paths, slot, light)
 
 
+class Medial(NamedTuple):
+    """What fogs and beams add to a round. Each shading lacks its paths and its view."""
+
+    crossing: Sequence[Shading] = ()  # goes first; in real time, only in the early rounds
+    before: Sequence[Shading] = ()  # the surfaces' shadings
+    after: Sequence[Shading] = ()
+
+
 def trace_camera(
-    lane: Program, queue: Queue, paths: Paths, scenery: Scenery, view: View, bounce: Shading, veil: Shading | None
+    lane: Program,
+    queue: Queue,
+    paths: Paths,
+    scenery: Scenery,
+    view: View,
+    bounce: Shading,
+    veil: Shading | None,
+    medial: Medial,
 ) -> None:
-    """Adds one tile's paths, from start to end. `bounce` handles the slots that are set aside, and `veil` the motes."""
+    """Adds one tile's paths, from start to end. `bounce` handles the slots that are set aside, and lacks its paths and
+    its view. `veil` handles the motes, and lacks its paths."""
     lane.launch(start_paths, paths.starts, queue, paths, view)
-    follow_paths(lane, queue, paths, scenery, view, bounce, veil)
+    follow_paths(lane, queue, paths, scenery, view, bounce, veil, medial)
 
 
 def follow_paths(
-    lane: Program, queue: Queue, paths: Paths, scenery: Scenery, view: View, bounce: Shading, first: Shading | None
+    lane: Program,
+    queue: Queue,
+    paths: Paths,
+    scenery: Scenery,
+    view: View,
+    bounce: Shading,
+    first: Shading | None,
+    medial: Medial,
 ) -> None:
     """The same for paths that are already queued. `first` goes ahead of the other shadings in the early rounds."""
-    rounds = (
-        view.events
-        + view.bounces
-        + 2
-        + beneath.ROUNDS * scenery.has_subsurface * (view.bounces + 1 if view.converging else 1)
-    )
-    shadings = [*dressing(scenery, paths, view), (scenery.fitted(meet_surfaces), paths, scenery.optics, view), bounce]
-    if first:
-        shadings.insert(0, (first[0], paths, *first[1:]))
-    dense, early = (rounds, 0) if view.converging else (DENSE_ROUNDS, VEILED_ROUNDS if first else 0)
-    trace_paths(lane, queue, scenery.geometry, rounds, *shadings, dense=dense, early=early)
+
+    def own(*shadings: Shading) -> list[Shading]:
+        return [(kernel, paths, *arguments, view) for kernel, *arguments in shadings]
+
+    diving = beneath.ROUNDS * scenery.has_subsurface * (view.bounces + 1 if view.converging else 1)
+    rounds = view.events + view.bounces + 2 + diving + bool(view.is_mist)
+    if view.converging and medial.before:
+        rounds = sys.maxsize  # a path scatters until it escapes
+    meeting = scenery.fitted(meet_surfaces), scenery.optics
+    shadings = [*dressing(scenery, paths, view), *own(*medial.before, meeting, bounce, *medial.after)]
+    leading = [*([(first[0], paths, *first[1:])] if first else []), *own(*medial.crossing)]
+    if view.converging:
+        trace_paths(lane, queue, scenery.geometry, rounds, *leading, *shadings, dense=rounds)
+    else:
+        trace_paths(lane, queue, scenery.geometry, rounds, *shadings, dense=DENSE_ROUNDS, leading=leading)

@@ -1,5 +1,7 @@
 """The reference renderer: the plain mean of its passes, which tends to the true picture."""
 
+from collections.abc import Sequence
+
 import warp as wp
 
 from tarnlight.compute.arena import Arena
@@ -11,7 +13,7 @@ from tarnlight.compute.random import combine
 from tarnlight.compute.tasks import Tasks
 from tarnlight.optics.spectrum import into_gamut
 from tarnlight.render.bounce import Vertex, load_vertex, scatter
-from tarnlight.render.camera_paths import add_light, trace_camera
+from tarnlight.render.camera_paths import Medial, add_light, trace_camera
 from tarnlight.render.film import Film
 from tarnlight.render.paths import Lanes, Paths, owner_of
 from tarnlight.render.photons.landings import BRANCHES
@@ -111,14 +113,16 @@ class Converging:
         """Nothing here depends on it."""
         return 1.0
 
-    def add_photons(self, program: Program, scenery: Scenery, view: View) -> None:
+    def add_photons(self, program: Program, scenery: Scenery, view: View, crossing: Sequence[Shading]) -> None:
         if aims := self._sender.aims:
-            self._sender.add_to(program, scenery, aims, view)
+            self._sender.add_to(program, scenery, aims, view, crossing)
             add_sorting(program, self._map, self._sender.landings, view)
 
-    def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View, veil: Shading | None) -> None:
+    def add_camera(
+        self, program: Program, lanes: Lanes, scenery: Scenery, view: View, veil: Shading | None, medial: Medial
+    ) -> None:
         for lane, queue, paths in lanes.add_to(program):
-            trace_camera(lane, queue, paths, scenery, view, self._bounce(paths, scenery, view), veil)
+            trace_camera(lane, queue, paths, scenery, view, self._bounce(scenery), veil, medial)
             self._add_means(lane, paths, view)
 
     def add_filters(
@@ -128,8 +132,8 @@ class Converging:
         program.spread(develop, len(self._mean), self._mean, film)
         return program
 
-    def _bounce(self, paths: Paths, scenery: Scenery, view: View) -> Shading:
-        return scenery.fitted(bounce_exactly), paths, scenery.optics, self._map, self._sender.shares, view
+    def _bounce(self, scenery: Scenery) -> Shading:
+        return scenery.fitted(bounce_exactly), scenery.optics, self._map, self._sender.shares
 
     def _add_means(self, lane: Program, paths: Paths, view: View) -> None:
         lane.launch(accumulate, paths.starts, paths, view, self._mean)

@@ -53,7 +53,7 @@ def _as_albedo(view: View, radiance: wp.vec3) -> wp.vec3:
 @with_lean_twin
 @wp.kernel(cuda_max_registers=128)
 def bounce_with_guides(
-    queue: Queue, paths: Paths, optics: Optics, photons: PhotonMap, shares: Shares, view: View, guides: Guides
+    queue: Queue, paths: Paths, optics: Optics, photons: PhotonMap, shares: Shares, guides: Guides, view: View
 ) -> None:
     start, end, step = my_share_aside(queue, wp.tid())
     for i in range(start, end, step):

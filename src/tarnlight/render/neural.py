@@ -56,8 +56,8 @@ class Denoising(Converging):
             self._filters[name].set_image(role, array.view(wp.float32).reshape(self._shape))
         self._filters[name].execute()
 
-    def _bounce(self, paths: Paths, scenery: Scenery, view: View) -> Shading:
-        _, *arguments = super()._bounce(paths, scenery, view)
+    def _bounce(self, scenery: Scenery) -> Shading:
+        _, *arguments = super()._bounce(scenery)
         return scenery.fitted(guides.bounce_with_guides), *arguments, self._guides
 
     def _add_means(self, lane: Program, paths: Paths, view: View) -> None:

@@ -15,6 +15,7 @@ from tarnlight.trace import queue as queues
 from tarnlight.trace.queue import RUN, Queue, stripe_count
 
 SLOT_BYTES = queues.SLOT_BYTES + 32
+FOG_BYTES, DIMMED = 45, 255
 GPU_TILE = 1 << 21  # each ends in the same sparse rounds, so larger ones are faster
 CPU_TILE = 4096  # paths that a thread starts together: their slots stay in its cache
 
@@ -53,6 +54,11 @@ class Paths:
     sunlight: wp.array[wp.int64]  # by start: the same, once through, if its spare byte is not zero; or empty
     seeds: wp.array[wp.uint32]  # by start: all of its chance after its first rough surface, for `replay`; or empty
     radiance: wp.array[wp.vec4]  # camera paths: the sum so far
+    # The rest are for camera paths in a scene with fog.
+    hosts: wp.array[wp.uint8]  # the medium of the shadow ray; or DIMMED if the fogs have been counted
+    collisions: wp.array[wp.vec2]  # see `collisions`, and the anisotropy there
+    scatterings: wp.array[int]  # so far
+    veils: wp.array[wp.vec4]  # in real time, by slot and host: the fog's opacity and distance; zero between passes
 
 
 @dataclass(frozen=True)
@@ -94,6 +100,7 @@ def make_lanes(
     has_looks: bool,
     gathers_light: bool,
     thinned: bool = False,
+    has_fog: bool = False,
 ) -> Lanes:
     machine, (tiles, starts, count) = arena.machine, shape
     granule, thinned = queues.granule(machine), thinned and branches == 3
@@ -105,6 +112,11 @@ def make_lanes(
         paths.thinned = thinned
         paths.weights, paths.states = arena.take(slots, wp.vec4), arena.take(slots, wp.vec4i)
         paths.pending, paths.radiance = (arena.take(slots * gathers_light, kind) for kind in (wp.int64, wp.vec4))
+        paths.hosts, paths.collisions = (machine.zeros(slots * has_fog, kind) for kind in (wp.uint8, wp.vec2))
+        paths.scatterings, paths.veils = (
+            machine.zeros(slots * has_fog, int),
+            machine.zeros(2 * slots * has_fog, wp.vec4),
+        )
         lanes.queues.append(queues.make_queue(arena, slots, has_looks))
         lanes.paths.append(paths)
     return lanes

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
+from typing import TYPE_CHECKING
 
 import warp as wp
 
@@ -13,6 +14,7 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.tasks import Tasks
 from tarnlight.geometry.foam_frame import spread_patches
 from tarnlight.render import camera_paths, inspection, labels, paths, preview, witnesses
+from tarnlight.render.camera_paths import Medial
 from tarnlight.render.converging import Converging
 from tarnlight.render.dress import dressing
 from tarnlight.render.film import PIXEL_BYTES, Film, make_film
@@ -33,6 +35,9 @@ from tarnlight.render.view import Moment, View, padded_pixels
 from tarnlight.trace.queue import LOOK_BYTES
 from tarnlight.trace.tracer import Shading, trace_paths, trace_shapes
 
+if TYPE_CHECKING:
+    from tarnlight.render.media.stage import MediaStage
+
 
 def _lane_bytes(plan: Plan) -> int:
     _, starts, lanes = plan.camera_lanes
@@ -47,7 +52,15 @@ def _has_label_lane(plan: Plan) -> bool:
 def size_in_bytes(plan: Plan) -> int:
     films = 2 * PIXEL_BYTES * plan.shown_pixels  # the second keeps the previous frame whole
     lanes = _lane_bytes(plan) + _has_label_lane(plan) * plan.shown_pixels * (paths.SLOT_BYTES + LOOK_BYTES)
+    if plan.has_fog:
+        lanes += _media_stage().size_in_bytes(plan) + paths.FOG_BYTES * _lane_bytes(plan) // camera_paths.SLOT_BYTES
     return lanes + films + PhotonSender.size_in_bytes(plan) + _method(plan).size_in_bytes(plan)
+
+
+def _media_stage() -> "type[MediaStage]":
+    from tarnlight.render.media.stage import MediaStage  # few scenes need its kernels read
+
+    return MediaStage
 
 
 def _method(plan: Plan) -> type[RealTime] | type[Converging]:
@@ -65,7 +78,7 @@ class Pipeline:
         branches = camera_paths.BRANCHES if plan.events else 1
         self._arena = arena = Arena(machine, _lane_bytes(plan))
         self._lanes = paths.make_lanes(
-            arena, plan.camera_lanes, branches, plan.has_looks, True, thinned=not plan.converging
+            arena, plan.camera_lanes, branches, plan.has_looks, True, thinned=not plan.converging, has_fog=plan.has_fog
         )
         for lane in self._lanes.paths:
             lane.sunlight = machine.zeros(lane.starts * (plan.has_sharp_sun or plan.techniques.reuses), wp.int64)
@@ -78,6 +91,7 @@ class Pipeline:
         if _has_label_lane(plan) and machine.is_cuda:
             shape = paths.lane_shape(machine, padded_pixels(plan.shown))
             self._label_lanes = paths.make_lanes(Arena(machine, 0), shape, 1, True, False)
+        self.media = _media_stage()(scenery, plan) if plan.has_fog or plan.beams else None
         self._motes: MoteStage | None = None
         self.moment, self._view = Mailbox(machine, Moment), View()
         self._view.size, self._view.converging, self._view.now = (
@@ -90,6 +104,7 @@ class Pipeline:
         self._view.is_important = machine.zeros(plan.pixels * plan.techniques.is_adaptive, bool)
         self._view.is_blue, self._view.sharpness = plan.techniques.is_blue, plan.techniques.scale
         self._view.has_sharp_sun, self._view.is_raw = plan.has_sharp_sun, plan.is_raw
+        self._view.stride = 1
         self._view.has_probes = plan.techniques.has_probes
         self._view.echo = LONGEST if plan.techniques.reuses else 1
         self._view.verdict = machine.zeros(1, wp.vec2)
@@ -123,7 +138,7 @@ class Pipeline:
 
     def scout(self) -> Tasks:
         """A pass that only traces, whose picture is thrown away."""
-        return self._cached("scout", self._add_tracing)
+        return self._cached("scout", partial(self._add_tracing, is_scouting=True))
 
     def forget_seen(self) -> None:
         """What the camera has marked for the photons. The passes may be about to count from the start again."""
@@ -170,6 +185,7 @@ class Pipeline:
         """All that goes before the first ray."""
         scenery, view = self._scenery, self._view
         sent = [*dict.fromkeys([self.moment, self.shown_moment]), scenery.voxels.box, scenery.sight]
+        sent += self.media.boxes if self.media else []
         method = self.method if isinstance(self.method, RealTime) else None
         post(program, sent=sent + ([method.reuse.stirs] if method and method.reuse.is_on else []))
         if method and self.plan.culls:
@@ -212,7 +228,7 @@ class Pipeline:
         if self.moment["hurried"] and self._live:
             self._add_lighting(tasks.add(labelling, camera, photons))
 
-    def _add_tracing(self, tasks: Tasks) -> tuple[Program, Program]:
+    def _add_tracing(self, tasks: Tasks, is_scouting: bool = False) -> tuple[Program, Program]:
         """The real-time camera reads none of this pass's photons until the denoiser, so they run side by side."""
         scenery, view, motes = self._scenery, self._view, self._live
         if not self.moment["hurried"]:
@@ -220,13 +236,21 @@ class Pipeline:
         parts = self._lanes.apart() if self._machine.is_cuda else [self._lanes]
         cameras, photons = [tasks.add(urgent=True) for _ in parts], tasks.add()
         with photons.stage("photons"):
-            self.method.add_photons(photons, scenery, view)
+            aims, media = self._sender.aims, self.media
+            self.method.add_photons(
+                photons, scenery, view, media.add_clearing(photons, aims, view) if media and aims else ()
+            )
+        if media and self.plan.beams:
+            media.add_beams(tasks.add(), view)
+        medial = media.medial() if media else Medial()
         for camera, lanes in zip(cameras, parts, strict=True):
             with camera.stage("camera") if camera is cameras[0] else nullcontext():
-                self.method.add_camera(camera, lanes, scenery, view, motes.veil(view) if motes else None)
+                self.method.add_camera(camera, lanes, scenery, view, motes.veil(view) if motes else None, medial)
         camera = tasks.add(*cameras, urgent=True) if len(cameras) > 1 else camera
         if isinstance(self.method, RealTime):
-            camera = self.method.add_aids(tasks, camera, parts, scenery, view)
+            camera = self.method.add_aids(
+                tasks, camera, parts, scenery, view, medial._replace(crossing=()), is_scouting
+            )
         return camera, photons
 
     def _add_lighting(self, program: Program) -> None:

@@ -39,6 +39,8 @@ class Plan:
     camera_lanes: tuple[int, int, int]  # see `lane_shape`
     photon_lanes: tuple[int, int, int]
     denoised: bool = False  # a converging picture, by `neural`
+    has_fog: bool = False
+    beams: int = 0  # that show from the side
 
     @property
     def pixels(self) -> int:
@@ -91,6 +93,8 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
     traits = *filtering, scenery.is_dressed, culls, has_sharp_sun, scenery.focuses, is_at_sea
     denoised = request.denoised and view == "picture"
     plan = partial(Plan, converging, size, request.size, techniques, view, *traits, denoised=denoised)
+    if view == "picture" and scenery.fogs:
+        plan = partial(plan, has_fog=bool(scenery.fogs.rows), beams=len(scenery.beam_dusts))
     if not scenery.branching or view != "picture":
         return plan(0, bounces, is_open_ended, 0, camera, (0, 0, 0))
     photons = quality.photons or photons

@@ -64,7 +64,7 @@ def _open_layer(paths: Paths, guides: Layers, view: View, slot: int, v: Vertex) 
 
 @wp.func
 def opens_layer(paths: Paths, view: View, slot: int, v: Vertex) -> bool:
-    return v.path.rough == 0 and slot < LAYERS * paths.starts and view.now[0].scouting == 0
+    return v.path.rough == 0 and slot < LAYERS * paths.starts and view.now[0].scouting == 0 and not view.is_probing
 
 
 @wp.func
@@ -74,7 +74,7 @@ def arrive(paths: Paths, caustics: Cache, shares: Shares, guides: Layers, view: 
     weight = wp.vec3(v.path.weight)
     if has_layer:
         weight = _open_layer(paths, guides, view, slot, v)
-    elif v.path.rough == 1 and v.path.density > POINTED and slot < paths.starts:
+    elif v.path.rough == 1 and v.path.density > POINTED and slot < paths.starts and not view.is_probing:
         note_reflected(guides, flat(view.size, pixel_at(view.size, owner_of(paths, slot)[0])), v.distance)
     if has_photons(shares) and not (has_layer and caustics.is_fine != 0):
         key = combine(v.key, 4 * v.index + v.path.rough)

@@ -1,5 +1,8 @@
 """The real-time renderer: one path a pixel, cached caustics, and the denoiser."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 import numpy as np
 import warp as wp
 
@@ -15,7 +18,7 @@ from tarnlight.optics.lens import direction_through
 from tarnlight.optics.spectrum import LUMINANCE, luminance
 from tarnlight.render import culling
 from tarnlight.render.aided_bounce import Aids, bounce_with_aids
-from tarnlight.render.camera_paths import trace_camera
+from tarnlight.render.camera_paths import Medial, trace_camera
 from tarnlight.render.denoise import antialias, atrous, layers, temporal, upscale
 from tarnlight.render.denoise.caustics import add_caustics
 from tarnlight.render.denoise.layers import LAYERS, Layers, to_halves, turn_of
@@ -33,6 +36,9 @@ from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import View, centre_of, flat, inside, padded_pixels, pixel_at
 from tarnlight.trace.queue import Queue
 from tarnlight.trace.tracer import Shading
+
+if TYPE_CHECKING:
+    from tarnlight.render.media.mist_stage import MistStage
 
 kernel_module(__name__, loose=True)
 
@@ -87,6 +93,12 @@ def _nodes(plan: Plan) -> int:
     return max(int(nodes) // 64 * 64, FEWEST_NODES) if plan.photons else 0
 
 
+def _mist_stage() -> "type[MistStage]":
+    from tarnlight.render.media.mist_stage import MistStage  # few scenes need its kernels read
+
+    return MistStage
+
+
 class RealTime:
     photon_kernels: tuple[wp.Kernel, ...] = cache.splat, add_caustics
 
@@ -104,6 +116,7 @@ class RealTime:
             self._samples.colors, self._samples.trails = (idle.take(plan.pixels, wp.vec4) for _ in range(2))
         self.reuse, self._is_raw = reusing.ReuseStage(machine, plan), plan.is_raw
         self.probing = ProbeStage(machine, plan) if plan.techniques.has_probes else None
+        self._mist = _mist_stage()(machine, plan) if plan.has_fog else None
         self._aids = Aids()
         self._aids.reuse, self._aids.is_adaptive = self.reuse.arrays, plan.techniques.is_adaptive
         self._aids.probes = self.probing.probes if self.probing else make_probes(machine, 0)
@@ -115,6 +128,7 @@ class RealTime:
         histories = antialias.PIXEL_BYTES * plan.shown_pixels * (1 + (plan.size != plan.shown))
         aids = reusing.PIXEL_BYTES * plan.pixels * plan.techniques.reuses
         aids += ProbeStage.size_in_bytes(plan) * plan.techniques.has_probes
+        aids += _mist_stage().size_in_bytes(plan) if plan.has_fog else 0
         return layers.PIXEL_BYTES * plan.pixels + histories + aids + cache.NODE_BYTES * _nodes(plan)
 
     @staticmethod
@@ -151,9 +165,9 @@ class RealTime:
     def add_culling(self, program: Program, scenery: Scenery, view: View) -> None:
         culling.add_culling(program, scenery, self._layers, view)
 
-    def add_photons(self, program: Program, scenery: Scenery, view: View) -> None:
+    def add_photons(self, program: Program, scenery: Scenery, view: View, crossing: Sequence[Shading]) -> None:
         if aims := self._sender.aims:
-            self._sender.add_to(program, scenery, aims, view)
+            self._sender.add_to(program, scenery, aims, view, crossing)
             cache.add_splatting(program, self._cache, aims, self._sender.landings, view)
             self._room.receive(program)
 
@@ -164,25 +178,42 @@ class RealTime:
             return scenery.fitted(bounce_with_aids), *shared, self._aids
         return scenery.fitted(bounce_quickly), *shared
 
-    def add_camera(self, program: Program, lanes: Lanes, scenery: Scenery, view: View, veil: Shading | None) -> None:
-        kernel, *arguments = self._bounce(scenery)
+    def add_camera(
+        self, program: Program, lanes: Lanes, scenery: Scenery, view: View, veil: Shading | None, medial: Medial
+    ) -> None:
         for lane, queue, paths in lanes.add_to(program):
-            trace_camera(lane, queue, paths, scenery, view, (kernel, paths, *arguments, view), veil)
+            trace_camera(lane, queue, paths, scenery, view, self._bounce(scenery), veil, medial)
+            if self._mist:
+                self._mist.add_veils(lane, paths, view)
             if self.reuse.is_on:
                 lane.launch(
                     recall_sparks, paths.starts, queue, paths, scenery.optics, self.reuse.arrays, self._layers, view
                 )
             lane.launch(collect, paths.starts, queue, paths, self._layers, view)
 
-    def add_aids(self, tasks: Tasks, camera: Program, parts: list[Lanes], scenery: Scenery, view: View) -> Program:
-        """The probes' rays beside the camera's, and reuse after those. Gives a task that follows the camera's lanes."""
+    def add_aids(
+        self,
+        tasks: Tasks,
+        camera: Program,
+        parts: list[Lanes],
+        scenery: Scenery,
+        view: View,
+        medial: Medial,
+        is_scouting: bool,
+    ) -> Program:
+        """The probes' and the mist's rays beside the camera's, and reuse after those. Gives a task to follow."""
         bounce = self._bounce(scenery)
         if self.reuse.is_on:
-            camera = self.reuse.add_sharing(tasks, camera, parts, scenery, self._layers, view, bounce)
+            camera = self.reuse.add_sharing(tasks, camera, parts, scenery, self._layers, view, bounce, medial)
+        readers = [camera]
+        if self._mist and not is_scouting:
+            self._misting = tasks.add()
+            self._mist.add_to(self._misting, scenery, view, bounce, medial)
+            readers.append(self._misting)
         if self.probing:
             tracing = tasks.add()
-            self.probing.add_tracing(tracing, scenery, view, bounce)
-            self.probing.add_blending(tasks.add(tracing, camera), view)
+            self.probing.add_tracing(tracing, scenery, view, bounce, medial)
+            self.probing.add_blending(tasks.add(tracing, *readers), view)
         return camera
 
     def add_filters(
@@ -205,8 +236,11 @@ class RealTime:
             with lighting.stage("caustics"):
                 lighting.spread(add_caustics, self._padded, self._layers, self._cache, view)
             program = tasks.add(filtering, lighting, urgent=True)
+        program = tasks.add(program, self._misting, urgent=True) if self._mist else program
         with program.stage("denoise"):
             program.spread(atrous.compose, self._pixels, self._layers, view, source, self._filters)
+            if self._mist:
+                self._mist.add_light(program, self._layers, view)
             histories = self._history, self._next[2]
             if self._samples:
                 program.spread(upscale.gather_samples, self._pixels, self._layers, view, self._next[0], self._samples)

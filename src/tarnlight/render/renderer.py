@@ -17,7 +17,7 @@ from tarnlight.render.murk import murk_glow
 from tarnlight.render.pipeline import Pipeline, size_in_bytes
 from tarnlight.render.plan import Plan, Request, make_plan
 from tarnlight.render.realtime import RealTime
-from tarnlight.render.reuse.stirs import Stirring, write_stirs
+from tarnlight.render.reuse.stirs import Stirring
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import CARVED, FIRST_SCOUT, MOVED, RELIT
 from tarnlight.render.waterscape import Water
@@ -28,6 +28,7 @@ UNSETTLED = 40  # passes after an edit to voxels, in which the light from before
 LONGEST_GAP = 0.25  # seconds of simulation that a history survives
 QUICK = 0.025  # and that may pass between hurried frames
 SHARPEST_TURN = 0.2  # radians, or the same share of the distance to the scene: a camera that jumps more has cut
+NEARNESS = 0.05  # of the scene's size; see `Moment`
 MOST_PIXELS = 1 << 28  # the denoiser's four entries a pixel are counted in 32 bits
 
 
@@ -127,9 +128,12 @@ class Renderer:
         moment["edited"], moment["edited_reach"] = edited
         moment["upheaval"] = RELIT if shot.lamp_moves != last.lamp_moves else scenery.upheaval()
         if isinstance(pipeline.method, RealTime) and pipeline.method.reuse.is_on:
-            write_stirs(pipeline.method.reuse.stirs.rows, self._stirrings(edited, moment["upheaval"] == RELIT))
+            pipeline.method.reuse.stir(self._stirrings(edited, moment["upheaval"] == RELIT))
         moment["haze"], moment["glow"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glow
         moment["murk"], moment["murk_glow"], moment["surface"] = self._murk()
+        if pipeline.media:
+            pipeline.media.begin_frame()
+            moment["nearness"] = min(NEARNESS * math.dist(*scenery.framed.tolist()), 1.0)
         shown = pipeline.shown_moment
         shown["exposure"], shown["bloom"] = 2.0 ** (camera.exposure + scenery.scene.exposure), camera.bloom
         self._expose(pipeline, film, request)

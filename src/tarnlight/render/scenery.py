@@ -5,6 +5,7 @@ import math
 import operator
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 import warp as wp
@@ -27,12 +28,13 @@ from tarnlight.optics import albedos
 from tarnlight.optics.glows import Facets, plain_facets
 from tarnlight.optics.lens import Pose
 from tarnlight.optics.light_table import Glow, LightTable
-from tarnlight.optics.lights import Lights
+from tarnlight.optics.lights import BEAM, Lights
 from tarnlight.optics.material_table import LAKE, MaterialTable, palette_of, specular_shares
 from tarnlight.optics.materials import AIR, DRESSED, UNSAMPLED, Materials
 from tarnlight.optics.prefiltered import make_prefiltered
 from tarnlight.optics.sky import Sky, make_sky, picture_of
-from tarnlight.optics.spectrum import Spectra, make_spectra
+from tarnlight.optics.spectrum import Spectra, bands, make_spectra
+from tarnlight.optics.waters import absorption_of, scattering_of
 from tarnlight.render.cast import Cast
 from tarnlight.render.poses import Posed, Poser
 from tarnlight.render.reuse.stirs import Stirring, stirring_of
@@ -42,12 +44,16 @@ from tarnlight.scene import types
 from tarnlight.scene.sea_state import is_open
 from tarnlight.trace import tracer
 
+if TYPE_CHECKING:
+    from tarnlight.optics.fogs.table import Described, FogTable
+
 TREES = {
     "shapes": range(placement.MESH),
     "meshes": (placement.MESH,),
     "volumes": (placement.VOXELS,),
     "terrains": (placement.TERRAIN,),
 }
+MOST_BEAMS = 32  # that show from the side
 REFITS = 120  # for each object; trees that have had more are sorted afresh
 HASTE = 0.06  # of half an object's width, from one frame to the next
 AT_REST = 1e-7  # metres, or radians, from one frame to the next
@@ -70,7 +76,8 @@ class Scenery:
         self.machine, self.seed = machine, seed
         self.tables = Tables(machine)
         self.optics = Optics()
-        self.optics.spectra = make_spectra(machine)
+        self.fogs: FogTable | None = None
+        self._water_type: object = ()
         self.revision = 0  # counts the edits
         self.moves = self.carvings = 0  # and the frames in which an object has moved, or voxels have changed
         self.sight, self._time = Mailbox(machine, Sight), 0.0
@@ -96,7 +103,7 @@ class Scenery:
     def update(self, scene: types.Scene, placed: Sequence[Placed]) -> None:
         """Whatever can refuse the scene comes first, so that a refusal changes nothing."""
         picture = self.sky_picture if scene.sky == self._sky_source else picture_of(scene.sky)
-        objects = list(zip(scene.objects, placed, strict=True))
+        objects, fogs = list(zip(scene.objects, placed, strict=True)), _fogs_of(scene)
         cast = Cast(self.machine, scene, placed, self.cast)
         sheets = [cast.needs_inside(n) and place.is_sheet for n, place in enumerate(placed)]
         palettes = {
@@ -141,6 +148,7 @@ class Scenery:
         """What a camera takes in by default. Open water's bed has no end."""
         if scene.liquid and is_open(scene.liquid):
             self.framed[:, ::2] = self.boxes[-1, :, ::2]
+        self._show_fogs(fogs)
         looks = [[(m, False) for m in palettes[n]] if n in palettes else cast.materials(n) for n in range(len(placed))]
         shiny = [[m for m, varies in each if any(specular_shares(m, varies))] for each in looks]
         self.specular = np.flatnonzero(list(map(len, shiny)))
@@ -155,6 +163,24 @@ class Scenery:
         if len(self._shown) != len(placed):
             self._shown, self._movers, self._stirred = list(placed), [], []
         self._plant()
+
+    def _show_fogs(self, described: "Described") -> None:
+        scene, liquid = self.scene, self.scene.liquid
+        if self._water_type != (water := liquid and (liquid.water, liquid.turbidity)):
+            self.optics.spectra, self._water_type = make_spectra(self.tables, absorption_of(liquid, bands()[0])), water
+        beams = [scene.lights[it.number] for it in self.sources if it.kind == BEAM][:MOST_BEAMS]
+        dusts = [beam.dust for beam in beams if isinstance(beam, types.Beam)]
+        self.beam_dusts = dusts if any(dusts) or described or scene.visibility or (liquid and liquid.visibility) else []
+        """Of the beams that show from the side, in the order of the lights."""
+        if self.fogs is None and (described or self.beam_dusts):
+            from tarnlight.optics.fogs.table import FogTable
+
+            self.fogs = FogTable(self.tables)
+        if self.fogs:
+            self.fogs.show(described, scene.clouds)
+        corners = [corner for row, _ in described if row.grain < 0 for corner in (row.lower, row.upper)]
+        if corners and not len(self.boxes):
+            self.framed = np.array([np.min(corners, axis=0), np.max(corners, axis=0)])
 
     def move(self, placed: Sequence[Placed]) -> None:
         """For a change of poses and voxels alone. An object that has not moved keeps its very `Placed`."""
@@ -183,7 +209,8 @@ class Scenery:
         has_played, self._time = self.cast.show(time), time
         self._stirred = [(before[n], placed[n]) for n in self._movers]
         self._has_played = has_played
-        self.moves += has_played or any(itertools.starmap(_has_stirred, self._stirred))
+        has_drifted = self.fogs is not None and self.fogs.drift(time)
+        self.moves += has_played or has_drifted or any(itertools.starmap(_has_stirred, self._stirred))
         if self.cast.lit and (has_played or self._movers):
             self.lamp_moves += self._lights.move_lamps([*self.scene.lights, *self.cast.lamps(placed, time)])
         self._lights.follow((n, self.boxes[n].mean(axis=0), placed[n].to_world) for n in self._movers)
@@ -240,6 +267,7 @@ class Scenery:
             self.water.liquid,
             self.water.foam_frame,
             self.voxels,
+            self.fogs and self.fogs.box,
             len(self.placed),
             self.cast.atlas,
             self.has_subsurface,
@@ -313,6 +341,14 @@ class Scenery:
         posed.materials, posed.lights = self.optics.materials, self.optics.lights
         self.posed, self._filled, self._refits = posed, False, 0
         self._posers: dict[int, Poser] = {}
+
+
+def _fogs_of(scene: types.Scene) -> "Described":
+    if not (scene.media or scene.clouds or any(scattering_of(scene.liquid))):
+        return []
+    from tarnlight.optics.fogs.table import describe  # few scenes need its kernels read
+
+    return describe(scene)
 
 
 def _has_stirred(then: Placed, now: Placed) -> bool:

@@ -39,6 +39,7 @@ class Moment:
     haze: float  # extinction, per metre
     murk: float  # the same in the water
     murk_glow: wp.vec3  # see `murk`
+    nearness: float  # metres from the eye within which the cells of `shafts` shrink no more
     surface: float  # the y of still water
     jitter: wp.vec2  # where in every pixel the ray goes; negative for a place of its own in each
     grain: float  # detail finer than this many pixels need not be resolved
@@ -57,7 +58,9 @@ class View:
     has_sharp_sun: bool  # see `Plan`
     is_raw: bool  # each pass is shown as it was traced
     has_probes: bool
-    is_probing: bool  # its paths start from probes
+    is_probing: bool  # its paths are not the picture's own, but those of probes or of the mist
+    is_mist: bool
+    stride: float  # pixels of its lens along one of its own
     is_blue: bool  # its noise; see `blue`
     echo: float  # the passes that reuse makes depend on each other, or 1
     sharpness: float  # the width of a shown pixel, in traced ones

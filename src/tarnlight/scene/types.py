@@ -124,6 +124,7 @@ class Beam(Table, kw_only=True, tag="beam"):
     radius: Length = 0.02
     irradiance: Spectrum = (100.0, 100.0, 100.0)
     wavelength: Annotated[float, Meta(ge=380, le=780)] | None = None
+    dust: Amount = 0.0  # scattering per metre that shows this beam alone, and dims nothing
 
 
 class Box(Table, kw_only=True, tag="box"):

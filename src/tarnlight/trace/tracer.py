@@ -27,7 +27,7 @@ from tarnlight.trace.queue import (
 
 BLOCK, REGISTERS = 64, 72  # a block holds its registers until its slowest ray is done
 ONWARD, SHADOW, BOTH = 1, 2, 3  # of a slot's rays
-LONGEST_UNROLLED = 24  # rounds
+EARLY, LONGEST_UNROLLED = 4, 24  # rounds
 SMALL = 3 << 18  # slots: even the first rounds of such a queue wait for their slowest ray
 DENSE_WORKERS, SPARSE_WORKERS = 1 << 19, 1 << 16  # on a GPU, in an unrolled round
 
@@ -127,16 +127,22 @@ Shading = tuple[Any, ...]
 
 
 def trace_paths(
-    program: Program, queue: Queue, geometry: Geometry, rounds: int, *shadings: Shading, dense: int = 2, early: int = 0
+    program: Program,
+    queue: Queue,
+    geometry: Geometry,
+    rounds: int,
+    *shadings: Shading,
+    dense: int = 2,
+    leading: Sequence[Shading] = (),
 ) -> None:
     """Adds the rounds that follow every queued path to its end, at most `rounds` rays on; few outlast the `dense` ones.
 
-    The shadings follow the passes of each round, and queue the paths that go on. With `early`, the first of them runs
-    in only so many rounds.
+    The shadings follow the passes of each round, and queue the paths that go on. The `leading` ones go first, in
+    the EARLY rounds alone.
     """
 
     def add_round(to: Program, number: int, sized: Queue, passes: Geometry = geometry) -> None:
-        due = shadings[1:] if early and number >= early else shadings
+        due = (*leading, *shadings) if number < EARLY else shadings
         for kernel, *arguments in (*passes, *due):
             to.launch(kernel, sized.workers * (2 if kernel in DOUBLE else 1), sized, *arguments)
         to.launch(next_round, queue.stripes, queue)
@@ -149,10 +155,10 @@ def trace_paths(
             sized = changed(Queue, queue, workers=min(capacity, most))
             add_round(program, number, sized, geometry if number < dense and capacity > SMALL else _joined(geometry))
         return
-    for number in range(early):
+    for number in range(EARLY if leading else 0):
         add_round(program, number, queue)
     with program.repeat(queue.alive) as round_:
-        add_round(round_, early, queue)
+        add_round(round_, EARLY, queue)
 
 
 def _joined(geometry: Geometry) -> Geometry:

@@ -1,5 +1,7 @@
 """One pass of photons, from the lights to their landings."""
 
+from collections.abc import Sequence
+
 from tarnlight.compute.arena import Arena
 from tarnlight.compute.kernels import BLOCK
 from tarnlight.compute.machine import Machine
@@ -15,7 +17,7 @@ from tarnlight.render.plan import Plan
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import View
 from tarnlight.trace.queue import LOOK_BYTES
-from tarnlight.trace.tracer import trace_paths
+from tarnlight.trace.tracer import Shading, trace_paths
 
 
 def _lane_bytes(plan: Plan) -> int:
@@ -47,7 +49,8 @@ class PhotonSender:
     def size_in_bytes(plan: Plan) -> int:
         return BRANCHES * plan.photons * LANDING_BYTES + _lane_bytes(plan)
 
-    def add_to(self, program: Program, scenery: Scenery, aims: Aims, view: View) -> None:
+    def add_to(self, program: Program, scenery: Scenery, aims: Aims, view: View, crossing: Sequence[Shading]) -> None:
+        """The `crossing` shadings lack their paths and their view."""
         optics, landings = scenery.optics, self.landings
         team = BLOCK if self._machine.is_cuda else 1
         program.launch(follow_groups, team, aims, optics.lights, scenery.posed.boxes, team)
@@ -57,4 +60,5 @@ class PhotonSender:
                 flight.start_photons, state.starts, queue, state, optics.lights, aims, self.shares, landings, view
             )
             advance = scenery.fitted(flight.advance_photons), state, optics, aims, landings, view
-            trace_paths(lane, queue, scenery.geometry, self._rounds, *dressing(scenery, state, view), advance)
+            dimming = [(kernel, state, *arguments, view) for kernel, *arguments in crossing]
+            trace_paths(lane, queue, scenery.geometry, self._rounds, *dressing(scenery, state, view), *dimming, advance)

@@ -40,7 +40,9 @@ class ProbeStage:
         roll, rays = self._roll, RAYS * self._count
         roll.awake, roll.ranks, roll.called = (machine.zeros(n, int) for n in (COUNT + 1, COUNT + 1, self._count))
         roll.rays, roll.found = machine.zeros(rays, wp.vec4), machine.zeros(rays, wp.vec4)
-        self._lanes = make_lanes(Arena(machine, 0), lane_shape(machine, rays), 1, plan.has_looks, True)
+        self._lanes = make_lanes(
+            Arena(machine, 0), lane_shape(machine, rays), 1, plan.has_looks, True, has_fog=plan.has_fog
+        )
         self._machine = machine
 
     @staticmethod
@@ -55,7 +57,9 @@ class ProbeStage:
             exclusive_scan(program, self._roll.awake, self._roll.ranks)
             program.spread(upkeep.call_probes, COUNT, self.probes, self._roll, view)
 
-    def add_tracing(self, program: Program, scenery: Scenery, view: View, bounce: Shading) -> None:
+    def add_tracing(
+        self, program: Program, scenery: Scenery, view: View, bounce: Shading, medial: camera_paths.Medial
+    ) -> None:
         """`bounce` lacks its paths and its view. A probe's rays stand for the pixels of a picture of their own."""
         size, roll = wp.vec2i(RAYS, self._count), self._roll
         veiled = self._machine.zeros(len(roll.rays), wp.uint8)
@@ -65,9 +69,7 @@ class ProbeStage:
             for lane, queue, paths in self._lanes.add_to(program):
                 lane.launch(upkeep.start_probes, paths.starts, queue, paths, self.probes, roll, own)
                 noting = upkeep.note_distances, scenery.optics, self.probes, roll
-                camera_paths.follow_paths(
-                    lane, queue, paths, scenery, own, (bounce[0], paths, *bounce[1:], own), noting
-                )
+                camera_paths.follow_paths(lane, queue, paths, scenery, own, bounce, noting, medial)
                 lane.launch(upkeep.keep_light, paths.starts, paths, roll)
 
     def add_blending(self, program: Program, view: View) -> None:

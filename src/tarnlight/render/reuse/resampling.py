@@ -11,7 +11,9 @@ from tarnlight.compute.intrinsics import rolled
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import bits_of, join, pack_color, spare_of, unpack_color, unpack_direction, xyz
 from tarnlight.compute.random import combine, uniform
+from tarnlight.geometry.crates import Crate, meet_crates
 from tarnlight.geometry.surface import Ray
+from tarnlight.optics.directions import FAR
 from tarnlight.render.denoise.layers import Layers, to_halves
 from tarnlight.render.paths import Paths, owner_of
 from tarnlight.render.reuse.offers import Offers, close_offers
@@ -28,7 +30,6 @@ from tarnlight.render.reuse.sparks import (
     store_spark,
     worth_of,
 )
-from tarnlight.render.reuse.stirs import Stir, patience_along
 from tarnlight.render.scenery import Optics
 from tarnlight.render.view import View, flat, flat_within, inside, pixel_at, stamp_of, unflat
 from tarnlight.trace.queue import Queue, enqueue, my_share
@@ -51,7 +52,7 @@ class Reuse:
     # this is nil, so any share of it can be added to any pixel, where it cancels the noise of the choice.
     hues: wp.array[wp.int64]
     lights: wp.array[wp.int64]  # two each: the illumination from its own spark, and from its partner's
-    stirs: wp.array[Stir]
+    stirs: wp.array[Crate]  # marked with their patience
 
 
 @wp.func
@@ -106,8 +107,7 @@ def recall_sparks(queue: Queue, paths: Paths, optics: Optics, reuse: Reuse, laye
     then, old, light = reuse.receivers[before], Spark(0, wp.vec4(), wp.vec3(), 0.0, 0), wp.vec3()
     if j >= 0:
         old = load_spark(reuse.reservoirs, before)
-        standing = Ray(xyz(r.origin), wp.vec3(1.0), 0.0, 0)
-        kept = wp.min(float(old.count), patience_along(reuse.stirs, standing, True))
+        kept = wp.min(float(old.count), meet_crates(reuse.stirs, xyz(r.origin), wp.vec3(1.0), 0.0)[1])
         light = unpack_color(reuse.hues[before]) * wp.where(view.now[0].edited_reach[0] > 0.0, 0.0, kept / (kept + 1.0))
     s, s_then = scatterer_of(optics, r), scatterer_of(optics, then)
     chosen, own, total = Spark(0, wp.vec4(), wp.vec3(), 0.0, 0), wp.vec3(1.0), float(0.0)
@@ -116,7 +116,9 @@ def recall_sparks(queue: Queue, paths: Paths, optics: Optics, reuse: Reuse, laye
         brought, there = illumination(optics, r, s, spark), float(0.0)
         here = worth_of(brought)
         if here > 0.0 and j >= 0:
-            patience = patience_along(reuse.stirs, ray_to(r, spark), spark.weight > 0.0)
+            ray = ray_to(r, spark)
+            patience = meet_crates(reuse.stirs, ray.origin, ray.direction, ray.reach)[1]
+            patience = wp.where(spark.weight > 0.0 or patience >= FAR, patience, 0.0)
             there = wp.min(float(old.count), patience) * worth_of(illumination(optics, then, s_then, spark))
         share = wp.where(n < 3, balance(here, there), balance(there, here))
         total += share * here

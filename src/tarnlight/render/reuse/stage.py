@@ -2,13 +2,15 @@
 
 from contextlib import nullcontext
 
+import numpy as np
 import warp as wp
 
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.compute.tasks import Tasks
-from tarnlight.render.camera_paths import follow_paths
+from tarnlight.geometry.crates import MOST_CRATES, Crate, pack_crates
+from tarnlight.render.camera_paths import Medial, follow_paths
 from tarnlight.render.denoise.layers import Layers
 from tarnlight.render.paths import Lanes
 from tarnlight.render.plan import Plan
@@ -16,7 +18,7 @@ from tarnlight.render.reuse import offers
 from tarnlight.render.reuse.replay import finish_replays, start_replays
 from tarnlight.render.reuse.resampling import Reuse, invite_sparks, share_light, shut_out
 from tarnlight.render.reuse.sparks import RECEIVER_BYTES, RESERVOIR_BYTES, Receiver, Reservoirs
-from tarnlight.render.reuse.stirs import MOST_STIRS, Stir
+from tarnlight.render.reuse.stirs import Stirring
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import View
 from tarnlight.trace.tracer import Shading, trace_paths
@@ -41,9 +43,13 @@ class ReuseStage:
         reservoirs.places, reservoirs.powers = machine.zeros(2 * pixels, wp.vec4), machine.zeros(2 * pixels, wp.int64)
         reservoirs.weights = machine.zeros(2 * pixels, float)
         reuse.reservoirs, reuse.hues = reservoirs, machine.zeros(2 * pixels, wp.int64)
-        self.stirs = Mailbox(machine, Stir, MOST_STIRS)
+        self.stirs = Mailbox(machine, Crate, MOST_CRATES)
         reuse.stirs = self.stirs.array
         self.arrays, self._pixels = reuse, pixels
+
+    def stir(self, stirrings: list[Stirring]) -> None:
+        """For the next pass."""
+        pack_crates(self.stirs.rows, np.array([box for box, _ in stirrings]), np.array([it for _, it in stirrings]))
 
     def add_sharing(
         self,
@@ -54,6 +60,7 @@ class ReuseStage:
         layers: Layers,
         view: View,
         bounce: Shading,
+        medial: Medial,
     ) -> Program:
         """Between neighbours, once every path has ended. `bounce` lacks its paths and its view.
 
@@ -67,7 +74,7 @@ class ReuseStage:
                     trace_paths(lane, queue, scenery.geometry, 1, (shut_out, paths, reuse, view))
                     if self._replays:
                         lane.launch(start_replays, paths.starts, queue, paths, scenery.optics, reuse, view)
-                        follow_paths(lane, queue, paths, scenery, view, (bounce[0], paths, *bounce[1:], view), None)
+                        follow_paths(lane, queue, paths, scenery, view, bounce, None, medial)
                         lane.launch(finish_replays, paths.starts, queue, paths, scenery.optics, reuse, view)
         sharing = tasks.add(*programs, urgent=True)
         sharing.spread(share_light, self._pixels, reuse, layers, view)

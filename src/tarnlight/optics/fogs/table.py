@@ -1,0 +1,221 @@
+"""Gathers a scene's media, its clouds and its water's scattering into one table, with their grids on the device."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import warp as wp
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.mailbox import Mailbox
+from tarnlight.compute.program import spread_now
+from tarnlight.compute.tables import Tables, records
+from tarnlight.formats.grids import read_grid
+from tarnlight.optics.fogs import clouds as sky
+from tarnlight.optics.fogs.fields import BLOCK, STOPS, TOP, Fog, Fogs, blocks_of, firmed
+from tarnlight.optics.materials import AIR, WATER
+from tarnlight.optics.waters import scattering_of
+from tarnlight.scene import types
+from tarnlight.scene.errors import InputError, label, naming
+from tarnlight.scene.sea_state import is_open
+
+kernel_module(__name__)
+
+THICKEST = 2000.0  # mean free paths across a medium's shortest side: a path scatters about twice as often
+MOST_VALUES = (1 << 31) - 1
+MOST_STEPS = 256  # of a march across a grid
+SEA = 1e5  # metres to which open water is murky
+CLOUDS_REACH = 32  # clouds from the origin to where the layer ends
+DROPLETS = 0.85  # their anisotropy
+
+
+class Row(NamedTuple):
+    """`Fog` on the host, field for field."""
+
+    lower: Any
+    upper: Any
+    host: int
+    absorption: Any
+    scattering: Any
+    emission: Any
+    anisotropy: float
+    origin: Any = (0, 0, 0)
+    scale: Any = (0, 0, 0)
+    size: Any = (0, 0, 0)
+    first: int = 0
+    first_block: int = 0
+    transfer: int = -1
+    grain: int = -1
+    step: float = 0.0
+
+
+class Filling(NamedTuple):
+    """What a fog's grid is made of."""
+
+    source: Any  # its values; or the clouds, with their weather
+    ends: tuple[float, float]  # the values that are stored as 0 and TOP
+    transfer: NDArray[np.float64]  # [STOPS, 4], or empty
+
+    @property
+    def key(self) -> object:
+        return self.source[0] if isinstance(self.source, tuple) else id(self.source), self.ends, self.transfer.tobytes()
+
+
+Described = list[tuple[Row, Filling | None]]
+NO_TRANSFER = np.zeros((0, 4))
+
+
+def describe(scene: types.Scene) -> Described:
+    """It refuses what cannot be drawn, and changes nothing. Clouds come last."""
+    fogs: Described = []
+    for number, medium in enumerate(scene.media):
+        with naming(f"media.{label(medium.name, number)}"):
+            fogs.append(_thin_enough(*_medium(medium)))
+    if scene.liquid and any(scattering := scattering_of(scene.liquid)):
+        lower, upper = np.array(scene.liquid.bounds, float) + np.array([[-1e-3], [1e-3]])
+        if is_open(scene.liquid):
+            lower[::2], upper[::2] = -SEA, SEA
+        with naming("liquid.scattering"):
+            fogs.append(
+                _thin_enough(Row(lower, upper, WATER, (0, 0, 0), scattering, (0, 0, 0), scene.liquid.anisotropy))
+            )
+    if scene.clouds and (scene.clouds.cover or scene.clouds.weather):
+        with naming("clouds"):
+            fogs.append(_thin_enough(*_clouds(scene.clouds)))
+    fogs = [(row, filling) for row, filling in fogs if np.any([row.absorption, row.scattering, row.emission])]
+    if sum(_count(row) for row, _ in fogs) > MOST_VALUES:
+        raise InputError(f"media: their grids have more than {MOST_VALUES:,} voxels in all; use fewer or coarser ones")
+    return fogs
+
+
+def _thin_enough(row: Row, filling: Filling | None = None) -> tuple[Row, Filling | None]:
+    if (depth := max(row.scattering) * min(np.subtract(row.upper, row.lower))) > THICKEST:
+        raise InputError(
+            f"scatters light {depth:,.0f} times across its shortest side, and the limit is {THICKEST:,.0f}; "
+            "lower its scattering or its density"
+        )
+    return row, filling
+
+
+def _medium(medium: types.Medium) -> tuple[Row, Filling | None]:
+    grid, host = read_grid(medium), WATER if medium.within == "water" else AIR
+    coefficients = np.array([medium.absorption, medium.scattering, medium.emission])
+    if grid is None:
+        assert medium.bounds and isinstance(medium.density, float | int)
+        a, s, e = coefficients * medium.density
+        return Row(medium.bounds[0], medium.bounds[1], host, a, s, e, medium.anisotropy), None
+    ends, transfer = (0.0, float(grid.values.max())), NO_TRANSFER
+    peak = ends[1]
+    if stops := medium.transfer:
+        ends, peak = (stops[0].value, stops[-1].value), max(stop.density for stop in stops)
+        columns = np.array([(*stop.color, stop.density / (peak or 1)) for stop in stops]).T
+        transfer = np.column_stack(
+            [np.interp(np.linspace(*ends, STOPS), [it.value for it in stops], it) for it in columns]
+        )
+    (lower, upper), (a, s, e), shape = grid.bounds, coefficients * peak, grid.values.shape
+    scale = shape / (upper - lower)
+    step = max(1 / scale.max(), (upper - lower).max() / MOST_STEPS)
+    row = Row(lower, upper, host, a, s, e, medium.anisotropy, lower, scale, shape, step=step)
+    return row, Filling(grid.values, ends, transfer)
+
+
+def _clouds(clouds: types.Clouds) -> tuple[Row, Filling]:
+    reach, side, size = CLOUDS_REACH * clouds.size, sky.ACROSS * clouds.size, (sky.SIDE, sky.HEIGHT, sky.SIDE)
+    lower, upper = (-reach, clouds.base, -reach), (reach, clouds.base + clouds.thickness, reach)
+    scale, origin = np.divide(size, (side, clouds.thickness, side)), (-side / 2, clouds.base, -side / 2)
+    row = Row(lower, upper, AIR, (0, 0, 0), (clouds.scattering,) * 3, (0, 0, 0), DROPLETS, origin, scale, size)
+    shape = replace(clouds, wind=(0, 0), scattering=1, base=0)
+    return row._replace(grain=0, step=0.7 / scale.max()), Filling((shape, sky.weather_of(clouds)), (0, 1), NO_TRANSFER)
+
+
+def _count(row: Row) -> int:
+    return int(np.prod(np.add(row.size, 2))) + sky.GRAIN_VALUES * (row.grain >= 0) if row.size[0] else 0
+
+
+def _blocks(row: Row) -> int:
+    return int(np.prod(-(-np.array(row.size) // BLOCK)))
+
+
+class FogTable:
+    def __init__(self, tables: Tables) -> None:
+        self._tables, self.fogs = tables, Fogs()
+        self._filled: Sequence[Filling] = ()
+        self.box = Mailbox(tables.machine, Fog, 0)
+        """A pass must send it."""
+        self.show([], None)
+
+    def show(self, described: Described, clouds: types.Clouds | None) -> None:
+        rows, values, blocks, stops = [], 0, 0, 0
+        for row, filling in described:
+            grain = values + sky.FIELD_VALUES if row.grain >= 0 else -1
+            transfer = stops if filling and len(filling.transfer) else -1
+            rows.append(row._replace(first=values, first_block=blocks, transfer=transfer, grain=grain))
+            values, blocks, stops = values + _count(row), blocks + _blocks(row), stops + STOPS * (transfer >= 0)
+        if len(rows) != len(self.box.rows):
+            self.box = Mailbox(self._tables.machine, Fog, len(rows))
+        self.box.rows[:] = records(Fog, [tuple(row) for row in rows])
+        self.rows, self._clouds = rows, clouds if rows and rows[-1].grain >= 0 else None
+        fillings = [filling for _, filling in described if filling]
+        fogs, tables = self.fogs, self._tables
+        fogs.all = self.box.array
+        fogs.values, fogs.peaks = tables.room("fog values", values, wp.uint16), tables.room("fog peaks", blocks, float)
+        fogs.transfers = tables.put("transfers", np.vstack([NO_TRANSFER, *(it.transfer for it in fillings)]), wp.vec4)
+        if [it.key for it in fillings] != [it.key for it in self._filled]:
+            self.box.array.assign(self.box.rows)
+            for number, (row, (_, filling)) in enumerate(zip(rows, described, strict=True)):
+                if filling:
+                    self._fill(number, row, filling)
+        self._filled = fillings
+
+    def drift(self, time: float) -> bool:
+        """Whether the wind has moved the clouds since the last call."""
+        if not self._clouds:
+            return False
+        side, origin = sky.ACROSS * self._clouds.size, self.box.rows["origin"][-1]
+        before = origin.tolist()
+        origin[::2] = [(speed * time) % side - side / 2 for speed in self._clouds.wind]
+        return bool(origin.tolist() != before)
+
+    def _fill(self, number: int, row: Row, filling: Filling) -> None:
+        machine, values = self._tables.machine, self.fogs.values[row.first : row.first + _count(row)]
+        if isinstance(filling.source, tuple):
+            sky.make_clouds(machine, filling.source[0], filling.source[1], values)
+        else:
+            low, high = filling.ends
+            source = wp.array(filling.source.reshape(-1), dtype=float, device=machine.device, copy=machine.is_cuda)
+            spread_now(machine, store_values, len(values), source, wp.vec3i(*row.size), low, high - low, values)
+        spread_now(machine, find_peaks, _blocks(row), self.fogs, number)
+        machine.wait()
+
+
+@wp.kernel
+def store_values(
+    first: int, source: wp.array[float], size: wp.vec3i, low: float, span: float, values: wp.array[wp.uint16]
+) -> None:
+    i = first + wp.tid()
+    voxel = wp.min(wp.max(sky.voxel_of(i, size), wp.vec3i()), size - wp.vec3i(1))
+    value = (source[(voxel[0] * size[1] + voxel[1]) * size[2] + voxel[2]] - low) / span
+    values[i] = wp.uint16(wp.clamp(value, 0.0, 1.0) * TOP + 0.5)
+
+
+@wp.kernel
+def find_peaks(first: int, fogs: Fogs, number: int) -> None:
+    """Of all the voxels that a block's points are interpolated from."""
+    i, fog = first + wp.tid(), fogs.all[number]
+    blocks, low, high = blocks_of(fog.size), float(TOP), float(0.0)
+    start = BLOCK * wp.vec3i(i // (blocks[1] * blocks[2]), (i // blocks[2]) % blocks[1], i % blocks[2])
+    end = wp.min(start + wp.vec3i(BLOCK), fog.size) + wp.vec3i(2)
+    for x in range(start[0], end[0]):
+        for y in range(start[1], end[1]):
+            for z in range(start[2], end[2]):
+                value = float(fogs.values[fog.first + (x * (fog.size[1] + 2) + y) * (fog.size[2] + 2) + z])
+                low = wp.min(low, value)
+                high = wp.max(high, value)
+    peak = wp.where(fog.grain < 0, high / TOP, firmed(high / TOP))
+    if fog.transfer >= 0:
+        peak = float(0.0)
+        for row in range(int(low / TOP * float(STOPS - 1)), int(wp.ceil(high / TOP * float(STOPS - 1))) + 1):
+            peak = wp.max(peak, fogs.transfers[fog.transfer + wp.min(row, STOPS - 1)][3])
+    fogs.peaks[fog.first_block + i] = peak

@@ -1,0 +1,78 @@
+"""The buffers and launches of the real-time `mist`."""
+
+import warp as wp
+
+from tarnlight.compute.arena import Arena
+from tarnlight.compute.kernels import changed
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.program import Program
+from tarnlight.render import camera_paths, paths, witnesses
+from tarnlight.render.camera_paths import BRANCHES, Medial
+from tarnlight.render.denoise import atrous, layers, temporal
+from tarnlight.render.denoise.layers import LAYERS, Layers
+from tarnlight.render.media import mist
+from tarnlight.render.paths import Paths
+from tarnlight.render.plan import Plan
+from tarnlight.render.scenery import Scenery
+from tarnlight.render.view import Moment, View, padded_pixels
+from tarnlight.trace.queue import LOOK_BYTES
+from tarnlight.trace.tracer import Shading
+
+BOUNCES, EVENTS = 4, 4  # the first counts the collision that is forced
+PASSES = 4  # of the filter
+
+
+def _size_of(plan: Plan) -> tuple[int, int]:
+    return -(-plan.size[0] // mist.STRIDE), -(-plan.size[1] // mist.STRIDE)
+
+
+class MistStage:
+    def __init__(self, machine: Machine, plan: Plan) -> None:
+        self._machine, self._plan, self._size = machine, plan, _size_of(plan)
+        self._count = count = LAYERS * self._size[0] * self._size[1]
+        shape, branches = paths.lane_shape(machine, padded_pixels(self._size)), BRANCHES if plan.events else 1
+        self._lanes = paths.make_lanes(Arena(machine, 0), shape, branches, plan.has_looks, True, has_fog=True)
+        self._layers, self._moment = layers.make_layers(machine, count // LAYERS), machine.zeros(1, Moment)
+        self._work, self._history = (machine.zeros(count, wp.vec4h) for _ in range(2))
+        self._moments, self._veils = machine.zeros(count, int), machine.zeros(LAYERS * plan.pixels, wp.vec4)
+        self._lights = self._layers.raw if plan.is_raw else self._work
+
+    @staticmethod
+    def size_in_bytes(plan: Plan) -> int:
+        slots = (BRANCHES if plan.events else 1) * (camera_paths.SLOT_BYTES + paths.FOG_BYTES + LOOK_BYTES)
+        return (slots + layers.PIXEL_BYTES + 40) * padded_pixels(_size_of(plan)) + 16 * LAYERS * plan.pixels
+
+    def add_veils(self, lane: Program, own: Paths, view: View) -> None:
+        """After a tile of the picture's own paths."""
+        lane.launch(mist.collect_veils, own.starts, own, view, self._veils)
+
+    def add_to(self, program: Program, scenery: Scenery, view: View, bounce: Shading, medial: Medial) -> None:
+        """`bounce` lacks its paths and its view. The rays keep the picture's lens, by which the caches are laid out."""
+        machine, size, pixels = self._machine, wp.vec2i(*self._size), self._count // LAYERS
+        traced = changed(View, view, size=size, stride=mist.STRIDE, is_mist=True, is_probing=True, has_sharp_sun=False)
+        traced.bounces, traced.events = BOUNCES if view.is_open_ended else view.bounces, min(view.events, EVENTS)
+        traced.is_fleeting, traced.is_important = machine.zeros(pixels, bool), machine.zeros(0, bool)
+        traced.veiled = machine.zeros(pixels, wp.uint8)
+        witnesses.seat_witnesses(machine, traced)
+        filtered = changed(View, traced, now=self._moment, echo=1.0)
+        with program.stage("mist"):
+            program.launch(mist.coarsen_moment, 1, view.now, self._moment)
+            for lane, queue, own in self._lanes.add_to(program):
+                camera_paths.trace_camera(lane, queue, own, scenery, traced, bounce, None, medial)
+                lane.launch(mist.collect_mist, own.starts, own, self._layers, filtered)
+            if not self._plan.is_raw:
+                self._add_filters(program, filtered)
+
+    def _add_filters(self, program: Program, view: View) -> None:
+        own, source, target = self._layers, self._work, self._layers.raw
+        program.spread(temporal.accumulate_layers, self._count, own, view, source, self._history, self._moments)
+        program.call(wp.copy, own.history, self._history)
+        program.call(wp.copy, own.moments, self._moments)
+        for number in range(PASSES * self._plan.filters):
+            program.spread(atrous.filter_layers, self._count, own, view, number, source, target)
+            source, target = target, source
+
+    def add_light(self, program: Program, picture: Layers, view: View) -> None:
+        """Once the picture's layers have been composed."""
+        size = wp.vec2i(*self._size)
+        program.spread(mist.add_mist, self._plan.pixels, self._veils, self._layers, self._lights, size, picture, view)

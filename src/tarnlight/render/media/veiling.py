@@ -1,0 +1,93 @@
+"""A march along one of the camera's rays in real time: how much the fogs hide, and a point at which to scatter."""
+
+import warp as wp
+
+from tarnlight.compute.intrinsics import highest, least, most
+from tarnlight.optics.fogs.fields import Fogs, matter_at, stretch_at
+from tarnlight.optics.fogs.marching import SPENT, step_within
+from tarnlight.optics.fogs.tracking import Course, left_after
+from tarnlight.optics.lights import POINT, Lights, cone_share
+from tarnlight.optics.materials import WATER
+from tarnlight.render.scenery import Optics
+from tarnlight.render.transport import filtered
+from tarnlight.render.view import View
+
+PARTS = 8.0  # the least number of steps through a uniform fog, where they matter
+FIRST_DEPTH = 0.3  # optical, of a step there; it grows as the ray fades
+DIMMING = 0.1  # per metre: water's own absorption, which the steps must follow too
+LAMPS = 4  # that draw the point towards them
+
+
+@wp.struct
+class Veil:
+    left: wp.vec3  # of what lies behind
+    opacity: wp.vec3  # the pixel gets this times the light that the fogs scatter its way
+    light: wp.vec3  # and this, which they give themselves
+    distance: float  # the mean, of what they hide
+    drawn: float  # for the mist: the distance of a point,
+    weight: wp.vec3  # what makes its light stand for that of all,
+    anisotropy: float  # and the fog there
+
+
+@wp.func
+def _lure(lights: Lights, view: View, point: wp.vec3) -> float:
+    """A guess at the light there, over what is typical."""
+    total = float(0.0)
+    for n in range(lights.distant[0], wp.min(lights.distant[1], lights.distant[0] + LAMPS)):
+        light = lights.all[n]
+        away = point - light.position
+        share = wp.where(light.kind == POINT, cone_share(light, wp.normalize(away)), 1.0)
+        total += light.strength * share / (wp.length_sq(away) + light.radius * light.radius + 1.0e-4)
+    return 1.0 + total / (4.0 * wp.PI * view.now[0].level)
+
+
+@wp.func
+def march_veil(fogs: Fogs, optics: Optics, view: View, c: Course, u: wp.vec2) -> Veil:
+    veil, t, x = Veil(), float(0.0), float(u[1])
+    veil.left = wp.vec3(1.0)
+    total, hidden, spent = float(0.0), float(0.0), wp.exp(-SPENT)
+    while t < c.end and highest(veil.left) > spent:
+        s = stretch_at(fogs, c.origin, c.direction, c.inverse, c.host, False, t)
+        end, even = least(s.end, c.end), highest(s.absorption + s.scattering)
+        longest = step_within(s, t, 1.0)
+        is_parted = even > 0.0 and (view.is_mist or c.host == WATER)
+        if is_parted and c.host != WATER:
+            longest = least(longest, 1.0001 * (end - t) / PARTS)
+        t = wp.where(even + s.majorant > 0.0 or s.glows, t, end)
+        while t < end and highest(veil.left) > spent:
+            run = least(longest, end - t)
+            if is_parted:
+                run = least(run, FIRST_DEPTH / (even + wp.where(c.host == WATER, DIMMING, 0.0)) + 0.4 * t)
+            m = matter_at(fogs, c.origin + (t + u[0] * run) * c.direction, c.host, False, u[1])
+            extinction = m.absorption + m.scattering
+            if highest(extinction + m.emission) > 0.0:
+                passing, depths = left_after(extinction, run), wp.max(extinction * run, wp.vec3(1.0e-12))
+                mean = wp.cw_div(wp.vec3(1.0) - passing, depths)
+                for channel in range(3):
+                    mean[channel] = wp.where(depths[channel] < 0.01, 1.0 - 0.5 * depths[channel], mean[channel])
+                depth, along = most(highest(depths), 0.01), wp.where(view.is_mist, u[0], 0.5)
+                at = t - run * wp.log(1.0 - along * (1.0 - wp.exp(-depth))) / depth
+                share = wp.cw_mul(veil.left, mean) * run
+                if c.host == WATER:
+                    share = wp.cw_mul(share, filtered(optics, WATER, at))
+                gained = wp.cw_mul(share, m.scattering)
+                veil.opacity += gained
+                veil.light += wp.cw_mul(share, m.emission)
+                size = highest(wp.cw_mul(share, extinction))
+                hidden += size
+                veil.distance += size * at
+                veil.left = wp.cw_mul(veil.left, passing)
+                if view.is_mist and highest(gained) > 0.0:
+                    worth = highest(gained) * _lure(optics.lights, view, c.origin + at * c.direction)
+                    total += worth
+                    is_taken = x * total < worth
+                    if is_taken:
+                        veil.drawn = at
+                        veil.weight = gained / worth
+                        veil.anisotropy = m.anisotropy
+                    x = least(wp.where(is_taken, x * total / worth, (x * total - worth) / (total - worth)), 0.9999999)
+            t = wp.where(run < end - t, t + run, end)
+    veil.left = wp.where(t < c.end, wp.vec3(), veil.left)
+    veil.distance /= most(hidden, 1.0e-30)
+    veil.weight = wp.cw_div(veil.weight * total, wp.max(veil.opacity, wp.vec3(1.0e-30)))
+    return veil

@@ -1,0 +1,127 @@
+"""A path that a fog has stopped: it gathers light there, and scatters.
+
+Where no object is in its way it need not be traced, and walks on from collision to collision. A converging path then
+asks the lights only now and then. In real time it asks them at each, and one shadow ray stands for all.
+"""
+
+import warp as wp
+
+from tarnlight.compute.intrinsics import highest, least, most
+from tarnlight.compute.kernels import kernel_module, with_lean_twin
+from tarnlight.compute.packing import HALF_MAX, join, pack_color
+from tarnlight.compute.random import combine, stratified, uniform
+from tarnlight.geometry.crates import Crate, meet_crates
+from tarnlight.geometry.surface import BLURRED, SCATTERED
+from tarnlight.optics.directions import FAR
+from tarnlight.optics.fogs.fields import Fogs
+from tarnlight.optics.fogs.marching import marched_through
+from tarnlight.optics.fogs.phase import phase, sample_phase
+from tarnlight.optics.fogs.tracking import fly
+from tarnlight.optics.lights import power_heuristic, sample_lights
+from tarnlight.optics.materials import AIR
+from tarnlight.render.bounce import ROUGH_ANGLE
+from tarnlight.render.camera_paths import add_light, stream_of
+from tarnlight.render.media.collisions import STOPPED, fog_key
+from tarnlight.render.media.courses import course_of
+from tarnlight.render.paths import DIMMED, Paths, load_path, store_path
+from tarnlight.render.photons.shafts import Shafts, shaft_light
+from tarnlight.render.scenery import Optics
+from tarnlight.render.transport import delivered, medium_of, ray_flags, travel
+from tarnlight.render.view import View, real_time
+from tarnlight.trace.queue import Queue, enqueue, load_ray, my_share
+
+kernel_module(__name__, loose=True)
+
+LONGEST = 128  # collisions in one round
+EAGER, RAREST = 4.0, 0.125  # collisions that all ask the lights; and the least share of the later ones that do
+WORTHWHILE = 0.25  # a path that is fainter plays roulette
+
+
+@wp.func
+def _walk(
+    queue: Queue,
+    paths: Paths,
+    optics: Optics,
+    fogs: Fogs,
+    shafts: Shafts,
+    obstacles: wp.array[Crate],
+    view: View,
+    slot: int,
+) -> None:
+    ray, path = load_ray(queue, slot), load_path(paths, slot)
+    _stream, index = stream_of(paths, view, slot, path.rough)
+    host, g, count = medium_of(path.media, ray.flags), float(paths.collisions[slot][1]), int(paths.scatterings[slot])
+    count = wp.where(real_time(view), 2 * path.rough, count)
+    keys, is_first, has_lights = fog_key(paths, view, slot, path), path.rough == 0, optics.lights.all.shape[0] > 0
+    found, pending, shadow, known = wp.vec3(), wp.vec3(), wp.vec4(), float(0.0)
+    is_walking, steps = bool(True), int(0)
+    path.rough = wp.where(real_time(view), path.rough + 1, wp.max(path.rough, 1))
+    path.fan = 0.0
+    path.stray = 0.0
+    while is_walking:
+        steps += 1
+        stream = combine(keys, steps)
+        key, color = combine(stream, index), delivered(optics, path, 0.0)
+        if shafts.sums.shape[0] > 0:
+            found += wp.cw_mul(color, shaft_light(shafts, view, ray.origin, ray.direction, host, g))
+        u = wp.vec4(uniform(key, 0), uniform(key, 1), uniform(key, 2), uniform(key, 3))
+        if count + steps <= 2:
+            even, other = stratified(stream, 0, index), stratified(stream, 1, index)
+            u = wp.vec4(even[0], even[1], other[0], other[1])
+        onward = sample_phase(g, ray.direction, wp.vec2(u[0], u[1]))
+        free = wp.where(host == AIR and steps < LONGEST, meet_crates(obstacles, ray.origin, onward, FAR)[0], 0.0)
+        chance = wp.where(real_time(view) or free == 0.0, 1.0, wp.clamp(EAGER / float(count + steps), RAREST, 1.0))
+        if has_lights and uniform(key, 4) < chance:
+            light = sample_lights(
+                optics.lights, ray.origin, wp.vec3(), host == AIR, 0.0, wp.vec2(u[2], u[3]), uniform(key, 5)
+            )
+            if highest(light.value) > 0.0:
+                density = phase(g, wp.dot(ray.direction, light.direction))
+                brought = wp.cw_mul(light.value, delivered(optics, travel(optics, path, host, light.distance), 0.0))
+                brought *= density * power_heuristic(light.density, least(density, HALF_MAX)) / chance
+                if real_time(view):
+                    course = course_of(ray.origin, light.direction, light.distance, host, True)
+                    brought = wp.cw_mul(brought, marched_through(fogs, course, uniform(key, 6)))
+                pending += brought
+                shadow = join(light.direction, light.distance)
+                free = wp.where(real_time(view) and not is_first, free, 0.0)
+        path.density = most(phase(g, wp.dot(ray.direction, onward)), 1.0e-4)
+        ray.direction = onward
+        survival = least(highest(color) / WORTHWHILE, 1.0)
+        is_walking = uniform(key, 7) < survival
+        ray.reach = wp.where(is_walking, FAR, 0.0)
+        path.weight /= most(survival, 1.0e-20)
+        if is_walking and free > 0.0:
+            course = course_of(ray.origin, onward, free, host, real_time(view))
+            flight = fly(fogs, course, path.weight, uniform(key, 8), combine(key, 9))
+            found += wp.cw_mul(flight.light, delivered(optics, path, 0.0))
+            path.weight = wp.cw_mul(path.weight, flight.factor)
+            is_walking = flight.has_scattered
+            known = wp.where(is_walking, 0.0, free)
+            ray.origin += wp.where(is_walking, flight.distance, 0.0) * onward
+            g = flight.anisotropy
+        else:
+            is_walking = False
+    path.angle = wp.copysign(ROUGH_ANGLE, path.width)
+    add_light(paths, slot, found)
+    store_path(paths, slot, path)
+    paths.pending[slot] = pack_color(pending, 0)
+    paths.hosts[slot] = wp.uint8(wp.where(real_time(view), DIMMED, host))
+    paths.collisions[slot] = wp.vec2(wp.where(ray.reach > 0.0, known, 0.0), 0.0)
+    paths.scatterings[slot] = count + steps
+    ray.flags = ray_flags(path.media, SCATTERED | wp.where(real_time(view), BLURRED, 0))
+    if ray.reach > 0.0 or shadow[3] > 0.0:
+        enqueue(queue, slot, ray, shadow)
+
+
+@with_lean_twin
+@wp.kernel(cuda_max_registers=128)
+def walk(
+    queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, shafts: Shafts, obstacles: wp.array[Crate], view: View
+) -> None:
+    """The last of a round's shadings."""
+    start, end, step = my_share(queue, wp.tid())
+    for i in range(start, end, step):
+        slot = queue.slots[i]
+        if paths.collisions[slot][0] == STOPPED:
+            _walk(queue, paths, optics, fogs, shafts, obstacles, view, slot)
