@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import warp as wp
 
 from tarnlight.compute import free_list
@@ -14,7 +15,11 @@ def take(free: FreeList, requests: wp.array[wp.vec2i], grants: wp.array[wp.vec2i
     grants[wp.tid()] = granted(free, requests[wp.tid()][0], requests[wp.tid()][1])
 
 
-def test_no_entry_is_lost_or_dealt_twice_and_a_shortage_is_shared(machine):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_no_entry_is_lost_or_dealt_twice_and_a_shortage_is_shared(machine, monkeypatch, is_large):
+    if is_large:
+        monkeypatch.setattr(free_list, "MOST_FOR_TEAM", 0)
+        monkeypatch.setattr(free_list, "SHARE", 9)
     capacity, askers, random = 5003, 700, np.random.default_rng(0)
     free = free_list.make_free_list(machine, capacity, askers, machine.zeros(1, Ledger))
     held, serial = set(), 0
