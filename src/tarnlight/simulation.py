@@ -1,4 +1,4 @@
-"""The part of a world that moves: it orders the substeps of bodies and liquid, and takes edits and snapshots."""
+"""The part of a world that moves: it steps bodies, liquid and particles in order, and takes edits and snapshots."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,6 +18,7 @@ from tarnlight.physics.liquid import LiquidSolver
 from tarnlight.physics.movers import LONGEST_SUBSTEP
 from tarnlight.revision import Revision
 from tarnlight.scene.checks import files_of
+from tarnlight.scene.emitters import LONGEST_UPDATE
 from tarnlight.scene.errors import InputError, SimulationError, label, naming
 from tarnlight.scene.scatter_checks import ground_of, seed_of
 from tarnlight.scene.sea_state import has_waves, waves_of
@@ -26,6 +27,7 @@ from tarnlight.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from tarnlight.geometry.voxels.brushes import Brushes
+    from tarnlight.physics.particles.system import ParticleSystem
     from tarnlight.physics.waves.solver import WaveSolver
 
 REPORTED_STEP = 0.25  # seconds of simulation between reports of progress
@@ -53,6 +55,9 @@ class Simulation:
         self.wrenches = np.zeros((len(scene.objects), 6))
         """The liquid's mean force on each object over the last step, and its torque about the placement's offset."""
         self._name(scene, tuple(object() for _ in scene.objects))
+        self.particles = self._particles_for(scene, None)
+        if self.particles:
+            self.particles.reset(seed, self.bodies, self.liquid)
 
     def step(self, seconds: float) -> None:
         if seconds < SHORTEST_STEP:
@@ -63,15 +68,21 @@ class Simulation:
         # A projection also answers for the motion of the substep before it, so a shorter step borrows from that.
         reported, window = seconds, max(seconds, liquid.last_substep if liquid else 0.0)
         bodies.begin_step(seconds)
-        while left > 0 and (liquid or bodies.numbers):
-            longest = liquid.longest_substep(bodies.fastest_in_bounds) if liquid else LONGEST_SUBSTEP
+        if particles := self.particles:
+            particles.begin_step(bodies)
+        usual = LONGEST_SUBSTEP if bodies.numbers else LONGEST_UPDATE
+        while left > 0 and (liquid or bodies.numbers or particles):
+            longest = liquid.longest_substep(bodies.fastest_in_bounds) if liquid else usual
             dt = left / max(math.ceil(left / longest - 1e-6), 1)
             left -= dt
             try:
-                self._substep(dt, is_last=left <= 0)
+                if liquid or bodies.numbers:
+                    self._substep(dt, is_last=left <= 0)
             except BlowUpError as error:
                 raise SimulationError(f"the bodies blew up at {self.time:.4f} s: {error}") from None
             self.time = end - left
+            if particles:
+                particles.follow(dt, left <= 0, bodies, liquid)
             if reported - left > REPORTED_STEP or (left <= 0 and reported < seconds):
                 self.machine.progress("Simulating", seconds - left, seconds)
                 reported = left
@@ -144,6 +155,7 @@ class Simulation:
             liquid.ledger()  # pours now: new fills may overflow their vessel, and old ones may be about to lose it
         elif liquid:
             liquid.approve(scene)
+        particles = self._particles_for(scene, self.particles)
         approve(scene, bodies.placed)
         if liquid and liquid is self.liquid:
             if scene.liquid != old.liquid or scene.gravity != old.gravity or not revision.only_tunes:
@@ -160,6 +172,9 @@ class Simulation:
         if not liquid:
             self.wrenches = np.zeros_like(self.wrenches)
         self._name(scene, tokens)
+        self.particles = particles
+        if particles:
+            particles.carry_on(self.seed, bodies, liquid)
 
     def hold(self, number: int, is_held: bool) -> None:
         """A held object goes only where it is driven."""
@@ -214,6 +229,7 @@ class Simulation:
             waters,
             self.files,
             named,
+            self.particles.state() if self.particles else {},
         )
 
     def restore(self, state: Snapshot, approve: Approval) -> None:
@@ -221,6 +237,8 @@ class Simulation:
         for path, data in state.files.items():
             if self.files.get(path, data) != data:
                 raise InputError(f"snapshot: {path} was another file when it was taken; restore it in a new World")
+        if particles := self._particles_for(scene, self.particles):
+            particles.approve(state.particles)
         is_alike = scene is self.scene and np.array_equal(bodies.motion[roles], state.motion[roles])
         rest = rest if is_alike else self._place(scene, Revision(self.scene, scene))
         carvings = Carvings.restored(state.voxels, state.waters, rest)
@@ -238,12 +256,17 @@ class Simulation:
         self.files, self._rest, self.bodies, self.liquid = {**self.files, **state.files}, rest, bodies, liquid
         self.time, self.seed, self.wrenches, self.carvings = state.time, state.seed, state.wrenches, carvings
         self._name(scene, state.tokens)
+        self.particles = particles
+        if particles:
+            particles.load_state(state.particles, state.seed)
 
     def reset(self, seed: int) -> None:
         self.bodies = Bodies(self.scene, self._rest, STILL, 0.0, self.machine.progress, self.bodies)
         if self.liquid:
             self.liquid.reset(seed, self.bodies.placed)
         self.time, self.seed, self.wrenches, self.carvings = 0.0, seed, np.zeros_like(self.wrenches), Carvings()
+        if self.particles:
+            self.particles.reset(seed, self.bodies, self.liquid)
 
     def _remake_bodies(self, motion: Motion) -> None:
         rest = self.carvings.applied(self._rest)
@@ -286,6 +309,13 @@ class Simulation:
             if not (own := self._placer.companions(table)).keys() <= files.keys():
                 files = {**own, **files}
         return files
+
+    def _particles_for(self, scene: Scene, earlier: "ParticleSystem | None") -> "ParticleSystem | None":
+        if not scene.particles:
+            return None
+        from tarnlight.physics.particles.system import ParticleSystem
+
+        return ParticleSystem(self.machine, scene, earlier)
 
     def _liquid_for(self, scene: Scene, bodies: Bodies, seed: int) -> Solver | None:
         is_same = _pouring(scene.liquid) == _pouring(self.scene.liquid)

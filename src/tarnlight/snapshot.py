@@ -31,6 +31,7 @@ class Snapshot:
     waters: Mapping[int, Any]  # and the state of its water
     files: Mapping[str, bytes]  # by path: what the scene's files held when the world read them
     companions: Mapping[str, Sequence[str]]  # see `Checkpoint`
+    particles: Mapping[str, Any]  # as `liquid`
 
     def __repr__(self) -> str:
         return f"<Snapshot at {self.time:g} s>"
@@ -38,8 +39,8 @@ class Snapshot:
 
 def to_checkpoint(snapshot: Snapshot) -> Checkpoint:
     arrays = {f"movers/{name}": snapshot.motion[name] for name in FIELDS} | {"wrenches": snapshot.wrenches}
-    for name, array in snapshot.liquid.items():
-        arrays[f"liquid/{name}"] = array if isinstance(array, np.ndarray) else array.numpy()
+    for part, state in ("liquid", snapshot.liquid), ("particles", snapshot.particles):
+        arrays |= {f"{part}/{name}": it if isinstance(it, np.ndarray) else it.numpy() for name, it in state.items()}
     arrays |= {f"voxels/{number}": words_of(tree) for number, tree in sorted(snapshot.voxels.items())}
     arrays |= {f"waters/{number}": state for number, state in sorted(snapshot.waters.items())}
     return Checkpoint(snapshot.time, snapshot.seed, snapshot.scene, arrays, snapshot.files, snapshot.companions)
@@ -58,7 +59,10 @@ def from_checkpoint(saved: Checkpoint) -> Snapshot:
         place[:] = array
     if len(set(motion["object"].tolist()) & set(range(count))) != len(motion):
         raise InputError("is damaged: its movers are not its scene's objects; use another copy")
-    liquid = {name.removeprefix("liquid/"): array for name, array in arrays.items() if name.startswith("liquid/")}
+    liquid, particles = (
+        {name.removeprefix(part): array for name, array in arrays.items() if name.startswith(part)}
+        for part in ("liquid/", "particles/")
+    )
     voxels, waters = (
         {n: arrays[f"{kind}/{n}"] for n in range(count) if f"{kind}/{n}" in arrays} for kind in ("voxels", "waters")
     )
@@ -75,4 +79,5 @@ def from_checkpoint(saved: Checkpoint) -> Snapshot:
         waters,
         saved.files,
         saved.companions,
+        particles,
     )

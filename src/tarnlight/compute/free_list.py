@@ -1,7 +1,7 @@
 """A pool's free entries, as a stack on the device. Who gets which never depends on the order of threads.
 
-In a round, kernels `release` entries and `ask` for some, `settle` runs, and kernels take what is `granted`. One block of
-threads settles a small pool in one launch. A large one takes many blocks, with a scan between their two passes.
+In a round, kernels `release` entries and `ask` for some, `settle` runs, and kernels take what is `granted`.
+One block settles a small pool in one launch. A large one takes many blocks, with a scan between their two passes.
 """
 
 from typing import Any

@@ -11,6 +11,7 @@ from msgspec.structs import asdict
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError, label, listed, naming, suggestion
 from tarnlight.scene.explain import UNSUPPORTED
+from tarnlight.scene.particle_checks import check_particles
 from tarnlight.scene.scatter_checks import check_scatter
 from tarnlight.scene.voxel_checks import check_voxels
 from tarnlight.scene.wave_checks import check_waves
@@ -58,6 +59,8 @@ def check(scene: types.Scene, tables: Collection[str]) -> None:
         _check_containers(scene.liquid, scene.objects)
     if "liquid" in tables or "gauges" in tables:
         _check_gauges(scene.gauges, scene.liquid)
+    if scene.particles:
+        check_particles(scene)
 
 
 def locate_files(scene: types.Scene, tables: Collection[str], folder: Path) -> None:

@@ -16,6 +16,7 @@ LISTS = (
     "lights",
     "objects",
     "gauges",
+    "particles",
     "fill",
     "inlets",
     "drains",

@@ -499,6 +499,41 @@ class Lighting(Table, kw_only=True):
     exposure: Stops = 0.0
 
 
+MAX_PARTICLES = 1 << 26
+Speed = Annotated[float, Meta(ge=0, le=1e3)]
+Glow = Annotated[float, Meta(ge=0, le=1e7)]
+
+
+class Particles(Table, kw_only=True):
+    """An emitter, which fills `bounds` or throws from a `position`. Its `kind` only sets the keys that are left out."""
+
+    kind: Literal["snow", "rain", "sparks"]
+    name: str | None = None
+    bounds: Bounds | None = None
+    position: Vector | None = None
+    source: Literal["volume", "top"] | None = None  # where in its bounds they are born
+    count: Annotated[int, Meta(ge=1, le=MAX_PARTICLES)] | None = None
+    rate: Annotated[float, Meta(ge=0, le=1e10)] | None = None
+    lifetime: Annotated[float, Meta(ge=1e-3, le=1e4)] | None = None
+    velocity: Vector | None = None
+    spread: Speed | None = None
+    gravity: Annotated[float, Meta(ge=-100, le=100)] | None = None  # times the scene's
+    drag: Annotated[float, Meta(ge=0, le=1e4)] | None = None  # per second
+    wind: Vector | None = None
+    turbulence: Speed | None = None
+    eddy: Annotated[float, Meta(ge=1e-3, le=1e6)] | None = None
+    collision: Literal["die", "bounce", "pass"] | None = None
+    bounce: Share | None = None
+    within: Literal["air", "water", "both"] | None = None
+    radius: Annotated[float, Meta(ge=1e-6, le=10)] | None = None
+    color: Color | None = None
+    transmission: Share | None = None
+    emission: tuple[Glow, Glow, Glow] | None = None
+    cooling: Annotated[float, Meta(ge=0, le=40)] | None = None
+    shutter: Annotated[float, Meta(ge=0, le=0.25)] | None = None  # seconds of motion that a streak shows
+    drawn: Annotated[int, Meta(ge=0, le=1 << 21)] = 1 << 16
+
+
 class Gauge(Table, kw_only=True):
     """Reads the water's height at `at` = (x, z)."""
 
@@ -544,5 +579,6 @@ class Scene(Table, kw_only=True):
     objects: list[Object] = field(default_factory=list)
     liquid: Liquid | None = None
     media: list[Medium] = field(default_factory=list)
+    particles: list[Particles] = field(default_factory=list)
     gauges: list[Gauge] = field(default_factory=list)
     quality: Quality = field(default_factory=Quality)

@@ -1,0 +1,1 @@
+"""Particles that feel gravity, drag, solids and water, and that nothing feels: marine snow, rain and sparks."""
