@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from msgspec.structs import replace
@@ -33,6 +33,9 @@ from tarnlight.scene.errors import InputError, label, naming, suggestion
 from tarnlight.scene.types import Object, Scene
 from tarnlight.simulation import Simulation, Solver
 from tarnlight.snapshot import Snapshot, from_checkpoint, to_checkpoint
+
+if TYPE_CHECKING:
+    from tarnlight.physics.particles.pool import Census
 
 
 class World:
@@ -210,6 +213,12 @@ class World:
         liquid, points = self._probe(points, "xyz")
         return liquid.velocities(points.reshape(-1, 3)).reshape(points.shape)
 
+    def particles(self, key: str | int = 0) -> "Census":
+        """The living particles of the emitter of that name or index, and the counts of its pool."""
+        if not self._simulation.particles:
+            raise InputError("particles: there is no emitter; add a [[particles]] table")
+        return self._simulation.particles.census(key)
+
     def measure(self) -> dict[str, Any]:
         """This instant's entry of a report: time, gauges, bodies and liquid."""
         simulation = self._simulation
@@ -269,6 +278,7 @@ class World:
             self._reel.cut()
         elif is_edited and scene.lights != scenery.scene.lights:
             scenery.move_lamps(scene)
+        scenery.moves += scene.particles != scenery.scene.particles
         scenery.scene = scene
 
     def _cut(self) -> None:
@@ -286,6 +296,7 @@ class World:
             scenery = Scenery(self.machine, simulation.scene, simulation.bodies.placed, simulation.seed)
             self._drawing = scenery, Renderer(scenery)
         self._drawing[0].move(simulation.bodies.placed)
+        self._drawing[0].particles = simulation.particles.sightings if simulation.particles else ()
         return self._drawing
 
 

@@ -38,9 +38,18 @@ class Motes:
     lattice: wp.array[Lattice]
     occupied: wp.array[wp.int64]  # by group: a bit for each cell that has listings
     starts: wp.array[int]  # by `cell_number`: its first listing
-    spheres: wp.array[wp.vec4]  # by listing: the centre, and the radius, negated if its light is not yet known
+    spheres: wp.array[wp.vec4]  # by listing: the centre, and `extent_of`, negated if its light is not yet known
     listed: wp.array[int]  # by listing: the mote
+    sweeps: wp.array[wp.vec4]  # by mote: half of its streak, and that half's length; empty if none has one
     object: int
+
+
+@wp.func
+def extent_of(motes: Motes, i: int) -> float:
+    """The radius of a sphere that holds a mote and its streak."""
+    if motes.sweeps.shape[0] == 0:
+        return motes.all[i].radius
+    return motes.all[i].radius + motes.sweeps[i][3]
 
 
 @wp.func
@@ -103,6 +112,9 @@ def closest(motes: Motes, ray: Ray) -> Surface:
             sphere = fetch4(motes.spheres, n)
             is_here, along, offset = passing(sphere, ray, within)
             squared = sphere[3] * sphere[3] - wp.length_sq(offset)
+            if is_here and squared > 0.0 and motes.sweeps.shape[0] > 0:
+                radius = motes.all[motes.listed[n]].radius
+                squared = radius * radius - wp.length_sq(offset)
             if is_here and squared > 0.0:
                 i, half = motes.listed[n], wp.sqrt(squared)
                 nearer = along - half < surface.distance or (along - half == surface.distance and i < nearest)

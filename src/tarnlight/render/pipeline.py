@@ -16,7 +16,7 @@ from tarnlight.render import camera_paths, inspection, labels, paths, preview, w
 from tarnlight.render.converging import Converging
 from tarnlight.render.dress import dressing
 from tarnlight.render.film import PIXEL_BYTES, Film, make_film
-from tarnlight.render.motes.stage import MoteStage
+from tarnlight.render.motes.stage import MoteStage, particle_stage
 from tarnlight.render.neural import Denoising
 from tarnlight.render.paths import Lanes
 from tarnlight.render.photons.aims import make_aims
@@ -79,6 +79,7 @@ class Pipeline:
             shape = paths.lane_shape(machine, padded_pixels(plan.shown))
             self._label_lanes = paths.make_lanes(Arena(machine, 0), shape, 1, True, False)
         self._motes: MoteStage | None = None
+        self._particles = particle_stage(scenery, plan, None)
         self.moment, self._view = Mailbox(machine, Moment), View()
         self._view.size, self._view.converging, self._view.now = (
             wp.vec2i(*plan.size),
@@ -152,6 +153,7 @@ class Pipeline:
         layout = self._scenery.layout, self._sender.aims is None, self._scenery.scene.visibility is None
         if layout != self._layout:
             self._layout, self._programs = layout, {}
+        self._particles = particle_stage(self._scenery, self.plan, self._particles)
         pool = self._scenery.water.motes
         if pool is not None and (self._motes is None or not self._motes.suits(pool)):
             self._motes = MoteStage(self._scenery, pool)
@@ -181,6 +183,7 @@ class Pipeline:
         if method or scenery.scene.visibility:
             witnesses.add_hearing(program, view)
         updates = scenery.water.updates() + ([partial(self._live.add_listing, view=view)] if self._live else [])
+        updates += [partial(self._particles.add_listing, view=view)] if self._particles else []
         for add, branch in zip(updates, program.branches(len(updates)) if updates else [], strict=True):
             add(branch)
 
@@ -217,13 +220,17 @@ class Pipeline:
         scenery, view, motes = self._scenery, self._view, self._live
         if not self.moment["hurried"]:
             self._add_lighting(tasks.first)
+        veil = motes.veil(view) if motes else None
+        if self._particles:
+            self._particles.add_lighting(tasks.first, view)
+            veil = self._particles.veil(view, motes)
         parts = self._lanes.apart() if self._machine.is_cuda else [self._lanes]
         cameras, photons = [tasks.add(urgent=True) for _ in parts], tasks.add()
         with photons.stage("photons"):
             self.method.add_photons(photons, scenery, view)
         for camera, lanes in zip(cameras, parts, strict=True):
             with camera.stage("camera") if camera is cameras[0] else nullcontext():
-                self.method.add_camera(camera, lanes, scenery, view, motes.veil(view) if motes else None)
+                self.method.add_camera(camera, lanes, scenery, view, veil)
         camera = tasks.add(*cameras, urgent=True) if len(cameras) > 1 else camera
         if isinstance(self.method, RealTime):
             camera = self.method.add_aids(tasks, camera, parts, scenery, view)
@@ -236,6 +243,7 @@ class Pipeline:
 
     def _add_labels(self, program: Program, idle: Lanes, *shadings: Shading) -> None:
         geometry = [*self._scenery.geometry, *(self._live.geometry if self._live else ())]
+        geometry += self._particles.geometry if self._particles else []
         with program.stage("labels"):
             for lane, queue, state in idle.borrowed(padded_pixels(self.plan.shown)).add_to(program):
                 lane.launch(labels.start_labels, state.starts, queue, state, self._shown)

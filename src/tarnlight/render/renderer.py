@@ -94,7 +94,7 @@ class Renderer:
         scenery, pipeline = self._scenery, self.prepare(request)
         last = self._last if self._last and self._last.size == size else shot
         is_carved = shot.carvings != last.carvings
-        elapsed = time - last.time if water or shot.revision[1] != last.revision[1] else 0.0
+        elapsed = time - last.time if water or scenery.particles or shot.revision[1] != last.revision[1] else 0.0
         scenery.begin_frame(water, time, elapsed, lens, bool(samples))
         film = self._prints.free_film(pipeline.films)
         if not self._set_up:
@@ -110,7 +110,7 @@ class Renderer:
         gap = time - last.time if is_carved else elapsed
         if samples or not 0 <= gap <= LONGEST_GAP or (not draft and self.cuts(lens, last.lens)):
             self.forget()
-        if (water and elapsed) or shot.revision != last.revision or shot.lens != last.lens:
+        if ((water or scenery.particles) and elapsed) or shot.revision != last.revision or shot.lens != last.lens:
             self._stillness, self._repose = 0, min(self._repose, 0)
         edited = scenery.voxels.take_edited(scenery.placed)
         if edited.any() and self._history:

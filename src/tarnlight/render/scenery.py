@@ -5,6 +5,7 @@ import math
 import operator
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 import warp as wp
@@ -40,6 +41,9 @@ from tarnlight.render.waterscape import Water, Waterscape
 from tarnlight.scene import types
 from tarnlight.scene.sea_state import is_open
 from tarnlight.trace import tracer
+
+if TYPE_CHECKING:
+    from tarnlight.geometry.swarms import Sighting
 
 TREES = {
     "shapes": range(placement.MESH),
@@ -83,6 +87,7 @@ class Scenery:
         self._filled, self._refits = False, 0
         self.voxels = VolumeTable(machine, 0)
         self.water, self._reliefs = Waterscape(self.tables), list[Relief]()
+        self.particles: tuple[Sighting, ...] = ()
         self._sky_source: types.Sky | None = None
         self.sky_picture = picture_of(None)
         self._sky = make_sky(self.tables, self.sky_picture)
@@ -230,6 +235,7 @@ class Scenery:
             self._sky.rows,
             self.water.liquid,
             self.water.foam_frame,
+            self.particles,
             self.voxels,
             len(self.placed),
             self.cast.atlas,

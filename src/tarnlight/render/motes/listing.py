@@ -8,7 +8,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import join, xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.scan import exclusive_scan
-from tarnlight.geometry.motes import GROUP, Lattice, Mote, Motes, cell_number
+from tarnlight.geometry.motes import GROUP, Lattice, Motes, cell_number, extent_of
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import footprint
 from tarnlight.optics.looks import Lighting
@@ -48,8 +48,8 @@ def blur_at(view: View, point: wp.vec3) -> float:
 
 
 @wp.func
-def _sphere_of(mote: Mote, view: View) -> wp.vec4:
-    return join(mote.position, mote.radius + blur_at(view, mote.position))
+def _sphere_of(motes: Motes, i: int, view: View) -> wp.vec4:
+    return join(motes.all[i].position, extent_of(motes, i) + blur_at(view, motes.all[i].position))
 
 
 @wp.kernel
@@ -58,7 +58,7 @@ def find_extremes(motes: Motes, view: View, extremes: wp.array[wp.vec4]) -> None
     if i < motes.occupied.shape[0]:
         motes.occupied[i] = wp.int64(0)
     if motes.all[i].look > 0:
-        sphere, stripe = _sphere_of(motes.all[i], view), i % (extremes.shape[0] // 2)
+        sphere, stripe = _sphere_of(motes, i, view), i % (extremes.shape[0] // 2)
         raise_to(extremes, 2 * stripe, -sphere)
         raise_to(extremes, 2 * stripe + 1, sphere)
 
@@ -105,7 +105,7 @@ def count_listings(
         lattice.elapsed = view.now[0].elapsed
         motes.lattice[0] = lattice
     for corner in range(wp.where(motes.all[i].look > 0, 8, 0)):
-        cell = _touched(lattice, _sphere_of(motes.all[i], view), corner)
+        cell = _touched(lattice, _sphere_of(motes, i, view), corner)
         cells[LISTINGS * i + corner] = cell
         if cell >= 0:
             wp.atomic_add(counts, cell, 1)
@@ -130,5 +130,5 @@ def write_listings(
         if cell >= 0:
             listing = motes.starts[cell] + wp.atomic_sub(counts, cell, 1) - 1
             is_dark = view.now[0].hurried != 0 and lit[i].identity != motes.all[i].identity
-            motes.spheres[listing] = join(motes.all[i].position, wp.where(is_dark, -1.0, 1.0) * motes.all[i].radius)
+            motes.spheres[listing] = join(motes.all[i].position, wp.where(is_dark, -1.0, 1.0) * extent_of(motes, i))
             motes.listed[listing] = i

@@ -50,7 +50,7 @@ class Found:
 
 
 @wp.func
-def _coverage(radius: float, outer: float, distance: float) -> float:
+def coverage(radius: float, outer: float, distance: float) -> float:
     """Of a disc that is blurred out to `outer`, and keeps its area."""
     inner = wp.max(2.0 * radius - outer, 0.0)
     width, middle = wp.max(outer - inner, 1.0e-4 * radius), 0.5 * (outer + inner)
@@ -69,7 +69,7 @@ def _better(motes: Motes, held: Choice, score: float, listing: int) -> Choice:
 
 
 @wp.func
-def _touched(motes: Motes, ray: Ray, first: int, end: int, blur: float) -> int:
+def touched(motes: Motes, ray: Ray, first: int, end: int, blur: float) -> int:
     """A bit for each of a run of listings that the ray's line passes through. They are fetched together, since a ray in
     a cloud waits on little else."""
     bits = int(0)
@@ -86,13 +86,13 @@ def _in_cell(motes: Motes, ray: Ray, within: wp.vec2, listings: wp.vec2i, pixel:
     """`pixel` is its width and the blur."""
     found = Found(0, Choice(0.0, -1), Choice(-FAR, -1))
     for first in range(listings[0], listings[1], RUN):
-        bits = _touched(motes, ray, first, listings[1], pixel[1])
+        bits = touched(motes, ray, first, listings[1], pixel[1])
         while bits != 0:
             listing = first + lowest_bit(bits)
             bits &= bits - 1
             sphere = fetch4(motes.spheres, listing)
             is_here, along, offset = passing(sphere, ray, within)
-            cover = _coverage(sphere[3], sphere[3] + pixel[1], wp.length(offset))
+            cover = coverage(sphere[3], sphere[3] + pixel[1], wp.length(offset))
             if is_here and sphere[3] > SPECK * pixel[0]:
                 found.ball = _better(motes, found.ball, -along, listing)
             elif is_here and sphere[3] > 0.0:
@@ -102,7 +102,7 @@ def _in_cell(motes: Motes, ray: Ray, within: wp.vec2, listings: wp.vec2i, pixel:
 
 
 @wp.func
-def _veil(shown: Shown, optics: Optics, view: View, ray: Ray, path: Path) -> wp.vec4:
+def veil_along(shown: Shown, optics: Optics, view: View, ray: Ray, path: Path) -> wp.vec4:
     """The light that reaches the lens from the motes along a ray, and the share of the rest that does.
 
     Balls are shaded in turn. Specks only add up what they hide, and the one that shows most is shaded for them all.
@@ -136,7 +136,7 @@ def _veil(shown: Shown, optics: Optics, view: View, ray: Ray, path: Path) -> wp.
             pixels = wp.where(is_last, 0.0, sphere[3] / footprint(view.now[0].lens, xyz(sphere)))
             look = shown.looks[motes.all[i].look]
             seen = appearance(look, shown.lit[i], ior, ray.direction, offset / sphere[3], pixels)
-            cover = _coverage(sphere[3], sphere[3] + blur_at(view, xyz(sphere)), wp.length(offset))
+            cover = coverage(sphere[3], sphere[3] + blur_at(view, xyz(sphere)), wp.length(offset))
             share = wp.where(is_last, specks / seen[3], left * cover)
             light += share * wp.cw_mul(xyz(seen), delivered(optics, travel(optics, path, medium, along), 0.0))
             left *= wp.where(is_last, 1.0, 1.0 - cover * seen[3])
@@ -154,7 +154,7 @@ def pass_motes(queue: Queue, paths: Paths, optics: Optics, shown: Shown, view: V
         if span[0] < span[1] and (ray.flags & BLURRED) == 0:
             path = load_path(paths, slot)
             if path.rough == 0:
-                veil = _veil(shown, optics, view, ray, path)
+                veil = veil_along(shown, optics, view, ray, path)
                 if veil[3] < 1.0:
                     add_light(paths, slot, xyz(veil))
                     path.weight *= veil[3]
