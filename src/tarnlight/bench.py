@@ -16,6 +16,7 @@ import numpy as np
 import warp as wp
 from msgspec.structs import replace
 
+from tarnlight import bench_particles
 from tarnlight.compute.machine import Machine, Progress
 from tarnlight.frame import Frame
 from tarnlight.geometry.placement import rotation_matrix
@@ -355,6 +356,7 @@ WORKLOADS: dict[str, Callable[[Machine, int], Result]] = {
     "forest": forest,
     "upscaled": upscaled,
     "neon": neon,
+    "particles": bench_particles.particles,
     "cornell": cornell,
     "start-up": start_up,
 }
