@@ -45,13 +45,14 @@ KINDS: dict[str, dict[str, Any]] = {
     },
     "rain": {
         "source": "top",
-        "count": 50_000,
+        "count": 30_000,
         "lifetime": 60.0,
         "drag": 1.2,
         "turbulence": 0.3,
         "eddy": 4.0,
-        "radius": 0.002,
-        "transmission": 0.8,
+        "radius": 0.0025,
+        "transmission": 0.6,
+        "shutter": 1 / 120,
     },
     "sparks": {
         "rate": 600.0,
