@@ -45,6 +45,7 @@ from tarnlight.scene.sea_state import is_open
 from tarnlight.trace import tracer
 
 if TYPE_CHECKING:
+    from tarnlight.geometry.swarms import Sighting
     from tarnlight.optics.fogs.table import Described, FogTable
 
 TREES = {
@@ -92,6 +93,7 @@ class Scenery:
         self._filled, self._refits = False, 0
         self.voxels = VolumeTable(machine, 0)
         self.water, self._reliefs = Waterscape(self.tables), list[Relief]()
+        self.particles: tuple[Sighting, ...] = ()
         self._sky_source: types.Sky | None = None
         self.sky_picture = picture_of(None)
         self._sky = make_sky(self.tables, self.sky_picture)
@@ -266,6 +268,7 @@ class Scenery:
             self._sky.rows,
             self.water.liquid,
             self.water.foam_frame,
+            self.particles,
             self.voxels,
             self.fogs and self.fogs.box,
             len(self.placed),

@@ -13,6 +13,7 @@ from tarnlight.scene import types
 from tarnlight.scene.errors import InputError, label, listed, naming, suggestion
 from tarnlight.scene.explain import UNSUPPORTED
 from tarnlight.scene.media_checks import MAX_MEDIA, check_medium, check_water
+from tarnlight.scene.particle_checks import check_particles
 from tarnlight.scene.scatter_checks import check_scatter
 from tarnlight.scene.voxel_checks import check_voxels
 from tarnlight.scene.wave_checks import check_waves
@@ -101,6 +102,8 @@ def check(scene: types.Scene, tables: Collection[str]) -> None:
         _check_gauges(scene.gauges, scene.liquid)
     if "liquid" in tables or "media" in tables:
         _check_media(scene.media, scene.liquid)
+    if scene.particles:
+        check_particles(scene)
 
 
 def locate_files(scene: types.Scene, tables: Collection[str], folder: Path) -> None:
