@@ -58,6 +58,7 @@ class Paths:
     hosts: wp.array[wp.uint8]  # the medium of the shadow ray; or DIMMED if the fogs have been counted
     collisions: wp.array[wp.vec2]  # see `collisions`, and the anisotropy there
     scatterings: wp.array[int]  # so far
+    shafts: wp.array[wp.vec3]  # for the mist alone: see `Veil`
     veils: wp.array[wp.vec4]  # in real time, by slot and host: the fog's opacity and distance; zero between passes
 
 

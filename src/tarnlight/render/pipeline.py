@@ -233,7 +233,7 @@ class Pipeline:
 
     def _add_tracing(self, tasks: Tasks, is_scouting: bool = False) -> tuple[Program, Program]:
         """The real-time camera reads none of this pass's photons until the denoiser, so they run side by side."""
-        scenery, view, motes = self._scenery, self._view, self._live
+        scenery, view, motes, media = self._scenery, self._view, self._live, self.media
         if not self.moment["hurried"]:
             self._add_lighting(tasks.first)
         veil = motes.veil(view) if motes else None
@@ -243,10 +243,8 @@ class Pipeline:
         parts = self._lanes.apart() if self._machine.is_cuda else [self._lanes]
         cameras, photons = [tasks.add(urgent=True) for _ in parts], tasks.add()
         with photons.stage("photons"):
-            aims, media = self._sender.aims, self.media
-            self.method.add_photons(
-                photons, scenery, view, media.add_clearing(photons, aims, view) if media and aims else ()
-            )
+            crossing = media.add_clearing(photons, view) if media and self._sender.aims else ()
+            self.method.add_photons(photons, scenery, view, crossing)
         if media and self.plan.beams:
             media.add_beams(tasks.add(), view)
         medial = media.medial() if media else Medial()

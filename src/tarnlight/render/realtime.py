@@ -116,7 +116,7 @@ class RealTime:
             self._samples.colors, self._samples.trails = (idle.take(plan.pixels, wp.vec4) for _ in range(2))
         self.reuse, self._is_raw = reusing.ReuseStage(machine, plan), plan.is_raw
         self.probing = ProbeStage(machine, plan) if plan.techniques.has_probes else None
-        self._mist = _mist_stage()(machine, plan) if plan.has_fog else None
+        self._mist = _mist_stage()(machine, plan, self._layers) if plan.has_fog else None
         self._aids = Aids()
         self._aids.reuse, self._aids.is_adaptive = self.reuse.arrays, plan.techniques.is_adaptive
         self._aids.probes = self.probing.probes if self.probing else make_probes(machine, 0)
@@ -227,6 +227,8 @@ class RealTime:
                 filtering.spread(temporal.accumulate_layers, count, self._layers, view, source, *self._next[:2])
             if self._is_raw:
                 source = target
+            elif self._mist:
+                self._mist.picture_spills.add_to(filtering, view, source)
             for number in range(atrous.PASSES - 1 if self._filters else 0):
                 filtering.spread(atrous.filter_layers, count, self._layers, view, number, source, target)
                 source, target = target, source

@@ -182,7 +182,7 @@ class Model(Table, kw_only=True, tag="model"):
 class Tree(Table, kw_only=True, tag="tree"):
     """Grows along y from its object's position."""
 
-    kind: Literal["conifer", "broadleaf"] = "conifer"
+    kind: Literal["conifer", "broadleaf", "staghorn", "cauliflower", "plates"] = "conifer"
     height: Length = 12.0
     color: Color | None = None  # of its leaves
     seed: Annotated[int, Meta(ge=0)] = 0

@@ -27,6 +27,7 @@ class Layers:
     history: wp.array[wp.vec4h]  # the mean illumination, and its number of passes
     moments: wp.array[int]  # the mean and the RMS of its luminance, as halves
     raw: wp.array[wp.vec4h]  # this pass's illumination; then the filter's passes use it
+    spilled: wp.array[wp.vec4h]  # what was cut from that, for `spills`; or empty
     # For the first layer alone: how glossy it is, its alpha, its curvature, and the distance to what it reflects.
     glosses: wp.array[wp.vec4h]
     spreads: wp.array[wp.vec4h]  # and, from `image_of`, the blur that it bears and the length of its lead
@@ -39,7 +40,7 @@ def make_layers(machine: Machine, pixels: int) -> Layers:
     layers.places, layers.settled = machine.zeros(2 * count, wp.vec4), machine.zeros(count, wp.vec4)
     layers.tints, layers.motions, layers.raw = (machine.zeros(count, wp.vec4h) for _ in range(3))
     layers.history = machine.zeros(count, wp.vec4h)
-    layers.moments = machine.zeros(count, int)
+    layers.moments, layers.spilled = machine.zeros(count, int), machine.zeros(0, wp.vec4h)
     layers.glosses, layers.spreads = machine.zeros(pixels, wp.vec4h), machine.zeros(pixels, wp.vec4h)
     layers.movers = machine.zeros(2 * pixels, bool)
     return layers

@@ -110,7 +110,10 @@ def accumulate_layers(
     light = xyz(fetch_halves(layers.raw, i))
     ceiling = 4.0 + 2.0 * brightest + 8.0 * moments[0]  # in units of the typical radiance; above it lie fireflies
     ceiling += view.now[0].glow / view.now[0].level  # a bounce that finds a glowing voxel is none
-    light *= ceiling / wp.max(luminance(light), ceiling)
+    kept = ceiling / wp.max(luminance(light), ceiling)
+    if layers.spilled.shape[0] > 0:
+        layers.spilled[i] = to_halves(light * (1.0 - kept), 0.0)
+    light *= kept
     own = luminance(light)
     sums += wp.vec3(own, own * own, 1.0)
     passes = wp.min(history[3] + 1.0, wp.min(MOVING + float(wp.max(view.now[0].repose, 0)) * growth(view), STILL))

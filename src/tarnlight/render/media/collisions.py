@@ -15,12 +15,14 @@ from tarnlight.optics.fogs.fields import Fogs
 from tarnlight.optics.fogs.marching import marched_through
 from tarnlight.optics.fogs.tracking import fly
 from tarnlight.optics.materials import AIR, WATER, row_of
+from tarnlight.optics.spectrum import water_color
 from tarnlight.render.beneath import is_beneath
 from tarnlight.render.camera_paths import add_light, stream_of
 from tarnlight.render.haze import airlight, through_haze
 from tarnlight.render.media.courses import course_of, index_factor, through, worth_at_start
 from tarnlight.render.media.veiling import march_veil
 from tarnlight.render.paths import Path, Paths, branch_slot, load_path, owner_of, store_path
+from tarnlight.render.photons.shafts import Shafts
 from tarnlight.render.scenery import Optics
 from tarnlight.render.transport import medium_of, travel
 from tarnlight.render.view import View, pixel_at, real_time
@@ -29,6 +31,7 @@ from tarnlight.trace.queue import Queue, enqueue, load_ray, load_shadow, load_su
 kernel_module(__name__, loose=True)
 
 STOPPED = -1.0  # the first of a slot's `collisions`; otherwise that is how far its ray is known not to stop
+PALEST = 1.0e-3  # the least of a channel that is taken to be left of light in water
 HIDDEN = 0.02  # the mist does not follow a path that has less than this left
 
 
@@ -96,11 +99,13 @@ def _is_specular(queue: Queue, optics: Optics, slot: int, ray: Ray) -> bool:
 
 
 @wp.func
-def _veil(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, view: View, slot: int, ray: Ray, host: int) -> None:
+def _veil(
+    queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, shafts: Shafts, view: View, slot: int, ray: Ray, host: int
+) -> None:
     """A path of the mist always scatters, in a spare branch if there is more to be seen beyond."""
     path, place = load_path(paths, slot), z_order(pixel_at(view.size, owner_of(paths, slot)[0]))
     u = blue(view.now[0].key, -1 - path.smooth, place, view.now[0].sample)
-    veil = march_veil(fogs, optics, view, course_of(ray.origin, ray.direction, ray.reach, host, False), u)
+    veil = march_veil(fogs, optics, shafts, view, course_of(ray.origin, ray.direction, ray.reach, host, False), u)
     worth, shed = worth_at_start(optics, path, host), int(slot)
     hiding, light = wp.cw_mul(worth, veil.opacity), wp.cw_mul(worth, veil.light)
     distance = wp.length(ray.origin - view.now[0].lens.position) + veil.distance
@@ -116,9 +121,10 @@ def _veil(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, view: View, sl
             store_path(paths, slot, path)
             shed = branch_slot(paths, view, slot, path.splits)
             enqueue(queue, shed, ray, wp.vec4())
-        path.weight = veil.weight
-        path.water = 0.0
+        path.water += optics.materials.media[host].pure_water * veil.drawn
+        path.weight = wp.cw_div(veil.weight, wp.max(water_color(optics.spectra, path.water), wp.vec3(PALEST)))
         paths.radiance[shed] = wp.vec4()
+        paths.shafts[shed] = wp.cw_mul(worth, veil.shafts)
         _stop(queue, paths, shed, path, ray.origin + veil.drawn * ray.direction, veil.anisotropy)
     else:
         if view.now[0].haze > 0.0 and host == AIR and highest(-veil.left) > -1.0:
@@ -134,7 +140,7 @@ def _veil(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, view: View, sl
 
 
 @wp.kernel(cuda_max_registers=96)
-def collide(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, view: View) -> None:
+def collide(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, shafts: Shafts, view: View) -> None:
     start, end, step = my_share(queue, wp.tid())
     for i in range(start, end, step):
         slot = queue.slots[i]
@@ -148,6 +154,6 @@ def collide(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, view: View) 
         host = medium_of(path.media, ray.flags)
         if ray.reach > 0.0 and host <= WATER and not is_beneath(ray):
             if real_time(view) and path.rough == 0:
-                _veil(queue, paths, optics, fogs, view, slot, ray, host)
+                _veil(queue, paths, optics, fogs, shafts, view, slot, ray, host)
             else:
                 _follow(queue, paths, optics, fogs, view, slot, ray, host)

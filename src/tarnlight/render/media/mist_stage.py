@@ -10,6 +10,7 @@ from tarnlight.render import camera_paths, paths, witnesses
 from tarnlight.render.camera_paths import BRANCHES, Medial
 from tarnlight.render.denoise import atrous, layers, temporal
 from tarnlight.render.denoise.layers import LAYERS, Layers
+from tarnlight.render.denoise.spills import Spills
 from tarnlight.render.media import mist
 from tarnlight.render.paths import Paths
 from tarnlight.render.plan import Plan
@@ -27,7 +28,7 @@ def _size_of(plan: Plan) -> tuple[int, int]:
 
 
 class MistStage:
-    def __init__(self, machine: Machine, plan: Plan) -> None:
+    def __init__(self, machine: Machine, plan: Plan, picture: Layers) -> None:
         self._machine, self._plan, self._size = machine, plan, _size_of(plan)
         self._count = count = LAYERS * self._size[0] * self._size[1]
         shape, branches = paths.lane_shape(machine, padded_pixels(self._size)), BRANCHES if plan.events else 1
@@ -35,12 +36,17 @@ class MistStage:
         self._layers, self._moment = layers.make_layers(machine, count // LAYERS), machine.zeros(1, Moment)
         self._work, self._history = (machine.zeros(count, wp.vec4h) for _ in range(2))
         self._moments, self._veils = machine.zeros(count, int), machine.zeros(LAYERS * plan.pixels, wp.vec4)
+        self._shafts = [machine.zeros(n * count, wp.vec4h) for n in (1, 2)]
+        for own in self._lanes.paths:
+            own.shafts = machine.zeros(len(own.weights), wp.vec3)
+        self._spills = Spills(machine, self._layers, self._size)
+        self.picture_spills = Spills(machine, picture, plan.size)
         self._lights = self._layers.raw if plan.is_raw else self._work
 
     @staticmethod
     def size_in_bytes(plan: Plan) -> int:
         slots = (BRANCHES if plan.events else 1) * (camera_paths.SLOT_BYTES + paths.FOG_BYTES + LOOK_BYTES)
-        return (slots + layers.PIXEL_BYTES + 40) * padded_pixels(_size_of(plan)) + 16 * LAYERS * plan.pixels
+        return (slots + layers.PIXEL_BYTES + 140) * padded_pixels(_size_of(plan)) + 24 * LAYERS * plan.pixels
 
     def add_veils(self, lane: Program, own: Paths, view: View) -> None:
         """After a tile of the picture's own paths."""
@@ -59,13 +65,16 @@ class MistStage:
             program.launch(mist.coarsen_moment, 1, view.now, self._moment)
             for lane, queue, own in self._lanes.add_to(program):
                 camera_paths.trace_camera(lane, queue, own, scenery, traced, bounce, None, medial)
-                lane.launch(mist.collect_mist, own.starts, own, self._layers, filtered)
+                lane.launch(mist.collect_mist, own.starts, own, self._layers, self._shafts[0], filtered)
             if not self._plan.is_raw:
                 self._add_filters(program, filtered)
+            if self._plan.photons:
+                program.spread(mist.add_shafts, self._count, self._layers, *self._shafts, filtered, self._lights)
 
     def _add_filters(self, program: Program, view: View) -> None:
         own, source, target = self._layers, self._work, self._layers.raw
         program.spread(temporal.accumulate_layers, self._count, own, view, source, self._history, self._moments)
+        self._spills.add_to(program, view, source)
         program.call(wp.copy, own.history, self._history)
         program.call(wp.copy, own.moments, self._moments)
         for number in range(PASSES * self._plan.filters):

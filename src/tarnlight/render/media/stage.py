@@ -13,10 +13,9 @@ from tarnlight.render.camera_paths import BRANCHES, Medial
 from tarnlight.render.dress import dressing
 from tarnlight.render.media import beams
 from tarnlight.render.media.collisions import collide
-from tarnlight.render.media.walks import walk
+from tarnlight.render.media.walks import Crates, walk
 from tarnlight.render.paths import lane_shape, make_lanes
 from tarnlight.render.photons import shafts
-from tarnlight.render.photons.aims import Aims
 from tarnlight.render.plan import UNLIMITED, Plan
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.view import View
@@ -30,7 +29,8 @@ class MediaStage:
         assert scenery.fogs
         self._table = scenery.fogs
         self._shafts = shafts.make_shafts(machine, plan.photons * plan.has_fog)
-        self._obstacles, self._beams = Mailbox(machine, Crate, MOST_CRATES), beams.Beams()
+        self._boxes, self._crates, self._beams = Mailbox(machine, Crate, 2 * MOST_CRATES), Crates(), beams.Beams()
+        self._crates.obstacles, self._crates.shades = self._boxes.array[:MOST_CRATES], self._boxes.array[MOST_CRATES:]
         streaks = plan.beams * beams.RAYS * BRANCHES * beams.RUNS
         self._beams.dusts, self._beams.counts = machine.zeros(plan.beams, float), machine.zeros(2, int)
         self._beams.found, self._beams.shown = (machine.zeros(n * streaks, beams.Streak) for n in (1, 2))
@@ -44,7 +44,7 @@ class MediaStage:
     @property
     def boxes(self) -> list[Mailbox]:
         """For each pass to send."""
-        return [self._table.box, self._obstacles]
+        return [self._table.box, self._boxes]
 
     def begin_frame(self) -> None:
         scenery = self._scenery
@@ -52,35 +52,36 @@ class MediaStage:
             self._shafts.lots.zero_()  # there may be no photons now to clear it
             self._beams.dusts.assign(np.array(scenery.beam_dusts, np.float32))
         if self._seen != (scenery.revision, scenery.moves) and self._plan.has_fog:
-            boxes = self._boxes_in_air_fogs()
-            pack_crates(self._obstacles.rows, boxes, np.zeros(len(boxes)))
+            for rows, boxes in zip(np.split(self._boxes.rows, 2), self._in_the_way(), strict=True):
+                pack_crates(rows, boxes, np.zeros(len(boxes)))
         self._seen = scenery.revision, scenery.moves
 
-    def _boxes_in_air_fogs(self) -> np.typing.NDArray[np.float64]:
-        """Of all that a walk must not pass. It would miss the beams, where those show to it."""
+    def _in_the_way(self) -> list[np.typing.NDArray[np.float64]]:
+        """The boxes for `Crates`. A walk would miss the beams, where those show to it."""
         scenery, liquid = self._scenery, self._scenery.scene.liquid
         corners = np.array([(row.lower, row.upper) for row in self._table.rows if row.host == AIR]).reshape(-1, 3)
         if not len(corners) or (self._plan.beams and self._plan.converging):
-            return np.array([[[-FAR] * 3, [FAR] * 3]])
+            return [np.array([[[-FAR] * 3, [FAR] * 3]])] * 2
         boxes = scenery.boxes.copy()
         if liquid and is_open(liquid):
             boxes[-1, :, ::2] = [[-FAR], [FAR]]
-        return boxes[((boxes[:, 0] <= corners.max(axis=0)) & (boxes[:, 1] >= corners.min(axis=0))).all(axis=1)]
+        overlaps = (boxes[:, 0] <= corners.max(axis=0)) & (boxes[:, 1] >= corners.min(axis=0))
+        return [boxes[overlaps.all(axis=1)], boxes]
 
     def medial(self) -> Medial:
         optics, fogs, has_fog = self._scenery.optics, self._table.fogs, self._plan.has_fog
         return Medial(
             [(beams.cross_beams, optics, fogs, self._beams)] if self._plan.beams else [],
-            [(collide, optics, fogs)] if has_fog else [],
-            [(self._scenery.fitted(walk), optics, fogs, self._shafts, self._obstacles.array)] if has_fog else [],
+            [(collide, optics, fogs, self._shafts)] if has_fog else [],
+            [(self._scenery.fitted(walk), optics, fogs, self._shafts, self._crates)] if has_fog else [],
         )
 
-    def add_clearing(self, program: Program, aims: Aims, view: View) -> list[Shading]:
+    def add_clearing(self, program: Program, view: View) -> list[Shading]:
         """Before the photons are sent. Gives their shadings, less their paths and their view."""
         if not self._plan.has_fog:
             return []
-        program.spread(shafts.clear_shafts, len(self._shafts.sums) // 2, self._shafts, aims, view)
-        return [(shafts.cross_fogs, self._scenery.optics, self._table.fogs, self._shafts, aims)]
+        program.spread(shafts.clear_shafts, len(self._shafts.sums) // 2, self._shafts, view)
+        return [(shafts.cross_fogs, self._scenery.optics, self._table.fogs, self._shafts)]
 
     def add_beams(self, program: Program, view: View) -> None:
         scenery, view = self._scenery, changed(View, view, events=UNLIMITED)

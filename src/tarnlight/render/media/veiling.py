@@ -8,6 +8,7 @@ from tarnlight.optics.fogs.marching import SPENT, step_within
 from tarnlight.optics.fogs.tracking import Course, left_after
 from tarnlight.optics.lights import POINT, Lights, cone_share
 from tarnlight.optics.materials import WATER
+from tarnlight.render.photons.shafts import Shafts, cell_width, shaft_light
 from tarnlight.render.scenery import Optics
 from tarnlight.render.transport import filtered
 from tarnlight.render.view import View
@@ -15,6 +16,7 @@ from tarnlight.render.view import View
 PARTS = 8.0  # the least number of steps through a uniform fog, where they matter
 FIRST_DEPTH = 0.3  # optical, of a step there; it grows as the ray fades
 DIMMING = 0.1  # per metre: water's own absorption, which the steps must follow too
+CELLS = 9.0  # of the shafts, in a step of the mist
 LAMPS = 4  # that draw the point towards them
 
 
@@ -24,7 +26,8 @@ class Veil:
     opacity: wp.vec3  # the pixel gets this times the light that the fogs scatter its way
     light: wp.vec3  # and this, which they give themselves
     distance: float  # the mean, of what they hide
-    drawn: float  # for the mist: the distance of a point,
+    shafts: wp.vec3  # for the mist: what the photons scatter this way;
+    drawn: float  # the distance of a point,
     weight: wp.vec3  # what makes its light stand for that of all,
     anisotropy: float  # and the fog there
 
@@ -42,9 +45,10 @@ def _lure(lights: Lights, view: View, point: wp.vec3) -> float:
 
 
 @wp.func
-def march_veil(fogs: Fogs, optics: Optics, view: View, c: Course, u: wp.vec2) -> Veil:
+def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course, u: wp.vec2) -> Veil:
     veil, t, x = Veil(), float(0.0), float(u[1])
     veil.left = wp.vec3(1.0)
+    has_shafts = view.is_mist and shafts.sums.shape[0] > 0
     total, hidden, spent = float(0.0), float(0.0), wp.exp(-SPENT)
     while t < c.end and highest(veil.left) > spent:
         s = stretch_at(fogs, c.origin, c.direction, c.inverse, c.host, False, t)
@@ -58,6 +62,8 @@ def march_veil(fogs: Fogs, optics: Optics, view: View, c: Course, u: wp.vec2) ->
             run = least(longest, end - t)
             if is_parted:
                 run = least(run, FIRST_DEPTH / (even + wp.where(c.host == WATER, DIMMING, 0.0)) + 0.4 * t)
+            if is_parted and has_shafts:
+                run = least(run, CELLS * cell_width(view, c.origin + t * c.direction))
             m = matter_at(fogs, c.origin + (t + u[0] * run) * c.direction, c.host, False, u[1])
             extinction = m.absorption + m.scattering
             if highest(extinction + m.emission) > 0.0:
@@ -78,7 +84,12 @@ def march_veil(fogs: Fogs, optics: Optics, view: View, c: Course, u: wp.vec2) ->
                 veil.distance += size * at
                 veil.left = wp.cw_mul(veil.left, passing)
                 if view.is_mist and highest(gained) > 0.0:
-                    worth = highest(gained) * _lure(optics.lights, view, c.origin + at * c.direction)
+                    point = c.origin + at * c.direction
+                    if has_shafts:
+                        veil.shafts += wp.cw_mul(
+                            gained, shaft_light(shafts, view, point, c.direction, c.host, m.anisotropy)
+                        )
+                    worth = highest(gained) * _lure(optics.lights, view, point)
                     total += worth
                     is_taken = x * total < worth
                     if is_taken:

@@ -1,7 +1,7 @@
 """A path that a fog has stopped: it gathers light there, and scatters.
 
-Where no object is in its way it need not be traced, and walks on from collision to collision. A converging path then
-asks the lights only now and then. In real time it asks them at each, and one shadow ray stands for all.
+Where no object is in its way it need not be traced, and walks on from collision to collision. A shadow ray that may
+meet an object must be traced, which ends a converging walk. In real time the last such ray stands for all.
 """
 
 import warp as wp
@@ -16,7 +16,7 @@ from tarnlight.optics.directions import FAR
 from tarnlight.optics.fogs.fields import Fogs
 from tarnlight.optics.fogs.marching import marched_through
 from tarnlight.optics.fogs.phase import phase, sample_phase
-from tarnlight.optics.fogs.tracking import fly
+from tarnlight.optics.fogs.tracking import fly, tracked_through
 from tarnlight.optics.lights import power_heuristic, sample_lights
 from tarnlight.optics.materials import AIR
 from tarnlight.render.bounce import ROUGH_ANGLE
@@ -33,8 +33,15 @@ from tarnlight.trace.queue import Queue, enqueue, load_ray, my_share
 kernel_module(__name__, loose=True)
 
 LONGEST = 128  # collisions in one round
-EAGER, RAREST = 4.0, 0.125  # collisions that all ask the lights; and the least share of the later ones that do
+EAGER = 3  # collisions that all ask the lights
+ASKING, RAREST = 0.7, 0.1  # the share of the later ones that do, if they scatter evenly; and the least
 WORTHWHILE = 0.25  # a path that is fainter plays roulette
+
+
+@wp.struct
+class Crates:
+    obstacles: wp.array[Crate]  # of what stands in the air's fogs
+    shades: wp.array[Crate]  # of everything
 
 
 @wp.func
@@ -44,7 +51,7 @@ def _walk(
     optics: Optics,
     fogs: Fogs,
     shafts: Shafts,
-    obstacles: wp.array[Crate],
+    crates: Crates,
     view: View,
     slot: int,
 ) -> None:
@@ -52,7 +59,8 @@ def _walk(
     _stream, index = stream_of(paths, view, slot, path.rough)
     host, g, count = medium_of(path.media, ray.flags), float(paths.collisions[slot][1]), int(paths.scatterings[slot])
     count = wp.where(real_time(view), 2 * path.rough, count)
-    keys, is_first, has_lights = fog_key(paths, view, slot, path), path.rough == 0, optics.lights.all.shape[0] > 0
+    keys, has_lights = fog_key(paths, view, slot, path), optics.lights.all.shape[0] > 0
+    is_forced = real_time(view) and path.rough == 0  # its first collision, by `veiling`
     found, pending, shadow, known = wp.vec3(), wp.vec3(), wp.vec4(), float(0.0)
     is_walking, steps = bool(True), int(0)
     path.rough = wp.where(real_time(view), path.rough + 1, wp.max(path.rough, 1))
@@ -62,29 +70,36 @@ def _walk(
         steps += 1
         stream = combine(keys, steps)
         key, color = combine(stream, index), delivered(optics, path, 0.0)
-        if shafts.sums.shape[0] > 0:
+        if shafts.sums.shape[0] > 0 and not (is_forced and steps == 1):
             found += wp.cw_mul(color, shaft_light(shafts, view, ray.origin, ray.direction, host, g))
         u = wp.vec4(uniform(key, 0), uniform(key, 1), uniform(key, 2), uniform(key, 3))
         if count + steps <= 2:
             even, other = stratified(stream, 0, index), stratified(stream, 1, index)
             u = wp.vec4(even[0], even[1], other[0], other[1])
         onward = sample_phase(g, ray.direction, wp.vec2(u[0], u[1]))
-        free = wp.where(host == AIR and steps < LONGEST, meet_crates(obstacles, ray.origin, onward, FAR)[0], 0.0)
-        chance = wp.where(real_time(view) or free == 0.0, 1.0, wp.clamp(EAGER / float(count + steps), RAREST, 1.0))
-        if has_lights and uniform(key, 4) < chance:
+        free = wp.where(host == AIR and steps < LONGEST, meet_crates(crates.obstacles, ray.origin, onward, FAR)[0], 0.0)
+        if has_lights:
             light = sample_lights(
                 optics.lights, ray.origin, wp.vec3(), host == AIR, 0.0, wp.vec2(u[2], u[3]), uniform(key, 5)
             )
-            if highest(light.value) > 0.0:
-                density = phase(g, wp.dot(ray.direction, light.direction))
+            density, is_early = phase(g, wp.dot(ray.direction, light.direction)), count + steps <= EAGER
+            chance = wp.where(is_early or free == 0.0, 1.0, wp.clamp(ASKING * 4.0 * wp.PI * density, RAREST, 1.0))
+            if highest(light.value) > 0.0 and uniform(key, 4) < chance:
                 brought = wp.cw_mul(light.value, delivered(optics, travel(optics, path, host, light.distance), 0.0))
                 brought *= density * power_heuristic(light.density, least(density, HALF_MAX)) / chance
-                if real_time(view):
-                    course = course_of(ray.origin, light.direction, light.distance, host, True)
+                is_open = (
+                    free > 0.0 and meet_crates(crates.shades, ray.origin, light.direction, light.distance)[0] >= FAR
+                )
+                course = course_of(ray.origin, light.direction, light.distance, host, real_time(view))
+                if real_time(view) and is_early:
                     brought = wp.cw_mul(brought, marched_through(fogs, course, uniform(key, 6)))
-                pending += brought
-                shadow = join(light.direction, light.distance)
-                free = wp.where(real_time(view) and not is_first, free, 0.0)
+                elif real_time(view) or is_open:
+                    brought = wp.cw_mul(brought, tracked_through(fogs, course, combine(key, 6)))
+                found += wp.where(is_open, brought, wp.vec3())
+                if not is_open and highest(brought) > 0.0:
+                    pending += brought
+                    shadow = join(light.direction, light.distance)
+                    free = wp.where(real_time(view) and not (is_forced and steps == 1), free, 0.0)
         path.density = most(phase(g, wp.dot(ray.direction, onward)), 1.0e-4)
         ray.direction = onward
         survival = least(highest(color) / WORTHWHILE, 1.0)
@@ -116,12 +131,10 @@ def _walk(
 
 @with_lean_twin
 @wp.kernel(cuda_max_registers=128)
-def walk(
-    queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, shafts: Shafts, obstacles: wp.array[Crate], view: View
-) -> None:
+def walk(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, shafts: Shafts, crates: Crates, view: View) -> None:
     """The last of a round's shadings."""
     start, end, step = my_share(queue, wp.tid())
     for i in range(start, end, step):
         slot = queue.slots[i]
         if paths.collisions[slot][0] == STOPPED:
-            _walk(queue, paths, optics, fogs, shafts, obstacles, view, slot)
+            _walk(queue, paths, optics, fogs, shafts, crates, view, slot)

@@ -19,7 +19,7 @@ from tarnlight.optics.fogs.tracking import Course
 from tarnlight.optics.materials import WATER
 from tarnlight.render.media.courses import course_of, through
 from tarnlight.render.paths import Path, Paths, load_path, owner_of, store_path
-from tarnlight.render.photons.aims import ANY_GROUP, Aims
+from tarnlight.render.photons.aims import ANY_GROUP
 from tarnlight.render.photons.cells import cell_key
 from tarnlight.render.scenery import Optics
 from tarnlight.render.transport import delivered, medium_of, travel
@@ -31,9 +31,9 @@ kernel_module(__name__, loose=True)
 ENTRY_BYTES, ENTRIES_A_PHOTON = 16, 4
 ROWS, WIDEST = 56.0, 0.022  # cells up the picture; and the most radians to one
 UNSEEN = 3.0  # times as wide outside the picture
-STRIDE, MOST_STRIDES = 3.0, 64  # cells between two that a photon lights
+STRIDE, MOST_STRIDES = 2.0, 64  # cells between two that a photon lights
 OVERRUN = 1.5  # cells by which a run goes on past its ends, so that those at a surface are as full as any
-UNITS = float(1 << 40)  # of the sums, in the flux of all aims
+UNITS, MOST_UNITS = float(1 << 30), float(1 << 56)  # of the sums, in a fluence of 1; and that a photon adds
 
 
 @wp.struct
@@ -42,7 +42,6 @@ class Shafts:
 
     sums: wp.array[wp.int64]
     lots: wp.array[wp.int64]  # from the top: its rank, 11 bits of its cell's key, 18 of its direction, 18 of its colour
-    flux: wp.array[float]  # see `Aims`
 
 
 def entries_for(photons: int) -> int:
@@ -52,22 +51,18 @@ def entries_for(photons: int) -> int:
 def make_shafts(machine: Machine, photons: int) -> Shafts:
     shafts = Shafts()
     shafts.sums, shafts.lots = (machine.zeros(entries_for(photons), wp.int64) for _ in range(2))
-    shafts.flux = machine.zeros(1, float)
     return shafts
 
 
 @wp.kernel
-def clear_shafts(first: int, shafts: Shafts, aims: Aims, view: View) -> None:
-    i = first + wp.tid()
-    if i == 0:
-        shafts.flux[0] = aims.flux[0]
-    at = (view.now[0].sample & 1) * (shafts.sums.shape[0] >> 1) + i
+def clear_shafts(first: int, shafts: Shafts, view: View) -> None:
+    at = (view.now[0].sample & 1) * (shafts.sums.shape[0] >> 1) + first + wp.tid()
     shafts.sums[at] = wp.int64(0)
     shafts.lots[at] = wp.int64(0)
 
 
 @wp.func
-def _cell_width(view: View, point: wp.vec3) -> float:
+def cell_width(view: View, point: wp.vec3) -> float:
     """In real time. A converging picture's cells shrink from this."""
     lens = view.now[0].lens
     offset, edge = point - lens.position, wp.length(lens.centre) * lens.pitch
@@ -81,7 +76,7 @@ def _cell_width(view: View, point: wp.vec3) -> float:
 def _level_at(view: View, point: wp.vec3, sample: int) -> float:
     """The levels slide from pass to pass, so that their steps leave no trace."""
     shrinking = wp.where(real_time(view), 1.0, 0.5 * view.now[0].grain)
-    return wp.log2(_cell_width(view, point) * shrinking) + _slide(sample)
+    return wp.log2(cell_width(view, point) * shrinking) + _slide(sample)
 
 
 @wp.func
@@ -103,10 +98,10 @@ def _light_cell(shafts: Shafts, view: View, point: wp.vec3, c: Course, light: wp
     """`light` is the photon's power times the length that this point stands for."""
     sample, size = view.now[0].sample, highest(wp.abs(light))
     entry, check, width = _cell(shafts, point, c.host, wp.floor(_level_at(view, point, sample)), sample)
-    units = size / (width * shafts.flux[0]) * UNITS
+    units = wp.floor(least(size / (width * width * width) * UNITS, MOST_UNITS) + uniform(key, 6))
     if units < 1.0:
         return
-    rank = wp.clamp(int(1024.0 * (wp.log2(units / (1.0e-7 - wp.log(1.0 - uniform(key, 0)))) + 5.0)), 1, 65535)
+    rank = wp.clamp(int(800.0 * (wp.log2(units / (1.0e-7 - wp.log(1.0 - uniform(key, 0)))) + 5.0)), 1, 65535)
     way, color = pack_direction(c.direction), int(0)
     for channel in range(3):
         color |= wp.min(int(31.0 * light[channel] / size + 31.0 + uniform(key, 1 + channel)), 62) << (6 * channel)
@@ -127,13 +122,13 @@ def shaft_light(
     sample, total = view.now[0].sample - 1 + view.converging, wp.vec3()
     for step in range(2):  # a cell that straddles two levels is shared between them
         level = wp.floor(_level_at(view, point, sample) - 0.5) + float(step)
-        entry, check, width = _cell(shafts, point, host, level, sample)
+        entry, check, _width = _cell(shafts, point, host, level, sample)
         lot = shafts.lots[entry]
         if lot != wp.int64(0) and (int(lot >> wp.int64(36)) & 2047) == check:
             way, color = int(lot >> wp.int64(18)), int(lot)
             travelling = unpack_direction(((way & 511) << 7) | (((way >> 9) & 511) << 23) | 0x400040)
             hue = wp.vec3(float(color & 63), float((color >> 6) & 63), float((color >> 12) & 63)) / 31.0 - wp.vec3(1.0)
-            fluence = float(shafts.sums[entry]) / UNITS * shafts.flux[0] / (width * width)
+            fluence = float(shafts.sums[entry]) / UNITS
             total += hue * (fluence * phase(anisotropy, -wp.dot(travelling, direction)))
     return total
 
@@ -155,12 +150,12 @@ def _light_cells(shafts: Shafts, optics: Optics, fogs: Fogs, view: View, path: P
     part, piece, left = _misty_part(fogs, c), c, wp.vec3(1.0)
     if part[0] >= part[1]:
         return
-    t = part[0] - OVERRUN * _cell_width(view, c.origin + part[0] * c.direction)
-    end = part[1] + OVERRUN * _cell_width(view, c.origin + part[1] * c.direction)
+    t = part[0] - OVERRUN * cell_width(view, c.origin + part[0] * c.direction)
+    end = part[1] + OVERRUN * cell_width(view, c.origin + part[1] * c.direction)
     piece.end = 0.0
     for n in range(MOST_STRIDES):
         stride = most(
-            STRIDE * _cell_width(view, c.origin + t * c.direction), (end - t) * wp.pow(1.2, float(n + 1 - MOST_STRIDES))
+            STRIDE * cell_width(view, c.origin + t * c.direction), (end - t) * wp.pow(1.2, float(n + 1 - MOST_STRIDES))
         )
         run, own = least(stride, end - t), combine(key, n)
         at = t + uniform(own, 4) * run
@@ -175,7 +170,7 @@ def _light_cells(shafts: Shafts, optics: Optics, fogs: Fogs, view: View, path: P
 
 
 @wp.kernel(cuda_max_registers=96)
-def cross_fogs(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, shafts: Shafts, aims: Aims, view: View) -> None:
+def cross_fogs(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, shafts: Shafts, view: View) -> None:
     """Before the photons' own shading. A beam's light in the fogs is left to `beams`."""
     start, end, step = my_share(queue, wp.tid())
     for i in range(start, end, step):
