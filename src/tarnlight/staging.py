@@ -23,8 +23,9 @@ SIDE, SQUARELY = (
     0.3,
 )  # where the camera stands; the less the second, the more it faces a flat model
 DISTANT = 200.0  # heights of its view: a camera with no perspective stands so far back
-DEPTH = 60.0  # a grid's optical depth along its longest side, were it all at its densest
-SKIN, SMOKE = (0.95, 0.76, 0.66), (1.0, 1.0, 1.0)
+SMOKY, FLESHY = 60.0, 900.0  # a grid's optical depth along its longest side, were it all at its densest
+FACING, KEY = np.array([0.62, 0.12, 0.78]), (0.55, -0.65, -0.5)  # where its camera stands; the way that its light shines
+SKIN, SMOKE = (0.96, 0.9, 0.85), (1.0, 1.0, 1.0)
 AIR = -1000.0  # on a CT scan's scale; what is lower is padding
 
 
@@ -62,9 +63,10 @@ def stage_grid(scene: types.Scene) -> types.Scene:
     color = SMOKE if is_smoke else SKIN
     medium.transfer = [types.Stop(value=at, density=share, color=color) for at, share in ((clear, 0.0), (dense, 1.0))]
     centre, sides = grid.bounds.mean(axis=0), np.ptp(grid.bounds, axis=0)
-    medium.scattering = _vector(np.full(3, DEPTH / sides.max()))
-    position = centre + unit(SIDE) * np.linalg.norm(sides) / 2 / math.sin(math.radians(15))
+    medium.scattering = _vector(np.full(3, (SMOKY if is_smoke else FLESHY) / sides.max()))
+    position = centre + unit(FACING) * np.linalg.norm(sides) / 2 / math.sin(math.radians(17))
     scene.camera = types.Camera(position=_vector(position), look_at=_vector(centre), fov=30.0)
+    scene.lights = [types.Sun(name="key", direction=KEY, irradiance=(2.0, 2.0, 2.0), angle=8.0)]
     return scene
 
 

@@ -147,7 +147,7 @@ def test_a_real_head_stands_upright_at_its_size(shared):
     assert tissue[:, -5].mean() < 0.1 and tissue[:, 5].mean() > 0.4  # the crown is narrow
     sinus, brain = tissue[78:82, 14:26, 142:154], tissue[78:82, 14:26, -154:-142]
     assert sinus.mean() < 0.2 and brain.mean() > 0.9  # the air behind the nose is towards +z
-    assert isinstance(scene.sky, tl.Studio) and medium.scattering[0] == pytest.approx(60 / 0.20844, rel=1e-4)
+    assert isinstance(scene.sky, tl.Studio) and medium.scattering[0] == pytest.approx(900 / 0.20844, rel=1e-4)
 
 
 def test_ct_needs_a_transfer_and_gets_one_when_loaded(tmp_path):

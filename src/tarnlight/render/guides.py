@@ -21,6 +21,7 @@ from tarnlight.trace.queue import Queue, my_share_aside
 kernel_module(__name__, loose=True)
 
 PIXEL_BYTES = 24 + 16 * BRANCHES
+FOG_ALBEDO = 0.5  # for a path that scatters before it meets a surface, whose light is too noisy to guide
 
 
 @wp.struct
@@ -80,9 +81,11 @@ def accumulate_guides(paths: Paths, view: View, guides: Guides) -> None:
     for branch in range(paths.branches):
         tint, face = wp.vec4(guides.tints[BRANCHES * at + branch]), wp.vec4(guides.faces[BRANCHES * at + branch])
         guides.tints[BRANCHES * at + branch] = wp.vec4h()
-        albedo += wp.where(
-            tint[3] > 0.0, xyz(tint), _as_albedo(view, xyz(paths.radiance[slot + branch * paths.starts]))
-        )
+        own = slot + branch * paths.starts
+        seen = _as_albedo(view, xyz(paths.radiance[own]))
+        if paths.scatterings.shape[0] > 0 and paths.scatterings[own] > 0:
+            seen = wp.vec3(wp.where(branch == 0, FOG_ALBEDO, 0.0))
+        albedo += wp.where(tint[3] > 0.0, xyz(tint), seen)
         normal += join(xyz(face), 1.0) * (tint[3] * face[3])
     take_into_mean(guides.albedo, at, _within_one(albedo), view.now[0].history)
     take_into_mean(guides.normal, at, xyz(normal) / wp.max(normal[3], 0.1), view.now[0].history)

@@ -11,6 +11,7 @@ from tarnlight.compute.random import seeded_key
 from tarnlight.compute.tasks import Tasks
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import Pose, aim_lens
+from tarnlight.optics.waters import scattering_of
 from tarnlight.render.film import Film, Print, Prints
 from tarnlight.render.haze import CONTRAST
 from tarnlight.render.murk import murk_glow
@@ -28,7 +29,7 @@ UNSETTLED = 40  # passes after an edit to voxels, in which the light from before
 LONGEST_GAP = 0.25  # seconds of simulation that a history survives
 QUICK = 0.025  # and that may pass between hurried frames
 SHARPEST_TURN = 0.2  # radians, or the same share of the distance to the scene: a camera that jumps more has cut
-NEARNESS = 0.05  # of the scene's size; see `Moment`
+NEARNESS, FARTHEST = 0.15, 3.0  # of the scene's size, and in metres; see `Moment`
 MOST_PIXELS = 1 << 28  # the denoiser's four entries a pixel are counted in 32 bits
 
 
@@ -132,8 +133,9 @@ class Renderer:
         moment["haze"], moment["glow"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glow
         moment["murk"], moment["murk_glow"], moment["surface"] = self._murk()
         if pipeline.media:
+            moment["turbid"] = sum(scattering_of(scenery.scene.liquid)) / 3
             pipeline.media.begin_frame()
-            moment["nearness"] = min(NEARNESS * math.dist(*scenery.framed.tolist()), 1.0)
+            moment["nearness"] = pipeline.plan.has_fog * min(NEARNESS * math.dist(*scenery.framed.tolist()), FARTHEST)
         shown = pipeline.shown_moment
         shown["exposure"], shown["bloom"] = 2.0 ** (camera.exposure + scenery.scene.exposure), camera.bloom
         self._expose(pipeline, film, request)

@@ -38,8 +38,9 @@ class Moment:
     glow: float  # the radiance of the brightest voxels, whose light is all found by chance
     haze: float  # extinction, per metre
     murk: float  # the same in the water
+    turbid: float  # what the water really scatters, per metre
     murk_glow: wp.vec3  # see `murk`
-    nearness: float  # metres from the eye within which the cells of `shafts` shrink no more
+    nearness: float  # metres from the eye within which the cells of `shafts` shrink no more; zero with no fog
     surface: float  # the y of still water
     jitter: wp.vec2  # where in every pixel the ray goes; negative for a place of its own in each
     grain: float  # detail finer than this many pixels need not be resolved

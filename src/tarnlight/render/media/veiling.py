@@ -3,6 +3,7 @@
 import warp as wp
 
 from tarnlight.compute.intrinsics import highest, least, most
+from tarnlight.compute.random import mix, uniform
 from tarnlight.optics.fogs.fields import Fogs, matter_at, stretch_at
 from tarnlight.optics.fogs.marching import SPENT, step_within
 from tarnlight.optics.fogs.tracking import Course, left_after
@@ -48,7 +49,7 @@ def _lure(lights: Lights, view: View, point: wp.vec3) -> float:
 def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course, u: wp.vec2) -> Veil:
     veil, t, x = Veil(), float(0.0), float(u[1])
     veil.left = wp.vec3(1.0)
-    has_shafts = view.is_mist and shafts.sums.shape[0] > 0
+    has_shafts, key = view.is_mist and shafts.sums.shape[0] > 0, wp.uint32(u[0] * 16777216.0)
     total, hidden, spent = float(0.0), float(0.0), wp.exp(-SPENT)
     while t < c.end and highest(veil.left) > spent:
         s = stretch_at(fogs, c.origin, c.direction, c.inverse, c.host, False, t)
@@ -86,9 +87,11 @@ def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course
                 if view.is_mist and highest(gained) > 0.0:
                     point = c.origin + at * c.direction
                     if has_shafts:
-                        veil.shafts += wp.cw_mul(
-                            gained, shaft_light(shafts, view, point, c.direction, c.host, m.anisotropy)
-                        )
+                        key = mix(key)
+                        blur = wp.vec3(uniform(key, 0), uniform(key, 1), uniform(key, 2)) - wp.vec3(0.5)
+                        near = point + blur * cell_width(view, point)
+                        light = shaft_light(shafts, view, near, c.direction, c.host, m.anisotropy)
+                        veil.shafts += wp.cw_mul(gained, light)
                     worth = highest(gained) * _lure(optics.lights, view, point)
                     total += worth
                     is_taken = x * total < worth

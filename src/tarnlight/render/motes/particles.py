@@ -10,6 +10,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.program import Program
 from tarnlight.geometry.meshes import Meshes
 from tarnlight.geometry.motes import Mote
+from tarnlight.optics.fogs.fields import Fogs
 from tarnlight.optics.looks import Lighting, Look
 from tarnlight.render.motes.choosing import Chooser
 from tarnlight.render.motes.listing import Lister
@@ -71,7 +72,8 @@ class ParticleStage:
 
     def veil(self, view: View, froth: MoteStage | None) -> Shading:
         """In place of the veil of `froth`."""
-        return pass_particles, self._scenery.optics, self._shown, froth.shown if froth else Shown(), view
+        fogs = self._scenery.fogs.fogs if self._scenery.fogs else Fogs()
+        return pass_particles, self._scenery.optics, fogs, self._shown, froth.shown if froth else Shown(), view
 
 
 @wp.kernel

@@ -30,6 +30,7 @@ kernel_module(__name__)
 FACES, SHADOWS, SLOTS = 6, 7, 8
 TURNS = 4  # that motes take in hurried frames
 SLANT = 1.2  # the way that light takes down through water, over the depth
+ALL = 65536.0  # of a light, in the last number of a slot's state, which is what the fogs take
 STARTED, MISSED, BOUNCED = 0, 1, 2  # a slot's state holds this, whether its first shadow ray got through, and more
 
 
@@ -55,12 +56,12 @@ def _gaze(mote: Mote, view: View, face: int) -> wp.vec3:
 
 
 @wp.func
-def _arrival(optics: Optics, mote: Mote, view: View, slot: int) -> Arrival:
+def arrival_at(optics: Optics, mote: Mote, view: View, slot: int) -> Arrival:
     return one_of_lights(optics.lights, mote.position, slot, SHADOWS, _random(mote, view, SLOTS + slot))
 
 
 @wp.func
-def _entry_of(paths: Paths, slot: int) -> int:
+def entry_of(paths: Paths, slot: int) -> int:
     return (paths.cursor[0] * paths.starts + slot) // SLOTS
 
 
@@ -69,13 +70,13 @@ def start_probes(
     queue: Queue, paths: Paths, optics: Optics, motes: wp.array[Mote], lit: wp.array[Lighting], view: View
 ) -> None:
     slot = wp.tid()
-    i, part = _entry_of(paths, slot), slot % SLOTS
+    i, part = entry_of(paths, slot), slot % SLOTS
     if i >= motes.shape[0] or not _is_due(motes[i], lit[i].identity, view):
         return
     mote = motes[i]
     ray, shadow = Ray(mote.position, wp.vec3(0.0, 1.0, 0.0), FAR, SEES_ALL), wp.vec4()
     if part < SHADOWS:
-        light = _arrival(optics, mote, view, part)
+        light = arrival_at(optics, mote, view, part)
         shadow = wp.where(wp.max(light.value) > 0.0, join(light.direction, light.distance), shadow)
         ray.flags = 0
         ray.reach = 0.0
@@ -96,7 +97,7 @@ def bounce_probes(queue: Queue, paths: Paths, optics: Optics, motes: wp.array[Mo
             ray, part = load_ray(queue, slot), slot % SLOTS
             state = wp.vec4i(MISSED, wp.where(queue.shadows[slot][3] > 0.0, 1, 0), 0, 0)
             if part < FACES and ray.reach < FAR:
-                mote, surface = motes[_entry_of(paths, slot)], load_surface(queue, slot, ray)
+                mote, surface = motes[entry_of(paths, slot)], load_surface(queue, slot, ray)
                 row = row_of(optics.materials, surface.object, surface.part)
                 c = make_contact(ray, surface, optics.materials.by_object[row], 0)
                 origin, u = c.point + c.error * c.normal, _random(mote, view, 2 * SLOTS + part)
@@ -133,7 +134,7 @@ def sum_probes(
     queue: Queue, paths: Paths, optics: Optics, motes: wp.array[Mote], lit: wp.array[Lighting], view: View
 ) -> None:
     first = SLOTS * wp.tid()
-    i = _entry_of(paths, first)
+    i = entry_of(paths, first)
     if i >= motes.shape[0] or not _is_due(motes[i], lit[i].identity, view):
         return
     mote, light, upward = motes[i], Lighting(), load_ray(queue, first + SHADOWS)
@@ -149,7 +150,8 @@ def sum_probes(
         light.faces[3] = sky + light.faces[2] * (1.0 - 1.0 / (ior * ior))
     for slot in range(SHADOWS):
         if paths.states[first + slot][1] != 0:
-            arrival = _arrival(optics, mote, view, slot)
+            arrival = arrival_at(optics, mote, view, slot)
+            arrival.value *= 1.0 - float(paths.states[first + slot][3]) / ALL
             lesser = wp.cw_mul(arrival.value, filtered(optics, WATER, wp.min(SLANT * depth, arrival.distance)))
             towards = arrival.direction
             if luminance(lesser) > luminance(light.irradiance):
@@ -171,4 +173,8 @@ def add_probes(program: Program, idle: Lanes, scenery: Scenery, motes: wp.array,
         count = min(paths.starts, SLOTS * len(motes))
         lane.launch(start_probes, count, queue, paths, optics, motes, lit, view)
         trace_paths(lane, queue, scenery.geometry, 2, (bounce_probes, paths, optics, motes, view))
+        if scenery.fogs and scenery.fogs.rows:
+            from tarnlight.render.motes.shading import shade_probes  # few scenes need its kernels read
+
+            lane.launch(shade_probes, count, paths, optics, scenery.fogs.fogs, motes, view)
         lane.launch(sum_probes, count // SLOTS, queue, paths, optics, motes, lit, view)

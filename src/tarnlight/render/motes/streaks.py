@@ -7,11 +7,14 @@ from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.packing import join, xyz
 from tarnlight.geometry.motes import next_cell, passing, span_within
 from tarnlight.geometry.surface import BLURRED, Ray
+from tarnlight.optics.fogs.fields import Fogs
+from tarnlight.optics.fogs.marching import marched_through
 from tarnlight.optics.lens import footprint
 from tarnlight.optics.looks import appearance
 from tarnlight.optics.materials import AIR, WATER
 from tarnlight.optics.spectrum import luminance
 from tarnlight.render.camera_paths import add_light, mark_veiled
+from tarnlight.render.media.courses import course_of
 from tarnlight.render.motes.listing import blur_at
 from tarnlight.render.motes.veil import OPAQUE, RUN, SHOWING, Shown, coverage, touched, veil_along
 from tarnlight.render.paths import Path, Paths, load_path, store_path
@@ -80,7 +83,7 @@ def _in_cell(shown: Shown, view: View, ior: float, ray: Ray, within: wp.vec2, li
 
 
 @wp.func
-def _streaks_along(shown: Shown, optics: Optics, view: View, ray: Ray, path: Path) -> wp.vec4:
+def _streaks_along(shown: Shown, optics: Optics, fogs: Fogs, view: View, ray: Ray, path: Path) -> wp.vec4:
     """The light that reaches the lens from the particles along a ray, and the share of the rest that does."""
     lattice, medium = shown.motes.lattice[0], medium_of(path.media, ray.flags)
     span, ior = span_within(lattice, ray), optics.materials.media[medium].ior
@@ -90,7 +93,8 @@ def _streaks_along(shown: Shown, optics: Optics, view: View, ray: Ray, path: Pat
         within, listings = next_cell(shown.motes, lattice, ray, span)
         seen, along = _in_cell(shown, view, ior, ray, within, listings), 0.5 * (within[0] + within[1])
         if wp.max(seen) > 0.0:
-            seen *= wp.exp(-fog * along)
+            course = course_of(ray.origin, ray.direction, along, medium, False)
+            seen *= wp.exp(-fog * along) * luminance(marched_through(fogs, course, 0.5))
             light += left * wp.cw_mul(xyz(seen), delivered(optics, travel(optics, path, medium, along), 0.0))
             left *= 1.0 - seen[3]
         span[0] = within[1]
@@ -98,14 +102,16 @@ def _streaks_along(shown: Shown, optics: Optics, view: View, ray: Ray, path: Pat
 
 
 @wp.kernel(cuda_max_registers=96)
-def pass_particles(queue: Queue, paths: Paths, optics: Optics, particles: Shown, froth: Shown, view: View) -> None:
+def pass_particles(
+    queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, particles: Shown, froth: Shown, view: View
+) -> None:
     """Stands in for `pass_motes`. The `looks` of `particles` go by mote, and `froth` may be empty."""
     start, end, step = my_share(queue, wp.tid())
     for i in range(start, end, step):
         slot = queue.slots[i]
         ray, path = load_ray(queue, slot), load_path(paths, slot)
         if (ray.flags & BLURRED) == 0 and path.rough == 0:
-            veil = _streaks_along(particles, optics, view, ray, path)
+            veil = _streaks_along(particles, optics, fogs, view, ray, path)
             shows = luminance(xyz(veil)) > SHOWING * view.now[0].level
             if froth.lit.shape[0] > 0:
                 behind = veil_along(froth, optics, view, ray, path)

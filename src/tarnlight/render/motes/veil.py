@@ -10,6 +10,7 @@ from tarnlight.geometry.surface import BLURRED, Ray
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.lens import footprint
 from tarnlight.optics.looks import SPECK, Lighting, Look, appearance
+from tarnlight.optics.materials import WATER
 from tarnlight.render.camera_paths import add_light, mark_veiled
 from tarnlight.render.motes.listing import blur_at
 from tarnlight.render.paths import Path, Paths, load_path, store_path
@@ -138,8 +139,9 @@ def veil_along(shown: Shown, optics: Optics, view: View, ray: Ray, path: Path) -
             seen = appearance(look, shown.lit[i], ior, ray.direction, offset / sphere[3], pixels)
             cover = coverage(sphere[3], sphere[3] + blur_at(view, xyz(sphere)), wp.length(offset))
             share = wp.where(is_last, specks / seen[3], left * cover)
-            light += share * wp.cw_mul(xyz(seen), delivered(optics, travel(optics, path, medium, along), 0.0))
-            left *= wp.where(is_last, 1.0, 1.0 - cover * seen[3])
+            clear = wp.exp(-along * wp.where(medium == WATER, view.now[0].turbid, 0.0))
+            light += clear * share * wp.cw_mul(xyz(seen), delivered(optics, travel(optics, path, medium, along), 0.0))
+            left = wp.where(is_last, left + (1.0 - clear) * specks, left * (1.0 - clear * cover * seen[3]))
     return join(light / wp.where(path.smooth == 0, 1.0, ior * ior), left)
 
 

@@ -31,7 +31,7 @@ kernel_module(__name__, loose=True)
 ENTRY_BYTES, ENTRIES_A_PHOTON = 16, 4
 ROWS, WIDEST = 56.0, 0.022  # cells up the picture; and the most radians to one
 UNSEEN = 3.0  # times as wide outside the picture
-STRIDE, MOST_STRIDES = 2.0, 64  # cells between two that a photon lights
+STRIDE, MOST_STRIDES = 1.25, 64  # cells between two that a photon lights
 OVERRUN = 1.5  # cells by which a run goes on past its ends, so that those at a surface are as full as any
 UNITS, MOST_UNITS = float(1 << 30), float(1 << 56)  # of the sums, in a fluence of 1; and that a photon adds
 

@@ -26,7 +26,7 @@ MARK_PIXELS = 16.0  # the least width of a cell that is marked as seen
 SEEN_SHARE, LANDED_SHARE = 0.8, 0.12
 FAINTEST_SEEN, WIDEST_SEEN = 0.12, 3.0
 AROUND_EVEN = 10.0  # metres
-STEPS = 4  # of importance
+STEPS, IN_PASSING = 4, 0.7  # of importance; and that of a photon in murky water
 PROBES = 16  # photons that speak for a patch
 
 
@@ -109,7 +109,10 @@ def score_patches(aims: Aims, shares: Shares, landings: Landings, view: View) ->
                 nearness = view.now[0].lens.pitch / footprint(view.now[0].lens, point)
                 if aims.all[aims.of_patch[patch]].face == AROUND:  # far water fills few pixels
                     nearness *= wp.min(AROUND_EVEN * nearness, 1.0)
-                worth += wp.vec2(_importance_at(shares, view, point), 1.0) * (nearness * nearness)
+                seen = _importance_at(shares, view, point)
+                if view.now[0].nearness > 0.0 and landings.places[i][3] < 0.0:  # in water it may show on its way
+                    seen = wp.max(seen, IN_PASSING)
+                worth += wp.vec2(seen, 1.0) * (nearness * nearness)
                 landed += 1.0
         squared += worth * (flux * flux / wp.max(landed, 1.0))
     score = wp.vec2l(wp.min(wp.vec2(wp.sqrt(squared[0]), wp.sqrt(squared[1])), wp.vec2(1.0e2)) * 1.0e12)
