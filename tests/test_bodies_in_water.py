@@ -167,7 +167,9 @@ def test_probes_keep_the_shape_of_their_points(device):
             world.heights(points)
 
 
-@pytest.mark.parametrize("name", sorted(set(presets()) - {"cornell", "valley", "forest", "materials", "neon"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(presets()) - {"cornell", "valley", "forest", "materials", "neon", "clouds"})
+)
 def test_each_water_preset_starts_with_its_bodies_apart_and_its_camera_moving(device, name):
     scene = tl.load(name)
     assert scene.camera.orbit

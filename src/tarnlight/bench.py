@@ -266,10 +266,18 @@ def neon(machine: Machine, seed: int) -> Result:
     return _judged(world, size, times[warm_up:, 1], 4, frame)
 
 
+def misty(name: str, machine: Machine, seed: int) -> Result:
+    """A preset with fogs, at 1280 x 720."""
+    size, (warm_up, timed) = (1280, 720), (WARM_UP, TIMED) if machine.is_cuda else (1, 2)
+    world = _world(machine, load(name), seed)
+    times, frame = time_frames(world, size, warm_up + timed, labels=False)
+    return _judged(world, size, times[warm_up:, 1], 7, frame)
+
+
 def _judged(
     world: World, size: tuple[int, int], times: Any, target: float, frame: Frame, traced: Frame | None = None
 ) -> Result:
-    """Of an upscaled `frame`, which may be a little worse than a `traced` one."""
+    """Of the last `frame`. If it is upscaled, it may be a little worse than a `traced` one."""
     gpu, count = world.machine.is_cuda, 1 + len(times) // 16
     figures = {
         "frame, median": _figure(np.median(times), "ms", target if gpu else None),
@@ -281,6 +289,8 @@ def _judged(
             figures["FLIP error, all traced"] = _figure(flip_error(traced, truth), "", 0.08)
         most = figures["FLIP error, all traced"]["value"] + 0.02 if traced else 0.08
         figures["FLIP error"] = _figure(flip_error(frame, truth), "", most)
+        ratio = frame["color"].mean(dtype=float) / truth["color"].mean(dtype=float)
+        figures["error of the mean"] = _figure(100 * abs(ratio - 1), "%", 5)
     figures["with labels"] = _figure(np.median(time_frames(world, size, 1 + count)[0][1:, 1]), "ms", None)
     stages = _stages(world, lambda: time_frames(world, size, count, labels=False), count)
     return {"stages_ms": stages, "figures": figures}
@@ -356,6 +366,7 @@ WORKLOADS: dict[str, Callable[[Machine, int], Result]] = {
     "forest": forest,
     "upscaled": upscaled,
     "neon": neon,
+    **{name: partial(misty, name) for name in ("reef", "clouds")},
     "particles": bench_particles.particles,
     "cornell": cornell,
     "start-up": start_up,

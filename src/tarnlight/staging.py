@@ -24,7 +24,10 @@ SIDE, SQUARELY = (
 )  # where the camera stands; the less the second, the more it faces a flat model
 DISTANT = 200.0  # heights of its view: a camera with no perspective stands so far back
 SMOKY, FLESHY = 60.0, 900.0  # a grid's optical depth along its longest side, were it all at its densest
-FACING, KEY = np.array([0.62, 0.12, 0.78]), (0.55, -0.65, -0.5)  # where its camera stands; the way that its light shines
+FACING, KEY = (
+    np.array([0.62, 0.12, 0.78]),
+    (0.55, -0.65, -0.5),
+)  # where its camera stands; the way that its light shines
 SKIN, SMOKE = (0.96, 0.9, 0.85), (1.0, 1.0, 1.0)
 AIR = -1000.0  # on a CT scan's scale; what is lower is padding
 

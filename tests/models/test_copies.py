@@ -165,7 +165,8 @@ def test_add_floats_a_model_and_prints_the_table_that_does_the_same(tmp_path, de
 
 
 @pytest.mark.parametrize(
-    "preset", ["pool", "basin", "deep", "ocean", "pour", "cornell", "materials", "valley", "forest", "neon"]
+    "preset",
+    ["pool", "basin", "deep", "ocean", "pour", "cornell", "materials", "valley", "forest", "neon", "reef", "clouds"],
 )
 def test_add_puts_a_model_in_view_in_every_preset(tmp_path, preset):
     from tarnlight.adding import object_for

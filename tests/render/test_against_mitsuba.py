@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from gltfs import Gltf
@@ -122,3 +124,16 @@ def test_textures_rough_metal_and_rough_glass_match_by_region(device, mi, tmp_pa
     )
     print(np.abs(ours / theirs - 1).max())
     assert ours == pytest.approx(theirs, rel=0.01)
+
+
+def test_a_dense_grid_matches_volpath_by_region(device, mi, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    from volpath import describe, puff, scene_of
+
+    density = puff(48)
+    description = describe(mi, density)
+    description["sensor"]["film"].update(width=48, height=48, rfilter={"type": "box"})
+    theirs = regions(np.array(mi.render(mi.load_dict(description), spp=512)), 4)
+    ours = regions(color(device, scene_of(density), 48, 512), 4)
+    print(np.abs(ours / theirs - 1).max())
+    assert ours == pytest.approx(theirs, rel=0.02)

@@ -17,6 +17,7 @@ BANDS = 4096
 LUMINANCE = (0.2126, 0.7152, 0.0722)
 F_LINE, D_LINE, C_LINE = 486.13, 587.56, 656.27
 WATER_IOR, WATER_DISPERSION = 1.3334, 20 / 55.7  # at 20 C (Daimon and Masumura 2007)
+DEEPEST = 60.0  # metres of water whose colour a picture keeps
 CLEAR_STEPS, CLEAR_LENGTH = 256, 400.0  # the table of water's colour is even in the root of the length, in metres
 
 XYZ_TO_RGB = np.array([[3.24097, -1.53738, -0.49861], [-0.96924, 1.87597, 0.04156], [0.05563, -0.20398, 1.05697]])
@@ -93,15 +94,24 @@ def laser_color(nm: float) -> NDArray[np.float64]:
     return color / (color @ LUMINANCE)
 
 
+def colors_after(lengths: NDArray[np.float64], absorption: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Of white light in water that has this `absorption` by band. Past some metres its red is negative."""
+    return np.maximum(np.exp(-lengths[:, None] * absorption) @ bands()[1] / BANDS, (-np.inf, 0, 0))
+
+
+def least_red(absorption: NDArray[np.float64], length: float) -> float:
+    """Over its luminance, that white light has within such a `length`; at most zero."""
+    colors = colors_after(np.linspace(0, min(length, DEEPEST), 32), absorption)
+    return float(np.clip(colors[:, 0] / np.maximum(colors @ LUMINANCE, 1e-12), -1.5, 0).min())
+
+
 def make_spectra(tables: Tables, absorption: NDArray[np.float64]) -> Spectra:
     """For water that has this `absorption` by band."""
-    nm, colors = bands()
+    (nm, colors), spectra = bands(), Spectra()
     lengths = np.linspace(0, 1, CLEAR_STEPS) ** 2 * CLEAR_LENGTH
-    clear = np.maximum(np.exp(-lengths[:, None] * absorption) @ colors / BANDS, 0)
-    spectra = Spectra()
     spectra.bands = tables.put("bands", np.column_stack([colors, absorption]), wp.vec4)
     spectra.bends = tables.put("bends", bend(nm), float)
-    spectra.clear = tables.put("clear", np.column_stack([clear, lengths]), wp.vec4)
+    spectra.clear = tables.put("clear", np.column_stack([colors_after(lengths, absorption), lengths]), wp.vec4)
     return spectra
 
 
@@ -111,12 +121,15 @@ def luminance(color: wp.vec3) -> float:
 
 
 @wp.func
-def into_gamut(color: wp.vec3) -> wp.vec3:
-    """Mixes in the grey of the same luminance until no channel is negative."""
-    lowest, grey = wp.min(color), wp.max(luminance(color), 0.0)
-    if lowest >= 0.0:
+def into_gamut(color: wp.vec3, red: float) -> wp.vec3:
+    """Mixes in the grey of the same luminance until no channel is negative, but for `red` times that in the first."""
+    grey = wp.max(luminance(color), 0.0)
+    floor = wp.vec3(red * grey, 0.0, 0.0)
+    lacking = wp.max(floor - color, wp.vec3())
+    if wp.max(lacking) == 0.0:
         return color
-    return wp.max(wp.lerp(color, wp.vec3(grey), lowest / (lowest - grey)), wp.vec3())
+    share = wp.max(wp.cw_div(lacking, wp.max(wp.vec3(grey) - color, wp.vec3(1.0e-30))))
+    return wp.max(wp.lerp(color, wp.vec3(grey), share), floor)
 
 
 @wp.func

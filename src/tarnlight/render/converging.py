@@ -73,9 +73,9 @@ def accumulate(paths: Paths, view: View, mean: wp.array[wp.vec3]) -> None:
 
 
 @wp.kernel
-def develop(first: int, mean: wp.array[wp.vec3], film: Film) -> None:
+def develop(first: int, mean: wp.array[wp.vec3], view: View, film: Film) -> None:
     i = first + wp.tid()
-    film.color[i] = into_gamut(mean[i])
+    film.color[i] = into_gamut(mean[i], view.now[0].least_red)
 
 
 class Converging:
@@ -129,7 +129,7 @@ class Converging:
         self, tasks: Tasks, camera: Program, photons: Program, film: Film, view: View, shown: View
     ) -> Program:
         program = tasks.add(camera)
-        program.spread(develop, len(self._mean), self._mean, film)
+        program.spread(develop, len(self._mean), self._mean, view, film)
         return program
 
     def _bounce(self, scenery: Scenery) -> Shading:

@@ -8,6 +8,7 @@ import warp as wp
 from tarnlight.compute.kernels import kernel_module, with_lean_twin
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import join, xyz
+from tarnlight.optics.spectrum import luminance
 from tarnlight.render.bounce import load_vertex
 from tarnlight.render.camera_paths import BRANCHES
 from tarnlight.render.converging import carry_on, take_into_mean
@@ -89,3 +90,10 @@ def accumulate_guides(paths: Paths, view: View, guides: Guides) -> None:
         normal += join(xyz(face), 1.0) * (tint[3] * face[3])
     take_into_mean(guides.albedo, at, _within_one(albedo), view.now[0].history)
     take_into_mean(guides.normal, at, xyz(normal) / wp.max(normal[3], 0.1), view.now[0].history)
+
+
+@wp.kernel
+def add_red(first: int, colors: wp.array[wp.vec3], share: float) -> None:
+    """That share of the luminance."""
+    i = first + wp.tid()
+    colors[i] = colors[i] + wp.vec3(share * luminance(colors[i]), 0.0, 0.0)

@@ -4,7 +4,8 @@ import warp as wp
 
 from tarnlight.compute.arena import Arena
 from tarnlight.compute.machine import Machine
-from tarnlight.compute.program import Program
+from tarnlight.compute.program import Program, spread_now
+from tarnlight.optics.spectrum import LUMINANCE
 from tarnlight.render import guides
 from tarnlight.render.converging import Converging
 from tarnlight.render.film import Film
@@ -36,8 +37,9 @@ class Denoising(Converging):
     def size_in_bytes(plan: Plan) -> int:
         return Converging.size_in_bytes(plan) + guides.PIXEL_BYTES * plan.pixels
 
-    def denoise(self, film: Film, exposure: float) -> None:
+    def denoise(self, film: Film, exposure: float, least_red: float) -> None:
         """Replaces the film's `color`. The exposure sets its scale, since an automatic one would waver in a video."""
+        self._add_red(film, -least_red)  # it takes no negative colours
         color, albedo, normal = (it.to(self._place) for it in (film.color, self._guides.albedo, self._guides.normal))
         self._machine.wait()
         self._filters["color"].input_scale = exposure
@@ -48,6 +50,11 @@ class Denoising(Converging):
         self._machine.progress("Denoising", 1, 1)
         if color.device != film.color.device:
             wp.copy(film.color, color)
+        self._add_red(film, least_red / (1 - LUMINANCE[0] * least_red))
+
+    def _add_red(self, film: Film, share: float) -> None:
+        if share:
+            spread_now(self._machine, guides.add_red, len(film.color), film.color, share)
 
     def _clean(self, name: str, image: wp.array, **guiding: wp.array) -> None:
         """In place."""

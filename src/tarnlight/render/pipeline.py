@@ -148,7 +148,7 @@ class Pipeline:
     def finish(self, film: Film) -> None:
         """After the last pass. The neural denoiser cannot be part of a graph, so its picture is tone-mapped again."""
         if isinstance(self.method, Denoising):
-            self.method.denoise(film, float(self.moment["exposure"]))
+            self.method.denoise(film, float(self.moment["exposure"]), self._scenery.least_red)
             self._cached(film.color.ptr, lambda tasks: self._tone.add_to(tasks.first, film, self._view)).run()
 
     def outgrown(self) -> bool:

@@ -132,6 +132,7 @@ class Renderer:
             pipeline.method.reuse.stir(self._stirrings(edited, moment["upheaval"] == RELIT))
         moment["haze"], moment["glow"] = CONTRAST / (scenery.scene.visibility or math.inf), scenery.glow
         moment["murk"], moment["murk_glow"], moment["surface"] = self._murk()
+        moment["least_red"] = scenery.least_red
         if pipeline.media:
             moment["turbid"] = sum(scattering_of(scenery.scene.liquid)) / 3
             pipeline.media.begin_frame()

@@ -33,7 +33,7 @@ from tarnlight.optics.material_table import LAKE, MaterialTable, palette_of, spe
 from tarnlight.optics.materials import AIR, DRESSED, UNSAMPLED, Materials
 from tarnlight.optics.prefiltered import make_prefiltered
 from tarnlight.optics.sky import Sky, make_sky, picture_of
-from tarnlight.optics.spectrum import Spectra, bands, make_spectra
+from tarnlight.optics.spectrum import Spectra, bands, least_red, make_spectra
 from tarnlight.optics.waters import absorption_of, scattering_of
 from tarnlight.render.cast import Cast
 from tarnlight.render.poses import Posed, Poser
@@ -150,6 +150,7 @@ class Scenery:
         """What a camera takes in by default. Open water's bed has no end."""
         if scene.liquid and is_open(scene.liquid):
             self.framed[:, ::2] = self.boxes[-1, :, ::2]
+        self._tint_water()
         self._show_fogs(fogs)
         looks = [[(m, False) for m in palettes[n]] if n in palettes else cast.materials(n) for n in range(len(placed))]
         shiny = [[m for m, varies in each if any(specular_shares(m, varies))] for each in looks]
@@ -166,10 +167,16 @@ class Scenery:
             self._shown, self._movers, self._stirred = list(placed), [], []
         self._plant()
 
+    def _tint_water(self) -> None:
+        liquid, length = self.scene.liquid, 0.0
+        if liquid and liquid.absorption is None:
+            length = math.inf if is_open(liquid) else math.dist(*liquid.bounds)
+        if self._water_type != (water := liquid and (liquid.water, liquid.turbidity, length)):
+            absorption, self._water_type = absorption_of(liquid, bands()[0]), water
+            self.optics.spectra, self.least_red = make_spectra(self.tables, absorption), least_red(absorption, length)
+
     def _show_fogs(self, described: "Described") -> None:
         scene, liquid = self.scene, self.scene.liquid
-        if self._water_type != (water := liquid and (liquid.water, liquid.turbidity)):
-            self.optics.spectra, self._water_type = make_spectra(self.tables, absorption_of(liquid, bands()[0])), water
         beams = [scene.lights[it.number] for it in self.sources if it.kind == BEAM][:MOST_BEAMS]
         dusts = [beam.dust for beam in beams if isinstance(beam, types.Beam)]
         self.beam_dusts = dusts if any(dusts) or described or scene.visibility or (liquid and liquid.visibility) else []

@@ -113,11 +113,6 @@ def to_srgb(color: wp.vec3, dither: float) -> wp.vec3ub:
 @wp.kernel
 def tone_map(first: int, bloom: Level, view: View, film: Film) -> None:
     i = first + wp.tid()
-    color = _curve(
-        wp.lerp(
-            film.color[i] * view.now[0].exposure,
-            _enlarged(bloom, i % view.size[0], i // view.size[0]),
-            view.now[0].bloom,
-        )
-    )
+    glow = _enlarged(bloom, i % view.size[0], i // view.size[0])
+    color = _curve(wp.max(wp.lerp(film.color[i] * view.now[0].exposure, glow, view.now[0].bloom), wp.vec3()))
     film.picture[i] = to_srgb(color, 0.25 + 0.5 * uniform(wp.uint32(i), 0))

@@ -141,9 +141,11 @@ def absorbed(medium: Medium, distance: float) -> wp.vec3:
 
 @wp.func
 def filtered(optics: Optics, medium: int, distance: float) -> wp.vec3:
-    """The colour of white light after a whole run through one medium."""
+    """The colour of white light after a whole run through one medium, with no channel negative."""
     filling = optics.materials.media[medium]
-    return wp.cw_mul(absorbed(filling, distance), water_color(optics.spectra, filling.pure_water * distance))
+    return wp.cw_mul(
+        absorbed(filling, distance), wp.max(water_color(optics.spectra, filling.pure_water * distance), wp.vec3())
+    )
 
 
 @wp.func

@@ -38,6 +38,7 @@ class Moment:
     glow: float  # the radiance of the brightest voxels, whose light is all found by chance
     haze: float  # extinction, per metre
     murk: float  # the same in the water
+    least_red: float  # see `into_gamut`
     turbid: float  # what the water really scatters, per metre
     murk_glow: wp.vec3  # see `murk`
     nearness: float  # metres from the eye within which the cells of `shafts` shrink no more; zero with no fog

@@ -68,4 +68,4 @@ def antialias(
     kept = wp.where(lift_veil(view, i), 0.0, wp.clamp(past[3], 0.0, trail[2]) + 1.0)
     color = wp.lerp(xyz(past), color, 1.0 / wp.max(kept, 1.0))
     next_history[i] = join(color, kept)
-    film.color[i] = into_gamut(color)
+    film.color[i] = into_gamut(color, view.now[0].least_red)

@@ -97,4 +97,4 @@ def upscale(
         kept = 0.0
     color = wp.lerp(xyz(past), color, weight / wp.max(kept, weight))
     next_history[i] = join(color, kept)
-    film.color[i] = into_gamut(color)
+    film.color[i] = into_gamut(color, traced.now[0].least_red)

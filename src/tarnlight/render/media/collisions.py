@@ -20,7 +20,7 @@ from tarnlight.render.beneath import is_beneath
 from tarnlight.render.camera_paths import add_light, stream_of
 from tarnlight.render.haze import airlight, through_haze
 from tarnlight.render.media.courses import course_of, index_factor, through, worth_at_start
-from tarnlight.render.media.veiling import march_veil
+from tarnlight.render.media.veiling import march_veil, paled
 from tarnlight.render.paths import Path, Paths, branch_slot, load_path, owner_of, store_path
 from tarnlight.render.photons.shafts import Shafts
 from tarnlight.render.scenery import Optics
@@ -31,7 +31,6 @@ from tarnlight.trace.queue import Queue, enqueue, load_ray, load_shadow, load_su
 kernel_module(__name__, loose=True)
 
 STOPPED = -1.0  # the first of a slot's `collisions`; otherwise that is how far its ray is known not to stop
-PALEST = 1.0e-3  # the least of a channel that is taken to be left of light in water
 HIDDEN = 0.02  # the mist does not follow a path that has less than this left
 
 
@@ -105,8 +104,10 @@ def _veil(
     """A path of the mist always scatters, in a spare branch if there is more to be seen beyond."""
     path, place = load_path(paths, slot), z_order(pixel_at(view.size, owner_of(paths, slot)[0]))
     u = blue(view.now[0].key, -1 - path.smooth, place, view.now[0].sample)
-    veil = march_veil(fogs, optics, shafts, view, course_of(ray.origin, ray.direction, ray.reach, host, False), u)
-    worth, shed = worth_at_start(optics, path, host), int(slot)
+    veil = march_veil(
+        fogs, optics, shafts, view, course_of(ray.origin, ray.direction, ray.reach, host, False), path.water, u
+    )
+    worth, shed = path.weight * index_factor(optics, path, host), int(slot)
     hiding, light = wp.cw_mul(worth, veil.opacity), wp.cw_mul(worth, veil.light)
     distance = wp.length(ray.origin - view.now[0].lens.position) + veil.distance
     path.weight = wp.cw_mul(path.weight, veil.left)
@@ -122,13 +123,14 @@ def _veil(
             shed = branch_slot(paths, view, slot, path.splits)
             enqueue(queue, shed, ray, wp.vec4())
         path.water += optics.materials.media[host].pure_water * veil.drawn
-        path.weight = wp.cw_div(veil.weight, wp.max(water_color(optics.spectra, path.water), wp.vec3(PALEST)))
+        path.weight = wp.cw_div(veil.weight, paled(water_color(optics.spectra, path.water)))
         paths.radiance[shed] = wp.vec4()
         paths.shafts[shed] = wp.cw_mul(worth, veil.shafts)
         _stop(queue, paths, shed, path, ray.origin + veil.drawn * ray.direction, veil.anisotropy)
     else:
         if view.now[0].haze > 0.0 and host == AIR and highest(-veil.left) > -1.0:
-            clear = _hazed(paths, optics, view, slot, ray, wp.cw_mul(worth, wp.vec3(1.0) - veil.left), veil.distance)
+            hidden = wp.cw_mul(wp.cw_mul(worth, water_color(optics.spectra, path.water)), wp.vec3(1.0) - veil.left)
+            clear = _hazed(paths, optics, view, slot, ray, hidden, veil.distance)
             hiding = wp.cw_mul(hiding, clear)
             light = wp.cw_mul(light, clear)
         add_light(paths, slot, light)

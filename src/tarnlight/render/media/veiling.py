@@ -9,15 +9,17 @@ from tarnlight.optics.fogs.marching import SPENT, step_within
 from tarnlight.optics.fogs.tracking import Course, left_after
 from tarnlight.optics.lights import POINT, Lights, cone_share
 from tarnlight.optics.materials import WATER
+from tarnlight.optics.spectrum import water_color
 from tarnlight.render.photons.shafts import Shafts, cell_width, shaft_light
 from tarnlight.render.scenery import Optics
-from tarnlight.render.transport import filtered
+from tarnlight.render.transport import absorbed
 from tarnlight.render.view import View
 
 PARTS = 8.0  # the least number of steps through a uniform fog, where they matter
 FIRST_DEPTH = 0.3  # optical, of a step there; it grows as the ray fades
 DIMMING = 0.1  # per metre: water's own absorption, which the steps must follow too
 CELLS = 9.0  # of the shafts, in a step of the mist
+PALEST = 0.2
 LAMPS = 4  # that draw the point towards them
 
 
@@ -34,6 +36,12 @@ class Veil:
 
 
 @wp.func
+def paled(tint: wp.vec3) -> wp.vec3:
+    """What stands for water's colour in an opacity, which is divided by. The mist's light has the rest."""
+    return wp.max(tint, wp.vec3(PALEST * highest(tint) + 1.0e-20))
+
+
+@wp.func
 def _lure(lights: Lights, view: View, point: wp.vec3) -> float:
     """A guess at the light there, over what is typical."""
     total = float(0.0)
@@ -46,7 +54,8 @@ def _lure(lights: Lights, view: View, point: wp.vec3) -> float:
 
 
 @wp.func
-def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course, u: wp.vec2) -> Veil:
+def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course, water: float, u: wp.vec2) -> Veil:
+    """`water` is that of the path so far, whose colour counts here."""
     veil, t, x = Veil(), float(0.0), float(u[1])
     veil.left = wp.vec3(1.0)
     has_shafts, key = view.is_mist and shafts.sums.shape[0] > 0, wp.uint32(u[0] * 16777216.0)
@@ -75,11 +84,16 @@ def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course
                 depth, along = most(highest(depths), 0.01), wp.where(view.is_mist, u[0], 0.5)
                 at = t - run * wp.log(1.0 - along * (1.0 - wp.exp(-depth))) / depth
                 share = wp.cw_mul(veil.left, mean) * run
-                if c.host == WATER:
-                    share = wp.cw_mul(share, filtered(optics, WATER, at))
+                tint = wp.vec3(1.0)
+                if c.host == WATER or water > 0.0:
+                    host = optics.materials.media[c.host]
+                    share = wp.cw_mul(share, absorbed(host, at))
+                    tint = water_color(optics.spectra, water + host.pure_water * at)
+                scattered = wp.cw_mul(wp.cw_mul(share, tint), m.scattering)
+                veil.light += wp.cw_mul(wp.cw_mul(share, tint), m.emission)
+                share = wp.cw_mul(share, paled(tint))
                 gained = wp.cw_mul(share, m.scattering)
                 veil.opacity += gained
-                veil.light += wp.cw_mul(share, m.emission)
                 size = highest(wp.cw_mul(share, extinction))
                 hidden += size
                 veil.distance += size * at
@@ -91,7 +105,7 @@ def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course
                         blur = wp.vec3(uniform(key, 0), uniform(key, 1), uniform(key, 2)) - wp.vec3(0.5)
                         near = point + blur * cell_width(view, point)
                         light = shaft_light(shafts, view, near, c.direction, c.host, m.anisotropy)
-                        veil.shafts += wp.cw_mul(gained, light)
+                        veil.shafts += wp.cw_mul(scattered, light)
                     worth = highest(gained) * _lure(optics.lights, view, point)
                     total += worth
                     is_taken = x * total < worth
