@@ -25,7 +25,7 @@ from tarnlight.physics.movers import Floats
 from tarnlight.reel import Reel
 from tarnlight.render.plan import Request
 from tarnlight.render.renderer import Renderer
-from tarnlight.render.scenery import Scenery
+from tarnlight.render.scenery import Scenery, fogs_of
 from tarnlight.render.waterscape import Water
 from tarnlight.scene import validated, with_values
 from tarnlight.scene.edits import camera_named, lighting_edits, with_object, without_object
@@ -54,6 +54,7 @@ class World:
     ) -> None:
         seed, scene = _checked_seed(seed), validated(scene)
         self._start(Simulation(Machine(device, threads, progress), scene, seed))
+        fogs_of(scene)
 
     def _start(self, simulation: Simulation) -> None:
         self.machine: Machine = simulation.machine
@@ -269,6 +270,8 @@ class World:
     def _show(self, scene: Scene, placed: list[Placed]) -> None:
         """Tells the renderer of a scene that is about to be taken up, which it may refuse."""
         if self._drawing is None:
+            if _looks(scene) != _looks(self._simulation.scene):
+                fogs_of(scene)
             return
         (scenery, renderer), before = self._drawing, self._simulation.bodies.placed
         is_edited = scene is not scenery.scene

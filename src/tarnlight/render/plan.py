@@ -13,6 +13,7 @@ from tarnlight.render.view import padded_pixels
 from tarnlight.scene.sea_state import is_open
 
 SMALL_SUN = 4e-5  # the cap of one a degree across
+PATIENCE, MOST_COLLISIONS = 2.5, 24  # that real time allows in murky water: times their mean, and in all
 UNLIMITED = 250  # bounces or events: roulette ends a path long before
 
 
@@ -85,6 +86,8 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
     else:  # voxel water has no waves to fold over, or to give its caustics fine detail
         bounces, events, photons = 2, 4, min(max(pixels // 16, fewest), 1 << 21)
     is_open_ended = not converging and (quality.bounces is None or (techniques.has_probes and quality.bounces > 0))
+    if not converging:  # a collision in water counts as a bounce
+        bounces += min(int(PATIENCE * scenery.collisions), MOST_COLLISIONS)
     bounces = bounces if quality.bounces is None else quality.bounces
     is_sunlit = [source.kind == SUN and source.cap < SMALL_SUN for source in scenery.sources[:2]] == [True]
     has_sharp_sun = is_sunlit and not converging and (len(scenery.voxels.box.rows) > 0 or scenery.is_dressed)

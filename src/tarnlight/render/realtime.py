@@ -150,7 +150,8 @@ class RealTime:
         if not (found > 0).any():
             return 1.0
         dim, bright = np.percentile(found[found > 0], [30, 99])
-        return float(max(dim, bright / 200))
+        misty = np.minimum(found[found > 0], bright).mean() / 2 if self._mist else 0  # most paths find far less
+        return float(max(dim, bright / 200, misty))
 
     def outgrown(self) -> bool:
         """Whether the last pass crowded the cache of caustics. If so there is now an empty one of twice the size."""

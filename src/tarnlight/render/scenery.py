@@ -105,7 +105,7 @@ class Scenery:
     def update(self, scene: types.Scene, placed: Sequence[Placed]) -> None:
         """Whatever can refuse the scene comes first, so that a refusal changes nothing."""
         picture = self.sky_picture if scene.sky == self._sky_source else picture_of(scene.sky)
-        objects, fogs = list(zip(scene.objects, placed, strict=True)), _fogs_of(scene)
+        objects, fogs = list(zip(scene.objects, placed, strict=True)), fogs_of(scene)
         cast = Cast(self.machine, scene, placed, self.cast)
         sheets = [cast.needs_inside(n) and place.is_sheet for n, place in enumerate(placed)]
         palettes = {
@@ -181,11 +181,11 @@ class Scenery:
         dusts = [beam.dust for beam in beams if isinstance(beam, types.Beam)]
         self.beam_dusts = dusts if any(dusts) or described or scene.visibility or (liquid and liquid.visibility) else []
         """Of the beams that show from the side, in the order of the lights."""
-        if self.fogs is None and (described or self.beam_dusts):
-            from tarnlight.optics.fogs.table import FogTable
+        self.collisions = 0.0
+        if self.fogs or described or self.beam_dusts:
+            from tarnlight.optics.fogs.table import FogTable, collisions_in
 
-            self.fogs = FogTable(self.tables)
-        if self.fogs:
+            self.fogs, self.collisions = self.fogs or FogTable(self.tables), collisions_in(liquid)
             self.fogs.show(described, scene.clouds)
         corners = [corner for row, _ in described if row.grain < 0 for corner in (row.lower, row.upper)]
         if corners and not len(self.boxes):
@@ -353,7 +353,8 @@ class Scenery:
         self._posers: dict[int, Poser] = {}
 
 
-def _fogs_of(scene: types.Scene) -> "Described":
+def fogs_of(scene: types.Scene) -> "Described":
+    """It refuses those that cannot be drawn."""
     if not (scene.media or scene.clouds or any(scattering_of(scene.liquid))):
         return []
     from tarnlight.optics.fogs.table import describe  # few scenes need its kernels read

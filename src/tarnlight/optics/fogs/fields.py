@@ -31,6 +31,7 @@ class Fog:
     transfer: int  # its first row, or -1
     grain: int  # the first value of a cloud's detail, or -1. Clouds repeat along x and z
     step: float  # metres, for marching
+    peak: float  # the share of its scattering that is taken as straight on, if it is blunt
 
 
 @wp.struct
@@ -122,9 +123,9 @@ def _filling(fogs: Fogs, fog: Fog, point: wp.vec3) -> wp.vec4:
 
 
 @wp.func
-def _turning(anisotropy: float, is_blunt: bool) -> float:
+def _turning(fog: Fog, is_blunt: bool) -> float:
     """A *blunt* fog counts the peak of its phase function as light that goes straight on (Joseph et al. 1976)."""
-    return wp.where(is_blunt and anisotropy > 0.0, 1.0 - anisotropy * anisotropy, 1.0)
+    return wp.where(is_blunt, 1.0 - fog.peak, 1.0)
 
 
 @wp.func
@@ -137,12 +138,12 @@ def matter_at(fogs: Fogs, point: wp.vec3, host: int, is_blunt: bool, u: float) -
             color, g = xyz(filling) * filling[3], fog.anisotropy
             scattering = wp.cw_mul(fog.scattering, color)
             m.absorption += (fog.absorption + fog.scattering) * filling[3] - scattering
-            m.scattering += scattering * _turning(g, is_blunt)
+            m.scattering += scattering * _turning(fog, is_blunt)
             m.emission += wp.cw_mul(fog.emission, color)
-            own = highest(scattering) * _turning(g, is_blunt)
+            own = highest(scattering) * _turning(fog, is_blunt)
             total += own
             share = own / most(total, 1.0e-30)
-            m.anisotropy = wp.where(x < share, wp.where(is_blunt and g > 0.0, g / (1.0 + g), g), m.anisotropy)
+            m.anisotropy = wp.where(x < share, 1.0 - (1.0 - g) / _turning(fog, is_blunt), m.anisotropy)
             x = wp.where(x < share, x, x - share) / most(wp.where(x < share, share, 1.0 - share), 1.0e-20)
     return m
 
@@ -168,7 +169,7 @@ def stretch_at(
             s.end = least(s.end, wp.where(t < span[0], span[0], span[1]))
             if t >= span[0] and fog.size[0] == 0:
                 s.absorption += fog.absorption
-                s.scattering += fog.scattering * _turning(fog.anisotropy, is_blunt)
+                s.scattering += fog.scattering * _turning(fog, is_blunt)
                 s.glows = s.glows or highest(fog.emission) > 0.0
             elif t >= span[0]:
                 ahead = t * 1.000002 + 0.002 * fog.step  # takes a point on a face into the next block
@@ -178,7 +179,7 @@ def stretch_at(
                 leave = span_of(corner, corner + wp.vec3(1.0), p, wp.cw_div(inverse, fog.scale) * float(BLOCK))[1]
                 s.end = least(s.end, ahead + most(leave, 0.0))
                 peak = fetch(fogs.peaks, fog.first_block + (block[0] * blocks[1] + block[1]) * blocks[2] + block[2])
-                turning = wp.where(fog.transfer < 0, _turning(fog.anisotropy, is_blunt), 1.0)
+                turning = wp.where(fog.transfer < 0, _turning(fog, is_blunt), 1.0)
                 s.majorant += peak * highest(fog.absorption + fog.scattering * turning)
                 s.step = least(s.step, wp.where(peak > 0.0, fog.step, FAR))
                 s.glows = s.glows or peak * highest(fog.emission) > 0.0

@@ -8,7 +8,7 @@ from tarnlight.optics.fogs.fields import Fogs, Stretch, matter_at, stretch_at
 from tarnlight.optics.fogs.tracking import Course, left_after
 
 SPENT = 5.5  # the optical depth at which a ray ends
-THIN = 0.3  # the optical depth up to which a step is lengthened
+THIN = 0.15  # the optical depth up to which a step is lengthened
 WIDENING = 0.012  # the least step, over the distance gone
 
 

@@ -16,7 +16,7 @@ from tarnlight.formats.grids import read_grid
 from tarnlight.optics.fogs import clouds as sky
 from tarnlight.optics.fogs.fields import BLOCK, STOPS, TOP, Fog, Fogs, blocks_of, firmed
 from tarnlight.optics.materials import AIR, WATER
-from tarnlight.optics.waters import scattering_of
+from tarnlight.optics.waters import absorption_of, scattering_of
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError, label, naming
 from tarnlight.scene.sea_state import is_open
@@ -28,6 +28,7 @@ MOST_VALUES = (1 << 31) - 1
 MOST_STEPS = 256  # of a march across a grid
 SEA = 1e5  # metres to which open water is murky
 CLOUDS_REACH = 32  # clouds from the origin to where the layer ends
+SHARPNESS = 14  # the power of the anisotropy that is a peak in water; with 2, as in air, the sun would lose its glow
 DROPLETS = 0.85  # their anisotropy
 
 
@@ -49,6 +50,7 @@ class Row(NamedTuple):
     transfer: int = -1
     grain: int = -1
     step: float = 0.0
+    peak: float = 0.0
 
 
 class Filling(NamedTuple):
@@ -73,14 +75,9 @@ def describe(scene: types.Scene) -> Described:
     for number, medium in enumerate(scene.media):
         with naming(f"media.{label(medium.name, number)}"):
             fogs.append(_thin_enough(*_medium(medium)))
-    if scene.liquid and any(scattering := scattering_of(scene.liquid)):
-        lower, upper = np.array(scene.liquid.bounds, float) + np.array([[-1e-3], [1e-3]])
-        if is_open(scene.liquid):
-            lower[::2], upper[::2] = -SEA, SEA
+    if scene.liquid and any(scattering_of(scene.liquid)):
         with naming("liquid.scattering"):
-            fogs.append(
-                _thin_enough(Row(lower, upper, WATER, (0, 0, 0), scattering, (0, 0, 0), scene.liquid.anisotropy))
-            )
+            fogs.append(_thin_enough(_water(scene.liquid)))
     if scene.clouds and (scene.clouds.cover or scene.clouds.weather):
         with naming("clouds"):
             fogs.append(_thin_enough(*_clouds(scene.clouds)))
@@ -96,7 +93,24 @@ def _thin_enough(row: Row, filling: Filling | None = None) -> tuple[Row, Filling
             f"scatters light {depth:,.0f} times across its shortest side, and the limit is {THICKEST:,.0f}; "
             "lower its scattering or its density"
         )
-    return row, filling
+    return row._replace(peak=row.peak or max(row.anisotropy, 0) ** 2), filling
+
+
+def _water(liquid: types.Liquid) -> Row:
+    lower, upper = np.array(liquid.bounds, float) + np.array([[-1e-3], [1e-3]])
+    if is_open(liquid):
+        lower[::2], upper[::2] = -SEA, SEA
+    peak = max(liquid.anisotropy, 0) ** SHARPNESS
+    return Row(lower, upper, WATER, (0, 0, 0), scattering_of(liquid), (0, 0, 0), liquid.anisotropy, peak=peak)
+
+
+def collisions_in(liquid: types.Liquid | None) -> float:
+    """How often green light scatters in the blunt water before it is absorbed, or has come through."""
+    if not liquid:
+        return 0.0
+    absorption = liquid.absorption[1] if liquid.absorption else absorption_of(liquid, np.array([550.0]))[0]
+    water = _water(liquid)
+    return float(max(water.scattering) * (1 - water.peak) / (absorption + 0.2 / min(water.upper - water.lower)))
 
 
 def _medium(medium: types.Medium) -> tuple[Row, Filling | None]:

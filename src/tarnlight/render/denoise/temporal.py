@@ -16,7 +16,7 @@ MOVING, STILL = 24.0, 64.0  # the longest history, in passes
 UNSETTLED = 8.0  # and after an edit to voxels, whose light may have changed anywhere
 FOLLOWING = 2.0  # and while a light is on the move
 SETTLED = 6.0  # passes, by which a reflection is half as sharp as it may be
-MOST_SPILLED = 500.0  # times what is kept of a path
+MOST_SPILLED = 1000.0  # times what is kept of a path
 TRAIL = 0.96  # while objects move, a history under this share of every sample around is dropped
 
 

@@ -155,7 +155,7 @@ def collide(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, shafts: Shaf
             paths.pending[slot] = pack_color(light, spare_of(pending))
         host = medium_of(path.media, ray.flags)
         if ray.reach > 0.0 and host <= WATER and not is_beneath(ray):
-            if real_time(view) and path.rough == 0:
+            if real_time(view) and path.rough == 0 and view.now[0].scouting == 0:
                 _veil(queue, paths, optics, fogs, shafts, view, slot, ray, host)
             else:
                 _follow(queue, paths, optics, fogs, view, slot, ray, host)

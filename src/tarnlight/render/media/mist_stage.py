@@ -19,7 +19,7 @@ from tarnlight.render.view import Moment, View, padded_pixels
 from tarnlight.trace.queue import LOOK_BYTES
 from tarnlight.trace.tracer import Shading
 
-BOUNCES, EVENTS = 4, 4  # the first counts the collision that is forced
+BOUNCES, EVENTS = 2, 4  # the first are beyond those of the picture, and count the collision that is forced
 PASSES = 4  # of the filter
 
 
@@ -56,7 +56,7 @@ class MistStage:
         """`bounce` lacks its paths and its view. The rays keep the picture's lens, by which the caches are laid out."""
         machine, size, pixels = self._machine, wp.vec2i(*self._size), self._count // LAYERS
         traced = changed(View, view, size=size, stride=mist.STRIDE, is_mist=True, is_probing=True, has_sharp_sun=False)
-        traced.bounces, traced.events = BOUNCES if view.is_open_ended else view.bounces, min(view.events, EVENTS)
+        traced.bounces, traced.events = view.bounces + BOUNCES * view.is_open_ended, min(view.events, EVENTS)
         traced.is_fleeting, traced.is_important = machine.zeros(pixels, bool), machine.zeros(0, bool)
         traced.veiled = machine.zeros(pixels, wp.uint8)
         witnesses.seat_witnesses(machine, traced)

@@ -18,7 +18,7 @@ from tarnlight.render.view import View
 PARTS = 8.0  # the least number of steps through a uniform fog, where they matter
 FIRST_DEPTH = 0.3  # optical, of a step there; it grows as the ray fades
 DIMMING = 0.1  # per metre: water's own absorption, which the steps must follow too
-CELLS = 9.0  # of the shafts, in a step of the mist
+SHAFT_STEP = 0.16  # of its distance from the eye: a step of the mist, where there are photons
 PALEST = 0.2
 LAMPS = 4  # that draw the point towards them
 
@@ -39,6 +39,12 @@ class Veil:
 def paled(tint: wp.vec3) -> wp.vec3:
     """What stands for water's colour in an opacity, which is divided by. The mist's light has the rest."""
     return wp.max(tint, wp.vec3(PALEST * highest(tint) + 1.0e-20))
+
+
+@wp.func
+def _share_at(u: float, depth: float) -> float:
+    """Of a step of that optical depth, within which a share `u` of its collisions lie."""
+    return -wp.log(1.0 - u * (1.0 - wp.exp(-depth))) / depth
 
 
 @wp.func
@@ -73,7 +79,8 @@ def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course
             if is_parted:
                 run = least(run, FIRST_DEPTH / (even + wp.where(c.host == WATER, DIMMING, 0.0)) + 0.4 * t)
             if is_parted and has_shafts:
-                run = least(run, CELLS * cell_width(view, c.origin + t * c.direction))
+                away = wp.length(c.origin + t * c.direction - view.now[0].lens.position)
+                run = least(run, SHAFT_STEP * (away + view.now[0].nearness))
             m = matter_at(fogs, c.origin + (t + u[0] * run) * c.direction, c.host, False, u[1])
             extinction = m.absorption + m.scattering
             if highest(extinction + m.emission) > 0.0:
@@ -82,7 +89,7 @@ def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course
                 for channel in range(3):
                     mean[channel] = wp.where(depths[channel] < 0.01, 1.0 - 0.5 * depths[channel], mean[channel])
                 depth, along = most(highest(depths), 0.01), wp.where(view.is_mist, u[0], 0.5)
-                at = t - run * wp.log(1.0 - along * (1.0 - wp.exp(-depth))) / depth
+                at = t + run * _share_at(along, depth)
                 share = wp.cw_mul(veil.left, mean) * run
                 tint = wp.vec3(1.0)
                 if c.host == WATER or water > 0.0:
@@ -96,7 +103,7 @@ def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course
                 veil.opacity += gained
                 size = highest(wp.cw_mul(share, extinction))
                 hidden += size
-                veil.distance += size * at
+                veil.distance += size * (t + run * _share_at(0.5, depth))  # steady, since histories are matched by it
                 veil.left = wp.cw_mul(veil.left, passing)
                 if view.is_mist and highest(gained) > 0.0:
                     point = c.origin + at * c.direction

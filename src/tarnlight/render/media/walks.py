@@ -35,6 +35,7 @@ kernel_module(__name__, loose=True)
 LONGEST = 128  # collisions in one round
 EAGER = 3  # collisions that all ask the lights
 ASKING, RAREST = 0.7, 0.1  # the share of the later ones that do, if they scatter evenly; and the least
+LEAP = 0.05  # of its distance from the eye: in real time, a step so short is taken to meet nothing
 WORTHWHILE = 0.25  # a path that is fainter plays roulette
 
 
@@ -60,7 +61,7 @@ def _walk(
     host, g, count = medium_of(path.media, ray.flags), float(paths.collisions[slot][1]), int(paths.scatterings[slot])
     count = wp.where(real_time(view), 2 * path.rough, count)
     keys, has_lights = fog_key(paths, view, slot, path), optics.lights.all.shape[0] > 0
-    is_forced = real_time(view) and path.rough == 0  # its first collision, by `veiling`
+    is_forced = view.is_mist and path.rough == 0  # its first collision, by `veiling`
     found, pending, shadow, known = wp.vec3(), wp.vec3(), wp.vec4(), float(0.0)
     is_walking, steps = bool(True), int(0)
     path.rough = wp.where(real_time(view), path.rough + 1, wp.max(path.rough, 1))
@@ -77,7 +78,10 @@ def _walk(
             even, other = stratified(stream, 0, index), stratified(stream, 1, index)
             u = wp.vec4(even[0], even[1], other[0], other[1])
         onward = sample_phase(g, ray.direction, wp.vec2(u[0], u[1]))
-        free = wp.where(host == AIR and steps < LONGEST, meet_crates(crates.obstacles, ray.origin, onward, FAR)[0], 0.0)
+        free = wp.where(host == AIR, meet_crates(crates.obstacles, ray.origin, onward, FAR)[0], 0.0)
+        if real_time(view) and host == AIR:
+            free = most(free, LEAP * wp.length(ray.origin - view.now[0].lens.position))
+        free = wp.where(steps < LONGEST, free, 0.0)
         if has_lights:
             light = sample_lights(
                 optics.lights, ray.origin, wp.vec3(), host == AIR, 0.0, wp.vec2(u[2], u[3]), uniform(key, 5)
