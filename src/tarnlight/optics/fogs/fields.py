@@ -11,6 +11,7 @@ TOP = 65535.0  # a grid's largest value, as it is stored
 STOPS = 256  # rows of a transfer function
 GRAIN = 64  # voxels along the tile of detail that frays clouds
 FRAYING, FIRMNESS = 0.22, 9.0  # how deep that cuts into a cloud's field, and how fast density rises within
+WIDENING = 0.012  # the least step through clouds, over the distance gone
 GRAIN_SCALE = wp.vec3(5.0, 2.2, 5.0)  # of its voxels in one of the cloud's
 
 
@@ -181,6 +182,7 @@ def stretch_at(
                 peak = fetch(fogs.peaks, fog.first_block + (block[0] * blocks[1] + block[1]) * blocks[2] + block[2])
                 turning = wp.where(fog.transfer < 0, _turning(fog, is_blunt), 1.0)
                 s.majorant += peak * highest(fog.absorption + fog.scattering * turning)
-                s.step = least(s.step, wp.where(peak > 0.0, fog.step, FAR))
+                step = most(fog.step, wp.where(fog.grain < 0, 0.0, WIDENING * t))
+                s.step = least(s.step, wp.where(peak > 0.0, step, FAR))
                 s.glows = s.glows or peak * highest(fog.emission) > 0.0
     return s

@@ -9,15 +9,14 @@ from tarnlight.optics.fogs.tracking import Course, left_after
 
 SPENT = 5.5  # the optical depth at which a ray ends
 THIN = 0.15  # the optical depth up to which a step is lengthened
-WIDENING = 0.012  # the least step, over the distance gone
 
 
 @wp.func
-def step_within(s: Stretch, t: float, coarseness: float) -> float:
+def step_within(s: Stretch, coarseness: float) -> float:
     """FAR where there is no grid."""
     if s.step >= FAR:
         return FAR
-    finest = most(s.step, WIDENING * t) * coarseness
+    finest = s.step * coarseness
     return wp.clamp(THIN * coarseness / most(s.majorant, 1.0e-20), finest, 4.0 * finest)
 
 
@@ -33,7 +32,7 @@ def marched_through(fogs: Fogs, c: Course, jitter: float, scatters: float = 1.0)
         s = stretch_at(fogs, c.origin, c.direction, c.inverse, c.host, c.is_blunt, t)
         end = least(s.end, c.end)
         if s.majorant > 0.0:
-            count = wp.ceil((end - t) / step_within(s, t - c.start, 2.5))
+            count = wp.ceil((end - t) / step_within(s, 2.5))
             run = (end - t) / most(count, 1.0)
             for k in range(int(count)):
                 m = matter_at(fogs, c.origin + (t + (float(k) + jitter) * run) * c.direction, c.host, c.is_blunt, 0.0)

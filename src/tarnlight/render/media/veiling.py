@@ -17,7 +17,7 @@ from tarnlight.render.view import View
 
 PARTS = 8.0  # the least number of steps through a uniform fog, where they matter
 FIRST_DEPTH = 0.3  # optical, of a step there; it grows as the ray fades
-DIMMING = 0.1  # per metre: water's own absorption, which the steps must follow too
+DIMMING = 0.2  # per metre: what stands for the spectrum of water's absorption, which the steps must follow too
 SHAFT_STEP = 0.16  # of its distance from the eye: a step of the mist, where there are photons
 PALEST = 0.2
 LAMPS = 4  # that draw the point towards them
@@ -64,12 +64,14 @@ def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course
     """`water` is that of the path so far, whose colour counts here."""
     veil, t, x = Veil(), float(0.0), float(u[1])
     veil.left = wp.vec3(1.0)
+    host = optics.materials.media[c.host]
+    dimming = highest(host.absorption) + DIMMING * host.pure_water
     has_shafts, key = view.is_mist and shafts.sums.shape[0] > 0, wp.uint32(u[0] * 16777216.0)
     total, hidden, spent = float(0.0), float(0.0), wp.exp(-SPENT)
     while t < c.end and highest(veil.left) > spent:
         s = stretch_at(fogs, c.origin, c.direction, c.inverse, c.host, False, t)
         end, even = least(s.end, c.end), highest(s.absorption + s.scattering)
-        longest = step_within(s, t, 1.0)
+        longest = step_within(s, 1.0)
         is_parted = even > 0.0 and (view.is_mist or c.host == WATER)
         if is_parted and c.host != WATER:
             longest = least(longest, 1.0001 * (end - t) / PARTS)
@@ -77,7 +79,7 @@ def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course
         while t < end and highest(veil.left) > spent:
             run = least(longest, end - t)
             if is_parted:
-                run = least(run, FIRST_DEPTH / (even + wp.where(c.host == WATER, DIMMING, 0.0)) + 0.4 * t)
+                run = least(run, FIRST_DEPTH / (even + dimming) + 0.4 * t)
             if is_parted and has_shafts:
                 away = wp.length(c.origin + t * c.direction - view.now[0].lens.position)
                 run = least(run, SHAFT_STEP * (away + view.now[0].nearness))
@@ -93,7 +95,6 @@ def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course
                 share = wp.cw_mul(veil.left, mean) * run
                 tint = wp.vec3(1.0)
                 if c.host == WATER or water > 0.0:
-                    host = optics.materials.media[c.host]
                     share = wp.cw_mul(share, absorbed(host, at))
                     tint = water_color(optics.spectra, water + host.pure_water * at)
                 scattered = wp.cw_mul(wp.cw_mul(share, tint), m.scattering)
