@@ -11,8 +11,6 @@ from importlib.util import find_spec
 
 import numpy as np
 
-SAMPLES = 64
-
 
 def tarnlight_render(world, side, samples):
     world.render((side, side), samples=2)
@@ -31,7 +29,7 @@ def mitsuba_render(scene, samples, seed):
     return sum(kernel["execution_time"] for kernel in dr.kernel_history()) / 1000, image
 
 
-def compare(machine, make_world, describe):
+def compare(machine, make_world, describe, samples=64):
     """`make_world(seed)` gives ours, and `describe(mitsuba)` the dictionary of theirs."""
     if not find_spec("mitsuba"):
         subprocess.run([sys.executable, "-m", "pip", "install", "mitsuba"], check=True)
@@ -41,16 +39,16 @@ def compare(machine, make_world, describe):
     side, description = 1024 if machine.is_cuda else 256, describe(mi)
     description["sensor"]["film"].update(width=side, height=side, rfilter={"type": "box"})
     scene, costs, means = mi.load_dict(description), [], []
-    print(f"{machine.name}: {side} x {side}, {SAMPLES} paths a pixel")
+    print(f"{machine.name}: {side} x {side}, {samples} paths a pixel")
     for name, render in (
-        ("Mitsuba", lambda seed: mitsuba_render(scene, SAMPLES, seed)),
-        ("Tarnlight", lambda seed: tarnlight_render(make_world(seed), side, SAMPLES)),
+        ("Mitsuba", lambda seed: mitsuba_render(scene, samples, seed)),
+        ("Tarnlight", lambda seed: tarnlight_render(make_world(seed), side, samples)),
     ):
         (first, a), (second, b) = render(1), render(2)
         seconds, variance = min(first, second), np.mean((a - b) ** 2 / 2 / (((a + b) / 2) ** 2 + 0.01))
         costs.append(seconds * variance)
         means.append((a + b).reshape(4, side // 4, 4, side // 4, 3).mean(axis=(1, 3), dtype=float))
-        rate = side * side * SAMPLES / seconds / 1e6
+        rate = side * side * samples / seconds / 1e6
         print(f"{name:10} {rate:8.1f} M paths/s   variance {variance:.3e}   mean {a.mean():.5f}")
     print(f"They differ by at most {100 * np.abs(means[1] / means[0] - 1).max():.2f}% in 16 regions")
     print(f"Tarnlight is {costs[0] / costs[1]:.2f} times as fast at equal variance")

@@ -77,5 +77,8 @@ def describe(mi, density):
 if __name__ == "__main__":
     machine, density = Machine(sys.argv[1] if len(sys.argv) > 1 else "auto"), puff()
     compare(
-        machine, lambda seed: tl.World(scene_of(density), str(machine.device), seed), lambda mi: describe(mi, density)
+        machine,
+        lambda seed: tl.World(scene_of(density), str(machine.device), seed),
+        lambda mi: describe(mi, density),
+        8,
     )

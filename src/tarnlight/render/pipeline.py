@@ -172,7 +172,7 @@ class Pipeline:
         pool = self._scenery.water.motes
         if pool is not None and (self._motes is None or not self._motes.suits(pool)):
             self._motes = MoteStage(self._scenery, pool)
-        key = key, None if pool is None else int(self.moment["hurried"])
+        key = key, self._is_snow_late, None if pool is None else int(self.moment["hurried"])
         if key not in self._programs:
             tasks = self._programs[key] = Tasks(self._machine, "frame", in_turn=self.plan.converging)
             self._add_updates(tasks.first)
@@ -182,6 +182,12 @@ class Pipeline:
     @property
     def _live(self) -> MoteStage | None:
         return None if self._scenery.water.motes is None else self._motes
+
+    @property
+    def _is_snow_late(self) -> bool:
+        """Whether the light on particles serves the next frame. A spark or a drop shows too briefly for that."""
+        emitters = self._scenery.scene.particles
+        return bool(emitters and self.moment["hurried"]) and all(it.kind == "snow" for it in emitters)
 
     def _add_updates(self, program: Program) -> None:
         """All that goes before the first ray."""
@@ -230,6 +236,8 @@ class Pipeline:
                 self._tone.add_to(filtering, film, self._shown)
         if self.moment["hurried"] and self._live:
             self._add_lighting(tasks.add(labelling, camera, photons))
+        if self._particles and self._is_snow_late:
+            self._particles.add_lighting(tasks.add(camera), view)
 
     def _add_tracing(self, tasks: Tasks, is_scouting: bool = False) -> tuple[Program, Program]:
         """The real-time camera reads none of this pass's photons until the denoiser, so they run side by side."""
@@ -237,8 +245,9 @@ class Pipeline:
         if not self.moment["hurried"]:
             self._add_lighting(tasks.first)
         veil = motes.veil(view) if motes else None
-        if self._particles:
+        if self._particles and not self._is_snow_late:
             self._particles.add_lighting(tasks.first, view)
+        if self._particles:
             veil = self._particles.veil(view, motes)
         parts = self._lanes.apart() if self._machine.is_cuda else [self._lanes]
         cameras, photons = [tasks.add(urgent=True) for _ in parts], tasks.add()

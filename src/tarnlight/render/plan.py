@@ -14,6 +14,7 @@ from tarnlight.scene.sea_state import is_open
 
 SMALL_SUN = 4e-5  # the cap of one a degree across
 PATIENCE, MOST_COLLISIONS = 2.5, 24  # that real time allows in murky water: times their mean, and in all
+EVEN_MIST, CLOUDY_MIST = 180, 240  # rows that are enough for an even fog, and for clouds
 UNLIMITED = 250  # bounces or events: roulette ends a path long before
 
 
@@ -41,6 +42,7 @@ class Plan:
     photon_lanes: tuple[int, int, int]
     denoised: bool = False  # a converging picture, by `neural`
     has_fog: bool = False
+    mist_stride: int = 2  # pixels along one of the `mist`'s
     beams: int = 0  # that show from the side
 
     @property
@@ -87,7 +89,7 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
         bounces, events, photons = 2, 4, min(max(pixels // 16, fewest), 1 << 21)
     is_open_ended = not converging and (quality.bounces is None or (techniques.has_probes and quality.bounces > 0))
     if not converging:  # a collision in water counts as a bounce
-        bounces += min(int(PATIENCE * scenery.collisions), MOST_COLLISIONS)
+        bounces += min(int(PATIENCE * max(scenery.collisions - 0.5, 0)), MOST_COLLISIONS)
     bounces = bounces if quality.bounces is None else quality.bounces
     is_sunlit = [source.kind == SUN and source.cap < SMALL_SUN for source in scenery.sources[:2]] == [True]
     has_sharp_sun = is_sunlit and not converging and (len(scenery.voxels.box.rows) > 0 or scenery.is_dressed)
@@ -97,7 +99,9 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
     denoised = request.denoised and view == "picture"
     plan = partial(Plan, converging, size, request.size, techniques, view, *traits, denoised=denoised)
     if view == "picture" and scenery.fogs:
-        plan = partial(plan, has_fog=bool(scenery.fogs.rows), beams=len(scenery.beam_dusts))
+        rows = [CLOUDY_MIST if row.grain >= 0 else min(size) if row.size[0] else EVEN_MIST for row in scenery.fogs.rows]
+        stride = min(max(min(size) // max(rows, default=1), 2), 6)
+        plan = partial(plan, has_fog=bool(scenery.fogs.rows), mist_stride=stride, beams=len(scenery.beam_dusts))
     if not scenery.branching or view != "picture":
         return plan(0, bounces, is_open_ended, 0, camera, (0, 0, 0))
     photons = quality.photons or photons

@@ -208,7 +208,7 @@ class RealTime:
             camera = self.reuse.add_sharing(tasks, camera, parts, scenery, self._layers, view, bounce, medial)
         readers = [camera]
         if self._mist and not is_scouting:
-            self._misting = tasks.add()
+            self._misting = tasks.add(urgent=True)
             self._mist.add_to(self._misting, scenery, view, bounce, medial)
             readers.append(self._misting)
         if self.probing:

@@ -11,6 +11,7 @@ TOP = 65535.0  # a grid's largest value, as it is stored
 STOPS = 256  # rows of a transfer function
 GRAIN = 64  # voxels along the tile of detail that frays clouds
 FRAYING, FIRMNESS = 0.22, 9.0  # how deep that cuts into a cloud's field, and how fast density rises within
+FARTHEST = 500.0  # steps through blunt clouds, past which a grazing ray meets no more
 WIDENING = 0.012  # the least step through clouds, over the distance gone
 GRAIN_SCALE = wp.vec3(5.0, 2.2, 5.0)  # of its voxels in one of the cloud's
 
@@ -166,6 +167,8 @@ def stretch_at(
     for n in range(fogs.all.shape[0]):
         fog = fogs.all[n]
         span = span_of(fog.lower, fog.upper, origin, inverse)
+        if is_blunt and fog.grain >= 0:
+            span[1] = least(span[1], most(span[0], 0.0) + FARTHEST * fog.step)
         if fog.host == host and span[0] < span[1] and t < span[1]:
             s.end = least(s.end, wp.where(t < span[0], span[0], span[1]))
             if t >= span[0] and fog.size[0] == 0:

@@ -5,8 +5,9 @@ A camera ray that crosses a streak takes the light that the fogs, haze, murk and
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import highest, least, most
+from tarnlight.compute.intrinsics import fetch4, highest, least, most
 from tarnlight.compute.kernels import kernel_module, with_lean_twin
+from tarnlight.compute.packing import join, xyz
 from tarnlight.compute.random import combine, uniform
 from tarnlight.geometry.surface import SEES_ALL, Ray
 from tarnlight.optics.directions import FAR, frame_about, sample_disc
@@ -27,6 +28,7 @@ kernel_module(__name__)
 
 RAYS, RUNS = 8, 8  # of a beam; and of each of their branches
 LONGEST = 1.0e4  # metres
+WIDENED = 100.0  # metres along which a streak is kept from being thinner than a pixel
 FAINT = 0.02  # of its ray's light: in real time a fainter streak is left out
 THIN = 0.2  # of the beam's radius, for each unit of grain: that of a converging streak
 
@@ -46,8 +48,9 @@ class Streak:
 class Beams:
     dusts: wp.array[float]  # by beam, in the order of the lights
     found: wp.array[Streak]  # by ray, branch and run
-    shown: wp.array[Streak]  # two lists, which take turns
-    counts: wp.array[int]
+    shown: wp.array[Streak]  # two lists, which take turns: each has those in air at its start, and in water at its end
+    lines: wp.array[wp.vec4]  # two for each of those: its origin and the most that its radius can be; and its axis
+    counts: wp.array[int]  # by turn and host
 
 
 @wp.func
@@ -118,9 +121,8 @@ def advance_beams(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, beams:
 @wp.kernel
 def list_streaks(beams: Beams, view: View) -> None:
     """One thread. The rays of a white beam are one streak until they part."""
-    turn, count = view.now[0].sample & 1, int(0)
-    first = turn * beams.found.shape[0]
-    for n in range(beams.found.shape[0]):
+    turn, counts, room = view.now[0].sample & 1, wp.vec2i(), beams.found.shape[0]
+    for n in range(room):
         if beams.found[n].length > 0.0:
             streak = beams.found[n]
             if real_time(view) and n % (BRANCHES * RUNS) == 0 and streak.path.laser == 0:
@@ -128,9 +130,16 @@ def list_streaks(beams: Beams, view: View) -> None:
                     (n // (BRANCHES * RUNS)) % RAYS == 0, float(RAYS), 0.0
                 )
             if highest(streak.path.weight) > 0.0:
-                beams.shown[first + count] = streak
-                count += 1
-    beams.counts[turn] = count
+                at = turn * room + wp.where(streak.host == AIR, counts[AIR], room - 1 - counts[WATER])
+                beams.shown[at] = streak
+                far = streak.origin + least(streak.length, WIDENED) * streak.direction
+                pixel = most(footprint(view.now[0].lens, far), footprint(view.now[0].lens, streak.origin))
+                widest = most(streak.radius * most(THIN * view.now[0].grain, 1.0), pixel)
+                beams.lines[2 * at] = join(streak.origin, widest)
+                beams.lines[2 * at + 1] = join(streak.direction, 0.0)
+                counts[streak.host] += 1
+    for host in range(2):
+        beams.counts[2 * turn + host] = counts[host]
 
 
 @wp.func
@@ -171,27 +180,39 @@ def _streak_light(
     return light * wp.exp((streak.dust - even) * t)
 
 
+@wp.func
+def _cross(
+    paths: Paths, optics: Optics, fogs: Fogs, streak: Streak, widest: float, view: View, slot: int, ray: Ray, n: int
+) -> None:
+    radius = streak.radius * THIN * view.now[0].grain
+    if real_time(view):
+        along = wp.clamp(wp.dot(ray.origin - streak.origin, streak.direction), 0.0, streak.length)
+        radius = most(streak.radius, 0.7 * footprint(view.now[0].lens, streak.origin + along * streak.direction))
+    radius = least(radius, widest)
+    part = _crossing(ray, streak.origin, streak.direction, streak.length, radius)
+    if part[0] < part[1]:
+        path, owner = load_path(paths, slot), owner_of(paths, slot)
+        key = combine(combine(combine(view.now[0].key, owner[0]), view.now[0].sample), 256 * n + path.rough)
+        t = wp.lerp(part[0], part[1], wp.where(real_time(view), 0.5, uniform(key, -1)))
+        worth = delivered(optics, travel(optics, path, streak.host, t), 0.0) * index_factor(optics, path, streak.host)
+        light = wp.cw_mul(worth, _streak_light(optics, fogs, view, streak, ray, t, key))
+        add_light(paths, slot, light * ((part[1] - part[0]) / (wp.PI * radius * radius)))
+
+
 @wp.kernel(cuda_max_registers=64)
 def cross_beams(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, beams: Beams, view: View) -> None:
     """Before the fogs have had their say. In real time only the camera's own rays see streaks, the previous pass's."""
     turn = (view.now[0].sample - 1 + view.converging) & 1
-    first = turn * beams.found.shape[0]
     start, end, step = my_share(queue, wp.tid())
     for i in range(start, end, step):
         slot = queue.slots[i]
         ray, state = load_ray(queue, slot), paths.states[slot]
         host, is_blind = medium_of(state[0], ray.flags), ray.reach == 0.0 or (real_time(view) and (state[1] & 255) > 0)
-        for n in range(first, first + wp.where(is_blind, 0, beams.counts[turn])):
-            origin, axis, length = beams.shown[n].origin, beams.shown[n].direction, beams.shown[n].length
-            radius = beams.shown[n].radius * THIN * view.now[0].grain
-            if real_time(view):  # no thinner than a pixel
-                nearest = origin + axis * wp.clamp(wp.dot(ray.origin - origin, axis), 0.0, length)
-                radius = most(beams.shown[n].radius, 0.7 * footprint(view.now[0].lens, nearest))
-            part = _crossing(ray, origin, axis, length, radius)
-            if part[0] < part[1] and beams.shown[n].host == host:
-                path, owner = load_path(paths, slot), owner_of(paths, slot)
-                key = combine(combine(combine(view.now[0].key, owner[0]), view.now[0].sample), 256 * n + path.rough)
-                t = wp.lerp(part[0], part[1], wp.where(real_time(view), 0.5, uniform(key, -1)))
-                worth = delivered(optics, travel(optics, path, host, t), 0.0) * index_factor(optics, path, host)
-                light = wp.cw_mul(worth, _streak_light(optics, fogs, view, beams.shown[n], ray, t, key))
-                add_light(paths, slot, light * ((part[1] - part[0]) / (wp.PI * radius * radius)))
+        count = wp.where(is_blind or host > WATER, 0, beams.counts[2 * turn + (host & 1)])
+        first = turn * beams.found.shape[0] + wp.where(host == AIR, 0, beams.found.shape[0] - count)
+        for n in range(first, first + count):
+            line, axis = fetch4(beams.lines, 2 * n), xyz(fetch4(beams.lines, 2 * n + 1))
+            across = wp.cross(ray.direction, axis)
+            gap = wp.dot(ray.origin - xyz(line), across)
+            if gap * gap <= line[3] * line[3] * wp.length_sq(across):
+                _cross(paths, optics, fogs, beams.shown[n], line[3], view, slot, ray, n)

@@ -28,7 +28,7 @@ from tarnlight.render.transport import medium_of, travel
 from tarnlight.render.view import View, pixel_at, real_time
 from tarnlight.trace.queue import Queue, enqueue, load_ray, load_shadow, load_surface, my_share
 
-kernel_module(__name__, loose=True)
+kernel_module(__name__, block=64, loose=True)
 
 STOPPED = -1.0  # the first of a slot's `collisions`; otherwise that is how far its ray is known not to stop
 HIDDEN = 0.02  # the mist does not follow a path that has less than this left

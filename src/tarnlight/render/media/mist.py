@@ -1,6 +1,6 @@
 """The light that the fogs scatter to the camera in real time.
 
-A quarter of the pixels trace a path that is made to scatter. Its light is denoised as a surface's is, in one layer
+A few of the pixels trace a path that is made to scatter. Its light is denoised as a surface's is, in one layer
 for the air and one for the water, and each pixel takes as much of that as its own rays found the fogs to hide. So
 outlines are as sharp as the picture's.
 """
@@ -19,18 +19,17 @@ from tarnlight.render.view import Moment, View, centre_of, flat, flat_within, in
 
 kernel_module(__name__)
 
-STRIDE = 2  # pixels of the picture along one of the mist's
 DANCING = 6.0  # passes
 SLACK = 0.06  # of its distance: what stands for the width of a pixel when two points of the mist are compared
 
 
 @wp.kernel
-def coarsen_moment(fine: wp.array[Moment], coarse: wp.array[Moment]) -> None:
+def coarsen_moment(fine: wp.array[Moment], stride: float, coarse: wp.array[Moment]) -> None:
     now = fine[0]
-    now.lens.centre /= float(STRIDE)
-    now.lens.pitch *= float(STRIDE)
-    now.previous.centre /= float(STRIDE)
-    now.previous.pitch *= float(STRIDE)
+    now.lens.centre /= stride
+    now.lens.pitch *= stride
+    now.previous.centre /= stride
+    now.previous.pitch *= stride
     now.shifted = 0  # one path says too little for a history to be dropped on its word
     coarse[0] = now
 
@@ -128,12 +127,13 @@ def add_mist(
     mist: Layers,
     lights: wp.array[wp.vec4h],
     size: wp.vec2i,
+    stride: float,
     picture: Layers,
     view: View,
 ) -> None:
     """Of the nine nearest pixels of the mist, those count that lie about as far away."""
     i = first + wp.tid()
-    p, color = centre_of(unflat(view.size, i)) / float(STRIDE), wp.vec3()
+    p, color = centre_of(unflat(view.size, i)) / stride, wp.vec3()
     for host in range(LAYERS):
         veil, total = fetch4(veils, LAYERS * i + host), wp.vec4()
         for n in range(wp.where(veil[3] > 0.0, 9, 0)):

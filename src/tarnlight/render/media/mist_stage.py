@@ -19,12 +19,12 @@ from tarnlight.render.view import Moment, View, padded_pixels
 from tarnlight.trace.queue import LOOK_BYTES
 from tarnlight.trace.tracer import Shading
 
-BOUNCES, EVENTS = 2, 4  # the first are beyond those of the picture, and count the collision that is forced
+BOUNCES, EVENTS = 2, 3  # the first are beyond those of the picture, and count the collision that is forced
 PASSES = 4  # of the filter
 
 
 def _size_of(plan: Plan) -> tuple[int, int]:
-    return -(-plan.size[0] // mist.STRIDE), -(-plan.size[1] // mist.STRIDE)
+    return -(-plan.size[0] // plan.mist_stride), -(-plan.size[1] // plan.mist_stride)
 
 
 class MistStage:
@@ -55,14 +55,19 @@ class MistStage:
     def add_to(self, program: Program, scenery: Scenery, view: View, bounce: Shading, medial: Medial) -> None:
         """`bounce` lacks its paths and its view. The rays keep the picture's lens, by which the caches are laid out."""
         machine, size, pixels = self._machine, wp.vec2i(*self._size), self._count // LAYERS
-        traced = changed(View, view, size=size, stride=mist.STRIDE, is_mist=True, is_probing=True, has_sharp_sun=False)
-        traced.bounces, traced.events = view.bounces + BOUNCES * view.is_open_ended, min(view.events, EVENTS)
+        stride = float(self._plan.mist_stride)
+        traced = changed(View, view, size=size, stride=stride, is_mist=True, is_probing=True, has_sharp_sun=False)
+        traced.sharpness = view.sharpness * stride
+        traced.bounces, traced.events = (
+            view.bounces + (BOUNCES - bool(scenery.scene.clouds)) * view.is_open_ended,
+            min(view.events, EVENTS),
+        )
         traced.is_fleeting, traced.is_important = machine.zeros(pixels, bool), machine.zeros(0, bool)
         traced.veiled = machine.zeros(pixels, wp.uint8)
         witnesses.seat_witnesses(machine, traced)
         filtered = changed(View, traced, now=self._moment, echo=1.0)
         with program.stage("mist"):
-            program.launch(mist.coarsen_moment, 1, view.now, self._moment)
+            program.launch(mist.coarsen_moment, 1, view.now, stride, self._moment)
             for lane, queue, own in self._lanes.add_to(program):
                 camera_paths.trace_camera(lane, queue, own, scenery, traced, bounce, None, medial)
                 lane.launch(mist.collect_mist, own.starts, own, self._layers, self._shafts[0], filtered)
@@ -83,5 +88,5 @@ class MistStage:
 
     def add_light(self, program: Program, picture: Layers, view: View) -> None:
         """Once the picture's layers have been composed."""
-        size = wp.vec2i(*self._size)
-        program.spread(mist.add_mist, self._plan.pixels, self._veils, self._layers, self._lights, size, picture, view)
+        own = self._veils, self._layers, self._lights, wp.vec2i(*self._size), float(self._plan.mist_stride)
+        program.spread(mist.add_mist, self._plan.pixels, *own, picture, view)

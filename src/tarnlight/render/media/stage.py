@@ -1,6 +1,7 @@
 """The buffers and launches for the fogs and the visible beams of one pipeline."""
 
 import numpy as np
+import warp as wp
 
 from tarnlight.compute.arena import Arena
 from tarnlight.compute.kernels import changed
@@ -32,8 +33,9 @@ class MediaStage:
         self._boxes, self._crates, self._beams = Mailbox(machine, Crate, 2 * MOST_CRATES), Crates(), beams.Beams()
         self._crates.obstacles, self._crates.shades = self._boxes.array[:MOST_CRATES], self._boxes.array[MOST_CRATES:]
         streaks = plan.beams * beams.RAYS * BRANCHES * beams.RUNS
-        self._beams.dusts, self._beams.counts = machine.zeros(plan.beams, float), machine.zeros(2, int)
+        self._beams.dusts, self._beams.counts = machine.zeros(plan.beams, float), machine.zeros(4, int)
         self._beams.found, self._beams.shown = (machine.zeros(n * streaks, beams.Streak) for n in (1, 2))
+        self._beams.lines = machine.zeros(4 * streaks, wp.vec4)
         shape = lane_shape(machine, max(plan.beams, 1) * beams.RAYS)
         self._lanes, self._seen = make_lanes(Arena(machine, 0), shape, BRANCHES, plan.has_looks, False), (-1, -1)
 

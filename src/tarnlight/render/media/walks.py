@@ -11,7 +11,7 @@ from tarnlight.compute.kernels import kernel_module, with_lean_twin
 from tarnlight.compute.packing import HALF_MAX, join, pack_color
 from tarnlight.compute.random import combine, stratified, uniform
 from tarnlight.geometry.crates import Crate, meet_crates
-from tarnlight.geometry.surface import BLURRED, SCATTERED
+from tarnlight.geometry.surface import BLURRED, SCATTERED, cone_flags
 from tarnlight.optics.directions import FAR
 from tarnlight.optics.fogs.fields import Fogs
 from tarnlight.optics.fogs.marching import marched_through
@@ -19,7 +19,7 @@ from tarnlight.optics.fogs.phase import phase, sample_phase
 from tarnlight.optics.fogs.tracking import fly, tracked_through
 from tarnlight.optics.lights import power_heuristic, sample_lights
 from tarnlight.optics.materials import AIR
-from tarnlight.render.bounce import ROUGH_ANGLE
+from tarnlight.render.bounce import COARSEST, ROUGH_ANGLE
 from tarnlight.render.camera_paths import add_light, stream_of
 from tarnlight.render.media.collisions import STOPPED, fog_key
 from tarnlight.render.media.courses import course_of
@@ -30,9 +30,9 @@ from tarnlight.render.transport import delivered, medium_of, ray_flags, travel
 from tarnlight.render.view import View, real_time
 from tarnlight.trace.queue import Queue, enqueue, load_ray, my_share
 
-kernel_module(__name__, loose=True)
+kernel_module(__name__, block=32, loose=True)  # a block holds its registers until its longest walk is done
 
-LONGEST = 128  # collisions in one round
+LONGEST, QUICKEST = 128, 40  # collisions in one round; and in real time
 EAGER = 3  # collisions that all ask the lights
 ASKING, RAREST = 0.7, 0.1  # the share of the later ones that do, if they scatter evenly; and the least
 LEAP = 0.05  # of its distance from the eye: in real time, a step so short is taken to meet nothing
@@ -81,21 +81,24 @@ def _walk(
         free = wp.where(host == AIR, meet_crates(crates.obstacles, ray.origin, onward, FAR)[0], 0.0)
         if real_time(view) and host == AIR:
             free = most(free, LEAP * wp.length(ray.origin - view.now[0].lens.position))
-        free = wp.where(steps < LONGEST, free, 0.0)
-        if has_lights:
+        free = wp.where(steps < wp.where(real_time(view), QUICKEST, LONGEST), free, 0.0)
+        is_early = count + steps <= EAGER
+        takes_turns = real_time(view) and not is_early and free > 0.0  # so a whole warp is spared the asking
+        if has_lights and not (takes_turns and (steps + view.now[0].sample) % 2 == 0):
             light = sample_lights(
                 optics.lights, ray.origin, wp.vec3(), host == AIR, 0.0, wp.vec2(u[2], u[3]), uniform(key, 5)
             )
-            density, is_early = phase(g, wp.dot(ray.direction, light.direction)), count + steps <= EAGER
+            density = phase(g, wp.dot(ray.direction, light.direction))
             chance = wp.where(is_early or free == 0.0, 1.0, wp.clamp(ASKING * 4.0 * wp.PI * density, RAREST, 1.0))
-            if highest(light.value) > 0.0 and uniform(key, 4) < chance:
+            if highest(light.value) > 0.0 and (takes_turns or uniform(key, 4) < chance):
+                chance = wp.where(takes_turns, 0.5, chance)
                 brought = wp.cw_mul(light.value, delivered(optics, travel(optics, path, host, light.distance), 0.0))
                 brought *= density * power_heuristic(light.density, least(density, HALF_MAX)) / chance
                 is_open = (
                     free > 0.0 and meet_crates(crates.shades, ray.origin, light.direction, light.distance)[0] >= FAR
                 )
                 course = course_of(ray.origin, light.direction, light.distance, host, real_time(view))
-                if real_time(view) and is_early:
+                if is_forced and steps == 1:
                     brought = wp.cw_mul(brought, marched_through(fogs, course, uniform(key, 6)))
                 elif real_time(view) or is_open:
                     brought = wp.cw_mul(brought, tracked_through(fogs, course, combine(key, 6)))
@@ -128,7 +131,7 @@ def _walk(
     paths.hosts[slot] = wp.uint8(wp.where(real_time(view), DIMMED, host))
     paths.collisions[slot] = wp.vec2(wp.where(ray.reach > 0.0, known, 0.0), 0.0)
     paths.scatterings[slot] = count + steps
-    ray.flags = ray_flags(path.media, SCATTERED | wp.where(real_time(view), BLURRED, 0))
+    ray.flags = ray_flags(path.media, SCATTERED | wp.where(real_time(view), BLURRED | cone_flags(COARSEST), 0))
     if ray.reach > 0.0 or shadow[3] > 0.0:
         enqueue(queue, slot, ray, shadow)
 

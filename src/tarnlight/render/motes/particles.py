@@ -61,7 +61,6 @@ class ParticleStage:
         self._lister.add_to(program, view, shown.lit)
 
     def add_lighting(self, program: Program, view: View) -> None:
-        """It goes before the camera even in a hurry, since a spark or a drop shows for only a few frames."""
         with program.stage("light on particles"):
             add_probes(program, self._lanes, self._scenery, self._lister.motes.all, self._shown.lit, view)
 
