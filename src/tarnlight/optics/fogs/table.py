@@ -29,7 +29,7 @@ MOST_STEPS = 256  # of a march across a grid
 SEA = 1e5  # metres to which open water is murky
 CLOUDS_REACH = 32  # clouds from the origin to where the layer ends
 SHARPNESS = 14  # the power of the anisotropy that is a peak in water; with 2, as in air, the sun would lose its glow
-DROPLETS, DROPLETS_PEAK = 0.85, 0.8  # their anisotropy, and see `Fog`
+DROPLETS = 0.85  # their anisotropy
 
 
 class Row(NamedTuple):
@@ -141,9 +141,7 @@ def _clouds(clouds: types.Clouds) -> tuple[Row, Filling]:
     scale, origin = np.divide(size, (side, clouds.thickness, side)), (-side / 2, clouds.base, -side / 2)
     row = Row(lower, upper, AIR, (0, 0, 0), (clouds.scattering,) * 3, (0, 0, 0), DROPLETS, origin, scale, size)
     shape = replace(clouds, wind=(0, 0), scattering=1, base=0)
-    return row._replace(grain=0, step=0.7 / scale.max(), peak=DROPLETS_PEAK), Filling(
-        (shape, sky.weather_of(clouds)), (0, 1), NO_TRANSFER
-    )
+    return row._replace(grain=0, step=0.7 / scale.max()), Filling((shape, sky.weather_of(clouds)), (0, 1), NO_TRANSFER)
 
 
 def _count(row: Row) -> int:

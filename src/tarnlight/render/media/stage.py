@@ -61,13 +61,16 @@ class MediaStage:
     def _in_the_way(self) -> list[np.typing.NDArray[np.float64]]:
         """The boxes for `Crates`. A walk would miss the beams, where those show to it."""
         scenery, liquid = self._scenery, self._scenery.scene.liquid
-        corners = np.array([(row.lower, row.upper) for row in self._table.rows if row.host == AIR]).reshape(-1, 3)
+        rows = [row for row in self._table.rows if row.host == AIR]
+        corners = np.array([(row.lower, row.upper) for row in rows]).reshape(-1, 3)
         if not len(corners) or (self._plan.beams and self._plan.converging):
             return [np.array([[[-FAR] * 3, [FAR] * 3]])] * 2
         boxes = scenery.boxes.copy()
         if liquid and is_open(liquid):
             boxes[-1, :, ::2] = [[-FAR], [FAR]]
         overlaps = (boxes[:, 0] <= corners.max(axis=0)) & (boxes[:, 1] >= corners.min(axis=0))
+        if not self._plan.converging and rows[0].grain >= 0:  # a mountain's box holds far more cloud than rock
+            overlaps[:] = False
         return [boxes[overlaps.all(axis=1)], boxes]
 
     def medial(self) -> Medial:
