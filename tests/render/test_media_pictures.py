@@ -31,15 +31,22 @@ def lamplit():
     return tl.Scene(camera=EYE, lights=[lamp], media=[fog], objects=[floor(matte(0.5))])
 
 
+def lasered():
+    beam = tl.Beam(position=(-3, 1, 0), direction=(1, 0.1, 0), irradiance=(1e3,) * 3, radius=0.1)
+    return tl.Scene(camera=EYE, lights=[beam], media=lamplit().media, objects=[floor(matte(0.5))])
+
+
 def settled(world, size, frames=24):
     for _ in range(frames):
         frame = world.render(size, labels=False)
     return frame["color"]
 
 
-@pytest.mark.parametrize("name", ["smoke", "lamplit", "reef", "clouds"])
+@pytest.mark.parametrize("name", ["smoke", "lamplit", "lasered", "reef", "clouds"])
 def test_the_real_time_mean_is_that_of_the_reference(device, name):
-    world = tl.World({"smoke": smoke, "lamplit": lamplit}.get(name, lambda: tl.load(name))(), device)
+    world = tl.World(
+        {"smoke": smoke, "lamplit": lamplit, "lasered": lasered}.get(name, lambda: tl.load(name))(), device
+    )
     quick, truth = settled(world, (160, 90)), world.render((160, 90), 48, labels=False)["color"]
     print(quick.mean(axis=(0, 1)) / truth.mean(axis=(0, 1)))
     assert quick.mean() == pytest.approx(truth.mean(), rel=0.05)
@@ -51,7 +58,6 @@ def test_a_dark_pole_before_bright_fog_has_no_halo(device):
     pole = tl.Object(shape=tl.Box(size=(0.33, 20, 0.01)), material=matte(0))
     camera = tl.Camera(position=(0, 0, 10), look_at=(0, 0, 0), fov=20)
     scene = tl.Scene(camera=camera, sky=tl.UniformSky(), media=[fog], objects=[pole])
-    scene.quality.bounces, pole.material = 8, matte(0)
     world = tl.World(scene, device)
     row, truth = (it.mean(axis=(0, 2)) for it in (settled(world, (64, 64)), world.render((64, 64), 64)["color"]))
     assert truth[30:34].max() < 1e-3
@@ -91,7 +97,7 @@ def test_more_cover_hides_more_sky_and_wind_carries_it(device):
         clouds = tl.Clouds(cover=cover, wind=(12000 / 8, 0))
         world = tl.World(tl.Scene(camera=looking_down(3e5, 12000), clouds=clouds), device)
         world.add(floor(matte(0, emission=(1, 1, 1)), 1e5))
-        world.update({"media": [], "quality.bounces": 0})
+        world.set("quality.bounces", 0)
         world.step(seconds)
         return world.render((64, 64), 16)["color"][..., 1]
 
@@ -133,7 +139,7 @@ def test_particles_fade_into_fog_and_lie_in_its_shade(device):
 
 def test_a_medium_that_is_too_thick_is_refused_and_changes_nothing(device):
     world = tl.World(smoke(), device)
-    with pytest.raises(tl.InputError, match=r"media\.0.*20,000 times.*2,000"):
+    with pytest.raises(tl.InputError, match=r"media\.0.*20,002 mean free paths.*2,000"):
         world.set("media.0.scattering", (1e4,) * 3)
     assert world.scene.media[0].scattering == (10, 10, 10)
 
@@ -147,3 +153,24 @@ def test_a_scan_renders_upright_at_its_true_size(device, shared):
     widths = 2 * is_head.sum(axis=1)[is_head.any(axis=1)]
     assert 130 < 2 * len(widths) <= 146 and 180 < widths.max() <= 209
     assert widths[3] < 0.6 * widths[-4]  # the crown is narrower than the cut through the face
+
+
+def test_smoke_in_fog_under_clouds_is_lost_in_a_furnace(device):
+    scene = tl.Scene(camera=EYE, sky=tl.UniformSky(), clouds=tl.Clouds(), media=[*lamplit().media, *smoke().media])
+    scene.media[1].absorption = 0, 0, 0
+    assert color(device, scene, (160, 90)).mean() == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("samples", [64, None])
+def test_narrow_windows_outliers_and_thin_sheets_keep_their_density(device, samples):
+    def left(density, absorption=1, **more):
+        medium = tl.Medium(bounds=CUBE, density=density, absorption=(absorption,) * 3, **more)
+        camera = tl.Camera(position=(0, 1, 9), look_at=(0, 1, 0), fov=1)
+        return color(device, tl.Scene(camera=camera, sky=tl.UniformSky(), media=[medium]), 32, samples).mean()
+
+    window = [tl.Stop(value=at, density=it) for at, it in ((-1024, 0), (35, 0), (40, 1), (45, 0), (3071, 0))]
+    spiked, sheet = np.ones((32, 32, 32)), np.zeros((4, 4, 1024))
+    spiked[0, 0, 0], sheet[..., 500] = 9e5, 1
+    assert left(np.full((4, 4, 4), 37.5), transfer=window) == pytest.approx(np.exp(-1), rel=0.01)
+    assert left(spiked, 1e-3) == pytest.approx(np.exp(-2e-3), abs=5e-4)
+    assert left(sheet, 256) == pytest.approx(np.exp(-0.5), rel=0.02)

@@ -56,7 +56,7 @@ class Paths:
     radiance: wp.array[wp.vec4]  # camera paths: the sum so far
     # The rest are for camera paths in a scene with fog.
     hosts: wp.array[wp.uint8]  # the medium of the shadow ray; or DIMMED if the fogs have been counted
-    collisions: wp.array[wp.vec2]  # see `collisions`, and the anisotropy there
+    collisions: wp.array[wp.vec2]  # see `collisions`, and the anisotropy there; or 1 for the ray that ends a walk
     scatterings: wp.array[int]  # so far
     shafts: wp.array[wp.vec3]  # for the mist alone: see `Veil`
     veils: wp.array[wp.vec4]  # in real time, by slot and host: the fog's opacity and distance; zero between passes

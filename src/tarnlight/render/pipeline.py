@@ -262,9 +262,7 @@ class Pipeline:
                 self.method.add_camera(camera, lanes, scenery, view, veil, medial)
         camera = tasks.add(*cameras, urgent=True) if len(cameras) > 1 else camera
         if isinstance(self.method, RealTime):
-            camera = self.method.add_aids(
-                tasks, camera, parts, scenery, view, medial._replace(crossing=()), is_scouting
-            )
+            camera = self.method.add_aids(tasks, camera, parts, scenery, view, medial, is_scouting)
         return camera, photons
 
     def _add_lighting(self, program: Program) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tarnlight.optics.lens import Pose
 from tarnlight.optics.lights import SUN
+from tarnlight.optics.materials import AIR
 from tarnlight.render.paths import lane_shape
 from tarnlight.render.scenery import Scenery
 from tarnlight.render.techniques import Techniques, choose_techniques
@@ -13,6 +14,7 @@ from tarnlight.render.view import padded_pixels
 from tarnlight.scene.sea_state import is_open
 
 SMALL_SUN = 4e-5  # the cap of one a degree across
+IN_SMOKE = 2  # more bounces in real time
 PATIENCE, MOST_COLLISIONS = 2.5, 24  # that real time allows in murky water: times their mean, and in all
 EVEN_MIST, CLOUDY_MIST = 180, 240  # rows that are enough for an even fog, and for clouds
 UNLIMITED = 250  # bounces or events: roulette ends a path long before
@@ -42,6 +44,7 @@ class Plan:
     photon_lanes: tuple[int, int, int]
     denoised: bool = False  # a converging picture, by `neural`
     has_fog: bool = False
+    has_only_clouds: bool = False
     mist_stride: int = 2  # pixels along one of the `mist`'s
     beams: int = 0  # that show from the side
 
@@ -88,7 +91,10 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
     else:  # voxel water has no waves to fold over, or to give its caustics fine detail
         bounces, events, photons = 2, 4, min(max(pixels // 16, fewest), 1 << 21)
     is_open_ended = not converging and (quality.bounces is None or (techniques.has_probes and quality.bounces > 0))
-    if not converging:  # a collision in water counts as a bounce
+    if not converging and scenery.fogs:  # a collision that is traced to counts as a bounce
+        bounces += IN_SMOKE * any(
+            row.host == AIR and row.grain < 0 and max(row.scattering) > 0 for row in scenery.fogs.rows
+        )
         bounces += min(int(PATIENCE * max(scenery.collisions - 0.5, 0)), MOST_COLLISIONS)
     bounces = bounces if quality.bounces is None else quality.bounces
     is_sunlit = [source.kind == SUN and source.cap < SMALL_SUN for source in scenery.sources[:2]] == [True]
@@ -102,6 +108,7 @@ def make_plan(scenery: Scenery, request: Request) -> Plan:
         rows = [CLOUDY_MIST if row.grain >= 0 else min(size) if row.size[0] else EVEN_MIST for row in scenery.fogs.rows]
         stride = min(max(min(size) // max(rows, default=1), 2), 6)
         plan = partial(plan, has_fog=bool(scenery.fogs.rows), mist_stride=stride, beams=len(scenery.beam_dusts))
+        plan = partial(plan, has_only_clouds=[row.grain >= 0 for row in scenery.fogs.rows] == [True])
     if not scenery.branching or view != "picture":
         return plan(0, bounces, is_open_ended, 0, camera, (0, 0, 0))
     photons = quality.photons or photons

@@ -203,9 +203,9 @@ class RealTime:
         is_scouting: bool,
     ) -> Program:
         """The probes' and the mist's rays beside the camera's, and reuse after those. Gives a task to follow."""
-        bounce = self._bounce(scenery)
+        bounce, plain = self._bounce(scenery), medial._replace(crossing=())
         if self.reuse.is_on:
-            camera = self.reuse.add_sharing(tasks, camera, parts, scenery, self._layers, view, bounce, medial)
+            camera = self.reuse.add_sharing(tasks, camera, parts, scenery, self._layers, view, bounce, plain)
         readers = [camera]
         if self._mist and not is_scouting:
             self._misting = tasks.add(urgent=True)
@@ -213,7 +213,7 @@ class RealTime:
             readers.append(self._misting)
         if self.probing:
             tracing = tasks.add()
-            self.probing.add_tracing(tracing, scenery, view, bounce, medial)
+            self.probing.add_tracing(tracing, scenery, view, bounce, plain)
             self.probing.add_blending(tasks.add(tracing, *readers), view)
         return camera
 

@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+import textwrap
 from functools import cache
 from typing import Any
 
@@ -107,7 +108,7 @@ def _quoted(choices: list[str]) -> str:
 def _shown(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    return reprlib.repr(list(value) if isinstance(value, tuple) else value).replace("'", '"')
+    return textwrap.shorten(reprlib.repr(list(value) if isinstance(value, tuple) else value), 120).replace("'", '"')
 
 
 def _described(kind: inspect.Type) -> str:

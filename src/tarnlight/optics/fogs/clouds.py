@@ -12,7 +12,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.program import spread_now
 from tarnlight.compute.random import combine, seeded_key, uniform
 from tarnlight.formats.images import read_heights
-from tarnlight.optics.fogs.fields import GRAIN, TOP
+from tarnlight.optics.fogs.fields import GRAIN
 from tarnlight.scene import types
 
 kernel_module(__name__)
@@ -57,7 +57,7 @@ def voxel_of(i: int, size: wp.vec3i) -> wp.vec3i:
 
 
 @wp.kernel
-def heap_clouds(first: int, weather: wp.array[float], tall: float, key: wp.uint32, values: wp.array[wp.uint16]) -> None:
+def heap_clouds(first: int, weather: wp.array[float], tall: float, key: wp.uint32, values: wp.array[float]) -> None:
     """`tall` is the layer's thickness over the tile's side."""
     i = first + wp.tid()
     voxel = voxel_of(i, wp.vec3i(SIDE, HEIGHT, SIDE))
@@ -71,17 +71,17 @@ def heap_clouds(first: int, weather: wp.array[float], tall: float, key: wp.uint3
             bulge = wp.where(octave == 0, 0.55, 0.28) * (0.55 + 0.6 * saturate(height))
             field -= bulge * _cells(p * float(count), wp.vec3i(count, 1 << 20, count), combine(key, octave))
     field = wp.min(field, wp.min(4.0 * height, 3.0 * (1.0 - height)))
-    values[i] = wp.uint16(saturate(field) * TOP)
+    values[i] = saturate(field)
 
 
 @wp.kernel
-def make_grain(first: int, key: wp.uint32, values: wp.array[wp.uint16]) -> None:
+def make_grain(first: int, key: wp.uint32, values: wp.array[float]) -> None:
     i = first + wp.tid()
     p, total = wp.vec3(voxel_of(i, wp.vec3i(GRAIN))) / float(GRAIN), float(0.0)
     for octave in range(3):
         count = 5 << octave
         total += _cells(p * float(count), wp.vec3i(count), combine(key, octave + 2)) * wp.pow(0.55, float(octave))
-    values[i] = wp.uint16(saturate(0.85 * total) * TOP)
+    values[i] = saturate(0.85 * total)
 
 
 def make_clouds(machine: Machine, clouds: types.Clouds, weather: NDArray[np.float32], values: wp.array) -> None:

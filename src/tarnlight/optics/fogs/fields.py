@@ -7,8 +7,6 @@ from tarnlight.compute.packing import xyz
 from tarnlight.optics.directions import FAR
 
 BLOCK = 8  # voxels along a block, which a ray passes in one stretch
-TOP = 65535.0  # a grid's largest value, as it is stored
-STOPS = 256  # rows of a transfer function
 GRAIN = 64  # voxels along the tile of detail that frays clouds
 FRAYING, FIRMNESS = 0.22, 9.0  # how deep that cuts into a cloud's field, and how fast density rises within
 FARTHEST = 500.0  # steps through blunt clouds, past which a grazing ray meets no more
@@ -21,7 +19,7 @@ class Fog:
     lower: wp.vec3
     upper: wp.vec3
     host: int  # AIR or WATER: it fills only that
-    absorption: wp.vec3  # per metre, where the grid holds TOP
+    absorption: wp.vec3  # per metre, where the grid holds 1
     scattering: wp.vec3
     emission: wp.vec3
     anisotropy: float
@@ -30,7 +28,8 @@ class Fog:
     size: wp.vec3i  # zero if it is uniform
     first: int  # of its values
     first_block: int
-    transfer: int  # its first row, or -1
+    first_stop: int  # of its transfer
+    stops: int  # or zero for none
     grain: int  # the first value of a cloud's detail, or -1. Clouds repeat along x and z
     step: float  # metres, for marching
     peak: float  # the share of its scattering that is taken as straight on, if it is blunt
@@ -39,9 +38,10 @@ class Fog:
 @wp.struct
 class Fogs:
     all: wp.array[Fog]
-    values: wp.array[wp.uint16]  # z runs fastest, and each grid has a border of one voxel
+    values: wp.array[float]  # z runs fastest, and each grid has a border of one voxel
     peaks: wp.array[float]  # by block: its greatest density
-    transfers: wp.array[wp.vec4]  # colour and density
+    knots: wp.array[float]  # by stop: its value
+    transfers: wp.array[wp.vec4]  # and its colour and density
 
 
 @wp.struct
@@ -70,19 +70,19 @@ def blocks_of(size: wp.vec3i) -> wp.vec3i:
 
 
 @wp.func
-def _along_z(values: wp.array[wp.uint16], i: int, share: float) -> float:
-    return wp.lerp(float(values[i]), float(values[i + 1]), share)
+def _along_z(values: wp.array[float], i: int, share: float) -> float:
+    return wp.lerp(fetch(values, i), fetch(values, i + 1), share)
 
 
 @wp.func
-def _interpolated(values: wp.array[wp.uint16], first: int, size: wp.vec3i, voxels: wp.vec3) -> float:
+def _interpolated(values: wp.array[float], first: int, size: wp.vec3i, voxels: wp.vec3) -> float:
     p = between(voxels, wp.vec3(), wp.vec3(size)) + wp.vec3(0.5)
     corner, row = wp.vec3i(p), size[2] + 2
     f, sheet = p - wp.vec3(corner), row * (size[1] + 2)
     i = first + corner[0] * sheet + corner[1] * row + corner[2]
     near = wp.lerp(_along_z(values, i, f[2]), _along_z(values, i + row, f[2]), f[1])
     far = wp.lerp(_along_z(values, i + sheet, f[2]), _along_z(values, i + sheet + row, f[2]), f[1])
-    return wp.lerp(near, far, f[0]) * (1.0 / TOP)
+    return wp.lerp(near, far, f[0])
 
 
 @wp.func
@@ -106,16 +106,22 @@ def firmed(field: float) -> float:
 
 
 @wp.func
+def transferred(fogs: Fogs, fog: Fog, value: float) -> wp.vec4:
+    row = wp.lower_bound(fogs.knots, fog.first_stop + 1, fog.first_stop + fog.stops, value)
+    below = fetch(fogs.knots, row - 1)
+    share = saturate((value - below) / most(fetch(fogs.knots, row) - below, 1.0e-30))
+    return wp.lerp(fetch4(fogs.transfers, row - 1), fetch4(fogs.transfers, row), share)
+
+
+@wp.func
 def _filling(fogs: Fogs, fog: Fog, point: wp.vec3) -> wp.vec4:
     """Colour and density."""
     if fog.size[0] == 0:
         return wp.vec4(1.0)
     p = _in_voxels(fog, point)
     value = _interpolated(fogs.values, fog.first, fog.size, p)
-    if fog.transfer >= 0:
-        x = least(value * float(STOPS - 1), float(STOPS) - 1.001)
-        row = fog.transfer + int(x)
-        return wp.lerp(fetch4(fogs.transfers, row), fetch4(fogs.transfers, row + 1), x - float(int(x)))
+    if fog.stops > 0:
+        return transferred(fogs, fog, value)
     if fog.grain < 0:
         return wp.vec4(1.0, 1.0, 1.0, value)
     if value > 0.0 and value < FRAYING + 1.0 / FIRMNESS:
@@ -183,7 +189,7 @@ def stretch_at(
                 leave = span_of(corner, corner + wp.vec3(1.0), p, wp.cw_div(inverse, fog.scale) * float(BLOCK))[1]
                 s.end = least(s.end, ahead + most(leave, 0.0))
                 peak = fetch(fogs.peaks, fog.first_block + (block[0] * blocks[1] + block[1]) * blocks[2] + block[2])
-                turning = wp.where(fog.transfer < 0, _turning(fog, is_blunt), 1.0)
+                turning = wp.where(fog.stops == 0, _turning(fog, is_blunt), 1.0)
                 s.majorant += peak * highest(fog.absorption + fog.scattering * turning)
                 step = most(fog.step, wp.where(fog.grain < 0, 0.0, WIDENING * t))
                 s.step = least(s.step, wp.where(peak > 0.0, step, FAR))

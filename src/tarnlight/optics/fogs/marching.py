@@ -25,7 +25,7 @@ def marched_through(fogs: Fogs, c: Course, jitter: float, scatters: float = 1.0)
     """The share of light that gets through unscattered; or with `scatters` at 0, unabsorbed."""
     depth, t, strength = wp.vec3(), float(c.start), float(scatters)
     for n in range(fogs.all.shape[0]):
-        strength += highest(fogs.all[n].absorption) + float(fogs.all[n].transfer + 1)
+        strength += highest(fogs.all[n].absorption) + float(fogs.all[n].stops)
     if strength == 0.0:
         return wp.vec3(1.0)
     while t < c.end and lowest(depth) < SPENT:

@@ -14,7 +14,7 @@ from tarnlight.compute.program import spread_now
 from tarnlight.compute.tables import Tables, records
 from tarnlight.formats.grids import read_grid
 from tarnlight.optics.fogs import clouds as sky
-from tarnlight.optics.fogs.fields import BLOCK, STOPS, TOP, Fog, Fogs, blocks_of, firmed
+from tarnlight.optics.fogs.fields import BLOCK, Fog, Fogs, blocks_of, firmed, transferred
 from tarnlight.optics.materials import AIR, WATER
 from tarnlight.optics.waters import absorption_of, scattering_of
 from tarnlight.scene import types
@@ -25,7 +25,7 @@ kernel_module(__name__)
 
 THICKEST = 2000.0  # mean free paths across a medium's shortest side: a path scatters about twice as often
 MOST_VALUES = (1 << 31) - 1
-MOST_STEPS = 256  # of a march across a grid
+MOST_STEPS = 2048  # of a march across a grid
 SEA = 1e5  # metres to which open water is murky
 CLOUDS_REACH = 32  # clouds from the origin to where the layer ends
 SHARPNESS = 14  # the power of the anisotropy that is a peak in water; with 2, as in air, the sun would lose its glow
@@ -47,7 +47,8 @@ class Row(NamedTuple):
     size: Any = (0, 0, 0)
     first: int = 0
     first_block: int = 0
-    transfer: int = -1
+    first_stop: int = 0
+    stops: int = 0
     grain: int = -1
     step: float = 0.0
     peak: float = 0.0
@@ -57,16 +58,16 @@ class Filling(NamedTuple):
     """What a fog's grid is made of."""
 
     source: Any  # its values; or the clouds, with their weather
-    ends: tuple[float, float]  # the values that are stored as 0 and TOP
-    transfer: NDArray[np.float64]  # [STOPS, 4], or empty
+    unit: float  # the value that is stored as 1
+    transfer: NDArray[np.float64]  # [stops, 5]: value, colour and density
 
     @property
     def key(self) -> object:
-        return self.source[0] if isinstance(self.source, tuple) else id(self.source), self.ends, self.transfer.tobytes()
+        return self.source[0] if isinstance(self.source, tuple) else id(self.source), self.unit, self.transfer.tobytes()
 
 
 Described = list[tuple[Row, Filling | None]]
-NO_TRANSFER = np.zeros((0, 4))
+NO_TRANSFER = np.zeros((0, 5))
 
 
 def describe(scene: types.Scene) -> Described:
@@ -88,10 +89,11 @@ def describe(scene: types.Scene) -> Described:
 
 
 def _thin_enough(row: Row, filling: Filling | None = None) -> tuple[Row, Filling | None]:
-    if (depth := max(row.scattering) * min(np.subtract(row.upper, row.lower))) > THICKEST:
+    rate = max(np.add(row.scattering, row.absorption) if filling else row.scattering)
+    if (depth := rate * min(np.subtract(row.upper, row.lower))) > THICKEST:
         raise InputError(
-            f"scatters light {depth:,.0f} times across its shortest side, and the limit is {THICKEST:,.0f}; "
-            "lower its scattering or its density"
+            f"is {depth:,.0f} mean free paths across its shortest side where it is densest, and the limit is "
+            f"{THICKEST:,.0f}; lower its coefficients or its density"
         )
     return row._replace(peak=row.peak or max(row.anisotropy, 0) ** 2), filling
 
@@ -120,19 +122,16 @@ def _medium(medium: types.Medium) -> tuple[Row, Filling | None]:
         assert medium.bounds and isinstance(medium.density, float | int)
         a, s, e = coefficients * medium.density
         return Row(medium.bounds[0], medium.bounds[1], host, a, s, e, medium.anisotropy), None
-    ends, transfer = (0.0, float(grid.values.max())), NO_TRANSFER
-    peak = ends[1]
+    unit = peak = float(grid.values.max())
+    transfer = NO_TRANSFER
     if stops := medium.transfer:
-        ends, peak = (stops[0].value, stops[-1].value), max(stop.density for stop in stops)
-        columns = np.array([(*stop.color, stop.density / (peak or 1)) for stop in stops]).T
-        transfer = np.column_stack(
-            [np.interp(np.linspace(*ends, STOPS), [it.value for it in stops], it) for it in columns]
-        )
+        unit, peak = 1.0, max(stop.density for stop in stops)
+        transfer = np.array([(stop.value, *stop.color, stop.density / (peak or 1)) for stop in stops])
     (lower, upper), (a, s, e), shape = grid.bounds, coefficients * peak, grid.values.shape
     scale = shape / (upper - lower)
     step = max(1 / scale.max(), (upper - lower).max() / MOST_STEPS)
     row = Row(lower, upper, host, a, s, e, medium.anisotropy, lower, scale, shape, step=step)
-    return row, Filling(grid.values, ends, transfer)
+    return row, Filling(grid.values, unit or 1, transfer)
 
 
 def _clouds(clouds: types.Clouds) -> tuple[Row, Filling]:
@@ -141,7 +140,7 @@ def _clouds(clouds: types.Clouds) -> tuple[Row, Filling]:
     scale, origin = np.divide(size, (side, clouds.thickness, side)), (-side / 2, clouds.base, -side / 2)
     row = Row(lower, upper, AIR, (0, 0, 0), (clouds.scattering,) * 3, (0, 0, 0), DROPLETS, origin, scale, size)
     shape = replace(clouds, wind=(0, 0), scattering=1, base=0)
-    return row._replace(grain=0, step=0.7 / scale.max()), Filling((shape, sky.weather_of(clouds)), (0, 1), NO_TRANSFER)
+    return row._replace(grain=0, step=0.7 / scale.max()), Filling((shape, sky.weather_of(clouds)), 1, NO_TRANSFER)
 
 
 def _count(row: Row) -> int:
@@ -164,9 +163,9 @@ class FogTable:
         rows, values, blocks, stops = [], 0, 0, 0
         for row, filling in described:
             grain = values + sky.FIELD_VALUES if row.grain >= 0 else -1
-            transfer = stops if filling and len(filling.transfer) else -1
-            rows.append(row._replace(first=values, first_block=blocks, transfer=transfer, grain=grain))
-            values, blocks, stops = values + _count(row), blocks + _blocks(row), stops + STOPS * (transfer >= 0)
+            own = len(filling.transfer) if filling else 0
+            rows.append(row._replace(first=values, first_block=blocks, first_stop=stops, stops=own, grain=grain))
+            values, blocks, stops = values + _count(row), blocks + _blocks(row), stops + own
         if len(rows) != len(self.box.rows):
             self.box = Mailbox(self._tables.machine, Fog, len(rows))
         self.box.rows[:] = records(Fog, [tuple(row) for row in rows])
@@ -174,8 +173,9 @@ class FogTable:
         fillings = [filling for _, filling in described if filling]
         fogs, tables = self.fogs, self._tables
         fogs.all = self.box.array
-        fogs.values, fogs.peaks = tables.room("fog values", values, wp.uint16), tables.room("fog peaks", blocks, float)
-        fogs.transfers = tables.put("transfers", np.vstack([NO_TRANSFER, *(it.transfer for it in fillings)]), wp.vec4)
+        fogs.values, fogs.peaks = tables.room("fog values", values, float), tables.room("fog peaks", blocks, float)
+        table = np.vstack([NO_TRANSFER, *(it.transfer for it in fillings)])
+        fogs.knots, fogs.transfers = tables.put("knots", table[:, 0], float), tables.put("stops", table[:, 1:], wp.vec4)
         if [it.key for it in fillings] != [it.key for it in self._filled]:
             self.box.array.assign(self.box.rows)
             for number, (row, (_, filling)) in enumerate(zip(rows, described, strict=True)):
@@ -197,39 +197,35 @@ class FogTable:
         if isinstance(filling.source, tuple):
             sky.make_clouds(machine, filling.source[0], filling.source[1], values)
         else:
-            low, high = filling.ends
             source = wp.array(filling.source.reshape(-1), dtype=float, device=machine.device, copy=machine.is_cuda)
-            spread_now(machine, store_values, len(values), source, wp.vec3i(*row.size), low, high - low, values)
+            spread_now(machine, store_values, len(values), source, wp.vec3i(*row.size), filling.unit, values)
         spread_now(machine, find_peaks, _blocks(row), self.fogs, number)
         machine.wait()
 
 
 @wp.kernel
-def store_values(
-    first: int, source: wp.array[float], size: wp.vec3i, low: float, span: float, values: wp.array[wp.uint16]
-) -> None:
+def store_values(first: int, source: wp.array[float], size: wp.vec3i, unit: float, values: wp.array[float]) -> None:
     i = first + wp.tid()
     voxel = wp.min(wp.max(sky.voxel_of(i, size), wp.vec3i()), size - wp.vec3i(1))
-    value = (source[(voxel[0] * size[1] + voxel[1]) * size[2] + voxel[2]] - low) / span
-    values[i] = wp.uint16(wp.clamp(value, 0.0, 1.0) * TOP + 0.5)
+    values[i] = source[(voxel[0] * size[1] + voxel[1]) * size[2] + voxel[2]] / unit
 
 
 @wp.kernel
 def find_peaks(first: int, fogs: Fogs, number: int) -> None:
     """Of all the voxels that a block's points are interpolated from."""
     i, fog = first + wp.tid(), fogs.all[number]
-    blocks, low, high = blocks_of(fog.size), float(TOP), float(0.0)
+    blocks, low, high = blocks_of(fog.size), float(3.0e38), float(-3.0e38)
     start = BLOCK * wp.vec3i(i // (blocks[1] * blocks[2]), (i // blocks[2]) % blocks[1], i % blocks[2])
     end = wp.min(start + wp.vec3i(BLOCK), fog.size) + wp.vec3i(2)
     for x in range(start[0], end[0]):
         for y in range(start[1], end[1]):
             for z in range(start[2], end[2]):
-                value = float(fogs.values[fog.first + (x * (fog.size[1] + 2) + y) * (fog.size[2] + 2) + z])
+                value = fogs.values[fog.first + (x * (fog.size[1] + 2) + y) * (fog.size[2] + 2) + z]
                 low = wp.min(low, value)
                 high = wp.max(high, value)
-    peak = wp.where(fog.grain < 0, high / TOP, firmed(high / TOP))
-    if fog.transfer >= 0:
-        peak = float(0.0)
-        for row in range(int(low / TOP * float(STOPS - 1)), int(wp.ceil(high / TOP * float(STOPS - 1))) + 1):
-            peak = wp.max(peak, fogs.transfers[fog.transfer + wp.min(row, STOPS - 1)][3])
+    peak = wp.where(fog.grain < 0, high, firmed(high))
+    if fog.stops > 0:
+        peak = wp.max(transferred(fogs, fog, low)[3], transferred(fogs, fog, high)[3])
+        for row in range(fog.first_stop, fog.first_stop + fog.stops):
+            peak = wp.max(peak, wp.where(low < fogs.knots[row] and fogs.knots[row] < high, fogs.transfers[row][3], 0.0))
     fogs.peaks[fog.first_block + i] = peak

@@ -1,4 +1,7 @@
-"""In a fog much light comes by rare, bright paths. What the denoiser cuts from those is spread wide, and not lost."""
+"""In a fog much light comes by rare, bright paths. What the denoiser cuts from those is spread wide, and not lost.
+
+What a path would show as a blot even so brightens its whole layer instead.
+"""
 
 import warp as wp
 
@@ -7,6 +10,7 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import bits_of, join, xyz
 from tarnlight.compute.program import Program
+from tarnlight.optics.spectrum import luminance
 from tarnlight.render.denoise.layers import LAYERS, Layers, to_halves, turn_of
 from tarnlight.render.denoise.temporal import FOLLOWING, MOVING, STILL
 from tarnlight.render.view import RELIT, View, flat, flat_within, inside, unflat
@@ -14,6 +18,8 @@ from tarnlight.render.view import RELIT, View, flat, flat_within, inside, unflat
 kernel_module(__name__)
 
 ROWS = 12  # of tiles, up the picture
+BLOT = 0.1  # of all that a tile has gathered: the most that one path may add to it
+MOST_GAIN = 4.0
 
 
 @wp.struct
@@ -24,6 +30,9 @@ class Pools:
     size: wp.vec2i  # in tiles
     lines: wp.array[wp.vec4]  # this pass's sums, by tile and line of pixels
     tiles: wp.array[wp.vec4]  # their means over passes
+    line_totals: wp.array[wp.vec2]  # the same for the luminance that shows, and for that of the blots
+    tile_totals: wp.array[wp.vec2]
+    gains: wp.array[float]  # by layer
 
 
 class Spills:
@@ -32,34 +41,59 @@ class Spills:
         side = self._pools.side = max(-(-size[1] // ROWS), 8)
         across, down = (-(-it // side) for it in size)
         self._pools.size, layers.spilled = wp.vec2i(across, down), machine.zeros(len(layers.raw), wp.vec4h)
-        self._pools.lines, self._pools.tiles = (machine.zeros(LAYERS * across * down * n, wp.vec4) for n in (side, 1))
+        pools, counts = self._pools, [LAYERS * across * down * n for n in (side, 1)]
+        pools.lines, pools.tiles = (machine.zeros(count, wp.vec4) for count in counts)
+        pools.line_totals, pools.tile_totals = (machine.zeros(count, wp.vec2) for count in counts)
+        pools.gains = machine.zeros(LAYERS, float)
 
     def add_to(self, program: Program, view: View, mean: wp.array) -> None:
         """After `accumulate_layers`, whose `mean` it raises."""
-        program.spread(sum_lines, len(self._pools.lines), self._layers, self._pools, view)
+        program.spread(sum_lines, len(self._pools.lines), self._layers, self._pools, view, mean)
         program.launch(sum_tiles, len(self._pools.tiles), self._pools, view)
+        program.launch(find_gains, LAYERS, self._pools)
         program.spread(pour_back, len(mean), self._layers, self._pools, view, mean)
 
 
+@wp.func
+def _passes(view: View) -> float:
+    longest = wp.where(view.now[0].upheaval == RELIT, FOLLOWING, wp.min(MOVING + float(view.now[0].stillness), STILL))
+    return wp.min(float(view.now[0].history + 1), longest)
+
+
 @wp.kernel
-def sum_lines(first: int, layers: Layers, pools: Pools, view: View) -> None:
-    n, total, tiles = first + wp.tid(), wp.vec4(), pools.size[0] * pools.size[1]
+def sum_lines(first: int, layers: Layers, pools: Pools, view: View, mean: wp.array[wp.vec4h]) -> None:
+    n, total, totals, tiles = first + wp.tid(), wp.vec4(), wp.vec2(), pools.size[0] * pools.size[1]
     tile = n // pools.side
+    gathered = wp.where(view.now[0].history == 0, 0.0, pools.tile_totals[tile][0])
+    brightest = BLOT * most(gathered, 0.1 * float(pools.side * pools.side)) * most(_passes(view), 8.0)
     for x in range(pools.side):
         pixel = unflat(pools.size, tile % tiles) * pools.side + wp.vec2i(x, n % pools.side)
         i = (tile // tiles) * layers.pixels + flat_within(view.size, pixel)
         if inside(view.size, pixel) and bits_of(fetch4(layers.places, turn_of(layers, view.now[0].sample) + i)) != 0:
-            total += join(xyz(fetch_halves(layers.spilled, i)), 1.0)
+            light = xyz(fetch_halves(layers.spilled, i))
+            share = brightest / most(luminance(light), brightest)
+            total += join(light * share, 1.0)
+            totals += wp.vec2(luminance(xyz(fetch_halves(mean, i)) + light * share), luminance(light) * (1.0 - share))
     pools.lines[n] = total
+    pools.line_totals[n] = totals
 
 
 @wp.kernel
 def sum_tiles(pools: Pools, view: View) -> None:
-    tile, total = wp.tid(), wp.vec4()
-    for line in range(pools.side):
-        total += pools.lines[tile * pools.side + line]
-    longest = wp.where(view.now[0].upheaval == RELIT, FOLLOWING, wp.min(MOVING + float(view.now[0].stillness), STILL))
-    pools.tiles[tile] = wp.lerp(pools.tiles[tile], total, 1.0 / wp.min(float(view.now[0].history + 1), longest))
+    tile, total, totals = wp.tid(), wp.vec4(), wp.vec2()
+    for line in range(tile * pools.side, (tile + 1) * pools.side):
+        total += pools.lines[line]
+        totals += pools.line_totals[line]
+    pools.tiles[tile] = wp.lerp(pools.tiles[tile], total, 1.0 / _passes(view))
+    pools.tile_totals[tile] = wp.lerp(pools.tile_totals[tile], totals, 1.0 / _passes(view))
+
+
+@wp.kernel
+def find_gains(pools: Pools) -> None:
+    layer, tiles, totals = wp.tid(), pools.size[0] * pools.size[1], wp.vec2()
+    for tile in range(layer * tiles, (layer + 1) * tiles):
+        totals += pools.tile_totals[tile]
+    pools.gains[layer] = wp.clamp(1.0 + totals[1] / most(totals[0], 1.0e-20), 1.0, MOST_GAIN)
 
 
 @wp.kernel
@@ -77,4 +111,6 @@ def pour_back(first: int, layers: Layers, pools: Pools, view: View, mean: wp.arr
         if inside(pools.size, tile):
             total += weight * fetch4(pools.tiles, start * pools.size[0] * pools.size[1] + flat(pools.size, tile))
     own = wp.vec4(mean[i])
-    mean[i] = to_halves(xyz(own) + xyz(total) / most(total[3], 1.0e-6), own[3])
+    mean[i] = to_halves(
+        (xyz(own) + xyz(total) / most(total[3], 1.0e-6)) * pools.gains[start], own[3] * pools.gains[start]
+    )

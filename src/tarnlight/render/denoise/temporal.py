@@ -16,7 +16,6 @@ MOVING, STILL = 24.0, 64.0  # the longest history, in passes
 UNSETTLED = 8.0  # and after an edit to voxels, whose light may have changed anywhere
 FOLLOWING = 2.0  # and while a light is on the move
 SETTLED = 6.0  # passes, by which a reflection is half as sharp as it may be
-MOST_SPILLED = 1000.0  # times what is kept of a path
 TRAIL = 0.96  # while objects move, a history under this share of every sample around is dropped
 
 
@@ -113,7 +112,7 @@ def accumulate_layers(
     ceiling += view.now[0].glow / view.now[0].level  # a bounce that finds a glowing voxel is none
     kept = ceiling / wp.max(luminance(light), ceiling)
     if layers.spilled.shape[0] > 0:
-        layers.spilled[i] = to_halves(light * wp.min(1.0 - kept, MOST_SPILLED * kept), 0.0)
+        layers.spilled[i] = to_halves(light * (1.0 - kept), 0.0)
     light *= kept
     own = luminance(light)
     sums += wp.vec3(own, own * own, 1.0)

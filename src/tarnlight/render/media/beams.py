@@ -1,6 +1,6 @@
 """Beams as they show from the side. A few rays trace each through glass and water, and leave a streak along every run.
 
-A camera ray that crosses a streak takes the light that the fogs, haze, murk and the beam's own dust scatter once.
+A camera ray that crosses a streak takes the light that the fogs, haze, murk and the beam's own dust scatter its way.
 """
 
 import warp as wp
@@ -14,6 +14,7 @@ from tarnlight.optics.directions import FAR, frame_about, sample_disc
 from tarnlight.optics.fogs.fields import Fogs, matter_at
 from tarnlight.optics.fogs.phase import phase
 from tarnlight.optics.lens import footprint
+from tarnlight.optics.lights import Arrival
 from tarnlight.optics.materials import AIR, WATER
 from tarnlight.optics.spectrum import BANDS
 from tarnlight.render.camera_paths import BRANCHES, add_light
@@ -29,6 +30,7 @@ kernel_module(__name__)
 RAYS, RUNS = 8, 8  # of a beam; and of each of their branches
 LONGEST = 1.0e4  # metres
 WIDENED = 100.0  # metres along which a streak is kept from being thinner than a pixel
+BOUNCED = 0.25  # of its distance: the radius of a streak to a real-time bounce
 FAINT = 0.02  # of its ray's light: in real time a fainter streak is left out
 THIN = 0.2  # of the beam's radius, for each unit of grain: that of a converging streak
 
@@ -110,7 +112,7 @@ def advance_beams(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, beams:
                 surface = load_surface(queue, slot, ray)
                 material = material_of(queue, optics.materials, slot, surface)
                 contact, u = make_contact(ray, surface, material, path.media), uniform(key, 4)
-                course = course_of(ray.origin, ray.direction, ray.reach, contact.medium, real_time(view))
+                course = course_of(ray.origin, ray.direction, ray.reach, contact.medium, False)
                 path = travel(optics, path, contact.medium, ray.reach)
                 path.weight = wp.cw_mul(path.weight, through(fogs, view, course, key))
                 if u < material.clear + material.mirror:
@@ -161,7 +163,7 @@ def _streak_light(
     optics: Optics, fogs: Fogs, view: View, streak: Streak, ray: Ray, t: float, key: wp.uint32
 ) -> wp.vec3:
     """That is scattered back along the ray at `t`, for each metre of that and each square metre of the streak."""
-    point, host, is_blunt = ray.origin + t * ray.direction, streak.host, real_time(view)
+    point, host = ray.origin + t * ray.direction, streak.host
     run, matter = (
         most(wp.dot(point - streak.origin, streak.direction), 0.0),
         matter_at(fogs, point, host, False, uniform(key, 0)),
@@ -173,22 +175,46 @@ def _streak_light(
         delivered(optics, path, 3.0 * path.stray / streak.radius), scattering + wp.vec3(even / (4.0 * wp.PI))
     )
     for leg in range(wp.where(fogs.all.shape[0] > 0, 2, 0)):
-        course = course_of(streak.origin, streak.direction, run, host, is_blunt)
+        course = course_of(streak.origin, streak.direction, run, host, False)
         if leg == 1:
-            course = course_of(ray.origin, ray.direction, t, host, is_blunt)
+            course = course_of(ray.origin, ray.direction, t, host, False)
         light = wp.cw_mul(light, through(fogs, view, course, combine(key, 1 + leg)))
     return light * wp.exp((streak.dust - even) * t)
 
 
 @wp.func
+def streaks_in(beams: Beams, view: View, host: int) -> wp.vec2i:
+    """The first, and their count. In real time they are the previous pass's."""
+    turn, room = (view.now[0].sample - 1 + view.converging) & 1, beams.found.shape[0]
+    count = wp.where(host > WATER, 0, beams.counts[2 * turn + (host & 1)])
+    return wp.vec2i(turn * room + wp.where(host == AIR, 0, room - count), count)
+
+
+@wp.func
+def sample_streak(optics: Optics, fogs: Fogs, view: View, streak: Streak, point: wp.vec3, key: wp.uint32) -> Arrival:
+    """As a light for a point of the fog, evenly in angle along it (Kulla and Fajardo 2012)."""
+    along, light = wp.dot(point - streak.origin, streak.direction), Arrival()
+    aside = most(wp.length(point - streak.origin - along * streak.direction), 2.0 * streak.radius)
+    low, high = wp.atan2(-along, aside), wp.atan2(streak.length - along, aside)
+    run = wp.clamp(along + aside * wp.tan(wp.lerp(low, high, uniform(key, -1))), 0.0, streak.length)
+    spot = streak.origin + run * streak.direction
+    light.direction = wp.normalize(spot - point)
+    light.distance = wp.length(spot - point)
+    light.value = _streak_light(optics, fogs, view, streak, Ray(spot, light.direction, 0.0, 0), 0.0, key)
+    light.value *= (high - low) / aside
+    light.density = FAR
+    return light
+
+
+@wp.func
 def _cross(
-    paths: Paths, optics: Optics, fogs: Fogs, streak: Streak, widest: float, view: View, slot: int, ray: Ray, n: int
+    paths: Paths, optics: Optics, fogs: Fogs, streak: Streak, radii: wp.vec2, view: View, slot: int, ray: Ray, n: int
 ) -> None:
     radius = streak.radius * THIN * view.now[0].grain
     if real_time(view):
         along = wp.clamp(wp.dot(ray.origin - streak.origin, streak.direction), 0.0, streak.length)
         radius = most(streak.radius, 0.7 * footprint(view.now[0].lens, streak.origin + along * streak.direction))
-    radius = least(radius, widest)
+    radius = wp.clamp(radius, radii[0], radii[1])
     part = _crossing(ray, streak.origin, streak.direction, streak.length, radius)
     if part[0] < part[1]:
         path, owner = load_path(paths, slot), owner_of(paths, slot)
@@ -201,18 +227,20 @@ def _cross(
 
 @wp.kernel(cuda_max_registers=64)
 def cross_beams(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, beams: Beams, view: View) -> None:
-    """Before the fogs have had their say. In real time only the camera's own rays see streaks, the previous pass's."""
-    turn = (view.now[0].sample - 1 + view.converging) & 1
+    """Before the fogs have had their say. In real time, a surface's bounce sees streaks only in fog, and takes them as
+    wide, which leaves less noise. A walk has asked them itself."""
     start, end, step = my_share(queue, wp.tid())
     for i in range(start, end, step):
         slot = queue.slots[i]
         ray, state = load_ray(queue, slot), paths.states[slot]
-        host, is_blind = medium_of(state[0], ray.flags), ray.reach == 0.0 or (real_time(view) and (state[1] & 255) > 0)
-        count = wp.where(is_blind or host > WATER, 0, beams.counts[2 * turn + (host & 1)])
-        first = turn * beams.found.shape[0] + wp.where(host == AIR, 0, beams.found.shape[0] - count)
-        for n in range(first, first + count):
+        host, is_bounce = medium_of(state[0], ray.flags), real_time(view) and (state[1] & 255) > 0
+        is_blind = ray.reach == 0.0 or (is_bounce and (paths.hosts.shape[0] == 0 or paths.collisions[slot][1] != 0.0))
+        listed = streaks_in(beams, view, host)
+        for n in range(listed[0], listed[0] + wp.where(is_blind, 0, listed[1])):
             line, axis = fetch4(beams.lines, 2 * n), xyz(fetch4(beams.lines, 2 * n + 1))
-            across = wp.cross(ray.direction, axis)
-            gap = wp.dot(ray.origin - xyz(line), across)
-            if gap * gap <= line[3] * line[3] * wp.length_sq(across):
-                _cross(paths, optics, fogs, beams.shown[n], line[3], view, slot, ray, n)
+            across, offset, wide = wp.cross(ray.direction, axis), ray.origin - xyz(line), float(0.0)
+            if is_bounce:
+                wide = BOUNCED * wp.length(wp.cross(offset, axis))
+            gap, widest = wp.dot(offset, across), most(line[3], wide)
+            if gap * gap <= widest * widest * wp.length_sq(across):
+                _cross(paths, optics, fogs, beams.shown[n], wp.vec2(wide, widest), view, slot, ray, n)

@@ -59,7 +59,7 @@ class MistStage:
         traced = changed(View, view, size=size, stride=stride, is_mist=True, is_probing=True, has_sharp_sun=False)
         traced.sharpness = view.sharpness * stride
         traced.bounces, traced.events = (
-            view.bounces + (BOUNCES - bool(scenery.scene.clouds)) * view.is_open_ended,
+            view.bounces + (BOUNCES - self._plan.has_only_clouds) * view.is_open_ended,
             min(view.events, EVENTS),
         )
         traced.is_fleeting, traced.is_important = machine.zeros(pixels, bool), machine.zeros(0, bool)

@@ -23,6 +23,8 @@ from tarnlight.render.view import View
 from tarnlight.scene.sea_state import is_open
 from tarnlight.trace.tracer import Shading, trace_paths
 
+LONGEST, IN_CLOUDS = 256, 40  # collisions of a walk in one round. A round lasts as long as its longest
+
 
 class MediaStage:
     def __init__(self, scenery: Scenery, plan: Plan) -> None:
@@ -74,11 +76,12 @@ class MediaStage:
         return [boxes[overlaps.all(axis=1)], boxes]
 
     def medial(self) -> Medial:
+        self._crates.longest = IN_CLOUDS if self._plan.has_only_clouds and not self._plan.converging else LONGEST
         optics, fogs, has_fog = self._scenery.optics, self._table.fogs, self._plan.has_fog
         return Medial(
             [(beams.cross_beams, optics, fogs, self._beams)] if self._plan.beams else [],
             [(collide, optics, fogs, self._shafts)] if has_fog else [],
-            [(self._scenery.fitted(walk), optics, fogs, self._shafts, self._crates)] if has_fog else [],
+            [(self._scenery.fitted(walk), optics, fogs, self._shafts, self._beams, self._crates)] if has_fog else [],
         )
 
     def add_clearing(self, program: Program, view: View) -> list[Shading]:

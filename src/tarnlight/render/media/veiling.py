@@ -4,6 +4,7 @@ import warp as wp
 
 from tarnlight.compute.intrinsics import highest, least, most
 from tarnlight.compute.random import mix, uniform
+from tarnlight.optics.directions import FAR
 from tarnlight.optics.fogs.fields import Fogs, matter_at, stretch_at
 from tarnlight.optics.fogs.marching import SPENT, step_within
 from tarnlight.optics.fogs.tracking import Course, left_after
@@ -19,6 +20,7 @@ PARTS = 8.0  # the least number of steps through a uniform fog, where they matte
 FIRST_DEPTH = 0.3  # optical, of a step there; it grows as the ray fades
 DIMMING = 0.2  # per metre: what stands for the spectrum of water's absorption, which the steps must follow too
 SHAFT_STEP = 0.16  # of its distance from the eye: a step of the mist, where there are photons
+FINEST = 0.008  # and the least near a lamp
 PALEST = 0.2
 LAMPS = 4  # that draw the point towards them
 
@@ -28,7 +30,7 @@ class Veil:
     left: wp.vec3  # of what lies behind
     opacity: wp.vec3  # the pixel gets this times the light that the fogs scatter its way
     light: wp.vec3  # and this, which they give themselves
-    distance: float  # the mean, of what they hide
+    distance: float  # the geometric mean, of what they hide
     shafts: wp.vec3  # for the mist: what the photons scatter this way;
     drawn: float  # the distance of a point,
     weight: wp.vec3  # what makes its light stand for that of all,
@@ -60,6 +62,19 @@ def _lure(lights: Lights, view: View, point: wp.vec3) -> float:
 
 
 @wp.func
+def _room(lights: Lights, point: wp.vec3) -> float:
+    """The longest step that passes over no lamp's glow or cone."""
+    room = float(FAR)
+    for n in range(lights.distant[0], wp.min(lights.distant[1], lights.distant[0] + LAMPS)):
+        light = lights.all[n]
+        away, cosine = point - light.position, wp.where(light.kind == POINT, most(1.0 - light.cap, 0.0), 0.0)
+        along, sine = wp.dot(away, light.direction), wp.sqrt(1.0 - cosine * cosine)
+        outside = wp.length(away - along * light.direction) * cosine - along * sine
+        room = least(room, most(wp.where(cosine > 0.0, outside, 0.0), 0.5 * sine * (wp.length(away) + light.radius)))
+    return room
+
+
+@wp.func
 def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course, water: float, u: wp.vec2) -> Veil:
     """`water` is that of the path so far, whose colour counts here."""
     veil, t, x = Veil(), float(0.0), float(u[1])
@@ -83,6 +98,10 @@ def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course
             if is_parted and has_shafts:
                 away = wp.length(c.origin + t * c.direction - view.now[0].lens.position)
                 run = least(run, SHAFT_STEP * (away + view.now[0].nearness))
+            if is_parted and view.is_mist:
+                away = wp.length(c.origin + t * c.direction - view.now[0].lens.position)
+                run = least(run, most(_room(optics.lights, c.origin + t * c.direction), FINEST * away + 1.0e-4))
+            run = least(most(run, 1.0e-6 * t), end - t)  # or `t` would not move
             m = matter_at(fogs, c.origin + (t + u[0] * run) * c.direction, c.host, False, u[1])
             extinction = m.absorption + m.scattering
             if highest(extinction + m.emission) > 0.0:
@@ -104,7 +123,7 @@ def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course
                 veil.opacity += gained
                 size = highest(wp.cw_mul(share, extinction))
                 hidden += size
-                veil.distance += size * (t + run * _share_at(0.5, depth))  # steady, since histories are matched by it
+                veil.distance += size * wp.log(t + run * _share_at(0.5, depth) + 1.0e-9)  # histories are matched by it
                 veil.left = wp.cw_mul(veil.left, passing)
                 if view.is_mist and highest(gained) > 0.0:
                     point = c.origin + at * c.direction
@@ -124,6 +143,6 @@ def march_veil(fogs: Fogs, optics: Optics, shafts: Shafts, view: View, c: Course
                     x = least(wp.where(is_taken, x * total / worth, (x * total - worth) / (total - worth)), 0.9999999)
             t = wp.where(run < end - t, t + run, end)
     veil.left = wp.where(t < c.end, wp.vec3(), veil.left)
-    veil.distance /= most(hidden, 1.0e-30)
+    veil.distance = wp.exp(veil.distance / most(hidden, 1.0e-30))
     veil.weight = wp.cw_div(veil.weight * total, wp.max(veil.opacity, wp.vec3(1.0e-30)))
     return veil

@@ -21,6 +21,7 @@ from tarnlight.optics.lights import power_heuristic, sample_lights
 from tarnlight.optics.materials import AIR
 from tarnlight.render.bounce import COARSEST, ROUGH_ANGLE
 from tarnlight.render.camera_paths import add_light, stream_of
+from tarnlight.render.media.beams import Beams, sample_streak, streaks_in
 from tarnlight.render.media.collisions import STOPPED, fog_key
 from tarnlight.render.media.courses import course_of
 from tarnlight.render.paths import DIMMED, Paths, load_path, store_path
@@ -32,7 +33,6 @@ from tarnlight.trace.queue import Queue, enqueue, load_ray, my_share
 
 kernel_module(__name__, block=32, loose=True)  # a block holds its registers until its longest walk is done
 
-LONGEST, QUICKEST = 128, 40  # collisions in one round; and in real time
 EAGER = 3  # collisions that all ask the lights
 ASKING, RAREST = 0.7, 0.1  # the share of the later ones that do, if they scatter evenly; and the least
 LEAP = 0.05  # of its distance from the eye: in real time, a step so short is taken to meet nothing
@@ -43,6 +43,7 @@ WORTHWHILE = 0.25  # a path that is fainter plays roulette
 class Crates:
     obstacles: wp.array[Crate]  # of what stands in the air's fogs
     shades: wp.array[Crate]  # of everything
+    longest: int  # collisions in one round
 
 
 @wp.func
@@ -52,6 +53,7 @@ def _walk(
     optics: Optics,
     fogs: Fogs,
     shafts: Shafts,
+    beams: Beams,
     crates: Crates,
     view: View,
     slot: int,
@@ -62,6 +64,7 @@ def _walk(
     count = wp.where(real_time(view), 2 * path.rough, count)
     keys, has_lights = fog_key(paths, view, slot, path), optics.lights.all.shape[0] > 0
     is_forced = view.is_mist and path.rough == 0  # its first collision, by `veiling`
+    streaks = streaks_in(beams, view, host) * wp.where(real_time(view), 1, 0)  # a converging ray crosses them itself
     found, pending, shadow, known = wp.vec3(), wp.vec3(), wp.vec4(), float(0.0)
     is_walking, steps = bool(True), int(0)
     path.rough = wp.where(real_time(view), path.rough + 1, wp.max(path.rough, 1))
@@ -81,13 +84,19 @@ def _walk(
         free = wp.where(host == AIR, meet_crates(crates.obstacles, ray.origin, onward, FAR)[0], 0.0)
         if real_time(view) and host == AIR:
             free = most(free, LEAP * wp.length(ray.origin - view.now[0].lens.position))
-        free = wp.where(steps < wp.where(real_time(view), QUICKEST, LONGEST), free, 0.0)
+        free = wp.where(steps < crates.longest, free, 0.0)
         is_early = count + steps <= EAGER
         takes_turns = real_time(view) and not is_early and free > 0.0  # so a whole warp is spared the asking
         if has_lights and not (takes_turns and (steps + view.now[0].sample) % 2 == 0):
             light = sample_lights(
                 optics.lights, ray.origin, wp.vec3(), host == AIR, 0.0, wp.vec2(u[2], u[3]), uniform(key, 5)
             )
+            if streaks[1] > 0:
+                if uniform(key, 10) < 0.5:
+                    streak = beams.shown[streaks[0] + int(uniform(key, 11) * float(streaks[1]))]
+                    light = sample_streak(optics, fogs, view, streak, ray.origin, combine(key, 12))
+                    light.value *= float(streaks[1])
+                light.value *= 2.0
             density = phase(g, wp.dot(ray.direction, light.direction))
             chance = wp.where(is_early or free == 0.0, 1.0, wp.clamp(ASKING * 4.0 * wp.PI * density, RAREST, 1.0))
             if highest(light.value) > 0.0 and (takes_turns or uniform(key, 4) < chance):
@@ -129,7 +138,7 @@ def _walk(
     store_path(paths, slot, path)
     paths.pending[slot] = pack_color(pending, 0)
     paths.hosts[slot] = wp.uint8(wp.where(real_time(view), DIMMED, host))
-    paths.collisions[slot] = wp.vec2(wp.where(ray.reach > 0.0, known, 0.0), 0.0)
+    paths.collisions[slot] = wp.where(ray.reach > 0.0, wp.vec2(known, 1.0), wp.vec2())
     paths.scatterings[slot] = count + steps
     ray.flags = ray_flags(path.media, SCATTERED | wp.where(real_time(view), BLURRED | cone_flags(COARSEST), 0))
     if ray.reach > 0.0 or shadow[3] > 0.0:
@@ -138,10 +147,12 @@ def _walk(
 
 @with_lean_twin
 @wp.kernel(cuda_max_registers=128)
-def walk(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, shafts: Shafts, crates: Crates, view: View) -> None:
+def walk(
+    queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, shafts: Shafts, beams: Beams, crates: Crates, view: View
+) -> None:
     """The last of a round's shadings."""
     start, end, step = my_share(queue, wp.tid())
     for i in range(start, end, step):
         slot = queue.slots[i]
         if paths.collisions[slot][0] == STOPPED:
-            _walk(queue, paths, optics, fogs, shafts, crates, view, slot)
+            _walk(queue, paths, optics, fogs, shafts, beams, crates, view, slot)
