@@ -23,7 +23,7 @@ SPIRAL = np.sqrt(np.arange(400)) * np.exp(2.39996j * np.arange(400)) / 2  # plac
 
 
 def object_for(scene: types.Scene, path: Path, outside: bool = False) -> types.Object:
-    """Where the camera looks, clear of the other objects: afloat if there is water, and else hanging in the air."""
+    """Where the camera looks, clear of the other objects: afloat if it is above water, and else hanging still."""
     asset, placer = read_model(path, outside, keep=True), Placer()
     known = [item for item in scene.objects if not (item.scatter or isinstance(item.shape, types.Voxels))]
     others = {item.name or n: placer.place(item) for n, item in enumerate(known)}
@@ -33,7 +33,7 @@ def object_for(scene: types.Scene, path: Path, outside: bool = False) -> types.O
     eye = np.array(scene.camera.position or target + np.ptp(corners, axis=0).max() * np.array([0.9, 0.8, 1.5]))
     spread = SHARE * 2 * math.tan(math.radians(min(scene.camera.fov, 90)) / 2)
     shape, body = np.ptp(asset.bounds, axis=0) / np.ptp(asset.bounds, axis=0).max(), None
-    if scene.liquid:
+    if scene.liquid and eye[1] > scene.liquid.bounds[0][1] + scene.liquid.depth:
         place, size = _afloat(
             scene.liquid, others, eye + (target - eye) * 0.7, 0.7 * spread * math.dist(eye, target), shape
         )

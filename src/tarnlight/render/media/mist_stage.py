@@ -19,7 +19,7 @@ from tarnlight.render.view import Moment, View, padded_pixels
 from tarnlight.trace.queue import LOOK_BYTES
 from tarnlight.trace.tracer import Shading
 
-BOUNCES, EVENTS = 2, 3  # the first are beyond those of the picture, and count the collision that is forced
+BOUNCES, EVENTS = 3, 4  # the first are beyond those of the picture, and count the collision that is forced
 PASSES = 4  # of the filter
 
 
@@ -59,7 +59,7 @@ class MistStage:
         traced = changed(View, view, size=size, stride=stride, is_mist=True, is_probing=True, has_sharp_sun=False)
         traced.sharpness = view.sharpness * stride
         traced.bounces, traced.events = (
-            view.bounces + (BOUNCES - self._plan.has_only_clouds) * view.is_open_ended,
+            view.bounces + (1 if self._plan.has_only_clouds else BOUNCES) * view.is_open_ended,
             min(view.events, EVENTS),
         )
         traced.is_fleeting, traced.is_important = machine.zeros(pixels, bool), machine.zeros(0, bool)

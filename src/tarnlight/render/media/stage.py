@@ -23,7 +23,7 @@ from tarnlight.render.view import View
 from tarnlight.scene.sea_state import is_open
 from tarnlight.trace.tracer import Shading, trace_paths
 
-LONGEST, IN_CLOUDS = 256, 40  # collisions of a walk in one round. A round lasts as long as its longest
+LONGEST, IN_CLOUDS = 256, 20  # collisions of a walk in one round. A round lasts as long as its longest
 
 
 class MediaStage:
