@@ -180,7 +180,7 @@ def test_add_puts_a_model_in_view_in_every_preset(tmp_path, preset):
         < scene.camera.fov / 2
     )
     assert 0.1 < item.shape.fit / np.linalg.norm(towards) / np.radians(scene.camera.fov) < 0.6
-    assert bool(item.body) == bool(scene.liquid)
+    assert bool(item.body) == (bool(scene.liquid) and preset != "reef")  # afloat, it would be out of sight there
 
 
 def test_turned_copies_touch_the_ground_and_two_scatters_take_different_places(device):

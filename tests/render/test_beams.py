@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import GLASS, color, fresnel
+from support import GLASS, color, floor, fresnel, matte
 
 import tarnlight as tl
 
@@ -46,3 +46,10 @@ def test_a_beam_refracts_by_snells_law_and_reflects_by_fresnels(device, samples)
     assert below.sum() / arriving == pytest.approx((1 - share) ** 2, rel=0.05)
     reflected = above[12:][np.abs(PLACES - (ys[20:30, None] - 0.5)) < 0.25].sum()
     assert reflected / arriving == pytest.approx(share, rel=0.1)
+
+
+def test_dust_lights_nothing(device, samples):
+    wall = floor(matte(0.9))
+    wall.position, wall.rotation = (0, 0, -0.3), (90, 0, 0)
+    image = columns(device, samples, lights=[beam(dust=1)], objects=[wall])[1]
+    assert image[46:50].any() and not image[:40].any()

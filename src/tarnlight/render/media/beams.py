@@ -160,15 +160,19 @@ def _crossing(ray: Ray, origin: wp.vec3, axis: wp.vec3, length: float, radius: f
 
 @wp.func
 def _streak_light(
-    optics: Optics, fogs: Fogs, view: View, streak: Streak, ray: Ray, t: float, key: wp.uint32
+    optics: Optics, fogs: Fogs, view: View, streak: Streak, ray: Ray, t: float, is_seen: bool, key: wp.uint32
 ) -> wp.vec3:
-    """That is scattered back along the ray at `t`, for each metre of that and each square metre of the streak."""
+    """That is scattered back along the ray at `t`, for each metre of that and each square metre of the streak.
+
+    Dust, haze and murk light nothing, so they count only where it `is_seen` by the camera.
+    """
     point, host = ray.origin + t * ray.direction, streak.host
     run, matter = (
         most(wp.dot(point - streak.origin, streak.direction), 0.0),
         matter_at(fogs, point, host, False, uniform(key, 0)),
     )
     even = streak.dust + wp.where(host == AIR, view.now[0].haze, view.now[0].murk)
+    even, dust = wp.where(is_seen, even, 0.0), wp.where(is_seen, streak.dust, 0.0)
     scattering = matter.scattering * phase(matter.anisotropy, -wp.dot(streak.direction, ray.direction))
     path = travel(optics, streak.path, host, run)
     light = wp.cw_mul(
@@ -179,7 +183,7 @@ def _streak_light(
         if leg == 1:
             course = course_of(ray.origin, ray.direction, t, host, False)
         light = wp.cw_mul(light, through(fogs, view, course, combine(key, 1 + leg)))
-    return light * wp.exp((streak.dust - even) * t)
+    return light * wp.exp((dust - even) * t)
 
 
 @wp.func
@@ -200,7 +204,7 @@ def sample_streak(optics: Optics, fogs: Fogs, view: View, streak: Streak, point:
     spot = streak.origin + run * streak.direction
     light.direction = wp.normalize(spot - point)
     light.distance = wp.length(spot - point)
-    light.value = _streak_light(optics, fogs, view, streak, Ray(spot, light.direction, 0.0, 0), 0.0, key)
+    light.value = _streak_light(optics, fogs, view, streak, Ray(spot, light.direction, 0.0, 0), 0.0, False, key)
     light.value *= (high - low) / aside
     light.density = FAR
     return light
@@ -221,20 +225,21 @@ def _cross(
         key = combine(combine(combine(view.now[0].key, owner[0]), view.now[0].sample), 256 * n + path.rough)
         t = wp.lerp(part[0], part[1], wp.where(real_time(view), 0.5, uniform(key, -1)))
         worth = delivered(optics, travel(optics, path, streak.host, t), 0.0) * index_factor(optics, path, streak.host)
-        light = wp.cw_mul(worth, _streak_light(optics, fogs, view, streak, ray, t, key))
+        light = wp.cw_mul(worth, _streak_light(optics, fogs, view, streak, ray, t, path.rough == 0, key))
         add_light(paths, slot, light * ((part[1] - part[0]) / (wp.PI * radius * radius)))
 
 
 @wp.kernel(cuda_max_registers=64)
 def cross_beams(queue: Queue, paths: Paths, optics: Optics, fogs: Fogs, beams: Beams, view: View) -> None:
-    """Before the fogs have had their say. In real time, a surface's bounce sees streaks only in fog, and takes them as
+    """Before the fogs have had their say. A bounce sees streaks only in fog. In real time a surface's takes them as
     wide, which leaves less noise. A walk has asked them itself."""
     start, end, step = my_share(queue, wp.tid())
     for i in range(start, end, step):
         slot = queue.slots[i]
         ray, state = load_ray(queue, slot), paths.states[slot]
         host, is_bounce = medium_of(state[0], ray.flags), real_time(view) and (state[1] & 255) > 0
-        is_blind = ray.reach == 0.0 or (is_bounce and (paths.hosts.shape[0] == 0 or paths.collisions[slot][1] != 0.0))
+        is_blind = ray.reach == 0.0 or ((state[1] & 255) > 0 and paths.hosts.shape[0] == 0)
+        is_blind = is_blind or (is_bounce and paths.collisions[slot][1] != 0.0)
         listed = streaks_in(beams, view, host)
         for n in range(listed[0], listed[0] + wp.where(is_blind, 0, listed[1])):
             line, axis = fetch4(beams.lines, 2 * n), xyz(fetch4(beams.lines, 2 * n + 1))
