@@ -14,6 +14,7 @@ from tarnlight.scene.errors import InputError, label
 from tarnlight.simulation import Simulation
 
 if TYPE_CHECKING:
+    from tarnlight.soft_handle import SoftHandle
     from tarnlight.voxel_handle import VoxelHandle
 
 STRONGEST = 1e15
@@ -57,6 +58,7 @@ class Handle:
 
     @property
     def position(self) -> Floats:
+        """A soft object's is its centre of mass."""
         return _frozen(positions(self._row())[0])
 
     @property
@@ -73,7 +75,9 @@ class Handle:
 
     @property
     def mass(self) -> float:
-        """Infinite for an object that is not a body."""
+        """Infinite for an object that is neither a body nor soft."""
+        if self._is_soft:
+            return self.soft.mass
         mass = self._simulation.bodies.masses.get(self.index)
         return mass.mass if mass else math.inf
 
@@ -84,8 +88,7 @@ class Handle:
 
     @velocity.setter
     def velocity(self, value: ArrayLike) -> None:
-        self._body("velocity")["velocity"][0, :3] = self._vector("velocity", value)
-        self._simulation.bodies.refresh()
+        self._set_motion("velocity", slice(3), self._vector("velocity", value))
 
     @property
     def spin(self) -> Floats:
@@ -94,8 +97,7 @@ class Handle:
 
     @spin.setter
     def spin(self, value: ArrayLike) -> None:
-        self._body("spin")["velocity"][0, 3:] = np.radians(self._vector("spin", value))
-        self._simulation.bodies.refresh()
+        self._set_motion("spin", slice(3, 6), np.radians(self._vector("spin", value)))
 
     @property
     def force(self) -> Floats:
@@ -145,6 +147,14 @@ class Handle:
         self._volume()
         return VoxelHandle(self._simulation, self._volume)
 
+    @property
+    def soft(self) -> "SoftHandle":
+        """The nodes of cloth, a rope or a soft body."""
+        from tarnlight.soft_handle import SoftHandle
+
+        self._soft_number()
+        return SoftHandle(self._simulation, self._soft_number)
+
     def drive(self, position: ArrayLike | None = None, quaternion: ArrayLike | None = None) -> None:
         """Moves it steadily to this pose over the next `step`, whatever is in the way. Then it stays, until `release`.
 
@@ -172,6 +182,22 @@ class Handle:
     def _key(self) -> str:
         return f"objects.{label(self.name, self.index)}"
 
+    @property
+    def _is_soft(self) -> bool:
+        return bool(self._simulation.soft and self.index in self._simulation.soft.rows)
+
+    def _soft_number(self) -> int:
+        if not self._is_soft:
+            raise InputError(f"{self._key()}.soft: it is rigid; give it a cloth or an elastic table")
+        return self.index
+
+    def _set_motion(self, key: str, part: slice, value: ArrayLike) -> None:
+        if self._is_soft:
+            self.soft.set_motion(part, value)
+            return
+        self._body(key)["velocity"][0, part] = value
+        self._simulation.bodies.refresh()
+
     def _volume(self) -> tuple[int, Tree]:
         if not (tree := self._simulation.bodies.shapes[self.index].voxels):
             raise InputError(f"{self._key()}.voxels: it has another shape; give it one of type voxels")
@@ -179,17 +205,18 @@ class Handle:
 
     def _row(self) -> Motion:
         simulation, number = self._simulation, self.index
-        row = simulation.bodies.rows.get(number)
-        return (
-            first_row(number, simulation.scene.objects[number], 0)
-            if row is None
-            else simulation.bodies.motion[row : row + 1]
-        )
+        if (row := simulation.bodies.rows.get(number)) is not None:
+            return simulation.bodies.motion[row : row + 1]
+        motion = first_row(number, simulation.scene.objects[number], 0)
+        if (soft := simulation.soft) and (k := soft.rows.get(number)) is not None:
+            motion["pose"][0, :3], motion["velocity"] = soft.origins[k] + soft.wholes.centres[k], soft.wholes.motions[k]
+        return motion
 
     def _body(self, key: str) -> Motion:
         bodies = self._simulation.bodies
         if not self.is_free:
             remedy = "release() it" if self.index in bodies.masses else "give it a body, or use drive or World.set"
+            remedy = "set its velocity, or pin it to a body" if self._is_soft else remedy
             raise InputError(f"{self._key()}.{key}: only a free body takes this; {remedy}")
         return self._row()
 

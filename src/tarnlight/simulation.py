@@ -1,9 +1,9 @@
-"""The part of a world that moves: it steps bodies, liquid and particles in order, and takes edits and snapshots."""
+"""The part of a world that moves: it steps its parts in order, and takes edits and snapshots."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Union
 
@@ -12,7 +12,7 @@ import numpy as np
 from tarnlight.carvings import Carving, Carvings
 from tarnlight.compute.machine import Machine
 from tarnlight.formats.grids import read_grid
-from tarnlight.geometry.placement import Placed, Placer
+from tarnlight.geometry.placement import Placed, Placer, ghost_at
 from tarnlight.physics.bodies import Bodies
 from tarnlight.physics.bodies.motion import STILL, BlowUpError, Motion, first_row, move_anchor
 from tarnlight.physics.liquid import LiquidSolver
@@ -23,12 +23,15 @@ from tarnlight.scene.emitters import LONGEST_UPDATE
 from tarnlight.scene.errors import InputError, SimulationError, label, naming
 from tarnlight.scene.scatter_checks import ground_of, seed_of
 from tarnlight.scene.sea_state import has_waves, waves_of
+from tarnlight.scene.soft_checks import supple_of
 from tarnlight.scene.types import Liquid, Scene, Terrain, Voxels
 from tarnlight.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from tarnlight.geometry.voxels.brushes import Brushes
     from tarnlight.physics.particles.system import ParticleSystem
+    from tarnlight.physics.soft.keeping import Keeper
+    from tarnlight.physics.soft.system import SoftSystem
     from tarnlight.physics.waves.solver import WaveSolver
 
 REPORTED_STEP = 0.25  # seconds of simulation between reports of progress
@@ -37,7 +40,7 @@ MOST_MOVING_CELLS = 1 << 18  # of a liquid, in the box of moving voxels; more wo
 # No part of the simulation reads these.
 UNFELT = "camera", "cameras", "exposure", "lights", "quality", "visibility"
 Solver = Union[LiquidSolver, "WaveSolver"]
-Approval = Callable[[Scene, list[Placed]], None]
+Approval = Callable[[Scene, Callable[[], list[Placed]]], None]
 
 
 class Simulation:
@@ -51,7 +54,8 @@ class Simulation:
         self._rest = self._place(scene)
         self.carvings = Carvings()
         self.bodies = Bodies(scene, self._rest, motion, time, machine.progress)
-        self.liquid = self._pour(scene, self.bodies.placed, seed)
+        self.soft = self._keeper.started(scene, self.bodies.placed) if _has_soft(scene) else None
+        self.liquid = self._pour(scene, _in_liquid(self.bodies, self.soft), seed)
         _check_moving_voxels(scene, self.bodies, self.liquid)
         self.wrenches = np.zeros((len(scene.objects), 6))
         """The liquid's mean force on each object over the last step, and its torque about the placement's offset."""
@@ -59,6 +63,17 @@ class Simulation:
         self.particles = self._particles_for(scene, None)
         if self.particles:
             self.particles.reset(seed, self.bodies, self.liquid)
+
+    @property
+    def placed(self) -> list[Placed]:
+        """Every object as it is drawn now."""
+        return _in_view(self.bodies, self.soft)
+
+    @cached_property
+    def _keeper(self) -> "Keeper":
+        from tarnlight.physics.soft.keeping import Keeper
+
+        return Keeper(self.machine, self._placer)
 
     def step(self, seconds: float) -> None:
         if seconds < SHORTEST_STEP:
@@ -71,13 +86,15 @@ class Simulation:
         bodies.begin_step(seconds)
         if particles := self.particles:
             particles.begin_step(bodies)
-        usual = LONGEST_SUBSTEP if bodies.numbers else LONGEST_UPDATE
-        while left > 0 and (liquid or bodies.numbers or particles):
-            longest = liquid.longest_substep(bodies.fastest_in_bounds) if liquid else usual
+        soft = self.soft
+        usual = LONGEST_SUBSTEP if bodies.numbers or soft else LONGEST_UPDATE
+        while left > 0 and (liquid or bodies.numbers or soft or particles):
+            fastest = max(bodies.fastest_in_bounds, soft.fastest_in_liquid if soft else 0)
+            longest = liquid.longest_substep(fastest) if liquid else usual
             dt = left / max(math.ceil(left / longest - 1e-6), 1)
             left -= dt
             try:
-                if liquid or bodies.numbers:
+                if liquid or bodies.numbers or soft:
                     self._substep(dt, is_last=left <= 0)
             except BlowUpError as error:
                 raise SimulationError(f"the bodies blew up at {self.time:.4f} s: {error}") from None
@@ -110,36 +127,40 @@ class Simulation:
                     self.machine.progress("Moving voxel water", done, len(ticks))
 
     def _substep(self, dt: float, is_last: bool) -> None:
-        bodies, liquid = self.bodies, self.liquid
-        if liquid and not bodies.numbers:
+        bodies, liquid, soft = self.bodies, self.liquid, self.soft
+        if liquid and not (bodies.numbers or soft):
             liquid.project(dt)
             liquid.advance(dt)
             return
-        movers = bodies.predict(self.time, dt)
+        movers, bulky = bodies.predict(self.time, dt), soft if soft and len(soft.bulky) else None
+        movers = movers.joined(bulky.movers(dt)) if bulky else movers
         if liquid:
-            bodies.advance(dt, liquid.project(dt, movers, bodies.collide, bodies.feelers))
+            impulses = liquid.project(dt, movers, bodies.collide, bodies.feelers)
         else:
+            impulses = np.zeros(movers.velocities.shape)
             bodies.collide(dt)
-            bodies.advance(dt, None)
+        paces = soft.advance(self.time, dt, self.seed, bodies, movers, impulses, liquid) if soft else {}
+        bodies.advance(dt, impulses, paces)
         if is_last:
             bodies.end_step()
         if liquid:
-            liquid.advance(dt, bodies.movers, partial(self._look_ahead, liquid, dt))
+            movers = bodies.movers.joined(bulky.movers()) if bulky else bodies.movers
+            liquid.advance(dt, movers, partial(self._look_ahead, liquid, dt, not bulky))
         else:
             bodies.complete(dt)
 
-    def _look_ahead(self, liquid: Solver, dt: float) -> None:
+    def _look_ahead(self, liquid: Solver, dt: float, is_rigid: bool) -> None:
         """While a GPU moves the water, begins the next substep, in case it is as long and nothing is edited."""
         bodies = self.bodies
         bodies.complete(dt)
         bodies.soak(liquid.wetness(len(bodies.feelers)))
-        if bodies.is_foreseeable:
+        if bodies.is_foreseeable and is_rigid:
             liquid.aim(bodies.predict(self.time + dt, dt), bodies.feelers)
 
     def edit(self, scene: Scene, paths: Sequence[str], approve: Approval, may_pour: bool = True) -> None:
         """Whatever can refuse the scene, `approve` included, comes first, so that a refusal changes nothing."""
         if paths and all(path.partition(".")[0] in UNFELT for path in paths):
-            approve(scene, self.bodies.placed)
+            approve(scene, lambda: self.placed)
             self.scene = scene
             return
         old, revision = self.scene, Revision(self.scene, scene, paths)
@@ -153,20 +174,24 @@ class Simulation:
                 motion["walls"] = 0
             carvings = carvings.carried(revision.sources, self._rest, rest)
             bodies = Bodies(scene, carvings.applied(rest), motion, self.time, self.machine.progress, bodies)
-        liquid = self._liquid_for(scene, bodies, self.seed) if may_pour else self.liquid
+        soft = self._soft_for(scene, bodies, revision)
+        liquid = self._liquid_for(scene, _in_liquid(bodies, soft), self.seed) if may_pour else self.liquid
         _check_moving_voxels(scene, bodies, liquid)
         if liquid and _pouring(scene.liquid) != _pouring(old.liquid):
             liquid.ledger()  # pours now: new fills may overflow their vessel, and old ones may be about to lose it
         elif liquid:
             liquid.approve(scene)
         particles = self._particles_for(scene, self.particles)
-        approve(scene, bodies.placed)
+        approve(scene, partial(_in_view, bodies, soft))
         if liquid and liquid is self.liquid:
             if scene.liquid != old.liquid or scene.gravity != old.gravity or not revision.only_tunes:
                 liquid.retune(scene)
-            if revision.reshapes:
-                liquid.set_solids(bodies.placed)
+            if revision.reshapes or soft is not self.soft:
+                liquid.set_solids(_in_liquid(bodies, soft))
         bodies.retune(scene)
+        self.soft = soft
+        if soft:
+            soft.scene = scene
         self.files, self._rest, self.bodies, self.liquid, self.carvings = files, rest, bodies, liquid, carvings
         tokens = self.tokens
         if not revision.is_in_order:
@@ -183,6 +208,9 @@ class Simulation:
     def hold(self, number: int, is_held: bool) -> None:
         """A held object goes only where it is driven."""
         motion, row, objects = self.bodies.motion.copy(), self.bodies.rows.get(number), self.scene.objects
+        if supple_of(objects[number]):
+            name = label(objects[number].name, number)
+            raise InputError(f"objects.{name}: is soft, so it cannot be driven; pin it to an object, and drive that")
         if objects[number].scatter or any(ground_of(item, objects) is objects[number] for item in objects):
             name = label(objects[number].name, number)
             raise InputError(f"objects.{name}: scattered copies and their ground stay where they are; set its position")
@@ -214,8 +242,12 @@ class Simulation:
         assert brushes
         yield brushes
         self.bodies.unbury(number)
+        self.reshaped()
+
+    def reshaped(self) -> None:
+        """Tells the water that a solid has changed its shape, or jumped."""
         if self.liquid:
-            self.liquid.set_solids(self.bodies.placed)
+            self.liquid.set_solids(_in_liquid(self.bodies, self.soft))
 
     def snapshot(self) -> Snapshot:
         liquid, motion = self.liquid.state() if self.liquid else {}, self.bodies.motion.copy()
@@ -234,6 +266,7 @@ class Simulation:
             self.files,
             named,
             self.particles.state() if self.particles else {},
+            self._keeper.state_of(self.soft) if self.soft else {},
         )
 
     def restore(self, state: Snapshot, approve: Approval) -> None:
@@ -243,20 +276,25 @@ class Simulation:
                 raise InputError(f"snapshot: {path} was another file when it was taken; restore it in a new World")
         if particles := self._particles_for(scene, self.particles):
             particles.approve(state.particles)
+        revision = Revision(self.scene, scene)
+        soft = self._keeper.restored(scene, state.soft, self.soft, revision.sources) if _has_soft(scene) else None
         is_alike = scene is self.scene and np.array_equal(bodies.motion[roles], state.motion[roles])
-        rest = rest if is_alike else self._place(scene, Revision(self.scene, scene))
+        rest = rest if is_alike else self._place(scene, revision)
         carvings = Carvings.restored(state.voxels, state.waters, rest)
         if is_alike and carvings.trees == self.carvings.trees:
             bodies.motion[:] = state.motion
             bodies.refresh()
         else:
             bodies = Bodies(scene, carvings.applied(rest), state.motion, state.time, self.machine.progress, bodies)
-        liquid = self._liquid_for(scene, bodies, state.seed)
-        approve(scene, bodies.placed)
+        liquid = self._liquid_for(scene, _in_liquid(bodies, soft), state.seed)
+        approve(scene, partial(_in_view, bodies, soft))
+        self.soft = soft
+        if soft:
+            self._keeper.load_state(soft, scene, state.soft)
         if liquid:
             if scene is not self.scene:
                 liquid.retune(scene)
-            liquid.load_state(state.liquid, bodies.placed)
+            liquid.load_state(state.liquid, _in_liquid(bodies, soft))
         self.files, self._rest, self.bodies, self.liquid = {**self.files, **state.files}, rest, bodies, liquid
         self.time, self.seed, self.wrenches, self.carvings = state.time, state.seed, state.wrenches, carvings
         self._name(scene, state.tokens)
@@ -266,8 +304,10 @@ class Simulation:
 
     def reset(self, seed: int) -> None:
         self.bodies = Bodies(self.scene, self._rest, STILL, 0.0, self.machine.progress, self.bodies)
+        if self.soft:
+            self._keeper.restart(self.soft, self.scene, self.bodies.placed)
         if self.liquid:
-            self.liquid.reset(seed, self.bodies.placed)
+            self.liquid.reset(seed, _in_liquid(self.bodies, self.soft))
         self.time, self.seed, self.wrenches, self.carvings = 0.0, seed, np.zeros_like(self.wrenches), Carvings()
         if self.particles:
             self.particles.reset(seed, self.bodies, self.liquid)
@@ -292,6 +332,8 @@ class Simulation:
 
     def _placed(self, scene: Scene, number: int) -> Placed:
         item = scene.objects[number]
+        if supple_of(item):
+            return ghost_at(item.position)
         key = "scatter" if item.scatter else "shape" if isinstance(item.shape, Terrain | Voxels) else None
         with naming(f"objects.{label(item.name, number)}.{key}") if key else nullcontext():
             if not item.scatter:
@@ -323,9 +365,17 @@ class Simulation:
 
         return ParticleSystem(self.machine, scene, earlier)
 
-    def _liquid_for(self, scene: Scene, bodies: Bodies, seed: int) -> Solver | None:
+    def _soft_for(self, scene: Scene, bodies: Bodies, revision: Revision) -> "SoftSystem | None":
+        if not _has_soft(scene):
+            return None
+        if not self.soft:
+            return self._keeper.started(scene, bodies.placed)
+        touched = {touch.number: touch.axes for touch in revision.touches}
+        return self._keeper.edited(scene, bodies.placed, self.soft, revision.sources, touched)
+
+    def _liquid_for(self, scene: Scene, placed: list[Placed], seed: int) -> Solver | None:
         is_same = _pouring(scene.liquid) == _pouring(self.scene.liquid)
-        return self.liquid if is_same else self._pour(scene, bodies.placed, seed)
+        return self.liquid if is_same else self._pour(scene, placed, seed)
 
     def _pour(self, scene: Scene, placed: list[Placed], seed: int) -> Solver | None:
         if scene.liquid is None:
@@ -339,6 +389,22 @@ class Simulation:
 
             return HybridSolver(self.machine, scene, placed, seed)
         return LiquidSolver(self.machine, scene, placed, seed)
+
+
+def _has_soft(scene: Scene) -> bool:
+    return any(map(supple_of, scene.objects))
+
+
+def _in_view(bodies: Bodies, soft: "SoftSystem | None") -> list[Placed]:
+    return _among(bodies.placed, soft.showing.in_view()) if soft else bodies.placed
+
+
+def _in_liquid(bodies: Bodies, soft: "SoftSystem | None") -> list[Placed]:
+    return _among(bodies.placed, soft.showing.in_liquid()) if soft else bodies.placed
+
+
+def _among(placed: list[Placed], others: Mapping[int, Placed]) -> list[Placed]:
+    return [others.get(number, item) for number, item in enumerate(placed)]
 
 
 def _check_moving_voxels(scene: Scene, bodies: Bodies, liquid: Solver | None) -> None:
@@ -355,7 +421,7 @@ def _pose(scene: Scene, number: int) -> list[tuple[object, ...]]:
     """Of an object, and of the ground that it is scattered on."""
     items = scene.objects[number], ground_of(scene.objects[number], scene.objects)
     seed = seed_of(scene.objects, number)
-    return [(item.shape, item.position, item.rotation, item.scale, item.scatter, seed) for item in items if item]
+    return [(it.shape, it.position, it.rotation, it.scale, it.scatter, seed, not supple_of(it)) for it in items if it]
 
 
 def _bounds(scene: Scene) -> object:

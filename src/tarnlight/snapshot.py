@@ -32,6 +32,7 @@ class Snapshot:
     files: Mapping[str, bytes]  # by path: what the scene's files held when the world read them
     companions: Mapping[str, Sequence[str]]  # see `Checkpoint`
     particles: Mapping[str, Any]  # as `liquid`
+    soft: Mapping[str, Any]
 
     def __repr__(self) -> str:
         return f"<Snapshot at {self.time:g} s>"
@@ -39,7 +40,7 @@ class Snapshot:
 
 def to_checkpoint(snapshot: Snapshot) -> Checkpoint:
     arrays = {f"movers/{name}": snapshot.motion[name] for name in FIELDS} | {"wrenches": snapshot.wrenches}
-    for part, state in ("liquid", snapshot.liquid), ("particles", snapshot.particles):
+    for part, state in ("liquid", snapshot.liquid), ("particles", snapshot.particles), ("soft", snapshot.soft):
         arrays |= {f"{part}/{name}": it if isinstance(it, np.ndarray) else it.numpy() for name, it in state.items()}
     arrays |= {f"voxels/{number}": words_of(tree) for number, tree in sorted(snapshot.voxels.items())}
     arrays |= {f"waters/{number}": state for number, state in sorted(snapshot.waters.items())}
@@ -59,9 +60,9 @@ def from_checkpoint(saved: Checkpoint) -> Snapshot:
         place[:] = array
     if len(set(motion["object"].tolist()) & set(range(count))) != len(motion):
         raise InputError("is damaged: its movers are not its scene's objects; use another copy")
-    liquid, particles = (
+    liquid, particles, soft = (
         {name.removeprefix(part): array for name, array in arrays.items() if name.startswith(part)}
-        for part in ("liquid/", "particles/")
+        for part in ("liquid/", "particles/", "soft/")
     )
     voxels, waters = (
         {n: arrays[f"{kind}/{n}"] for n in range(count) if f"{kind}/{n}" in arrays} for kind in ("voxels", "waters")
@@ -80,4 +81,5 @@ def from_checkpoint(saved: Checkpoint) -> Snapshot:
         saved.files,
         saved.companions,
         particles,
+        soft,
     )

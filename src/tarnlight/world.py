@@ -3,7 +3,7 @@
 import math
 import numbers
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -233,6 +233,9 @@ class World:
             entry["gauges"] = {gauge.name: float(height) for gauge, height in zip(gauges, heights, strict=True)}
             entry["liquid"] = {"volume": state.volume, "bounds": state.bounds.tolist(), "max_speed": state.max_speed}
             entry["liquid"]["ledger"] = self.liquid.ledger()
+        if simulation.soft:
+            soft = (Handle(simulation, number) for number in simulation.soft.rows)
+            entry["soft"] = {label(it.name, it.index): it.soft.measure() for it in soft}
         return entry
 
     def snapshot(self) -> Snapshot:
@@ -267,15 +270,16 @@ class World:
             raise InputError(f"points: each must be ({', '.join(axes)}); give finite numbers in rows of {len(axes)}")
         return self.liquid, array
 
-    def _show(self, scene: Scene, placed: list[Placed]) -> None:
+    def _show(self, scene: Scene, placing: Callable[[], list[Placed]]) -> None:
         """Tells the renderer of a scene that is about to be taken up, which it may refuse."""
         if self._drawing is None:
             if _looks(scene) != _looks(self._simulation.scene):
                 fogs_of(scene)
             return
-        (scenery, renderer), before = self._drawing, self._simulation.bodies.placed
+        (scenery, renderer), before, placed = self._drawing, self._simulation.placed, placing()
         is_edited = scene is not scenery.scene
-        if is_edited and (_looks(scene) != _looks(scenery.scene) or any(map(_jumps, before, placed))):
+        is_remade = any(was.model is not now.model for was, now in zip(before, placed, strict=False))
+        if is_remade or (is_edited and (_looks(scene) != _looks(scenery.scene) or any(map(_jumps, before, placed)))):
             scenery.update(scene, placed)
             renderer.forget()
             self._reel.cut()
@@ -296,9 +300,11 @@ class World:
         """Made on first use, so that a run which only simulates loads no sky and builds no hierarchy."""
         simulation = self._simulation
         if self._drawing is None:
-            scenery = Scenery(self.machine, simulation.scene, simulation.bodies.placed, simulation.seed)
+            scenery = Scenery(self.machine, simulation.scene, simulation.placed, simulation.seed)
             self._drawing = scenery, Renderer(scenery)
-        self._drawing[0].move(simulation.bodies.placed)
+        if simulation.soft:
+            simulation.soft.showing.pose()
+        self._drawing[0].move(simulation.placed)
         self._drawing[0].particles = simulation.particles.sightings if simulation.particles else ()
         return self._drawing
 
@@ -312,10 +318,8 @@ def _looks(scene: Scene) -> tuple[object, ...]:
 
 
 def _jumps(before: Placed, after: Placed) -> bool:
-    """Whether an object has moved by more than its own size, or has been scattered afresh."""
-    if before is after:
-        return False
-    return before.model is not after.model or math.dist(before.offset, after.offset) > math.dist(*before.bounds)
+    """Whether an object has moved by more than its own size."""
+    return before is not after and math.dist(before.offset, after.offset) > math.dist(*before.bounds)
 
 
 def _is_whole(value: object) -> bool:

@@ -15,6 +15,11 @@ def records(struct: Any, rows: Sequence[tuple[Any, ...]]) -> NDArray[Any]:
     return np.array(rows, struct.numpy_dtype())
 
 
+def blank(struct: Any, count: int) -> NDArray[Any]:
+    """The same, of zeros."""
+    return np.zeros(count, struct.numpy_dtype())
+
+
 class Tables:
     """Named device arrays. `version` changes when one is reallocated, which outdates the programs that hold it."""
 

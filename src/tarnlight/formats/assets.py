@@ -50,6 +50,8 @@ AT_REST = Stance(np.eye(4)[None], np.zeros((0, 3, 4)), np.zeros(0))
 class Asset(Triangles):
     """As `Triangles` it is all its pieces in their first stance, which only physics needs."""
 
+    is_pliant = is_film = False  # see `Pliant`
+
     def __init__(
         self,
         meshes: Sequence[Mesh],
@@ -71,6 +73,10 @@ class Asset(Triangles):
         self.name = ""
         self.single: Asset | None = None
         """What it is copies of, if it is scattered."""
+
+    def moment(self, time: float) -> float:
+        """Differs whenever its stance may."""
+        return time
 
     def scattered(self, spots: Floats) -> "Asset":
         """Copies have no lamps."""

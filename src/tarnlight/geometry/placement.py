@@ -62,7 +62,7 @@ class Placed:
     @property
     def sweep(self) -> NDArray[np.float64]:
         """`bounds` that hold throughout its animation."""
-        if not (self.model and self.model.is_animated):
+        if not (self.model and self.model.is_animated) or self.model.is_pliant:
             return self.bounds
         return boxes_under(np.column_stack([self.to_world, self.offset]), self.model.sweep)
 
@@ -83,7 +83,8 @@ class Placed:
     def is_sheet(self) -> bool:
         """Whether it has no inside."""
         triangles = self.model.single if self.model and self.is_scattered else self.triangles
-        return self.kind == RECTANGLE or (triangles is not None and is_open(triangles))
+        is_flat = self.kind == RECTANGLE or bool(self.model and self.model.is_film)
+        return is_flat or (triangles is not None and is_open(triangles))
 
     def contains(self, point: tuple[float, float, float]) -> bool:
         x, y, z = p = self.to_local @ (point - self.offset)
@@ -102,6 +103,11 @@ class Placed:
     @cached_property
     def to_local(self) -> NDArray[np.float64]:
         return (self.rotation / self.stretch).T
+
+
+def ghost_at(position: types.Vector) -> Placed:
+    """Stands for a soft object among the rigid ones. Nothing meets it."""
+    return Placed(MESH, np.eye(3), np.ones(3), np.array(position, float), None, *np.zeros((3, 3)))
 
 
 @lru_cache(16)

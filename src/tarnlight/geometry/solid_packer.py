@@ -13,6 +13,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.tables import records
 from tarnlight.formats.meshes import Triangles
 from tarnlight.geometry.mesh_distance import DistanceGrid, distance_grid
+from tarnlight.geometry.morphing import Morphing
 from tarnlight.geometry.placement import BOX, MESH, RECTANGLE, Placed
 from tarnlight.geometry.relief import Relief, relief_distances
 from tarnlight.geometry.solids import CROWD, Pose, Solid, Solids
@@ -41,22 +42,22 @@ class SolidPacker:
     """A mesh keeps its samples when it is moved, unless it is fixed and most of it lies out of bounds."""
 
     def __init__(self, machine: Machine, space: Space) -> None:
-        self._machine, self._space = machine, space
+        self._machine, self.space = machine, space
         self._grids: Grids = {}
 
     def intrudes(self, item: Placed) -> bool:
         """Whether it reaches into the bounds; a floor that is flush with them does not."""
-        lower, upper = self._space.bounds
+        lower, upper = self.space.bounds
 
         def reaches(cells: float) -> bool:
-            slack = cells * self._space.cell
+            slack = cells * self.space.cell
             return bool((item.bounds[1] > lower - slack).all() and (item.bounds[0] < upper + slack).all())
 
         return not item.is_scattered and (reaches(-1e-3) or (reaches(THINNEST) and item.is_sheet))
 
     def pack(self, objects: Sequence[Placed], movers: int) -> Solids:
         """The first `movers` are left out of the bins, and the caller gives their `moves`."""
-        machine, space = self._machine, self._space
+        machine, space = self._machine, self.space
         known, self._grids = self._grids, {}
         rows, samples, starts = [], [np.zeros(1, np.float32)], dict[DistanceGrid, int]()
         for n, item in enumerate(objects):
@@ -86,6 +87,7 @@ class SolidPacker:
                     nodes,
                     start,
                     isinstance(item.triangles, Relief),
+                    isinstance(item.triangles, Morphing),
                 )
             )
         solids = self._binned(objects, movers)
@@ -105,9 +107,9 @@ class SolidPacker:
             return None
         key = source, item.stretch.tobytes() + box.tobytes()
         if key not in known and isinstance(triangles, Relief):
-            known[key] = relief_distances(triangles, item.stretch, box, SPACING * self._space.cell)
+            known[key] = relief_distances(triangles, item.stretch, box, SPACING * self.space.cell)
         if key not in known:
-            points, spacing = triangles.points * item.stretch, SPACING * self._space.cell
+            points, spacing = triangles.points * item.stretch, SPACING * self.space.cell
             known[key] = distance_grid(self._machine, points, triangles.faces, item.is_sheet, box, spacing)
         self._grids[key] = known[key]
         return known[key]
@@ -115,22 +117,22 @@ class SolidPacker:
     def _box(self, item: Placed, moves: bool) -> NDArray[np.float64]:
         """The part of its own frame to sample."""
         box = (item.centre + np.outer((-1, 1), item.extent)) * item.stretch
-        middle = (self._space.bounds.mean(axis=0) - item.offset) @ item.rotation
-        reach = np.ptp(self._space.bounds, axis=0) / 2 @ np.abs(item.rotation)
+        middle = (self.space.bounds.mean(axis=0) - item.offset) @ item.rotation
+        reach = np.ptp(self.space.bounds, axis=0) / 2 @ np.abs(item.rotation)
         part = np.clip([middle - reach, middle + reach], *box)
-        is_mostly_out = 4 * (np.ptp(part, axis=0) + self._space.cell).prod() < np.ptp(box, axis=0).prod()
+        is_mostly_out = 4 * (np.ptp(part, axis=0) + self.space.cell).prod() < np.ptp(box, axis=0).prod()
         return part if is_mostly_out and not moves else box
 
     def _skin(self, item: Placed, box: NDArray[np.float64]) -> tuple[Triangles, bytes]:
         """Of the voxels around a box, and its digest. Small ones are merged, up to the thinnest wall's size."""
         assert item.voxels
-        cell = self._space.cell / item.stretch
+        cell = self.space.cell / item.stretch
         grain = int(np.clip(math.log2(THINNEST * cell.min()) + 1e-6, 0, 2 * item.voxels.depth - 1))
         quads = closed_faces(item.voxels, box / item.stretch + np.outer((-REACH, REACH), cell), grain)
         return triangles_of(quads), hashlib.sha256(quads.tobytes()).digest()
 
     def _binned(self, objects: Sequence[Placed], movers: int) -> Solids:
-        space, count = self._space, int(np.prod(self._space.bins))
+        space, count = self.space, int(np.prod(self.space.bins))
         numbers, margin = np.arange(count).reshape(space.bins), np.array([[-1], [1]]) * (REACH + THINNEST)
         bins = [np.zeros(0, int)]
         for item in objects[movers:]:

@@ -5,6 +5,7 @@ It is exact for boxes, prisms and round spheres. For a stretched sphere it is ri
 
 import warp as wp
 
+from tarnlight.compute.kernels import record
 from tarnlight.geometry.lattice import lattice_sample
 from tarnlight.geometry.placement import MESH, PRISM, SPHERE
 
@@ -23,9 +24,10 @@ class Solid:
     nodes: wp.vec3i  # a mesh's distance grid spans its box, and starts at `start` in the samples
     start: int
     is_terrain: int
+    morphs: int  # its samples change, though it may stand still
 
 
-@wp.struct
+@record
 class Pose:
     to_frame: wp.mat33
     origin: wp.vec3

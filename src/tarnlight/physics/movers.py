@@ -1,6 +1,6 @@
 """What bodies and liquids tell each other in a substep."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,15 @@ class Movers:
     def are_free(self) -> dict[int, bool]:
         """By object."""
         return dict(zip(self.objects.tolist(), (self.mobilities[:, 0, 0] > 0).tolist(), strict=True))
+
+    def joined(self, other: "Movers") -> "Movers":
+        return Movers(*(np.concatenate([getattr(self, it.name), getattr(other, it.name)]) for it in fields(self)))
+
+
+def lasting(dt: float, last: Floats | float) -> Floats:
+    """For how much of a substep the contacts of the `last` are expected to act. The blow that stopped something in a
+    very short one does not go on through a long one."""
+    return np.asarray(np.minimum(dt, 2 * last))
 
 
 NO_MOVERS = Movers(np.zeros(0, np.intp), *(np.zeros((0, *shape)) for shape in ((3, 3), (3,), (3,), (6,), (6, 6))))

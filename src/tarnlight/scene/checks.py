@@ -15,6 +15,7 @@ from tarnlight.scene.explain import UNSUPPORTED
 from tarnlight.scene.media_checks import MAX_MEDIA, check_medium, check_water
 from tarnlight.scene.particle_checks import check_particles
 from tarnlight.scene.scatter_checks import check_scatter
+from tarnlight.scene.soft_checks import check_soft, supple_of
 from tarnlight.scene.voxel_checks import check_voxels
 from tarnlight.scene.wave_checks import check_waves
 
@@ -207,6 +208,8 @@ def _check_objects(objects: list[types.Object]) -> None:
                 if least >= most:
                     raise InputError(f"{key}.material.covers.{number}.{name}: is empty; give the lower limit first")
         _check_shape(item.shape, f"{key}.shape")
+        if supple_of(item):
+            check_soft(item, objects, key)
         if item.body and isinstance(item.shape, types.Terrain):
             raise InputError(f"{key}.body: terrain cannot be a body; use keyframes, or a model")
         if item.body and isinstance(item.shape, types.Voxels):
@@ -328,7 +331,7 @@ def _check_fill(fill: types.Fill, bounds: types.Bounds, key: str) -> None:
     elif fill.shape and given <= {"shape", "position", "rotation", "scale"}:
         if isinstance(fill.shape, types.Rectangle):
             raise InputError(f"{key}.shape: a rectangle has no volume; use a box")
-        if isinstance(fill.shape, types.Terrain | types.Voxels):
+        if isinstance(fill.shape, types.Terrain | types.Voxels | types.Rope):
             raise InputError(f"{key}.shape: a fill of {fill.shape.__struct_config__.tag} is {UNSUPPORTED}; use a model")
         _check_shape(fill.shape, f"{key}.shape")
     elif fill.inside is None or not given <= {"inside", "volume"}:
@@ -343,6 +346,8 @@ def _check_containers(liquid: types.Liquid, objects: list[types.Object]) -> None
         if fill.inside is not None and all(item.name != fill.inside for item in objects):
             remedy = suggestion(fill.inside, [item.name for item in objects if item.name])
             raise InputError(f"liquid.fill.{index}.inside: there is no object {fill.inside!r}; {remedy}")
+        if fill.inside is not None and any(item.name == fill.inside and supple_of(item) for item in objects):
+            raise InputError(f"liquid.fill.{index}.inside: {fill.inside} is soft; name a rigid vessel")
 
 
 def _check_media(media: list[types.Medium], liquid: types.Liquid | None) -> None:

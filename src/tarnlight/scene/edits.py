@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tarnlight.scene.documents import from_document, plain, plain_media
 from tarnlight.scene.errors import InputError, label, naming, suggestion
+from tarnlight.scene.soft_checks import pins_of
 from tarnlight.scene.types import Camera, Lighting, Scene
 
 LISTS = (
@@ -27,6 +28,7 @@ LISTS = (
     "swells",
     "media",
     "transfer",
+    "pins",
 )
 Named = TypeVar("Named", Camera, Lighting)
 
@@ -82,6 +84,8 @@ def without_object(scene: Scene, number: int) -> Scene:
     for index, item in enumerate(scene.objects):
         if name is not None and item.scatter and item.scatter.on == name:
             raise InputError(f"objects.{name}: objects.{label(item.name, index)} is scattered on it; remove that first")
+        if name is not None and any(pin.to == name for pin in pins_of(item)):
+            raise InputError(f"objects.{name}: objects.{label(item.name, index)} is pinned to it; remove that pin")
     if name is not None and liquid:
         liquid = replace(liquid, fill=[fill for fill in liquid.fill if fill.inside != name])
     return replace(scene, objects=objects, liquid=liquid)

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError, suggestion
+from tarnlight.scene.soft_checks import moves, supple_of
 
 MOST_COPIES = 1 << 24
 
@@ -72,4 +73,4 @@ def seed_of(objects: Sequence[types.Object], number: int) -> int:
 
 
 def _moves(item: types.Object) -> bool:
-    return bool(item.body or item.keyframes or any(item.velocity) or any(item.spin))
+    return moves(item) or bool(supple_of(item))

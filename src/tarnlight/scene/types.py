@@ -20,6 +20,7 @@ Index = Annotated[float, Meta(ge=1, le=4)]
 Density = Annotated[float, Meta(ge=1, le=1e5)]
 Tilt = Annotated[float, Meta(ge=0, le=180)]
 Stops = Annotated[float, Meta(ge=-40, le=40)]
+Gale = Annotated[float, Meta(ge=-100, le=100)]
 Count = Annotated[int, Meta(ge=0, le=4096)]
 Points = Annotated[int, Meta(ge=8, le=2048)]
 Vector = tuple[Coordinate, Coordinate, Coordinate]
@@ -277,9 +278,71 @@ class Voxels(Table, kw_only=True, tag="voxels"):
     springs: Annotated[list[Spring], Meta(max_length=256)] = field(default_factory=list)
 
 
+class Pin(Table, kw_only=True):
+    """Holds the node nearest to `at`, or all within `bounds`, both in its object's frame. They go with the object
+    that is named by `to`, or else stay where they are."""
+
+    at: Vector | None = None
+    bounds: Bounds | None = None
+    to: str | None = None
+
+
+class Supple(Table, kw_only=True):
+    """What cloth, ropes and soft bodies share. Their nodes lie about a `cell` apart."""
+
+    density: Density = 1250.0
+    cell: Length | None = None
+    damping: Annotated[float, Meta(ge=0, le=1e4)] = 1.0  # per second
+    pins: Annotated[list[Pin], Meta(max_length=1024)] = field(default_factory=list)
+    self_collision: bool = True
+
+
+Compliance = Annotated[float, Meta(ge=1e-12, le=1e6)]
+Rigidity = Annotated[float, Meta(ge=0, le=1e6)]
+
+
+class Cloth(Supple, kw_only=True):
+    """Makes an object's surface a fabric. `compliance` is its strain under a tension of 1 N/m."""
+
+    thickness: Length = 2e-4
+    compliance: Compliance = 0.002
+    shear: Annotated[float, Meta(ge=0.001, le=1)] = 0.1  # of the stiffness on the bias that an isotropic film has
+    bending: Rigidity = 1e-5  # N m
+
+
+class Elastic(Supple, kw_only=True):
+    """Makes an object a soft body, of that Young's modulus (Pa) and Poisson's ratio."""
+
+    density: Density = 1050.0
+    young: Annotated[float, Meta(gt=0, le=1e13)] = 3e4
+    poisson: Annotated[float, Meta(ge=0, le=0.499)] = 0.45
+    model: Literal["neo-hookean", "corotational", "arap"] = "neo-hookean"
+
+
+class Rope(Supple, kw_only=True, tag="rope"):
+    """Runs through `points`, and sags between them if its `length` is more than that takes. `compliance` is its
+    strain under 1 N."""
+
+    points: Annotated[list[Vector], Meta(min_length=2, max_length=1 << 16)]
+    radius: Length = 0.01
+    length: Length | None = None
+    compliance: Compliance | None = None
+    bending: Rigidity | None = None  # N m^2
+
+
+class Soft(Table, kw_only=True):
+    """The air around cloth and ropes, and the work that goes into them and into soft bodies."""
+
+    wind: tuple[Gale, Gale, Gale] = (0.0, 0.0, 0.0)
+    gusts: Share = 0.3  # of the wind's speed
+    air: Annotated[float, Meta(ge=0, le=1e4)] = 1.2  # its density
+    substeps: Annotated[int, Meta(ge=1, le=8192)] | None = None  # in 1/60 s; by default, what the materials need
+    iterations: Annotated[int, Meta(ge=1, le=64)] = 1
+
+
 Sky = UniformSky | ImageSky | Daylight | Studio
 Light = Sun | Point | Spot | Beam
-Shape = Box | Sphere | Prism | Rectangle | Cup | Hull | Model | Tree | Terrain | Voxels
+Shape = Box | Sphere | Prism | Rectangle | Cup | Hull | Model | Tree | Terrain | Voxels | Rope
 
 
 class Motor(Table, kw_only=True):
@@ -341,6 +404,8 @@ class Object(Table, kw_only=True):
     scale: Length | Stretch = 1.0
     material: Material = field(default_factory=Material)
     body: Body | None = None
+    cloth: Cloth | None = None
+    elastic: Elastic | None = None
     velocity: Vector = (0.0, 0.0, 0.0)  # constant, or a body's at the start
     spin: Angles = (0.0, 0.0, 0.0)  # likewise, in degrees a second about the world's axes
     friction: Annotated[float, Meta(ge=0, le=10)] = 0.5
@@ -589,5 +654,6 @@ class Scene(Table, kw_only=True):
     liquid: Liquid | None = None
     media: list[Medium] = field(default_factory=list)
     particles: list[Particles] = field(default_factory=list)
+    soft: Soft = field(default_factory=Soft)
     gauges: list[Gauge] = field(default_factory=list)
     quality: Quality = field(default_factory=Quality)

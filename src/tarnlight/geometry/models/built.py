@@ -14,6 +14,7 @@ from tarnlight.formats.meshes import Mesh, joined
 from tarnlight.geometry.models import flesh, rows
 from tarnlight.geometry.models.detail import Level, chain_of, clusters_of
 from tarnlight.geometry.models.hierarchy import COPIES, FIRST_LEAF, HUGE, TRIANGLES, Trees, fold_nodes
+from tarnlight.geometry.models.pliant import Pliant
 from tarnlight.geometry.models.rows import LEVELS, Affine, Model
 from tarnlight.scene.errors import InputError
 
@@ -51,12 +52,13 @@ class Built:
         """Once in each frame. Gives whether it has moved since the last."""
         if not self._motion:
             return False
+        time = self._asset.moment(time)
         before = time if self._times is None else self._times[1]
         if self._times != (time, time):
             stance = self._asset.stance(time)
             self._stands.matrices.assign(self._asset.matrices(stance)[self._pieces].astype(np.float32))
             for array, values in (self._palette, stance.palette), (self._amounts, stance.amounts):
-                if len(array):
+                if len(values):
                     array.assign(values.astype(np.float32))
             for _ in range(1 if self._times else 2):
                 self._motion.run()
@@ -174,6 +176,8 @@ class Built:
             machine.zeros(len(stance.palette), Affine),
             machine.zeros(len(stance.amounts), float),
         )
+        if isinstance(self._asset, Pliant):
+            self._palette = self._asset.palette
         model.frames = machine.zeros(len(model.copies) // 2, Affine)
         model.places = machine.array(self._points.numpy().repeat(2, axis=0), wp.vec3)
         for mesh, start in zip(self._asset.meshes, self._starts.tolist(), strict=False):

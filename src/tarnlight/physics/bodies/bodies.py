@@ -1,7 +1,7 @@
 """The objects that move, and their half of each substep."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,12 +13,13 @@ from tarnlight.physics.bodies import walls
 from tarnlight.physics.bodies.ground import Ground, way_out
 from tarnlight.physics.bodies.keyframes import Track
 from tarnlight.physics.bodies.mass import Mass, mass_of
-from tarnlight.physics.bodies.motion import BlowUpError, Motion, first_row, move_anchor, moves
+from tarnlight.physics.bodies.motion import BlowUpError, Motion, first_row, move_anchor
 from tarnlight.physics.bodies.motors import FEELERS, Motors
 from tarnlight.physics.bodies.rotations import matrices, pace, turned
-from tarnlight.physics.movers import LONGEST_SUBSTEP, Floats, Movers
+from tarnlight.physics.movers import LONGEST_SUBSTEP, Floats, Movers, lasting
 from tarnlight.scene import types
 from tarnlight.scene.errors import label, naming
+from tarnlight.scene.soft_checks import moves, supple_of
 
 if TYPE_CHECKING:
     from tarnlight.physics.bodies.dynamics import Dynamics
@@ -45,7 +46,7 @@ class Bodies:
     ) -> None:
         objects, known = scene.objects, set(motion["object"].tolist())
         added = [first_row(n, item, time) for n, item in enumerate(objects) if n not in known and moves(item)]
-        motion = np.concatenate([motion, *added])
+        motion = np.concatenate([motion[[not supple_of(objects[n]) for n in motion["object"]]], *added])
         is_driven = np.array([not objects[n].body for n in motion["object"]], bool) | (motion["held"] != 0)
         self.motion = motion = motion[np.lexsort((motion["object"], is_driven))]
         self.numbers: list[int] = motion["object"].tolist()
@@ -165,13 +166,16 @@ class Bodies:
             self._mobilities[:free, 3:, 3:] = rotations @ self._inverse_inertia @ rotations.mT
             self._forces = self._weights + self._load
             self.motors.push(self._forces, rotations, self._bites)
-            # The blow that stopped a body in a very short substep does not go on through a long one.
-            impulses = dt * self._forces + np.minimum(dt, 2 * self._contact_time)[:, None] * self._contact
+            impulses = dt * self._forces + lasting(dt, self._contact_time)[:, None] * self._contact
             velocities[:free] += np.matvec(self._mobilities[:free], impulses)
         self.feelers = self.motors.feelers(self._centres, self._rotations)
         self._prediction: Movers = self._movers(velocities)
         self._predicted_for = dt, self.motion.tobytes()
         return self._prediction
+
+    def supports(self, dt: float) -> Floats:
+        """By row: the upward force of contacts that `predict` has counted on."""
+        return lasting(dt, self.motion["contact_time"]) / dt * self.motion["contact"][:, 1]
 
     def collide(self, dt: float) -> None:
         """Finds the contacts. That needs nothing of the liquid, so a GPU solves for the pressure meanwhile."""
@@ -184,16 +188,18 @@ class Bodies:
         if self._dynamics:
             self._dynamics.begin(dt, dt if self._bounds else DRY_STEP, self._top_speed, self._state, self._rotations)
 
-    def advance(self, dt: float, impulses: Floats | None) -> None:
-        """Finds the poses at the end of a substep, given the liquid's `impulses` on the movers."""
-        self._predicted_for = None
+    def advance(self, dt: float, impulses: Floats, paces: Mapping[int, Floats]) -> None:
+        """Finds the poses at the end of a substep, given the `impulses` of the liquid and of soft things on the movers.
+
+        `paces` are the mean velocities, by row, at which soft things have taken some through it. One that touches
+        nothing else goes so, since a stiff rope changes its pull many times within a substep."""
+        self._predicted_for, starts = None, self._pose.copy() if paces else self._pose
         if self._dynamics:
-            forces = self._forces if impulses is None else self._forces + impulses[: self.free] / dt
-            self._dynamics.end(self._state, forces)
-        for row, _ in self._paths:
-            (x, y, z, *quaternion), (u, v, w, *spin) = self._pose[row].tolist(), self._velocity[row].tolist()
-            if any(spin):
-                self._pose[row, 3:] = turned(quaternion, spin, dt)
+            self._dynamics.end(self._state, self._forces + impulses[: self.free] / dt)
+        taken = [(row, velocity) for row, velocity in paces.items() if not self._contact[row].any()]
+        for row, velocity in taken + [(row, self._velocity[row]) for row, _ in self._paths]:
+            (x, y, z, *quaternion), (u, v, w, *spin) = starts[row].tolist(), velocity.tolist()
+            self._pose[row, 3:] = turned(quaternion, spin, dt) if any(spin) else quaternion
             self._pose[row, :3] = x + u * dt, y + v * dt, z + w * dt
         self._turn()
 

@@ -12,14 +12,13 @@ from tarnlight.geometry.relief import FOOT, Relief
 from tarnlight.geometry.vessels import Vessel
 from tarnlight.physics.bodies.convex import SHEET, convex_parts
 from tarnlight.physics.bodies.mass import Mass
-from tarnlight.physics.bodies.walls import EVERY_WALL, WALLS
+from tarnlight.physics.bodies.walls import EVERY_WALL, WALL_FRICTION, WALLS
 from tarnlight.physics.movers import Floats
 from tarnlight.scene import types
 
 IMPEDANCE = 0.9999  # the most that MuJoCo allows: as near to rigid as it comes
 GRIP = 0.1  # the hardness of friction, over that of contact; at 1 a pile takes twice the iterations
 UNSTOPPABLE = 1e7  # the mass of a driven object, over that of all the bodies
-WALL_FRICTION = 0.5
 SKIN = 1e-6  # metres; half the thickness of a fixed sheet or triangle
 PRISM_CORNERS = np.array([(x, y, z) for x, z in ((0, -1), (-1, 1), (1, 1)) for y in (-1, 1)], float)
 Geom = mujoco.mjtGeom

@@ -38,10 +38,6 @@ class BlowUpError(SimulationError):
     """Of the bodies."""
 
 
-def moves(item: types.Object) -> bool:
-    return bool(item.body or item.keyframes or any(item.velocity) or any(item.spin))
-
-
 def first_row(number: int, item: types.Object, time: float) -> Motion:
     """An object as its scene has it, as a table of one row."""
     row = np.zeros(1, MOTION)

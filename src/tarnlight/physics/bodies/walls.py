@@ -8,6 +8,7 @@ from tarnlight.scene.types import Bounds
 # Each wall's axis and corner of the bounds. Wall n has bit n + 1 of a body's contact type; bit 0 is all other things.
 WALLS = ((1, 0), (0, 0), (0, 1), (2, 0), (2, 1))
 NO_WALL, FLOOR, EVERY_WALL = 1, 3, 63
+WALL_FRICTION = 0.5
 # A wall takes hold of a body once no more than this share of its width is beyond it.
 AT_THE_START, IN_MOTION = 0.25, 0.02
 

@@ -14,7 +14,7 @@ from tarnlight.physics.hybrid import edges, feedback, regions
 from tarnlight.physics.hybrid.feedback import IN_PARTICLES, IN_WAVES, Scale
 from tarnlight.physics.liquid.band.calm import Span
 from tarnlight.physics.liquid.grid import PAD
-from tarnlight.physics.liquid.solids.probes import Probes
+from tarnlight.physics.liquid.solids.probes import Probes, Reader
 from tarnlight.physics.liquid.substep import Surroundings
 from tarnlight.physics.liquid.sums import sum_cells
 from tarnlight.physics.liquid.water import State, Water, load_into
@@ -62,7 +62,7 @@ class WavesAround(Surroundings):
         self.waves.plan(time, dt, last)
         self._scale["volume"], self._scale["pace"] = volume, 1 / last if last else 0
 
-    def probe(self, program: Program, probes: Probes) -> None:
+    def probe(self, program: Program, probes: Probes | Reader) -> None:
         probes.add_to(
             program, edges.read_probes, self._water.boundary, self._water.fields, self.waves.flow, self.regions
         )

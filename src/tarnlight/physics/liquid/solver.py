@@ -15,6 +15,7 @@ from tarnlight.physics.liquid import particles
 from tarnlight.physics.liquid.meters.ledger import Holdings, holdings
 from tarnlight.physics.liquid.meters.measure import Measurement
 from tarnlight.physics.liquid.pressure.projection import Divergence
+from tarnlight.physics.liquid.solids.probes import Reader
 from tarnlight.physics.liquid.upkeep import Upkeep, movers_of
 from tarnlight.physics.liquid.water import State, load_into, view_as_floats
 from tarnlight.physics.movers import NO_MOVERS, Floats, Movers
@@ -95,6 +96,13 @@ class LiquidSolver(Upkeep):
         """Of the points that were last projected with, from 0 to 1. The next `aim` overwrites it."""
         return self._probes.wetness(count)
 
+    def read(self, probes: wp.array) -> None:
+        """Between `project` and `advance`: replaces each as `probe_reading` does."""
+        if not self._reader or self._reader.probes is not probes:
+            self._reader = Reader(self._machine, self.layout, probes)
+            self._substep.around.probe(self._reader.program, self._reader)
+        self._reader.program.run()
+
     def advance(self, dt: float, movers: Movers = NO_MOVERS, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Moves the water while the movers go to their poses. A GPU is left to finish once it has sorted the water,
         and `meanwhile()` fills the wait for that."""
@@ -166,7 +174,7 @@ class LiquidSolver(Upkeep):
 
     def reset(self, seed: int, placed: Sequence[Placed]) -> None:
         self._seeding.pending = seed
-        self.set_solids(placed, movers_of(self._scene))
+        self.set_solids(placed, movers_of(self._scene, placed))
         self._substep.pressure.solver.clear()
         self._substep.band.load_state({})
         self._substep.sources.reset()

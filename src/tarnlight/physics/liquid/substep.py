@@ -16,7 +16,7 @@ from tarnlight.physics.liquid.solids.coupling import tally_pressure
 from tarnlight.physics.liquid.solids.exchange import Exchange
 from tarnlight.physics.liquid.solids.films import press_films
 from tarnlight.physics.liquid.solids.obstacles import Obstacles
-from tarnlight.physics.liquid.solids.probes import Probes, read_probes
+from tarnlight.physics.liquid.solids.probes import Probes, Reader, read_probes
 from tarnlight.physics.liquid.solids.waters import book_contacts, join_waters
 from tarnlight.physics.liquid.sources import Sources
 from tarnlight.physics.liquid.tiles import adding_over_tiles, age_tiles
@@ -42,7 +42,7 @@ class Surroundings:
         """Particles, in the next substep."""
         return 0
 
-    def probe(self, program: Program, probes: Probes) -> None:
+    def probe(self, program: Program, probes: Probes | Reader) -> None:
         probes.add_to(program, read_probes, self._water.boundary, self._water.fields)
 
     def move(self, program: Program, pressure: wp.array) -> None:

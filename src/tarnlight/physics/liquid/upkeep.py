@@ -8,6 +8,7 @@ import warp as wp
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.workers import count_workers
+from tarnlight.geometry.morphing import Morphing
 from tarnlight.geometry.placement import Placed
 from tarnlight.physics.liquid import particles
 from tarnlight.physics.liquid.band.stores import Stores
@@ -20,7 +21,7 @@ from tarnlight.physics.liquid.pressure.projection import Divergence
 from tarnlight.physics.liquid.solids import boundary, waters
 from tarnlight.physics.liquid.solids.exchange import Exchange
 from tarnlight.physics.liquid.solids.obstacles import Obstacles
-from tarnlight.physics.liquid.solids.probes import Probes
+from tarnlight.physics.liquid.solids.probes import Probes, Reader
 from tarnlight.physics.liquid.sources import Sources
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.substep import Substep, Surroundings
@@ -33,6 +34,7 @@ from tarnlight.physics.movers import Movers
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 from tarnlight.scene.sea_state import has_waves
+from tarnlight.scene.soft_checks import moves
 
 CELL_BYTES = 320 + boundary.CELL_BYTES + waters.CELL_BYTES
 PARTICLE_BYTES = particles.PARTICLE_BYTES + 72  # the surface has a kernel for each
@@ -70,7 +72,7 @@ class Upkeep:
         self._divergences: list[Divergence] | None = None
         self._aimed: Movers | None = None
         self.retune(scene)
-        self._arrangement = placed, movers_of(self._scene)
+        self._arrangement = placed, movers_of(self._scene, placed)
 
     def _surround(self, water: Water) -> tuple[Surroundings, SurfaceBuilder]:
         return Surroundings(water), SurfaceBuilder(water, self._prepare)
@@ -98,7 +100,7 @@ class Upkeep:
         moved = None if self._arrangement else obstacles.moved_among(placed)
         if moving is None:
             keeps = moved is not None and len(moved) <= max(MOST_TELEPORTS, len(obstacles.moving))
-            moving = dict.fromkeys(moved or (), False) | obstacles.moving if keeps else movers_of(self._scene)
+            moving = dict.fromkeys(moved or (), False) | obstacles.moving if keeps else movers_of(self._scene, placed)
         if moved is not None and moving == obstacles.moving and moving.keys() >= set(moved):
             obstacles.teleport(placed, moved)
         else:
@@ -183,6 +185,7 @@ class Upkeep:
         self._water.tiles.workers = count_workers(self._machine, capacity)
         self._substep.pressure.solver.expected = capacity // 6
         self._probes.make_room(self._other_probes)
+        self._reader: Reader | None = None
         if self._substep.pressure.choose_grid(self._substep.band.is_coarse):
             self._unsort()
         self._substep.write(self._exchange, self._probes)
@@ -201,10 +204,10 @@ class Upkeep:
             self._is_running = False
 
 
-def movers_of(scene: types.Scene) -> dict[int, bool]:
+def movers_of(scene: types.Scene, placed: Sequence[Placed]) -> dict[int, bool]:
     """The objects that it sets moving, and whether each is free."""
-    objects = enumerate(scene.objects)
-    return {n: bool(item.body) for n, item in objects if item.body or item.keyframes or any(item.velocity + item.spin)}
+    soft = {n: True for n, item in enumerate(placed) if isinstance(item.triangles, Morphing)}
+    return {n: bool(item.body) for n, item in enumerate(scene.objects) if moves(item)} | soft
 
 
 def _require_room(machine: Machine, layout: Layout, count: int) -> None:

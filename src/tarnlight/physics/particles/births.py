@@ -10,8 +10,9 @@ from tarnlight.compute.random import uniform
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.solids import nearest_solid
 from tarnlight.geometry.swarms import BIRTH, IDENTITIES, Swarm, key_of, life_of
+from tarnlight.physics.course import Obstacles, to_cells
 from tarnlight.physics.particles.laws import POINT, TOP, VOLUME, Laws, Tick
-from tarnlight.physics.particles.surroundings import Obstacles, Waters, can_live, to_cells
+from tarnlight.physics.particles.surroundings import Waters, can_live
 
 kernel_module(__name__)
 

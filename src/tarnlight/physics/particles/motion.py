@@ -9,8 +9,9 @@ from tarnlight.compute.packing import bits_of, join, join_bits, xyz
 from tarnlight.geometry.solid_packer import REACH, THINNEST
 from tarnlight.geometry.solids import has_visitors, nearest_solid, shift_of
 from tarnlight.geometry.swarms import FREE, Swarm, key_of, life_of, radius_of
+from tarnlight.physics.course import Obstacles, to_cells
 from tarnlight.physics.particles.laws import DIE, Flight, Laws, Tick, coast, current_at, pull_on, wrapped
-from tarnlight.physics.particles.surroundings import Obstacles, Waters, can_live, to_cells
+from tarnlight.physics.particles.surroundings import Waters, can_live
 
 kernel_module(__name__)
 

@@ -23,7 +23,7 @@ from tarnlight.physics.particles import order
 from tarnlight.physics.particles.births import ask_for_entries, give_birth
 from tarnlight.physics.particles.laws import TURNOVERS, Laws, Tick, laws_of
 from tarnlight.physics.particles.motion import move_particles
-from tarnlight.physics.particles.surroundings import Course, Waters, range_of
+from tarnlight.physics.particles.surroundings import Waters, course_in, range_of
 from tarnlight.scene.emitters import Emitter
 from tarnlight.scene.errors import InputError
 
@@ -60,7 +60,7 @@ class Pool:
         swarm.traits, self._laws = machine.zeros(1, Traits), machine.zeros(1, Laws)
         self._ledger, self._tick = Mailbox(machine, Ledger), Mailbox(machine, Tick)
         self._free = make_free_list(machine, self.capacity, 1, self._ledger.array)
-        self._order, self._course = order.Order(machine, swarm, self._free), Course(machine, range_of(emitter))
+        self._order, self._course = order.Order(machine, swarm, self._free), course_in(machine, range_of(emitter))
         self._written: object = None
         self._has_warned = False
         self._owed: float  # of a birth
@@ -71,7 +71,7 @@ class Pool:
         """For an emitter of the same capacity."""
         self.emitter, box = emitter, range_of(emitter)
         if (box != self._course.box).any():
-            self._course = Course(self._machine, box)
+            self._course = course_in(self._machine, box)
         key, fades = seeded_key(seed, 2, zlib.crc32(emitter.name.encode())), emitter.source == "volume"
         look = emitter.color, 1 - emitter.transmission, emitter.emission, WATER_INDEX, RELAYED
         traits = key, emitter.lifetime, emitter.radius, fades, emitter.shutter, emitter.cooling, look

@@ -16,7 +16,7 @@ from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.solid_packer import SolidPacker, Space
 from tarnlight.physics.liquid.grid import TILE, Layout
 from tarnlight.physics.liquid.meters.measure import Measurement
-from tarnlight.physics.liquid.solids.probes import Probes
+from tarnlight.physics.liquid.solids.probes import Probes, Reader
 from tarnlight.physics.liquid.solver import NO_POINTS
 from tarnlight.physics.liquid.surface.builder import make_field
 from tarnlight.physics.liquid.upkeep import movers_of
@@ -74,6 +74,7 @@ class WaveSolver:
         post(self._substep, received=self.waves.received)
         self.waves.add_layers(self._layers)
         self.time = self.last_substep = 0.0
+        self._reader: Reader | None = None
         self._other_probes, self._totals = 0, np.zeros((len(placed), 6))
         self.retune(scene)
         self.reset(seed, placed)
@@ -92,7 +93,7 @@ class WaveSolver:
             self._is_fresh = False
 
     def set_solids(self, placed: Sequence[Placed], moving: Mapping[int, bool] | None = None) -> None:
-        self._placed, self._moving = placed, dict(movers_of(self._scene) if moving is None else moving)
+        self._placed, self._moving = placed, dict(movers_of(self._scene, placed) if moving is None else moving)
         self._is_arranged = False
         if len(placed) != len(self._totals):
             self._totals = np.zeros((len(placed), 6))
@@ -141,6 +142,13 @@ class WaveSolver:
 
     def wetness(self, count: int) -> Floats:
         return self._probes.wetness(count)
+
+    def read(self, probes: wp.array) -> None:
+        if not self._reader or self._reader.probes is not probes:
+            self._reader = Reader(self._machine, self.layout, probes)
+            self._reader.add_to(self._reader.program, read_waves, self.waves.flow, self.waves.columns)
+        self._update_layers()
+        self._reader.program.run()
 
     def advance(self, dt: float, movers: Movers = NO_MOVERS, meanwhile: Callable[[], None] = lambda: None) -> None:
         self.waves.plan(self.time + dt, dt, self.last_substep)
@@ -203,6 +211,7 @@ class WaveSolver:
             )
             self._probes.make_room(self._other_probes)
             self._probing = Program(self._machine, "probes")
+            self._reader = None
             post(self._probing, sent=self._probes.sent)
             self._probes.add_to(self._probing, read_waves, self.waves.flow, self.waves.columns)
             post(self._probing, received=self._probes.received)

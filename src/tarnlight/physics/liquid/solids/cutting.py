@@ -48,7 +48,7 @@ def _is_disturbed(solids: Solids, point: wp.vec3) -> bool:
     place = bin_of(solids, point)
     for n in range(count_near(solids, place)):
         k = solid_near(solids, place, n)
-        if k < solids.movers and has_moved(solids.moves[k]):
+        if k < solids.movers and (has_moved(solids.moves[k]) or solids.items[k].morphs != 0):
             for ago in range(rolled(2)):
                 if sample_solid(solids, k, point, float(ago), FAR)[3] < FAR:
                     return True

@@ -13,6 +13,7 @@ from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
 from tarnlight.compute.workers import count_workers
 from tarnlight.geometry.lattice import coordinates
+from tarnlight.geometry.morphing import Morphing
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.solid_packer import REACH, SolidPacker, Space
 from tarnlight.geometry.solids import CROWD, Move, Pose, Solid, Solids, to_frame
@@ -152,6 +153,9 @@ class Obstacles:
     def locate(self, program: Program, everywhere: bool = False) -> None:
         """Brings the solids to their new poses. The grid knows nothing of that until `cut`."""
         post(program, sent=[self._moves], cleared=[self.tiles.ranks])
+        for k, number in enumerate(self._mover_numbers.tolist()):
+            if isinstance(shape := self.objects[number].triangles, Morphing):
+                shape.add_sampling(program, self.boundary.solids, k, self._layout.cell)
         arguments = self._layout.grid, self.tiles, self.boundary.solids, everywhere
         program.launch(find_visitors, len(self.tiles.corners), *arguments)
 

@@ -60,6 +60,16 @@ def read_probes(probes: wp.array[wp.vec4], grid: Grid, boundary: Boundary, field
     probes[wp.tid()] = probe_reading(grid, boundary, fields, probes[wp.tid()])
 
 
+class Reader:
+    """Probes that are already on the device, with a program of their own."""
+
+    def __init__(self, machine: Machine, layout: Layout, probes: wp.array) -> None:
+        self.probes, self.program, self._layout = probes, Program(machine, "probes"), layout
+
+    def add_to(self, program: Program, kernel: wp.Kernel, *arguments: object) -> None:
+        program.launch(kernel, len(self.probes), self.probes, self._layout.grid, *arguments)
+
+
 class Probes:
     """The first are the eight lumps of each small body."""
 

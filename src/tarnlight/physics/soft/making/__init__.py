@@ -1,0 +1,1 @@
+"""From an object of a scene to its nodes, its elements and its skin, on the host."""

@@ -1,0 +1,188 @@
+"""The rigid objects that move or hold pins, as the small steps take them through a substep."""
+
+import numpy as np
+import warp as wp
+
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.machine import Machine
+from tarnlight.compute.mailbox import Mailbox
+from tarnlight.compute.workers import add_shared
+from tarnlight.geometry.solids import Pose
+from tarnlight.physics.bodies import Bodies
+from tarnlight.physics.course import Obstacles
+from tarnlight.physics.movers import Floats, Movers
+from tarnlight.physics.soft.nodes import Tick
+
+kernel_module(__name__)
+
+ONE = float(1 << 32)  # in fixed point, where the order of threads cannot matter: a metre a second
+BEFORE, AFTER, CONTACTS, ROW = 0, 6, 12, 13  # a rider's sums: the impulse that a step starts from, and its correction
+BORNE = 0.5  # of its weight; a body that rests so much of it on something is not pressed into that
+UNBORNE = -1.0e30
+
+
+@wp.struct
+class Rider:
+    """Six-vectors are linear, then angular about the centre."""
+
+    turn: wp.mat33
+    centre: wp.vec3  # from the corner of the course
+    arm: wp.vec3  # from there to its offset, in its own axes
+    velocity: wp.spatial_vector
+    gain: wp.spatial_vector  # its acceleration by all else
+    mobility: wp.spatial_matrix
+    slowest: float  # that it may rise
+    given: wp.spatial_vector  # the impulse so far
+    path: wp.spatial_vector  # the sum of its velocities so far
+
+
+@wp.struct
+class Riders:
+    """The first are the solids that move."""
+
+    all: wp.array[Rider]
+    sums: wp.array[wp.int64]
+
+
+@wp.func
+def is_free(riders: Riders, k: int) -> bool:
+    if k < 0:
+        return False
+    return riders.all[k].mobility[0, 0] > 0.0
+
+
+@wp.func
+def _impulse(riders: Riders, k: int, column: int) -> wp.spatial_vector:
+    impulse = wp.spatial_vector()
+    if is_free(riders, k):
+        for n in range(6):
+            impulse[n] = float(riders.sums[ROW * k + column + n]) / (ONE * riders.all[k].mobility[0, 0])
+    return impulse
+
+
+@wp.func
+def _after(riders: Riders, k: int, impulse: wp.spatial_vector, h: float) -> wp.spatial_vector:
+    velocity = riders.all[k].velocity + h * riders.all[k].gain + riders.all[k].mobility * impulse
+    velocity[1] = wp.max(velocity[1], riders.all[k].slowest)
+    return velocity
+
+
+@wp.func
+def _at(riders: Riders, k: int, velocity: wp.spatial_vector, point: wp.vec3) -> wp.vec3:
+    return wp.spatial_top(velocity) + wp.cross(wp.spatial_bottom(velocity), point - riders.all[k].centre)
+
+
+@wp.func
+def last_velocity(riders: Riders, k: int, point: wp.vec3) -> wp.vec3:
+    """Zero for a `k` of -1, which stands for whatever is fixed; so is the next."""
+    if k < 0:
+        return wp.vec3()
+    return _at(riders, k, riders.all[k].velocity, point)
+
+
+@wp.func
+def next_velocity(riders: Riders, k: int, point: wp.vec3, h: float) -> wp.vec3:
+    if k < 0:
+        return wp.vec3()
+    return _at(riders, k, _after(riders, k, _impulse(riders, k, BEFORE), h), point)
+
+
+@wp.func
+def yielding_at(riders: Riders, k: int, point: wp.vec3) -> float:
+    """Bounds the speed that a unit impulse gives that point, if its mass is split among its contacts."""
+    if not is_free(riders, k):
+        return 0.0
+    mobility, arm, total = riders.all[k].mobility, point - riders.all[k].centre, float(0.0)
+    levers = wp.skew(arm)
+    for axis in range(3):
+        twist = wp.spatial_vector(wp.vec3(), levers[axis])
+        total += wp.dot(twist, mobility * twist)
+    return (mobility[0, 0] + total) * float(riders.sums[ROW * k + CONTACTS])
+
+
+@wp.func
+def strike(riders: Riders, k: int, column: int, point: wp.vec3, impulse: wp.vec3) -> None:
+    if is_free(riders, k):
+        line = wp.spatial_vector(impulse, wp.cross(point - riders.all[k].centre, impulse))
+        for n in range(6):
+            add_shared(
+                riders.sums, ROW * k + column + n, wp.int64(wp.rint(line[n] * ONE * riders.all[k].mobility[0, 0]))
+            )
+        if column == BEFORE:
+            add_shared(riders.sums, ROW * k + CONTACTS, wp.int64(1))
+
+
+@wp.kernel
+def ride(
+    riders: Riders, obstacles: Obstacles, tick: wp.array[Tick], left: wp.array[int], listed: wp.array[int]
+) -> None:
+    """Ends a step."""
+    k, h = wp.tid(), tick[0].step
+    if k == 0:
+        left[0] = left[0] - 1
+        listed[0] = 0
+    impulse = _impulse(riders, k, BEFORE) + _impulse(riders, k, AFTER)
+    velocity, rider = _after(riders, k, impulse, h), riders.all[k]
+    spin = wp.spatial_bottom(velocity)
+    turn = wp.quat_to_matrix(wp.quat_from_axis_angle(wp.normalize(spin), h * wp.length(spin))) * rider.turn
+    centre = rider.centre + h * wp.spatial_top(velocity)
+    if k < obstacles.solids.movers:
+        pose = Pose(wp.transpose(turn), (centre + turn * rider.arm) / obstacles.cell)
+        obstacles.solids.moves[k].before = pose
+        obstacles.solids.moves[k].now = pose
+    riders.all[k].turn = turn
+    riders.all[k].centre = centre
+    riders.all[k].velocity = velocity
+    riders.all[k].given = rider.given + impulse
+    riders.all[k].path = rider.path + velocity
+    for n in range(ROW):
+        riders.sums[ROW * k + n] = wp.int64(0)
+
+
+class Convoy:
+    """The host's side, for the objects of those `numbers`."""
+
+    def __init__(self, machine: Machine, numbers: list[int], bodies: Bodies) -> None:
+        self.numbers, self.box, self.riders = numbers, Mailbox(machine, Rider, max(len(numbers), 1)), Riders()
+        self.riders.all, self.riders.sums = self.box.array, machine.zeros(ROW * len(self.box.rows), wp.int64)
+        self._own = np.flatnonzero([n in bodies.rows for n in numbers])
+        self._rows = np.array([bodies.rows[numbers[k]] for k in self._own], int)
+        self._still = [(k, bodies.shapes[n]) for k, n in enumerate(numbers) if n not in bodies.rows]
+
+    def set_out(
+        self, bodies: Bodies, movers: Movers, impulses: Floats, dt: float, corner: Floats, gravity: float
+    ) -> None:
+        """`movers` are as predicted, and `impulses` are the liquid's on them."""
+        rows, own, box = self._rows, self._own, self.box.rows
+        box[:], box["slowest"] = 0, UNBORNE
+        for k, placed in self._still:
+            box["turn"][k], box["centre"][k] = placed.rotation, placed.offset - corner
+        if not len(rows):
+            return
+        mobilities, starts = movers.mobilities[rows], bodies.movers.velocities[rows]
+        ends = movers.velocities[rows] + np.matvec(mobilities, impulses[rows])
+        gains, support = (ends - starts) / dt, mobilities[:, 1, 1] * bodies.supports(dt)[rows]
+        is_borne = support > BORNE * max(gravity, 1e-9)
+        gains[:, 1] -= support * is_borne
+        box["turn"][own], box["centre"][own] = movers.rotations[rows], movers.centres[rows] - corner
+        box["arm"][own] = np.vecmat((movers.offsets - movers.centres)[rows], movers.rotations[rows])
+        box["velocity"][own], box["gain"][own], box["mobility"][own] = starts, gains, mobilities
+        box["slowest"][own] = np.where(is_borne, np.minimum(starts[:, 1], 0), UNBORNE)
+
+    def stir(self, radii: Floats, box: Floats, dt: float) -> float:
+        """Bounds the speed of the solids, which have those `radii`, that may come into a box."""
+        if not len(radii):
+            return 0.0
+        rows = self.box.rows[: len(radii)]
+        radii = radii + np.linalg.norm(rows["arm"], axis=1)
+        rates = np.linalg.norm((np.abs(rows["velocity"]) + dt * np.abs(rows["gain"])).reshape(-1, 2, 3), axis=2)
+        speeds, gaps = rates[:, 0] + radii * rates[:, 1], np.maximum(box[0] - rows["centre"], rows["centre"] - box[1])
+        return float(speeds[gaps.max(axis=1) < radii + dt * speeds].max(initial=0))
+
+    def bring_back(self, impulses: Floats, steps: int) -> dict[int, Floats]:
+        """Adds to the movers' `impulses`. Gives, by row, the mean velocity of each that was pushed."""
+        box = self.box.rows[self._own]
+        impulses[self._rows] += box["given"]
+        return {
+            int(self._rows[k]): box["path"][k] / np.float64(steps) for k in np.flatnonzero(box["given"].any(axis=1))
+        }
