@@ -20,6 +20,7 @@ Index = Annotated[float, Meta(ge=1, le=4)]
 Density = Annotated[float, Meta(ge=1, le=1e5)]
 Tilt = Annotated[float, Meta(ge=0, le=180)]
 Stops = Annotated[float, Meta(ge=-40, le=40)]
+Damping = Annotated[float, Meta(ge=0, le=1e4)]  # per second
 Gale = Annotated[float, Meta(ge=-100, le=100)]
 Count = Annotated[int, Meta(ge=0, le=4096)]
 Points = Annotated[int, Meta(ge=8, le=2048)]
@@ -292,7 +293,7 @@ class Supple(Table, kw_only=True):
 
     density: Density = 1250.0
     cell: Length | None = None
-    damping: Annotated[float, Meta(ge=0, le=1e4)] = 1.0  # per second
+    damping: Damping = 1.0
     pins: Annotated[list[Pin], Meta(max_length=1024)] = field(default_factory=list)
     self_collision: bool = True
 
@@ -307,13 +308,14 @@ class Cloth(Supple, kw_only=True):
     thickness: Length = 2e-4
     compliance: Compliance = 0.002
     shear: Annotated[float, Meta(ge=0.001, le=1)] = 0.1  # of the stiffness on the bias that an isotropic film has
-    bending: Rigidity = 1e-5  # N m
+    bending: Rigidity = 3e-5  # N m
 
 
 class Elastic(Supple, kw_only=True):
     """Makes an object a soft body, of that Young's modulus (Pa) and Poisson's ratio."""
 
     density: Density = 1050.0
+    damping: Damping = 3.0
     young: Annotated[float, Meta(gt=0, le=1e13)] = 3e4
     poisson: Annotated[float, Meta(ge=0, le=0.499)] = 0.45
     model: Literal["neo-hookean", "corotational", "arap"] = "neo-hookean"

@@ -174,8 +174,8 @@ class Bodies:
         return self._prediction
 
     def supports(self, dt: float) -> Floats:
-        """By row: the upward force of contacts that `predict` has counted on."""
-        return lasting(dt, self.motion["contact_time"]) / dt * self.motion["contact"][:, 1]
+        """By row: the wrench of contacts that `predict` has counted on."""
+        return lasting(dt, self.motion["contact_time"])[:, None] / dt * self.motion["contact"]
 
     def collide(self, dt: float) -> None:
         """Finds the contacts. That needs nothing of the liquid, so a GPU solves for the pressure meanwhile."""

@@ -17,13 +17,13 @@ from tarnlight.scene.constants import GRAVITY
 
 kernel_module(__name__)
 
-SLOTS = 3  # of a node; a face has one
+SLOTS = 3  # of a node; a face has one, and so has an edge
 SOFT, HARD, PIN = range(3)  # a node never passes the plane of a HARD contact
 BEFORE, AFTER, LIFT, ROW = 0, 3, 6, 9  # a node's sums, all velocities
 WHOLE = 256.0  # a node's share of a contact that is all its own
 ALIKE = 0.85  # contacts whose normals have this cosine are one
 # In spacings.
-SLOP = 0.01  # the overlap that is left
+SLOP, SUNKEN = 0.01, 0.15  # the overlap that is left; and the most that a load adds to it
 STRONGEST = 0.5  # that a contact may move a node in a step
 MENDED, RISE, TUG = 0.2, 1.0, 10.0  # of an overlap in a step; and its top speeds, over that of a fall by half a spacing
 
@@ -51,8 +51,8 @@ class Contacts:
     sums: wp.array[wp.int64]
 
 
-def make_contacts(machine: Machine, nodes: int, faces: int) -> Contacts:
-    contacts, slots = Contacts(), SLOTS * nodes + faces
+def make_contacts(machine: Machine, nodes: int, others: int) -> Contacts:
+    contacts, slots = Contacts(), SLOTS * nodes + others
     contacts.slots, contacts.holds = machine.zeros(slots, Contact), machine.zeros(slots, wp.vec4)
     contacts.listed, contacts.shares = machine.zeros(slots + 1, int), machine.zeros(nodes, int)
     contacts.sums = machine.zeros(ROW * nodes, wp.int64)
@@ -76,7 +76,7 @@ def _share_out(nodes: Nodes, contacts: Contacts, contact: Contact, column: int, 
 
 
 @wp.func
-def _slip(nodes: Nodes, contact: Contact) -> wp.vec3:
+def slip_of(nodes: Nodes, contact: Contact) -> wp.vec3:
     total = wp.vec3()
     for k in range(4):
         total += contact.weights[k] * nodes.flights[contact.nodes[k]].velocity
@@ -110,7 +110,7 @@ def engage(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int, force: w
     """Lists a slot's contact if it may press in this step, and applies the `force` that it starts from."""
     contact, h = contacts.slots[slot], nodes.tick[0].step
     contacts.holds[slot] = join_bits(force, pack_direction(contact.normal))
-    closing = wp.dot(rigid.last_velocity(riders, contact.rider, contact.point) - _slip(nodes, contact), contact.normal)
+    closing = wp.dot(rigid.last_velocity(riders, contact.rider, contact.point) - slip_of(nodes, contact), contact.normal)
     reach = 2.0 * h * wp.max(closing, 0.0) + SLOP * nodes.stuffs[nodes.owners[contact.nodes[0]]].spacing
     if contact.kind != PIN and contact.gap > reach and wp.length_sq(force) == 0.0:
         return
@@ -120,6 +120,14 @@ def engage(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int, force: w
             take_shared(contacts.shares, contact.nodes[k], int(wp.ceil(WHOLE * wp.abs(contact.weights[k]))))
     _share_out(nodes, contacts, contact, BEFORE, h * force)
     rigid.strike(riders, contact.rider, rigid.BEFORE, contact.point, -h * force)
+
+
+@wp.func
+def engage_alone(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int, contact: Contact) -> None:
+    """In the one slot of a face or an edge."""
+    hold = contacts.holds[slot]
+    contacts.slots[slot] = contact
+    engage(nodes, contacts, riders, slot, wp.where(is_kin(hold, contact), xyz(hold), wp.vec3()))
 
 
 @wp.func
@@ -139,16 +147,19 @@ def _press(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int) -> None:
         quickest = wp.max(quickest, gain)
     if own == 0.0:
         return
-    slip = _slip(nodes, contact) - rigid.next_velocity(riders, contact.rider, contact.point, h)
+    slip = slip_of(nodes, contact) - rigid.next_velocity(riders, contact.rider, contact.point, h)
     slip += contact.normal * (wp.max(contact.gap, 0.0) / h)
     old = h * xyz(hold)
-    new = old - slip / (own + rigid.yielding_at(riders, contact.rider, contact.point))
+    yielding = own + rigid.yielding_at(riders, contact.rider, contact.point)
+    new = old - slip / yielding
     if contact.kind != PIN:
         new = _within_cone(new, contact, STRONGEST * spacing / (h * quickest))
     _share_out(nodes, contacts, contact, AFTER, new - old)
     rigid.strike(riders, contact.rider, rigid.AFTER, contact.point, old - new)
     contacts.holds[slot] = join_bits(new / h, bits_of(hold))
-    overlap = -contact.gap - wp.where(contact.kind == PIN, 0.0, SLOP * spacing)
+    # Its force has grown with its overlap, as a spring's does. To undo that much would add energy.
+    sunk = SLOP * spacing + wp.min(h * yielding * wp.dot(new, contact.normal), SUNKEN * spacing)
+    overlap = -contact.gap - wp.where(contact.kind == PIN, 0.0, sunk)
     if overlap > 0.0:
         speed = wp.min(MENDED * overlap / h, wp.where(contact.kind == PIN, TUG, RISE) * wp.sqrt(GRAVITY * spacing))
         _share_out(nodes, contacts, contact, LIFT, contact.normal * (speed / own))

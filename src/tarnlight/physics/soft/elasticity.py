@@ -53,7 +53,7 @@ class Elasticity:
     starts: wp.array[int]  # by node, in
     links: wp.array[Link]
     stresses: wp.array[Stress]
-    stiffenings: wp.array[float]  # by node: bounds its stiffness, over that at rest
+    extremes: wp.array[wp.vec2]  # by node: a bound on its stiffness, over that at rest; and the volume that it has lost
 
 
 @wp.func
@@ -77,7 +77,7 @@ def _rotation(strain: wp.mat33) -> wp.mat33:
 @wp.func
 def _uncrushed(strain: wp.mat33) -> tuple[wp.mat33, wp.mat33]:
     """Its rotation, and how far it falls short of CRUSHED along each principal axis."""
-    u, stretches, v = wp.svd3(strain)
+    u, stretches, v = wp.svd3(strain + wp.diag(wp.vec3(1.0e-4, 2.0e-4, 3.0e-4)))  # which fails near zero
     lack = wp.min(stretches - wp.vec3(CRUSHED), wp.vec3())
     return u * wp.transpose(v), u * wp.diag(lack) * wp.transpose(v)
 
@@ -133,7 +133,7 @@ def stress_nodes(first: int, nodes: Nodes, elasticity: Elasticity) -> None:
     stress += strain * viscous * (lead / (size * size)) - material.stabiliser * (strain + lead * rate)
     volume = nodes.rests[i][3] / nodes.stuffs[owner].density
     elasticity.stresses[i] = Stress(volume * stress, place_of(nodes, i) + lead * nodes.flights[i].velocity)
-    elasticity.stiffenings[i] = stiffening
+    elasticity.extremes[i] = wp.vec2(stiffening, 1.0 - wp.determinant(strain))
 
 
 @wp.func
@@ -166,5 +166,5 @@ def make_elasticity(machine: Machine, solids: Sequence[tuple[int, Strains, Modul
             machine.array(degrees.cumsum(), int),
         )
         elasticity.links, elasticity.stresses = machine.array(np.concatenate(links), Link), machine.zeros(count, Stress)
-        elasticity.stiffenings = machine.zeros(count, float)
+        elasticity.extremes = machine.zeros(count, wp.vec2)
     return elasticity

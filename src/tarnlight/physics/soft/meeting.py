@@ -6,9 +6,9 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import xyz
 from tarnlight.geometry.solid_packer import REACH
 from tarnlight.geometry.solids import bin_of, count_near, sample_solid, solid_near
-from tarnlight.physics.soft.contacts import HARD, PIN, SLOTS, SOFT, Contact, Contacts, engage, is_kin, offer
+from tarnlight.physics.soft.contacts import HARD, PIN, SLOTS, SOFT, Contact, Contacts, engage, engage_alone, is_kin, offer
 from tarnlight.physics.soft.nodes import BURIED, LOOSE, Nodes, on_course
-from tarnlight.physics.soft.riders import Riders, is_free
+from tarnlight.physics.soft.riders import Riders, gives_way
 from tarnlight.physics.soft.snags import NONE, Ground, against, snag_of
 from tarnlight.physics.soft.touches import Nearby, offer_touches
 
@@ -51,7 +51,7 @@ def _offer_solids(nodes: Nodes, ground: Ground, contacts: Contacts, riders: Ride
         clear = wp.min(clear, sample[3])
         if sample[3] < wp.min(reach / cell, REACH) and nodes.ties[i] == LOOSE:
             contact = against(nodes, ground, i, solid, point, xyz(sample), sample[3] * cell)
-            contact.kind = wp.where(is_free(riders, contact.rider), SOFT, HARD)
+            contact.kind = wp.where(gives_way(riders, contact.rider, contact.normal), SOFT, HARD)
             count = offer(contacts, i, count, contact)
     nodes.flights[i].clear = clear * cell
     if nodes.ties[i] == BURIED and clear * cell > reach:
@@ -119,6 +119,4 @@ def meet_faces(first: int, nodes: Nodes, ground: Ground, contacts: Contacts, rid
     if wp.max(weights) > CORNERED or wp.length_sq(contact.normal) == 0.0:
         contacts.holds[slot] = wp.vec4()
         return
-    contacts.slots[slot] = contact
-    hold = contacts.holds[slot]
-    engage(nodes, contacts, riders, slot, wp.where(is_kin(hold, contact), xyz(hold), wp.vec3()))
+    engage_alone(nodes, contacts, riders, slot, contact)

@@ -33,7 +33,6 @@ class Stuff:
     radius: float  # that solids keep from its nodes, and
     padding: float  # that soft things do
     friction: float
-    self_collides: int
     density: float
     girth: float  # the height over which a node goes from dry to wet
     displaces: int  # whether the liquid takes it for a solid
@@ -53,6 +52,7 @@ class Part:
     push: wp.vec3  # the liquid's acceleration of all its nodes,
     twist: wp.vec3  # about the centre, and
     pressure: wp.vec3  # its force on each square metre that is wet
+    self_collides: int
     walls: int  # of the liquid, as a body has them
     phases: Phases
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import warp as wp
+from scipy.spatial import KDTree
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
@@ -59,7 +60,7 @@ class Pins:
 
     def bury(self, machine: Machine, nodes: Nodes, ground: Ground, course: Course) -> None:
         """Marks the nodes that lie in the same solid as a pin of their object, as a rope's do if it is tied to the
-        middle of a ball. To push those out would fight the pin."""
+        middle of a ball. To push those out, or their neighbours, would fight the pin."""
         found = machine.zeros(len(self.holders), wp.vec2)
         course.add_to(program := Program(machine))
         program.spread(find_depths, len(found), nodes, ground, found)
@@ -67,4 +68,8 @@ class Pins:
         solids, depths = found.numpy().T
         homes = nodes.owners.numpy() * np.int64(len(ground.frictions)) + solids.astype(np.int64)
         is_in = np.isin(homes, homes[(self.holders != FREE) & (depths > -EMBEDDED)]) & (depths > EMBEDDED)
+        if is_in.any():
+            rests, stuffs = nodes.rests.numpy()[:, :3], nodes.stuffs.numpy()[nodes.owners.numpy()]
+            keys = np.column_stack([rests / (stuffs["radius"] + stuffs["spacing"])[:, None], 2 * homes])
+            is_in = KDTree(keys[is_in]).query(keys, distance_upper_bound=1)[0] < 1
         nodes.ties.assign(np.where(is_in & (self.holders == FREE), BURIED, self.ties).astype(np.int32))

@@ -18,6 +18,7 @@ kernel_module(__name__)
 ONE = float(1 << 32)  # in fixed point, where the order of threads cannot matter: a metre a second
 BEFORE, AFTER, CONTACTS, ROW = 0, 6, 12, 13  # a rider's sums: the impulse that a step starts from, and its correction
 BORNE = 0.5  # of its weight; a body that rests so much of it on something is not pressed into that
+TRUSTED = 3.0  # times its weight. More of that thing's grip is not counted on: if it failed, the body would be thrown
 UNBORNE = -1.0e30
 
 
@@ -49,6 +50,14 @@ def is_free(riders: Riders, k: int) -> bool:
     if k < 0:
         return False
     return riders.all[k].mobility[0, 0] > 0.0
+
+
+@wp.func
+def gives_way(riders: Riders, k: int, normal: wp.vec3) -> bool:
+    """To a push on a face with that normal."""
+    if not is_free(riders, k):
+        return False
+    return riders.all[k].slowest == UNBORNE or normal[1] < 0.7
 
 
 @wp.func
@@ -161,9 +170,11 @@ class Convoy:
             return
         mobilities, starts = movers.mobilities[rows], bodies.movers.velocities[rows]
         ends = movers.velocities[rows] + np.matvec(mobilities, impulses[rows])
-        gains, support = (ends - starts) / dt, mobilities[:, 1, 1] * bodies.supports(dt)[rows]
-        is_borne = support > BORNE * max(gravity, 1e-9)
-        gains[:, 1] -= support * is_borne
+        wrenches, gravity = bodies.supports(dt)[rows], max(gravity, 1e-9)
+        supports = np.matvec(mobilities, wrenches)
+        is_borne, grips = supports[:, 1] > BORNE * gravity, supports * (1, 0, 1, 1, 1, 1)
+        trusted = TRUSTED * gravity / np.sqrt(np.maximum(np.vecdot(grips, wrenches) * mobilities[:, 0, 0], 1e-30))
+        gains = (ends - starts) / dt - is_borne[:, None] * (supports - grips * np.minimum(trusted, 1)[:, None])
         box["turn"][own], box["centre"][own] = movers.rotations[rows], movers.centres[rows] - corner
         box["arm"][own] = np.vecmat((movers.offsets - movers.centres)[rows], movers.rotations[rows])
         box["velocity"][own], box["gain"][own], box["mobility"][own] = starts, gains, mobilities

@@ -12,7 +12,7 @@ from tarnlight.compute.tables import records
 from tarnlight.compute.workers import count_workers
 from tarnlight.physics.bodies.walls import WALL_FRICTION
 from tarnlight.physics.course import Course
-from tarnlight.physics.soft import baths, meeting, motion, snags
+from tarnlight.physics.soft import baths, crossings, meeting, motion, snags
 from tarnlight.physics.soft.bending import bend_hinges, make_bending
 from tarnlight.physics.soft.contacts import make_contacts, press_contacts
 from tarnlight.physics.soft.elasticity import make_elasticity, stress_nodes
@@ -23,7 +23,7 @@ from tarnlight.physics.soft.stretch import Stretch
 from tarnlight.physics.soft.survey import Survey
 from tarnlight.physics.soft.touches import Nearby, Touches
 
-NODE_BYTES = 1600
+NODE_BYTES = 1900
 HEAVY = 2048  # nodes that are worth a second thread, in a kernel that visits their neighbours
 
 
@@ -53,6 +53,9 @@ class Solver:
         nodes.faces = machine.array(np.vstack([piece.net.faces + first for first, piece in placed]), wp.vec3i)
         nodes.owners = machine.array(np.arange(len(pieces)).repeat(np.diff(self.starts)), int)
         nodes.stuffs, nodes.parts, nodes.tick = machine.array(stuffs, Stuff), self.parts.array, self.tick.array
+        self.may_touch = len(pieces) > 1 or pieces[0].table.self_collision
+        edges = np.vstack([piece.net.edges + first for first, piece in placed]) if self.may_touch else np.zeros((0, 2))
+        self._crossings = crossings.make_crossings(machine, edges)
         weaves = [(first, piece.weave) for first, piece in placed if piece.weave]
         solids = [(first, piece.form.strains, piece.moduli) if piece.moduli else None for first, piece in placed]
         self._stretch = Stretch(machine, weaves, longest) if weaves else None
@@ -60,16 +63,15 @@ class Solver:
             make_bending(machine, weaves, count, longest),
             make_elasticity(machine, solids, count),
         )
-        self._contacts, self._baths = make_contacts(machine, count, len(nodes.faces)), machine.zeros(count, baths.Bath)
+        self._contacts, self._baths = make_contacts(machine, count, len(nodes.faces) + len(edges)), machine.zeros(count, baths.Bath)
         self._snags, self._left = machine.zeros(len(nodes.faces), wp.vec3), machine.zeros(1, int)
-        self.may_touch = len(pieces) > 1 or pieces[0].table.self_collision
         self.touches: Touches | None = None
         masses = np.array([piece.masses.sum() for piece in pieces])
         self.survey, self.surveying = (
             Survey(machine, self.starts, masses, stuffs["spacing"]),
             Program(machine, "survey"),
         )
-        self.survey.add_to(self.surveying, nodes, self.elasticity.stiffenings)
+        self.survey.add_to(self.surveying, nodes, self.elasticity.extremes)
         self.survey.box.receive(self.surveying)
 
     @property
@@ -77,7 +79,7 @@ class Solver:
         """All that one step leaves to the next."""
         nodes = self.nodes
         arrays = {name: getattr(nodes, name) for name in ("places", "flights", "lost", "ties", "wets")}
-        arrays |= {"holds": self._contacts.holds, "snags": self._snags, "stiffenings": self.elasticity.stiffenings}
+        arrays |= {"holds": self._contacts.holds, "snags": self._snags, "extremes": self.elasticity.extremes}
         arrays["tensions"] = self._stretch and self._stretch.tensions
         return {name: array for name, array in arrays.items() if array is not None}
 
@@ -112,7 +114,7 @@ class Solver:
             self.round.launch(motion.begin_round, 1, nodes.tick, self._left)
             with self.round.repeat(self._left) as step:
                 self._add_step(step, convoy, machine.array(anchors, meeting.Anchor), iterations)
-        self.survey.add_to(self.end, nodes, self.elasticity.stiffenings)
+        self.survey.add_to(self.end, nodes, self.elasticity.extremes)
         post(self.end, received=[self.survey.box, convoy.box])
 
     def _add_search(self, program: Program, course: Course) -> None:
@@ -125,6 +127,8 @@ class Solver:
         if self.may_touch:
             self.touches = self.touches or Touches(self._machine, nodes)
             self.touches.add_to(program)
+            state = self.touches.nearby, self._crossings, self._contacts
+            program.spread(crossings.find_crossings, len(self._crossings.edges), nodes, *state, grain=HEAVY)
 
     def _add_step(self, step: Program, convoy: Convoy, anchors: wp.array, iterations: int) -> None:
         nodes, count, contacts, riders, ground = self.nodes, self.count, self._contacts, convoy.riders, self.ground
@@ -136,6 +140,7 @@ class Solver:
         step.spread(meeting.meet_nodes, count, nodes, ground, nearby, anchors, contacts, riders)
         if len(ground.frictions) > 1:
             step.spread(meeting.meet_faces, len(nodes.faces), nodes, ground, contacts, riders)
+        step.spread(crossings.meet_edges, len(self._crossings.edges), nodes, self._crossings, contacts, riders)
         step.spread(motion.push_nodes, count, nodes, self._bending, self.elasticity, self._baths, contacts, grain=HEAVY)
         if self._stretch:
             self._stretch.add_to(step, nodes, iterations)
@@ -150,6 +155,6 @@ def stuffs_of(pieces: Sequence[Piece], liquid_cell: float | None, longest: float
     for piece in pieces:
         net, table = piece.net, piece.table
         girth = max(piece.thickness or net.spacing, 0.1 * net.spacing, 4 * lift / table.density * longest**2)
-        contact = piece.radius, piece.padding, piece.item.friction, table.self_collision
+        contact = piece.radius, piece.padding, piece.item.friction
         rows.append((net.kind, net.spacing, *contact, table.density, girth, piece.displaces(liquid_cell)))
     return records(Stuff, rows)

@@ -23,6 +23,7 @@ kernel_module(__name__, loose=True)
 
 # A step keeps at most MEMORY of an element's last force. If more than CARRIED outlasted the sweep, it would ring.
 MEMORY, CARRIED = 0.998, 0.45
+PUCKER = 20.0  # cloth yields so much more to a push, for the wrinkles that are finer than its nodes
 SHORTEST = 0.1  # of its length; a thread that is crushed further has no direction to shear in
 
 
@@ -64,7 +65,9 @@ def _tension(u: wp.vec3, v: wp.vec3, yielding: wp.vec3, compliance: wp.vec2, has
     shear = wp.dot(along, across)
     p, q = (across - shear * along) / most(long, SHORTEST), (along - shear * across) / most(wide, SHORTEST)
     sheared = yielding[0] * wp.dot(p, p) + yielding[1] * wp.dot(q, q) + 2.0 * yielding[2] * wp.dot(p, q)
-    diagonal = wp.vec3(yielding[0] + compliance[0], yielding[1] + compliance[0], sheared + compliance[1])
+    slack = compliance[0] * wp.where(has_weft, PUCKER, 1.0)
+    lengthwise, crosswise = wp.where(long < 1.0, slack, compliance[0]), wp.where(wide < 1.0, slack, compliance[0])
+    diagonal = wp.vec3(yielding[0] + lengthwise, yielding[1] + crosswise, sheared + compliance[1])
     strain, coupling = wp.vec3(long - 1.0, wp.where(has_weft, wide - 1.0, 0.0), shear), yielding[2]
     forces = _solved(diagonal, coupling * shear, coupling * wp.dot(along, q), coupling * wp.dot(across, p), -strain)
     return Tension(forces[0] * along + forces[2] * p, forces[1] * across + forces[2] * q)

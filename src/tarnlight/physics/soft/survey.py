@@ -28,7 +28,7 @@ class Tally:
     upper: wp.vec3
     lower: wp.vec3  # negated
     speed: float
-    stiffening: float
+    extremes: wp.vec2  # see `Elasticity`
 
 
 SUMS = 22
@@ -36,7 +36,7 @@ SUMS = 22
 
 @wp.kernel
 def tally_nodes(
-    first: int, nodes: Nodes, runs: wp.array[int], stiffenings: wp.array[float], tallies: wp.array[Tally]
+    first: int, nodes: Nodes, runs: wp.array[int], extremes: wp.array[wp.vec2], tallies: wp.array[Tally]
 ) -> None:
     n, tally = first + wp.tid(), Tally()
     tally.upper = wp.vec3(-1.0e30)
@@ -51,8 +51,8 @@ def tally_nodes(
         tally.upper = wp.max(tally.upper, place)
         tally.lower = wp.max(tally.lower, -place)
         tally.speed = wp.max(tally.speed, wp.length(velocity))
-        if stiffenings.shape[0] > 0:
-            tally.stiffening = wp.max(tally.stiffening, stiffenings[i])
+        if extremes.shape[0] > 0:
+            tally.extremes = wp.max(tally.extremes, extremes[i])
     tallies[n] = tally
 
 
@@ -68,6 +68,7 @@ class Wholes:
     wet_moments: Floats  # about the centre
     speeds: Floats
     stiffenings: Floats
+    crushes: Floats  # the greatest share of its volume that a node has lost
 
 
 class Survey:
@@ -81,9 +82,9 @@ class Survey:
         # A straight rope has no inertia about itself.
         self._least = np.eye(3) * (1e-3 * masses * spacings**2)[:, None, None]
 
-    def add_to(self, program: Program, nodes: Nodes, stiffenings: wp.array | None) -> None:
+    def add_to(self, program: Program, nodes: Nodes, extremes: wp.array | None) -> None:
         """`box` is then to be received."""
-        program.spread(tally_nodes, len(self.box.rows), nodes, self._runs, stiffenings, self.box.array, grain=512)
+        program.spread(tally_nodes, len(self.box.rows), nodes, self._runs, extremes, self.box.array, grain=512)
 
     def read(self) -> Wholes:
         rows, masses = self.box.rows.view(np.float32).reshape(len(self.box.rows), -1), self._masses[:, None]
@@ -96,4 +97,4 @@ class Survey:
         inertias = np.linalg.trace(spreads)[:, None, None] * np.eye(3) * (1 + 1e-5) - spreads + self._least
         spins = np.linalg.solve(inertias, (sums[:, 6:9] - np.cross(sums[:, :3], velocities))[..., None])[..., 0]
         boxes, moments = np.stack([-most[:, 3:6], most[:, :3]], axis=1), sums[:, 18:21] - wet[:, None] * centres
-        return Wholes(centres, np.hstack([velocities, spins]), inertias, boxes, wet, moments, most[:, 6], most[:, 7])
+        return Wholes(centres, np.hstack([velocities, spins]), inertias, boxes, wet, moments, *most[:, 6:].T)

@@ -32,6 +32,7 @@ Liquid = Union["LiquidSolver", "WaveSolver", None]
 CELLS, FINEST = 40, 0.7  # solids are sampled at so many cells to an object's size, but no finer than so many spacings
 MOST_BINS = 24  # along the course
 LEAD = 1.0  # seconds of travel that a new course allows for
+TANGLED = 0.8  # a body that is crushed further may pass through itself, or it could not come undone
 SPLASHED = 0.15  # of its area; the water's push on less of a body than this is shared with the rest
 
 
@@ -60,6 +61,7 @@ class SoftSystem:
             np.array([getattr(it, name).sum() for it in pieces]) for name in ("masses", "areas")
         )
         self._sizes, self._dampings = np.array([(piece.size, piece.table.damping) for piece in pieces]).T
+        self._self_collides = np.array([piece.table.self_collision for piece in pieces])
         self._finest = float(stuffs["spacing"].min())
         cell = max(np.maximum(self._sizes / CELLS, FINEST * stuffs["spacing"]).min(), stuffs["radius"].max())
         self.course = Course(machine, np.array([[0.0] * 3, [cell] * 3]), float(cell), MOST_BINS)
@@ -202,6 +204,7 @@ class SoftSystem:
         parts["velocity"], parts["spin"] = np.hsplit(wholes.motions * ~self._is_moored[:, None], 2)
         parts["fading"], gusts = -np.expm1(-dt * self._dampings), scene.soft.gusts * float(np.linalg.norm(wind))
         tick["gravity"], tick["wind"], tick["gusts"], tick["air"] = scene.gravity, wind, gusts, scene.soft.air
+        parts["self_collides"] = self._self_collides & (wholes.crushes < TANGLED)
         tick["water"], tick["water_cell"], parts["walls"] = 0, 1, NO_WALL
         if gusts:
             parts["phases"] = phases_of(self.origins, wind, gusts, time, seed)

@@ -7,16 +7,18 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program, spread_now
-from tarnlight.physics.soft.contacts import SOFT, Contact, Contacts, offer
+from tarnlight.physics.soft.contacts import SOFT, Contact, Contacts, offer, slip_of
 from tarnlight.physics.soft.nodes import ROPE, SOLID, Nodes, nearest_in, on_course, place_of
 
 kernel_module(__name__)
 
-NEARBY = 12  # faces that a node watches through a round
+NEARBY = 16  # faces that a node watches through a round
 REBUILT = 240  # substeps; between them the tree is only refitted
+NEARER = 0.6  # of its gap at rest: a face of the same cloth is watched once it may come so near
 # In spacings.
-SLACK = 0.2  # for what they gain in speed during it
-NEIGHBOURING = 1.6  # a face this near at rest is held off by the material
+SLACK = 0.25  # for what they gain in speed during it
+WATCHED = 0.5  # the edges of a face this near a node may cross that node's
+NEIGHBOURING = 1.6
 DEEPEST = 0.5  # that a node is known to be inside a soft body
 
 
@@ -27,7 +29,12 @@ class Nearby:
     uppers: wp.array[wp.vec3]
     counts: wp.array[int]  # by node, and then NEARBY by node, nearest first:
     faces: wp.array[int]
-    gaps: wp.array[float]
+    gaps: wp.array[float]  # see `least_gap`
+
+
+@wp.func
+def wider_spacing(nodes: Nodes, i: int, j: int) -> float:
+    return wp.max(nodes.stuffs[nodes.owners[i]].spacing, nodes.stuffs[nodes.owners[j]].spacing)
 
 
 @wp.func
@@ -35,7 +42,7 @@ def _swept(nodes: Nodes, i: int) -> tuple[wp.vec3, wp.vec3]:
     """Through a round, as seen by one who drifts with them all."""
     start, stuff = on_course(nodes, i), nodes.stuffs[nodes.owners[i]]
     end = start + (nodes.flights[i].velocity - nodes.tick[0].drift) * (nodes.tick[0].step * float(nodes.tick[0].steps))
-    margin = wp.vec3(stuff.padding + wp.where(stuff.kind == SOLID, 0.5 * DEEPEST, 0.5 * SLACK) * stuff.spacing)
+    margin = wp.vec3(stuff.padding + 0.5 * WATCHED * stuff.spacing)
     return wp.min(start, end) - margin, wp.max(start, end) + margin
 
 
@@ -52,18 +59,23 @@ def box_faces(first: int, nodes: Nodes, nearby: Nearby) -> None:
 
 @wp.func
 def _may_touch(nodes: Nodes, i: int, face: wp.vec3i) -> bool:
-    """Two layers of one cloth may, however near they are at rest, unless they overlap there."""
     if nodes.owners[i] != nodes.owners[face[0]]:
         return True
-    stuff, start = nodes.stuffs[nodes.owners[i]], nodes.rests[face[0]]
-    if stuff.self_collides == 0 or i == face[0] or i == face[1] or i == face[2]:
+    return nodes.parts[nodes.owners[i]].self_collides != 0 and i != face[0] and i != face[1] and i != face[2]
+
+
+@wp.func
+def _is_neighbour(nodes: Nodes, i: int, face: wp.vec3i, gap: float) -> bool:
+    """Whether it is about that near at rest too. A soft body's own stiffness holds off all that is near at rest."""
+    if nodes.owners[i] != nodes.owners[face[0]]:
         return False
+    stuff, start = nodes.stuffs[nodes.owners[i]], nodes.rests[face[0]]
     point, b, c = xyz(nodes.rests[i] - start), xyz(nodes.rests[face[1]] - start), xyz(nodes.rests[face[2]] - start)
     weights = nearest_in(point, b, c)
-    away = point - weights[1] * b - weights[2] * c
-    if wp.length(away) > NEIGHBOURING * stuff.spacing + stuff.padding:
-        return True
-    return stuff.kind != SOLID and wp.abs(wp.dot(away, wp.normalize(wp.cross(b, c)))) > 2.0 * stuff.padding
+    at_rest = wp.length(point - weights[1] * b - weights[2] * c) - 2.0 * stuff.padding
+    if stuff.kind == SOLID:
+        return at_rest < NEIGHBOURING * stuff.spacing
+    return at_rest < 0.2 * stuff.padding or gap > NEARER * at_rest
 
 
 @wp.func
@@ -92,6 +104,12 @@ def _touch(nodes: Nodes, i: int, face: wp.vec3i) -> Contact:
 
 
 @wp.func
+def least_gap(nodes: Nodes, contact: Contact) -> float:
+    """Within the round, at the present speeds."""
+    return contact.gap - wp.length(slip_of(nodes, contact)) * nodes.tick[0].step * float(nodes.tick[0].steps)
+
+
+@wp.func
 def _is_before(nearby: Nearby, gap: float, face: int, at: int) -> bool:
     return gap < nearby.gaps[at] or (gap == nearby.gaps[at] and face < nearby.faces[at])
 
@@ -103,25 +121,23 @@ def look_nearby(first: int, nodes: Nodes, nearby: Nearby) -> None:
     if nodes.areas[i] == 0.0:
         return
     lower, upper = _swept(nodes, i)
-    query, seconds = wp.bvh_query_aabb(nearby.tree, lower, upper), nodes.tick[0].step * float(nodes.tick[0].steps)
+    query = wp.bvh_query_aabb(nearby.tree, lower, upper)
     while wp.bvh_query_next(query, face):
         corners = nodes.faces[face]
         if not _may_touch(nodes, i, corners):
             continue
-        touch, slip = _touch(nodes, i, corners), wp.vec3()
-        for k in range(4):
-            slip += touch.weights[k] * nodes.flights[touch.nodes[k]].velocity
-        spacing = wp.max(nodes.stuffs[nodes.owners[i]].spacing, nodes.stuffs[nodes.owners[corners[0]]].spacing)
-        if touch.gap > wp.length(slip) * seconds + SLACK * spacing:
+        touch = _touch(nodes, i, corners)
+        gap = least_gap(nodes, touch)
+        if gap > WATCHED * wider_spacing(nodes, i, corners[0]) or _is_neighbour(nodes, i, corners, gap):
             continue
         at = NEARBY * i + count
-        while at > NEARBY * i and _is_before(nearby, touch.gap, face, at - 1):
+        while at > NEARBY * i and _is_before(nearby, gap, face, at - 1):
             if at < NEARBY * (i + 1):
                 nearby.gaps[at] = nearby.gaps[at - 1]
                 nearby.faces[at] = nearby.faces[at - 1]
             at -= 1
         if at < NEARBY * (i + 1):
-            nearby.gaps[at] = touch.gap
+            nearby.gaps[at] = gap
             nearby.faces[at] = face
         count = wp.min(count + 1, NEARBY)
     nearby.counts[i] = count
@@ -132,9 +148,9 @@ def offer_touches(nodes: Nodes, nearby: Nearby, contacts: Contacts, i: int, give
     count = int(given)
     if nearby.counts.shape[0] > 0:
         for n in range(NEARBY * i, NEARBY * i + nearby.counts[i]):
-            touch = _touch(nodes, i, nodes.faces[nearby.faces[n]])
-            if touch.gap < DEEPEST * nodes.stuffs[nodes.owners[i]].spacing:
-                count = offer(contacts, i, count, touch)
+            face = nodes.faces[nearby.faces[n]]
+            if nearby.gaps[n] < SLACK * wider_spacing(nodes, i, face[0]):
+                count = offer(contacts, i, count, _touch(nodes, i, face))
     return count
 
 

@@ -47,6 +47,14 @@ class Net:
         return self.elements[:, (0, 1, self.kind - 1)]
 
     @cached_property
+    def edges(self) -> Indices:
+        """[k, 2]: of a rope or a cloth."""
+        if self.kind != CLOTH:
+            return self.elements[: len(self.elements) * (self.kind == ROPE), :2]
+        ends = np.sort(self.elements[:, [(0, 1), (1, 2), (2, 0)]].reshape(-1, 2), axis=1).astype(np.int64)
+        return np.column_stack(np.divmod(np.unique(ends @ (len(self.points), 1)), len(self.points))).astype(np.int32)
+
+    @cached_property
     def areas(self) -> Floats:
         """Of the faces, by node."""
         return self.gathered(self.faces, sizes_of(self.points, self.faces))

@@ -12,7 +12,7 @@ from tarnlight.physics.soft.making.net import Indices, Net, require_few, sizes_o
 from tarnlight.physics.soft.making.surfaces import area_of, refined
 from tarnlight.scene.errors import InputError
 
-NODES = 1600  # by default
+NODES = 2500  # by default
 LONGEST = 1.9  # cells: an edge of a model that is longer is halved
 WELD = 1e-5  # of its size
 
