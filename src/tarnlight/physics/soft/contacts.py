@@ -110,7 +110,9 @@ def engage(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int, force: w
     """Lists a slot's contact if it may press in this step, and applies the `force` that it starts from."""
     contact, h = contacts.slots[slot], nodes.tick[0].step
     contacts.holds[slot] = join_bits(force, pack_direction(contact.normal))
-    closing = wp.dot(rigid.last_velocity(riders, contact.rider, contact.point) - slip_of(nodes, contact), contact.normal)
+    closing = wp.dot(
+        rigid.last_velocity(riders, contact.rider, contact.point) - slip_of(nodes, contact), contact.normal
+    )
     reach = 2.0 * h * wp.max(closing, 0.0) + SLOP * nodes.stuffs[nodes.owners[contact.nodes[0]]].spacing
     if contact.kind != PIN and contact.gap > reach and wp.length_sq(force) == 0.0:
         return

@@ -6,7 +6,18 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import xyz
 from tarnlight.geometry.solid_packer import REACH
 from tarnlight.geometry.solids import bin_of, count_near, sample_solid, solid_near
-from tarnlight.physics.soft.contacts import HARD, PIN, SLOTS, SOFT, Contact, Contacts, engage, engage_alone, is_kin, offer
+from tarnlight.physics.soft.contacts import (
+    HARD,
+    PIN,
+    SLOTS,
+    SOFT,
+    Contact,
+    Contacts,
+    engage,
+    engage_alone,
+    is_kin,
+    offer,
+)
 from tarnlight.physics.soft.nodes import BURIED, LOOSE, Nodes, on_course
 from tarnlight.physics.soft.riders import Riders, gives_way
 from tarnlight.physics.soft.snags import NONE, Ground, against, snag_of

@@ -63,7 +63,10 @@ class Solver:
             make_bending(machine, weaves, count, longest),
             make_elasticity(machine, solids, count),
         )
-        self._contacts, self._baths = make_contacts(machine, count, len(nodes.faces) + len(edges)), machine.zeros(count, baths.Bath)
+        self._contacts, self._baths = (
+            make_contacts(machine, count, len(nodes.faces) + len(edges)),
+            machine.zeros(count, baths.Bath),
+        )
         self._snags, self._left = machine.zeros(len(nodes.faces), wp.vec3), machine.zeros(1, int)
         self.touches: Touches | None = None
         masses = np.array([piece.masses.sum() for piece in pieces])

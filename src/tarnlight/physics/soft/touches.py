@@ -1,12 +1,11 @@
 """Where soft things touch each other and themselves: a node against a face."""
 
-import numpy as np
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import xyz
-from tarnlight.compute.program import Program, spread_now
+from tarnlight.compute.program import Program
 from tarnlight.physics.soft.contacts import SOFT, Contact, Contacts, offer, slip_of
 from tarnlight.physics.soft.nodes import ROPE, SOLID, Nodes, nearest_in, on_course, place_of
 
