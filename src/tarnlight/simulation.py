@@ -349,7 +349,7 @@ class Simulation:
             if table.path not in files:
                 with naming(key):
                     if isinstance(table, GridFile):
-                        read_grid(table.medium)  # refuses one that is too large before it is held
+                        read_grid(table.table)  # refuses one that is too large before it is held
                     try:
                         files = {**files, table.path: Path(table.path).read_bytes()}
                     except OSError as error:

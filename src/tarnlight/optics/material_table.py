@@ -220,7 +220,7 @@ class MaterialTable:
             traits=self._traits | traits.SEEN_THROUGH * (clear > 0) | traits.FROTHY * (m is FALL),
             tint=m.specular_color,
             layers=(packed_shares(m.sheen), sizes) if m.clearcoat or any(m.sheen) else (0, 0),
-            subsurface=m.subsurface * (not is_sheet),
+            subsurface=m.subsurface * (not is_sheet or m.subsurface_radius == BLACK),
             depths=m.subsurface_radius,
             given=(roughness, m.metallic, m.transmission),
         )

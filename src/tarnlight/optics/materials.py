@@ -44,7 +44,7 @@ class Material:
     layers: wp.vec2i  # see `Paint`
     coat_normal: wp.vec3  # zero for that of the surface
     subsurface: float
-    depths: wp.vec3  # the mean, under the surface
+    depths: wp.vec3  # the mean, under the surface; zero for cloth, which the light goes straight through
     given: wp.vec3  # its roughness, metal and transmission, before its maps
     maps: wp.vec2i  # the first of its lookups, and their end
     opacity: float

@@ -25,7 +25,8 @@ def go_beneath(
 ) -> None:
     """For such a ray that has hit something: turns it back, or sets it aside to come out there."""
     path, is_through = start, True
-    if (ray.flags & MANNER) == ENTERING:  # it set out from above the surface, as its shadow ray had to
+    # It set out from above the surface, as its shadow ray had to.
+    if (ray.flags & MANNER) == ENTERING and material.depths[0] > 0.0:
         inside = ray.origin + (ray.reach + error) * ray.direction
         enqueue(queue, slot, Ray(inside, ray.direction, FAR, (ray.flags & ~MANNER) | DIVING), wp.vec4())
         return

@@ -23,6 +23,7 @@ from tarnlight.optics.glows import Facets, model_facets
 from tarnlight.optics.light_table import Glow
 from tarnlight.optics.material_table import WHITE, Wardrobe, images_of
 from tarnlight.optics.textures import Atlas
+from tarnlight.render.fabrics import fabric_of, is_fabric
 from tarnlight.scene import types
 from tarnlight.scene.errors import label, naming
 
@@ -37,7 +38,8 @@ class Cast:
 
     def __init__(self, machine: Machine, scene: types.Scene, placed: Sequence[Placed], before: "Cast | None") -> None:
         self._scene, self._models = scene, {n: place.model for n, place in enumerate(placed) if place.model}
-        self._facets: dict[tuple[Asset, bool], tuple[Facets | None, frozenset[int]]] = {}
+        self._fabrics: dict[str, tuple[Finish]] = {}
+        self._facets: dict[tuple[object, ...], tuple[Facets | None, frozenset[int]]] = {}
         self.wardrobes = {n: self._dress(machine, n, placed[n], before) for n in self._models}
         self._builts: dict[object, Built] = {}
         # Rays would have to walk the tree of each scattered object in turn, so those share one where they can.
@@ -67,7 +69,13 @@ class Cast:
     def _dress(self, machine: Machine, number: int, place: Placed, before: "Cast | None") -> Wardrobe:
         item, asset = self._scene.objects[number], self._models[number]
         own = asset.finishes if item.material == UNSET else ()
-        key = asset, bool(own)
+        if is_fabric(item):
+            assert item.cloth
+            look = repr((item.material, item.cloth.picture))
+            with self._naming(number):
+                own = self._fabrics.get(look) or (before and before._fabrics.get(look)) or (fabric_of(item),)
+            self._fabrics[look] = own
+        key = asset, *own[:1]
         if key not in self._facets and (own or any(item.material.emission)):
             with self._naming(number):
                 list(machine.pool.map(lambda it: it.picture.pixels, (it for each in own for it in each.maps.values())))
@@ -80,7 +88,7 @@ class Cast:
     def _lit_facets(self, number: int) -> Facets | None:
         own = self.wardrobes[number].finishes
         glows = own or any(self._scene.objects[number].material.emission)
-        return self._facets[self._models[number], bool(own)][0] if glows else None
+        return self._facets[self._models[number], *own[:1]][0] if glows else None
 
     def _may_share_tree(self, number: int) -> bool:
         is_glass = self._scene.objects[number].material.transmission

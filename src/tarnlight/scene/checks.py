@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import ClassVar
 
 from msgspec.structs import asdict
 
@@ -33,37 +34,37 @@ GRID_SUFFIXES = (".npy", *SIZED_SUFFIXES)
 
 
 @dataclass
-class GridFile:
-    """Shows a medium's `density` as the `path` that other tables have."""
+class KeyedFile:
+    """Shows the `key` of a `table` as the `path` that other tables have."""
 
-    medium: types.Medium
-
-    @property
-    def path(self) -> str:
-        return str(self.medium.density)
-
-    @path.setter
-    def path(self, path: str) -> None:
-        self.medium.density = path
-
-
-@dataclass
-class WeatherFile:
-    """Shows the clouds' `weather` as the `path` that other tables have."""
-
-    clouds: types.Clouds
+    table: types.Table
+    key: ClassVar[str]
 
     @property
     def path(self) -> str:
-        return self.clouds.weather
+        return str(getattr(self.table, self.key))
 
     @path.setter
     def path(self, path: str) -> None:
-        self.clouds.weather = path
+        setattr(self.table, self.key, path)
 
 
-Filed = types.ImageSky | types.Model | types.Terrain | types.Voxels | GridFile | WeatherFile
+class GridFile(KeyedFile):
+    table: types.Medium
+    key = "density"
+
+
+class WeatherFile(KeyedFile):
+    key = "weather"
+
+
+class PictureFile(KeyedFile):
+    key = "picture"
+
+
+Filed = types.ImageSky | types.Model | types.Terrain | types.Voxels | KeyedFile
 SUFFIXES = {
+    PictureFile: (".png", ".jpg", ".jpeg", ".webp"),
     types.Model: MODEL_SUFFIXES,
     types.Voxels: VOXEL_SUFFIXES,
     types.ImageSky: IMAGE_SUFFIXES,
@@ -139,6 +140,8 @@ def files_of(
             isinstance(item.shape, types.Terrain | types.Voxels) and item.shape.path
         ):
             yield f"objects.{label(item.name, index)}.shape.path", item.shape
+        if item.cloth and item.cloth.picture and isinstance(item.cloth.picture, str):
+            yield f"objects.{label(item.name, index)}.cloth.picture", PictureFile(item.cloth)
     for index, fill in enumerate(scene.liquid.fill if scene.liquid and "liquid" in tables else ()):
         if isinstance(fill.shape, types.Model):
             yield f"liquid.fill.{index}.shape.path", fill.shape

@@ -33,11 +33,16 @@ def check_soft(item: types.Object, objects: Sequence[types.Object], key: str) ->
         if name != own and getattr(item, name):
             raise InputError(f"{key}.{name}: cannot go with {what}; remove it")
     if item.material.tiles:
-        raise InputError(f"{key}.material.tiles: would slide over {what}; use a model with a texture")
+        raise InputError(f"{key}.material.tiles: would slide over {what}; use cloth.picture, or a model with a texture")
     if isinstance(shape, types.Terrain | types.Voxels | types.Tree):
         raise InputError(f"{key}.{own}: {shape.__struct_config__.tag} cannot be {what}; use a model")
     if item.elastic and isinstance(shape, types.Rectangle):
         raise InputError(f"{key}.elastic: a rectangle has no inside; use cloth, or a box")
+    if item.cloth and (picture := item.cloth.picture):
+        if not isinstance(shape, types.Rectangle):
+            raise InputError(f"{key}.cloth.picture: fits only a rectangle; remove it, or use a model with a texture")
+        if not isinstance(picture, str) and not all(0 < len(row) == len(picture[0]) for row in picture):
+            raise InputError(f"{key}.cloth.picture: has empty or uneven rows; give each as many colours as the first")
     if isinstance(shape, types.Rope):
         _check_rope(shape, item, key)
     for index, pin in enumerate(pins_of(item)):

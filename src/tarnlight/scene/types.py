@@ -309,6 +309,7 @@ class Cloth(Supple, kw_only=True):
     compliance: Compliance = 0.002
     shear: Annotated[float, Meta(ge=0.001, le=1)] = 0.1  # of the stiffness on the bias that an isotropic film has
     bending: Rigidity = 3e-5  # N m
+    picture: str | Annotated[list[Annotated[list[Color], Meta(max_length=256)]], Meta(max_length=256)] | None = None
 
 
 class Elastic(Supple, kw_only=True):

@@ -29,7 +29,8 @@ def weave(width: float, depth: float, cell: float | None) -> Mesh:
     is_even = (np.arange(rows) % 2 == 0)[:, None, None]
     faces = np.where(is_even, np.stack([a, c, b, b, c, d], axis=-1), np.stack([a, c, d, a, d, b], axis=-1))
     normals = np.tile(np.array([0, 1, 0], np.float32), (x.size, 1))
-    return Mesh(points, normals, faces.reshape(-1, 3).astype(np.int32))
+    uvs = np.stack([x, z], axis=-1).reshape(-1, 1, 2).astype(np.float32) + 0.5
+    return Mesh(points, normals, faces.reshape(-1, 3).astype(np.int32), uvs=uvs)
 
 
 def cut(surface: Mesh, cell: float | None) -> Mesh:
