@@ -19,6 +19,7 @@ kernel_module(__name__, loose=True)
 NEO_HOOKEAN, COROTATIONAL, ARAP = (MODELS.index(name) for name in ("neo-hookean", "corotational", "arap"))
 STEP, STABLE = 1.2, 1.55  # radians of the fastest mode in a step: as chosen, and at most
 VISCOUS = 0.25  # of a step: how far the stress leads the strain, which stills the modes that the mesh cannot resolve
+CALMING = 0.4  # of the speed of a tremor from node to node, in a step
 CRUSHED = 0.3  # a principal stretch below this is pushed back, so that no flat or inverted state is stable
 
 
@@ -28,7 +29,8 @@ class Material:
     mu: float
     lam: float
     stabiliser: float
-    frequency: float  # of its fastest mode at rest
+    frequency: float  # of its fastest mode at rest, and
+    tremor: float  # of the fastest that the stabiliser alone would have
 
 
 @wp.struct
@@ -44,7 +46,7 @@ class Link:
 @record
 class Stress:
     tensor: wp.mat33  # Piola's first, times the node's volume
-    ahead: wp.vec3  # its place, led as the strain is
+    ahead: wp.vec3  # its place, led as the stabiliser's strain is
 
 
 @wp.struct
@@ -130,9 +132,10 @@ def stress_nodes(first: int, nodes: Nodes, elasticity: Elasticity) -> None:
     flow = wp.transpose(strain) * rate
     viscous = material.mu * (flow + wp.transpose(flow)) + wp.diag(wp.vec3(material.lam * wp.trace(flow)))
     size = wp.max(wp.ddot(strain, strain) - 2.0, 1.0)
-    stress += strain * viscous * (lead / (size * size)) - material.stabiliser * (strain + lead * rate)
+    calming = wp.min(CALMING * material.frequency / (STEP * material.tremor), 2.0) / material.tremor
+    stress += strain * viscous * (lead / (size * size)) - material.stabiliser * (strain + calming * rate)
     volume = nodes.rests[i][3] / nodes.stuffs[owner].density
-    elasticity.stresses[i] = Stress(volume * stress, place_of(nodes, i) + lead * nodes.flights[i].velocity)
+    elasticity.stresses[i] = Stress(volume * stress, place_of(nodes, i) + calming * nodes.flights[i].velocity)
     elasticity.extremes[i] = wp.vec2(stiffening, 1.0 - wp.determinant(strain))
 
 
@@ -160,7 +163,7 @@ def make_elasticity(machine: Machine, solids: Sequence[tuple[int, Strains, Modul
         links.append(rows)
         degrees += np.bincount(first + own + 1, minlength=count + 1)
     if links:
-        materials = records(Material, [solid[2] if solid else (0,) * 5 for solid in solids])
+        materials = records(Material, [solid[2] if solid else (0,) * 6 for solid in solids])
         elasticity.materials, elasticity.starts = (
             machine.array(materials, Material),
             machine.array(degrees.cumsum(), int),

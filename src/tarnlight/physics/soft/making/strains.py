@@ -25,6 +25,7 @@ class Moduli(NamedTuple):
     lam: float
     stabiliser: float
     frequency: float
+    tremor: float
 
 
 def gradients_of(net: Net) -> Floats:
@@ -58,8 +59,12 @@ class Strains:
         if ratio not in self._frequencies:
             self._frequencies[ratio] = self.top_frequency(*unit)
         mu, lam, stabiliser = (table.young * modulus for modulus in unit)
-        frequency = self._frequencies[ratio] * (table.young / table.density) ** 0.5
-        return Moduli(MODELS.index(table.model), mu, lam, stabiliser, frequency)
+        speed, model = (table.young / table.density) ** 0.5, MODELS.index(table.model)
+        return Moduli(model, mu, lam, stabiliser, self._frequencies[ratio] * speed, self._tremor * speed)
+
+    @cached_property
+    def _tremor(self) -> float:
+        return self.top_frequency(0, 0, STABILISER)
 
     @cached_property
     def pairs(self) -> tuple[Indices, Indices]:
