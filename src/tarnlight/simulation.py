@@ -86,7 +86,7 @@ class Simulation:
         bodies.begin_step(seconds)
         if particles := self.particles:
             particles.begin_step(bodies)
-        soft = self.soft
+        soft, soaks = self.soft, np.zeros_like(self.wrenches)
         usual = LONGEST_SUBSTEP if bodies.numbers or soft else LONGEST_UPDATE
         while left > 0 and (liquid or bodies.numbers or soft or particles):
             fastest = max(bodies.fastest_in_bounds, soft.fastest_in_liquid if soft else 0)
@@ -99,6 +99,8 @@ class Simulation:
             except BlowUpError as error:
                 raise SimulationError(f"the bodies blew up at {self.time:.4f} s: {error}") from None
             self.time = end - left
+            if soft and liquid:
+                soaks[list(soft.rows)] += soft.wholes.soaks
             if particles:
                 particles.follow(dt, left <= 0, bodies, liquid)
             if reported - left > REPORTED_STEP or (left <= 0 and reported < seconds):
@@ -106,7 +108,7 @@ class Simulation:
                 reported = left
         self.time = end
         if liquid:
-            self.wrenches = (liquid.take_impulses() + self.wrenches * (window - seconds)) / window
+            self.wrenches = (liquid.take_impulses() + soaks + self.wrenches * (window - seconds)) / window
             liquid.finish()
 
     def _flow(self, seconds: float) -> None:

@@ -70,6 +70,7 @@ def take_readings(first: int, nodes: Nodes, readings: wp.array[wp.vec4], baths: 
     is_afloat = nodes.tick[0].water > 0.0 and nodes.stuffs[owner].displaces == 0 and depth > -1.4
     baths[i].level = wp.where(is_afloat, wp.where(depth > 1.4, -DRY, place[1] + depth * cell), DRY)
     nodes.wets[i] = wp.where(nodes.tick[0].water > 0.0, saturate(depth + 0.5), 0.0)
+    nodes.soaks[i] = wp.vec3()
 
 
 @wp.func
@@ -108,4 +109,7 @@ def bathed(nodes: Nodes, bath: Bath, i: int, velocity: wp.vec3) -> wp.vec3:
     gained = velocity + h * (bath.push + wp.vec3(0.0, gravity * (lift - 1.0), 0.0))
     slip, reach = gained - bath.flow, h * (wp.length(nodes.flights[i].velocity - bath.flow) + ripples)
     along, a, b = bath.axis * wp.dot(slip, bath.axis), reach * bath.along, reach * bath.across
-    return gained - along * (a / (1.0 + a)) - (slip - along) * (b / (1.0 + b))
+    drag = along * (a / (1.0 + a)) + (slip - along) * (b / (1.0 + b))
+    if lift > 0.0:
+        nodes.soaks[i] = nodes.soaks[i] + wp.vec3(0.0, h * gravity * lift, 0.0) - drag
+    return gained - drag

@@ -82,6 +82,7 @@ class Nodes:
     lost: wp.array[wp.vec3]  # of each place to rounding (Kahan 1965)
     ties: wp.array[int]
     wets: wp.array[float]
+    soaks: wp.array[wp.vec3]  # the velocity that the water has given it in this substep, if it displaces none
     rests: wp.array[wp.vec4]  # and the mass
     areas: wp.array[float]
     rings: wp.array[wp.vec4i]  # see `Net`

@@ -25,13 +25,15 @@ class Tally:
     swirl: wp.vec3
     spread: wp.mat33
     wet: wp.vec4  # the wet area's moments, and itself
+    soak: wp.vec3
+    twist: wp.vec3
     upper: wp.vec3
     lower: wp.vec3  # negated
     speed: float
     extremes: wp.vec2  # see `Elasticity`
 
 
-SUMS = 22
+SUMS = 28
 
 
 @wp.kernel
@@ -48,6 +50,8 @@ def tally_nodes(
         tally.swirl += mass * wp.cross(place, velocity)
         tally.spread += mass * wp.outer(place, place)
         tally.wet += nodes.wets[i] * nodes.areas[i] * wp.vec4(place[0], place[1], place[2], 1.0)
+        tally.soak += mass * nodes.soaks[i]
+        tally.twist += mass * wp.cross(place, nodes.soaks[i])
         tally.upper = wp.max(tally.upper, place)
         tally.lower = wp.max(tally.lower, -place)
         tally.speed = wp.max(tally.speed, wp.length(velocity))
@@ -66,6 +70,7 @@ class Wholes:
     boxes: Floats
     wet_areas: Floats
     wet_moments: Floats  # about the centre
+    soaks: Floats  # the water's impulse and its moment about the centre; see `Nodes`
     speeds: Floats
     stiffenings: Floats
     crushes: Floats  # the greatest share of its volume that a node has lost
@@ -97,4 +102,5 @@ class Survey:
         inertias = np.linalg.trace(spreads)[:, None, None] * np.eye(3) * (1 + 1e-5) - spreads + self._least
         spins = np.linalg.solve(inertias, (sums[:, 6:9] - np.cross(sums[:, :3], velocities))[..., None])[..., 0]
         boxes, moments = np.stack([-most[:, 3:6], most[:, :3]], axis=1), sums[:, 18:21] - wet[:, None] * centres
-        return Wholes(centres, np.hstack([velocities, spins]), inertias, boxes, wet, moments, *most[:, 6:].T)
+        soaks = np.hstack([sums[:, 22:25], sums[:, 25:] - np.cross(centres, sums[:, 22:25])])
+        return Wholes(centres, np.hstack([velocities, spins]), inertias, boxes, wet, moments, soaks, *most[:, 6:].T)

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from scipy.optimize import brentq
+from softs import FLOOR, VACUUM, G, rope, speeds, world_of
+
+import tarnlight as tl
+
+
+def tied(top, bottom, to=None, **table):
+    return rope(top, bottom, pins=[tl.Pin(at=top), tl.Pin(at=bottom, to=to)], **table)
+
+
+def test_a_rope_hangs_as_a_catenary(device):
+    world = world_of(device, tied((-1, 0, 0), (1, 0, 0), length=3, radius=0.005, damping=4))
+    world.step(5)
+    x, y, _ = world["it"].soft.points.T
+    a = brentq(lambda a: 2 * a * np.sinh(1 / a) - 3, 0.1, 10)
+    assert np.abs(y - a * (np.cosh(x / a) - np.cosh(1 / a))).max() < 0.005  # of a sag of 1 m
+    assert speeds(world["it"]).max() < 0.005
+
+
+def test_a_weight_stretches_it_by_its_compliance(device):
+    weight = tl.Object(name="weight", shape=tl.Sphere(radius=0.05), position=(0, -1.05, 0), body=tl.Body(mass=2))
+    world = world_of(device, weight, tied((0, 0, 0), (0, -1, 0), "weight", radius=0.004, compliance=1e-3, cell=0.05))
+    heights = [(world.step(1 / 120), world["weight"].position[1])[1] for _ in range(135)]  # four periods
+    assert -1.05 - np.mean(heights) == pytest.approx(1e-3 * G * (2 + world["it"].mass / 2), rel=0.03)
+
+
+def test_a_body_on_it_swings_as_a_pendulum(device):
+    end = (np.sin(0.15), -np.cos(0.15), 0)
+    bob = tl.Object(name="bob", shape=tl.Sphere(radius=0.04), position=end, body=tl.Body(mass=1))
+    world = world_of(device, bob, tied((0, 0, 0), end, "bob", radius=0.003, cell=0.05, compliance=1e-4), soft=VACUUM)
+    xs = np.array([(world.step(0.02), world["bob"].position[0])[1] for _ in range(135)])
+    first, second = (k + xs[k] / (xs[k] - xs[k + 1]) for k in np.flatnonzero((xs[:-1] > 0) & (xs[1:] <= 0)))
+    assert 0.02 * (second - first) == pytest.approx(2 * np.pi / np.sqrt(G), rel=0.015)
+    assert np.abs(xs[-60:]).max() > 0.13
+
+
+@pytest.mark.parametrize("how", ["keyframes", "drive"])
+def test_a_pin_goes_with_what_holds_it(device, how):
+    path = [tl.Keyframe(time=0.5, position=(0.6, 0.2, 0), rotation=(0, 90, 0))] if how == "keyframes" else []
+    hook = tl.Object(name="hook", shape=tl.Sphere(radius=0.02), keyframes=path)
+    world = world_of(device, hook, rope((0.1, 0, 0), (0.1, -0.5, 0), pins=[tl.Pin(at=(0.1, 0, 0), to="hook")]))
+    if how == "drive":
+        world["hook"].drive((0.6, 0.2, 0), (0.5**0.5, 0, 0.5**0.5, 0))
+    world.step(0.5)
+    world.step(0.05)
+    assert world["it"].soft.points[0] == pytest.approx((0.6, 0.2, -0.1), abs=0.002)
+
+
+@pytest.mark.parametrize(("friction", "holds"), [(0.1, False), (0.6, True)])
+def test_over_a_bar_it_holds_as_the_capstan_equation_says(device, friction, holds):
+    """One side is twice as long as the other, which needs a friction of about ln(2) / pi."""
+    bar = tl.Object(shape=tl.Cup(radius=0.05, height=1, wall=0.04, lid=True), rotation=(90, 0, 0), friction=friction)
+    turns = np.linspace(0, np.pi, 13)
+    arc = [(0.058 * np.cos(turn), 0.058 * np.sin(turn), 0) for turn in turns]
+    line = rope((0.058, -1, 0), *arc, (-0.058, -0.5, 0), radius=0.008)
+    line.friction = friction
+    world = world_of(device, bar, line)
+    world.step(0.6)
+    assert (world["it"].soft.points[0, 1] > -1.03) == holds
+
+
+def test_ropes_that_cross_bear_each_other(device):
+    over = rope((0.01, 0.1, -0.4), (0.01, 0.1, 0.4), name="over", radius=0.008)
+    world = world_of(device, tied((-0.5, 0, 0), (0.5, 0, 0), radius=0.008), over)
+    world.step(1.5)
+    assert world["over"].soft.points[:, 1].max() > world["it"].soft.points[:, 1].min()
+
+
+def test_a_dropped_rope_comes_to_rest_on_the_floor(device):
+    world = world_of(device, FLOOR, rope((0, 0.1, 0), (0.05, 1.1, 0.02)))
+    world.step(3)
+    assert 0.009 < world["it"].soft.points[:, 1].min() < 0.011
+    assert speeds(world["it"]).mean() < 0.005
