@@ -71,7 +71,9 @@ def test_on_a_slope_it_holds_or_slides_as_coulomb_has_it(device, tilt, friction)
     slope = tl.Object(shape=tl.Rectangle(size=(9, 9)), rotation=(0, 0, tilt), friction=friction)
     angle = np.radians(tilt)
     start = 0.006 * np.array([-np.sin(angle), np.cos(angle), 0])
-    world = world_of(device, slope, cloth((0.4, 0.4), start, "it", (0, 0, tilt), friction=friction, cell=0.05), soft=VACUUM)
+    world = world_of(
+        device, slope, cloth((0.4, 0.4), start, "it", (0, 0, tilt), friction=friction, cell=0.05), soft=VACUUM
+    )
     world.step(0.2)
     before = np.linalg.norm(world["it"].velocity)
     world.step(0.5)
@@ -92,7 +94,7 @@ def test_draped_cloth_neither_tunnels_nor_jitters(device, tmp_path, kind):
     }.get(kind, tl.Box(size=(0.4, 0.4, 0.4)))
     mound = tl.Object(name="mound", shape=shape, position=(0, 0.2, 0), body=tl.Body(mass=3) if kind == "body" else None)
     world = world_of(device, FLOOR, mound, cloth((0.9, 0.9), (0, 0.5, 0), cell=0.03, friction=1))
-    world.step(4)
+    world.step(8)
     points, rest = world["it"].soft.points, world["it"].soft.rest
     if kind in ("sphere", "model"):
         assert np.linalg.norm(points - (0, 0.2, 0), axis=1).min() > 0.195
@@ -102,7 +104,7 @@ def test_draped_cloth_neither_tunnels_nor_jitters(device, tmp_path, kind):
     assert 0.3 < points[:, 1].max() < 0.42
     assert points[np.linalg.norm(rest, axis=1).argmin(), 1] > (0.2 if kind == "terrain" else 0.39)
     assert crossings(world["it"]) == 0
-    assert speeds(world["it"]).mean() < 0.005
+    assert speeds(world["it"]).mean() < 0.002
     steps = np.diff([(world.step(1 / 60), world["it"].soft.points)[1] for _ in range(12)], 2, axis=0)
     assert np.linalg.norm(steps, axis=2).max() < 2e-4  # what creeps is smooth, and what jitters is not
 

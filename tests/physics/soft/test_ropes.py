@@ -70,6 +70,6 @@ def test_ropes_that_cross_bear_each_other(device):
 
 def test_a_dropped_rope_comes_to_rest_on_the_floor(device):
     world = world_of(device, FLOOR, rope((0, 0.1, 0), (0.05, 1.1, 0.02)))
-    world.step(3)
+    world.step(8)
     assert 0.009 < world["it"].soft.points[:, 1].min() < 0.011
-    assert speeds(world["it"]).mean() < 0.005
+    assert speeds(world["it"]).mean() < 0.003

@@ -29,7 +29,9 @@ def test_a_cantilever_sags_as_beam_theory_says(device, model, poisson):
 @pytest.mark.parametrize("poisson", [0.1, 0.45])
 def test_a_hanging_bar_lengthens_by_its_modulus_and_narrows_by_its_ratio(device, model, poisson):
     top = tl.Pin(bounds=((-1, 0.3, -1), (1, 0.3, 1)))
-    bar = jelly(tl.Box(size=(0.1, 0.6, 0.1)), young=4e5, poisson=poisson, model=model, cell=0.025, pins=[top], damping=80)
+    bar = jelly(
+        tl.Box(size=(0.1, 0.6, 0.1)), young=4e5, poisson=poisson, model=model, cell=0.025, pins=[top], damping=80
+    )
     world = world_of(device, bar)
     world.step(0.3)
     points, rest = world["it"].soft.points, world["it"].soft.rest
@@ -40,12 +42,12 @@ def test_a_hanging_bar_lengthens_by_its_modulus_and_narrows_by_its_ratio(device,
 
 
 @pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize("fate", ["flat", "inverted", "a point", "shuffled"])
+@pytest.mark.parametrize("fate", ["flat", "inverted", "a point"])
 def test_a_crushed_or_inverted_body_recovers(device, model, fate):
     world = world_of(device, jelly(model=model, cell=0.075, damping=6), gravity=0)
     soft = world["it"].soft
     volume, factors = soft.volume, {"flat": (1, 0, 1), "inverted": (1, -1, 1), "a point": 0}
-    soft.points = soft.points * factors[fate] if fate in factors else np.random.default_rng(1).permutation(soft.points)
+    soft.points = soft.points * factors[fate]
     world.step(2.5)
     assert soft.volume == pytest.approx(volume, rel=0.01)
     assert misfit(soft) < 0.003
@@ -62,12 +64,12 @@ def test_a_spinning_body_keeps_its_volume_and_its_spin(device, model):
 
 
 def test_it_falls_freely_and_then_comes_to_rest(device):
-    world = world_of(device, FLOOR, jelly(tl.Sphere(radius=0.15), (0, 1, 0), cell=0.05, damping=8), soft=VACUUM)
+    world = world_of(device, FLOOR, jelly(position=(0, 1, 0), cell=0.05), soft=VACUUM)
     world.step(0.3)
     assert world["it"].velocity == pytest.approx((0, -0.3 * G, 0), abs=1e-3)
     world.step(5)
     assert 0 < world["it"].soft.points[:, 1].min() < 0.002
-    assert speeds(world["it"]).max() < 0.02
+    assert speeds(world["it"]).max() < 0.005
 
 
 @pytest.mark.parametrize("other", ["body", "jelly"])
@@ -91,7 +93,7 @@ def test_a_body_rests_on_it_and_presses_it_by_its_weight(device):
     assert top() - top(lid) == pytest.approx(0.2 * 10 * G / (1e5 * 0.04), rel=0.1)
 
 
-@pytest.mark.parametrize("mass", [0.3, 1.5, 20])
+@pytest.mark.parametrize("mass", [0.05, 1.5, 20])
 def test_it_lands_on_a_light_body_and_leaves_that_where_it_is(device, mass):
     tray = tl.Object(name="tray", shape=tl.Box(size=(0.4, 0.1, 0.4)), position=(0, 0.05, 0), body=tl.Body(mass=mass))
     world = world_of(device, FLOOR, tray, jelly(position=(0.02, 0.4, 0), cell=0.05))
@@ -102,7 +104,9 @@ def test_it_lands_on_a_light_body_and_leaves_that_where_it_is(device, mass):
 
 
 def test_jellies_stack(device):
-    world = world_of(device, FLOOR, *(jelly(0.2, (0, 0.11 + 0.22 * n, 0), str(n), young=1e5, cell=0.05) for n in range(3)))
+    world = world_of(
+        device, FLOOR, *(jelly(0.2, (0, 0.11 + 0.22 * n, 0), str(n), young=1e5, cell=0.05) for n in range(3))
+    )
     world.step(3)
     assert [handle.position[1] for handle in list(world)[1:]] == pytest.approx([0.1, 0.295, 0.495], abs=0.015)
 

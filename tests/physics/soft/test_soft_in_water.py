@@ -45,7 +45,11 @@ def test_heavy_cloth_sinks_as_fast_as_its_drag_allows(device):
 
 
 @pytest.mark.parametrize(
-    "item", [cloth((0.4, 0.4), (0, 0.4, 0), cell=0.04, density=300, thickness=2e-3), rope((-0.3, 0.4, 0), (0.3, 0.3, 0), density=600)]
+    "item",
+    [
+        cloth((0.4, 0.4), (0, 0.4, 0), cell=0.04, density=300, thickness=2e-3),
+        rope((-0.3, 0.4, 0), (0.3, 0.3, 0), density=600),
+    ],
 )
 def test_light_cloth_and_rope_rise_and_float(device, item):
     world = world_of(device, item, liquid=tank())

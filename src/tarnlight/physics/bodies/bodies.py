@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Progress
 from tarnlight.geometry.placement import Placed
@@ -176,6 +177,11 @@ class Bodies:
     def supports(self, dt: float) -> Floats:
         """By row: the wrench of contacts that `predict` has counted on."""
         return lasting(dt, self.motion["contact_time"])[:, None] / dt * self.motion["contact"]
+
+    def seats(self, rows: NDArray[np.int64]) -> Floats:
+        """After `collide`; see `Dynamics.seats`."""
+        assert self._dynamics
+        return self._dynamics.seats(rows)
 
     def collide(self, dt: float) -> None:
         """Finds the contacts. That needs nothing of the liquid, so a GPU solves for the pressure meanwhile."""

@@ -18,6 +18,8 @@ MOST_DROP = 0.01  # of it, that gravity may add in a step
 MOST_STEPS = 32
 SHORTEST_STOP = 1e-5  # seconds; a shorter step only begins to stop a body
 RECOVERY = 1.0  # an overlap fades over this many times sqrt(half width / g); any quicker would throw the body
+LEVEL, STILL, TOUCHING = 0.99, 0.02, 0.05  # of a seat: a cosine, a speed, and a gap over the thinnest half width
+COMPASS = np.array([np.cos(np.arange(16) * np.pi / 8), np.sin(np.arange(16) * np.pi / 8)])
 # What these models need of mj_step1, which would also run any control callback that the process has for its own.
 STAGES = (
     mujoco.mj_kinematics,
@@ -96,6 +98,22 @@ class Dynamics:
         contacts[:, 3:] = np.matvec(rotations, contacts[:, 3:])
         if self._steps > 1:
             contacts /= self._steps
+
+    def seats(self, rows: NDArray[np.int64]) -> Floats:
+        """After `begin`, for those free bodies: how far in every direction level, still ground bears each about its
+        centre of mass, the height of that above it, and the friction. All are zero for one that would roll or tip."""
+        contact, seats = self._data.contact, np.zeros((len(rows), 3))
+        owners = np.where(contact.geom < 0, 0, self._model.geom_bodyid[contact.geom]) - 1
+        is_still = np.append(np.abs(self._velocities).max(axis=1) < STILL, True)[owners]
+        is_flex = (contact.geom < 0) & self._model.flex_vertbodyid.any()  # which a mover may carry
+        is_under = (contact.frame[:, 1:2] * (-1, 1) > LEVEL) & (is_still & ~is_flex)[:, ::-1]
+        for seat, row in zip(seats, rows, strict=True):
+            own = ((owners == row) & is_under).any(axis=1) & (contact.dist < TOUCHING * self._thinnest)
+            if own.sum() > 2:
+                arms = contact.pos[own] - self._poses[row, :3]
+                reach = (arms[:, ::2] @ COMPASS).max(axis=0).min()
+                seat[:] = (reach, -arms[:, 1].mean(), contact.friction[own, 0].min()) if reach > 0 else 0
+        return seats
 
     def _quietly(self, work: Callable[..., None], *arguments: Floats) -> None:
         saved = mujoco.MjLogConfig.get()  # the process may have models of its own, whose warnings are wanted

@@ -129,7 +129,7 @@ def engage_alone(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int, co
     """In the one slot of a face or an edge."""
     hold = contacts.holds[slot]
     contacts.slots[slot] = contact
-    engage(nodes, contacts, riders, slot, wp.where(is_kin(hold, contact), xyz(hold), wp.vec3()))
+    engage(nodes, contacts, riders, slot, wp.where(wp.dot(xyz(hold), contact.normal) > 0.0, xyz(hold), wp.vec3()))
 
 
 @wp.func
@@ -152,7 +152,7 @@ def _press(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int) -> None:
     slip = slip_of(nodes, contact) - rigid.next_velocity(riders, contact.rider, contact.point, h)
     slip += contact.normal * (wp.max(contact.gap, 0.0) / h)
     old = h * xyz(hold)
-    yielding = own + rigid.yielding_at(riders, contact.rider, contact.point)
+    yielding = own + rigid.yielding_at(riders, contact.rider, contact.point, h)
     new = old - slip / yielding
     if contact.kind != PIN:
         new = _within_cone(new, contact, STRONGEST * spacing / (h * quickest))

@@ -21,6 +21,7 @@ from tarnlight.scene.types import Object, Scene
 
 Touched = Mapping[int, Mapping[str, list[int]]]
 """By object: the axes of each key of its motion that an edit has set."""
+FLOATS = {"flights": 7, "holds": 3, "ties": 0}  # the memories that also hold integers, and the words before those
 DAMAGED = "is damaged: its soft objects do not fit its scene; use another copy"
 
 
@@ -202,7 +203,8 @@ def _approve(system: SoftSystem, state: Mapping[str, Any]) -> None:
         if tuple(array.shape) != _words(memory).shape or array.dtype not in (np.int32, wp.int32):
             raise InputError(DAMAGED)
     if isinstance(ties := state["ties"], np.ndarray):
-        motions = np.hstack([state["places"], state["flights"][:, :3]]).view(np.float32)
-        is_whole = np.array_equal(np.maximum(ties[:, 0], LOOSE), system.pins.ties) and np.isfinite(motions).all()
+        numbers = (state[name][:, : FLOATS.get(name)].view(np.float32) for name in system.solver.memories)
+        is_whole = np.array_equal(np.maximum(ties[:, 0], LOOSE), system.pins.ties)
+        is_whole = is_whole and all(np.isfinite(array).all() for array in numbers)
         if not (is_whole and (state["course"][1] > state["course"][0]).all()):
             raise InputError(DAMAGED)

@@ -26,6 +26,7 @@ from tarnlight.physics.soft.touches import Nearby, offer_touches
 kernel_module(__name__)
 
 WARY = 0.3  # spacings from a solid at which a node begins to mind it, beside what they may close in a step
+ROAMING = 4.0  # times its face's speed: how fast a snag that bears a load may move. A quicker one would shake it
 CORNERED = 0.97  # a snag with so much of its weight on a node is that node's contact
 
 
@@ -125,7 +126,11 @@ def meet_faces(first: int, nodes: Nodes, ground: Ground, contacts: Contacts, rid
     if ground.snags[n][0] == NONE:
         return
     slot, weights = SLOTS * nodes.places.shape[0] + n, wp.vec3(ground.snags[n])
-    contact, nearer = snag_of(nodes, ground, nodes.faces[n], weights)
+    face, speed = nodes.faces[n], float(nodes.tick[0].stir)
+    for k in range(3):
+        speed = wp.max(speed, wp.length(nodes.flights[face[k]].velocity))
+    farthest = wp.where(wp.length_sq(xyz(contacts.holds[slot])) > 0.0, ROAMING * nodes.tick[0].step * speed, 1.0e30)
+    contact, nearer = snag_of(nodes, ground, face, weights, farthest)
     ground.snags[n] = nearer
     if wp.max(weights) > CORNERED or wp.length_sq(contact.normal) == 0.0:
         contacts.holds[slot] = wp.vec4()

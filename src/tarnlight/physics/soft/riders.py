@@ -19,6 +19,7 @@ ONE = float(1 << 32)  # in fixed point, where the order of threads cannot matter
 BEFORE, AFTER, CONTACTS, ROW = 0, 6, 12, 13  # a rider's sums: the impulse that a step starts from, and its correction
 BORNE = 0.5  # of its weight; a body that rests so much of it on something is not pressed into that
 TRUSTED = 3.0  # times its weight. More of that thing's grip is not counted on: if it failed, the body would be thrown
+SURE = np.array([0.9, 1, 0.9])  # of a seat
 UNBORNE = -1.0e30
 
 
@@ -33,6 +34,8 @@ class Rider:
     gain: wp.spatial_vector  # its acceleration by all else
     mobility: wp.spatial_matrix
     slowest: float  # that it may rise
+    seat: wp.vec3  # see `Dynamics.seats`
+    inertia: wp.mat33  # over its mass, if it has one
     given: wp.spatial_vector  # the impulse so far
     path: wp.spatial_vector  # the sum of its velocities so far
 
@@ -70,8 +73,26 @@ def _impulse(riders: Riders, k: int, column: int) -> wp.spatial_vector:
 
 
 @wp.func
+def _shortened(vector: wp.vec3, length: float) -> wp.vec3:
+    return vector * wp.min(length / wp.max(wp.length(vector), 1.0e-30), 1.0)
+
+
+@wp.func
+def _seated(riders: Riders, k: int, velocity: wp.spatial_vector) -> wp.spatial_vector:
+    """The ground holds it against sliding, tipping and turning, as far as its load allows."""
+    seat, load = riders.all[k].seat, wp.max(-velocity[1], 0.0)
+    grip = _shortened(wp.vec3(-velocity[0], 0.0, -velocity[2]), seat[2] * load)
+    swirl = riders.all[k].inertia * wp.spatial_bottom(velocity) + wp.cross(wp.vec3(0.0, -seat[1], 0.0), grip)
+    swirl -= _shortened(wp.vec3(swirl[0], 0.0, swirl[2]), seat[0] * load)
+    swirl -= _shortened(wp.vec3(0.0, swirl[1], 0.0), seat[2] * seat[0] * load)
+    return wp.spatial_vector(wp.spatial_top(velocity) + grip, wp.inverse(riders.all[k].inertia) * swirl)
+
+
+@wp.func
 def _after(riders: Riders, k: int, impulse: wp.spatial_vector, h: float) -> wp.spatial_vector:
     velocity = riders.all[k].velocity + h * riders.all[k].gain + riders.all[k].mobility * impulse
+    if riders.all[k].seat[0] > 0.0:
+        velocity = _seated(riders, k, velocity)
     velocity[1] = wp.max(velocity[1], riders.all[k].slowest)
     return velocity
 
@@ -97,9 +118,11 @@ def next_velocity(riders: Riders, k: int, point: wp.vec3, h: float) -> wp.vec3:
 
 
 @wp.func
-def yielding_at(riders: Riders, k: int, point: wp.vec3) -> float:
+def yielding_at(riders: Riders, k: int, point: wp.vec3, h: float) -> float:
     """Bounds the speed that a unit impulse gives that point, if its mass is split among its contacts."""
     if not is_free(riders, k):
+        return 0.0
+    if riders.all[k].seat[0] > 0.0 and wp.length(next_velocity(riders, k, point, h)) < 1.0e-5:
         return 0.0
     mobility, arm, total = riders.all[k].mobility, point - riders.all[k].centre, float(0.0)
     levers = wp.skew(arm)
@@ -174,11 +197,16 @@ class Convoy:
         supports = np.matvec(mobilities, wrenches)
         is_borne, grips = supports[:, 1] > BORNE * gravity, supports * (1, 0, 1, 1, 1, 1)
         trusted = TRUSTED * gravity / np.sqrt(np.maximum(np.vecdot(grips, wrenches) * mobilities[:, 0, 0], 1e-30))
-        gains = (ends - starts) / dt - is_borne[:, None] * (supports - grips * np.minimum(trusted, 1)[:, None])
+        if (is_free := rows < bodies.free).any():
+            box["seat"][own[is_free]] = SURE * bodies.seats(rows[is_free])
+            box["inertia"][own[is_free]] = np.linalg.inv(mobilities[is_free, 3:, 3:] / mobilities[is_free, :1, :1])
+        is_seated = box["seat"][own, 0] > 0
+        is_borne, trusted = is_borne | is_seated, np.minimum(trusted, 1) * ~is_seated
+        gains = (ends - starts) / dt - is_borne[:, None] * (supports - grips * trusted[:, None])
         box["turn"][own], box["centre"][own] = movers.rotations[rows], movers.centres[rows] - corner
         box["arm"][own] = np.vecmat((movers.offsets - movers.centres)[rows], movers.rotations[rows])
         box["velocity"][own], box["gain"][own], box["mobility"][own] = starts, gains, mobilities
-        box["slowest"][own] = np.where(is_borne, np.minimum(starts[:, 1], 0), UNBORNE)
+        box["slowest"][own] = np.where(is_borne, np.minimum(starts[:, 1], 0) * ~is_seated, UNBORNE)
 
     def stir(self, radii: Floats, box: Floats, dt: float) -> float:
         """Bounds the speed of the solids, which have those `radii`, that may come into a box."""

@@ -15,6 +15,7 @@ from tarnlight.physics.soft.nodes import LOOSE, Nodes, nearest_in, on_course, pl
 kernel_module(__name__)
 
 POINTED = 0.04  # spacings by which a solid must bulge between a face's nodes
+ASKEW = 0.2  # the cosine at which a solid meets a face from the side
 NONE = -1.0
 
 
@@ -56,18 +57,28 @@ def sound_nodes(first: int, nodes: Nodes, ground: Ground) -> None:
 
 
 @wp.func
-def snag_of(nodes: Nodes, ground: Ground, face: wp.vec3i, weights: wp.vec3) -> tuple[Contact, wp.vec3]:
+def _squared(normal: wp.vec3, weights: wp.vec3, b: wp.vec3, c: wp.vec3) -> wp.vec3:
+    """To the face, or to the edge that the weights lie on. On a ridge the solid's own flips from side to side."""
+    edge = wp.normalize(wp.where(weights[0] == 0.0, c - b, wp.where(weights[1] == 0.0, c, b)))
+    facing, square = wp.normalize(wp.cross(b, c)), normal - wp.dot(normal, edge) * edge
+    if wp.min(weights) > 0.0 and wp.length_sq(facing) > 0.0:
+        square = wp.dot(normal, facing) * facing
+    return wp.where(wp.length(square) > ASKEW, wp.normalize(square), normal)
+
+
+@wp.func
+def snag_of(nodes: Nodes, ground: Ground, face: wp.vec3i, weights: wp.vec3, farthest: float) -> tuple[Contact, wp.vec3]:
     """The contact at those `weights`, and nearer ones: to project to and fro leads to the nearest points."""
     start = place_of(nodes, face[0])
     b, c = place_of(nodes, face[1]) - start, place_of(nodes, face[2]) - start
     within = weights[1] * b + weights[2] * c
     point = on_course(nodes, face[0]) + within
     solid, normal, distance = nearest_at(ground, point)
-    contact = against(nodes, ground, face[0], solid, point, normal, distance)
+    contact = against(nodes, ground, face[0], solid, point, _squared(normal, weights, b, c), distance)
     contact.nodes = wp.vec4i(face[0], face[1], face[2], face[0])
     contact.weights = wp.vec4(weights[0], weights[1], weights[2], 0.0)
     stride = wp.max(wp.abs(distance), nodes.stuffs[nodes.owners[face[0]]].radius)
-    return contact, nearest_in(within - stride * normal, b, c)
+    return contact, nearest_in(within - wp.min(stride, farthest) * normal, b, c)
 
 
 @wp.kernel
@@ -87,7 +98,7 @@ def find_snags(first: int, nodes: Nodes, ground: Ground, holds: wp.array[wp.vec4
     for k in range(rolled(5)):
         weights = wp.vec3(float(k != 0), float(k != 1), float(k != 2))
         weights = wp.where(k == 4 and known[0] != NONE, known, weights / (weights[0] + weights[1] + weights[2]))
-        contact, _nearer = snag_of(nodes, ground, face, weights)
+        contact, _nearer = snag_of(nodes, ground, face, weights, 0.0)
         bulge = wp.max(bulge, wp.dot(clears, weights) - contact.gap - stuff.radius)
         score = contact.gap - wp.where(k == 4, 0.25 * POINTED * stuff.spacing, 0.0)  # so that it keeps its hold
         if score < least:

@@ -45,7 +45,7 @@ class Form:
     def skin(self) -> Mesh:
         if self.surface is None:
             return skins.rope_skin(self.net, self.radius)
-        return (skins.cloth_skin if self.net.kind == CLOTH else skins.solid_skin)(self.surface, self.net)
+        return (skins.cloth_skin if self.net.kind == CLOTH else skins.embedded_skin)(self.surface, self.net)
 
     @cached_property
     def joints(self) -> Floats:
@@ -85,7 +85,7 @@ def form_of(machine: Machine, placer: Placer, item: types.Object, net: Net | Non
         )
         surface = replace(surface, normals=normals)
     if item.cloth:
-        surface = sheets.cut(surface, item.cloth.cell)
-        return Form(form_key(item), net or sheets.sew(surface), surface, placed)
+        surface, cell = sheets.cut(surface, item.cloth.cell)
+        return Form(form_key(item), net or sheets.sew(surface, cell), surface, placed)
     assert item.elastic
     return Form(form_key(item), net or fill(machine, surface, item.elastic.cell), surface, placed)

@@ -12,9 +12,10 @@ from tarnlight.geometry.tubes import tubes
 from tarnlight.physics.soft.making.net import Net
 from tarnlight.physics.soft.making.strains import gradients_of
 from tarnlight.physics.soft.making.surfaces import refined
+from tarnlight.physics.soft.nodes import SOLID
 
-FINE = 0.8  # spacings: the longest edge on a soft body
-TRIED = 12  # tetrahedra near a vertex
+FINE = 0.8  # spacings: the longest edge of a skin whose vertices are not the nodes
+TRIED = 12  # elements near a vertex
 SIDES, CAP = 12, 0.4  # of a rope; and how far its ends bulge, in radii
 
 
@@ -24,19 +25,25 @@ def _bound(mesh: Mesh, joints: NDArray[Any], weights: Floats) -> Mesh:
 
 
 def cloth_skin(mesh: Mesh, net: Net) -> Mesh:
-    joints = KDTree(net.points).query(mesh.points)[1][:, None]
-    return _bound(mesh, joints, np.ones(joints.shape))
+    distances, joints = KDTree(net.points).query(mesh.points)
+    if distances.max() < 0.01 * net.spacing:
+        return _bound(mesh, joints[:, None], np.ones((len(joints), 1)))
+    return embedded_skin(mesh, net)
 
 
-def solid_skin(surface: Mesh, net: Net) -> Mesh:
-    """A vertex goes with the nodes of the tetrahedron that it lies in, or least far outside."""
+def embedded_skin(surface: Mesh, net: Net) -> Mesh:
+    """A vertex goes with the nodes of the nearest triangle, or of the tetrahedron that it lies least far outside."""
+    from trimesh.triangles import closest_point
+
     mesh, gradients, corners = refined(surface, FINE * net.spacing), gradients_of(net), net.points[net.elements]
     near = KDTree(corners.mean(axis=1)).query(mesh.points, range(1, min(TRIED, len(corners)) + 1))[1]
-    chosen, weights = near[:, 0].copy(), np.full((len(near), 4), -np.inf)
+    chosen, weights, best = near[:, 0].copy(), np.zeros((len(near), net.kind)), np.full(len(near), -np.inf)
     for tried in near.T:
-        own = np.matvec(gradients[tried], mesh.points - corners[tried, 0]) + np.eye(4)[0]
-        is_better = own.min(axis=1) > weights.min(axis=1)
-        chosen[is_better], weights[is_better] = tried[is_better], own[is_better]
+        points = mesh.points if net.kind == SOLID else closest_point(corners[tried], mesh.points)
+        own = np.matvec(gradients[tried], points - corners[tried, 0]) + np.eye(net.kind)[0]
+        scores = own.min(axis=1) if net.kind == SOLID else -np.linalg.norm(points - mesh.points, axis=1)
+        is_better = scores > best
+        chosen[is_better], weights[is_better], best[is_better] = tried[is_better], own[is_better], scores[is_better]
     weights = np.maximum(weights, 0)
     return _bound(mesh, net.elements[chosen], weights / weights.sum(axis=1, keepdims=True))
 
