@@ -16,7 +16,7 @@ import numpy as np
 import warp as wp
 from msgspec.structs import replace
 
-from tarnlight import bench_particles
+from tarnlight import bench_particles, bench_soft
 from tarnlight.compute.machine import Machine, Progress
 from tarnlight.frame import Frame
 from tarnlight.geometry.placement import rotation_matrix
@@ -266,12 +266,12 @@ def neon(machine: Machine, seed: int) -> Result:
     return _judged(world, size, times[warm_up:, 1], 4, frame)
 
 
-def misty(name: str, machine: Machine, seed: int) -> Result:
-    """A preset with fogs, at 1280 x 720."""
+def shown(name: str, target: float, machine: Machine, seed: int) -> Result:
+    """A preset at 1280 x 720, whose frames may take `target` milliseconds."""
     size, (warm_up, timed) = (1280, 720), (WARM_UP, TIMED) if machine.is_cuda else (1, 2)
     world = _world(machine, load(name), seed)
     times, frame = time_frames(world, size, warm_up + timed, labels=False)
-    return _judged(world, size, times[warm_up:, 1], 7, frame)
+    return _judged(world, size, times[warm_up:, 1], target, frame)
 
 
 def _judged(
@@ -366,8 +366,11 @@ WORKLOADS: dict[str, Callable[[Machine, int], Result]] = {
     "forest": forest,
     "upscaled": upscaled,
     "neon": neon,
-    **{name: partial(misty, name) for name in ("reef", "clouds")},
+    **{name: partial(shown, name, 7) for name in ("reef", "clouds")},
     "particles": bench_particles.particles,
+    "cloth": bench_soft.cloth,
+    "tetrahedra": bench_soft.tetrahedra,
+    **{name: partial(shown, name, 8) for name in ("flag", "jelly")},
     "cornell": cornell,
     "start-up": start_up,
 }

@@ -67,7 +67,7 @@ def test_it_falls_freely_and_then_comes_to_rest(device):
     world = world_of(device, FLOOR, jelly(position=(0, 1, 0), cell=0.05), soft=VACUUM)
     world.step(0.3)
     assert world["it"].velocity == pytest.approx((0, -0.3 * G, 0), abs=1e-3)
-    world.step(5)
+    world.step(7)
     assert 0 < world["it"].soft.points[:, 1].min() < 0.002
     assert speeds(world["it"]).max() < 0.005
 

@@ -14,6 +14,9 @@ from tarnlight.physics.soft.nodes import Nodes, place_of
 
 kernel_module(__name__, loose=True)
 
+CALMING, CALMEST = 200.0, 0.4  # of a tremor from node to node: the share lost in a second, and at most in a step
+SLIGHT = 0.05  # radians
+
 
 @wp.struct
 class Hinge:
@@ -23,6 +26,7 @@ class Hinge:
     weights: wp.vec3  # but the first
     stiffness: float
     angle: float
+    viscosity: float
 
 
 @wp.struct
@@ -47,9 +51,15 @@ def bend_hinges(first: int, nodes: Nodes, bending: Bending) -> None:
     edge, left = place_of(nodes, hinge.nodes[1]) - start, place_of(nodes, hinge.nodes[2]) - start
     right = place_of(nodes, hinge.nodes[3]) - start
     bend = hinge.weights[0] * edge + hinge.weights[1] * left + hinge.weights[2] * right
+    rate, base = wp.vec3(), nodes.flights[hinge.nodes[0]].velocity
+    for k in range(3):
+        rate += hinge.weights[k] * (nodes.flights[hinge.nodes[k + 1]].velocity - base)
+    folding = (wp.dot(rate, bend) * bend + SLIGHT * SLIGHT * rate) / (
+        wp.length_sq(bend) + SLIGHT * SLIGHT
+    )  # no turning
     if hinge.angle != 0.0:
         bend -= hinge.angle * wp.normalize(wp.normalize(wp.cross(edge, left)) + wp.normalize(wp.cross(right, edge)))
-    bending.moments[n] = join(hinge.stiffness * bend, 0.0)
+    bending.moments[n] = join(hinge.stiffness * bend + hinge.viscosity * folding, 0.0)
 
 
 @wp.func
@@ -69,8 +79,10 @@ def make_bending(machine: Machine, weaves: Sequence[tuple[int, Weave]], count: i
     weights = np.concatenate([weave.hinges.weights for _, weave in weaves])
     rows["nodes"] = np.concatenate([weave.hinges.nodes + first for first, weave in weaves])
     rows["weights"], rows["angle"] = weights[:, 1:], np.concatenate([weave.hinges.angles for _, weave in weaves])
-    shares = np.minimum(BEND_STEP * np.concatenate([weave.bend_times for _, weave in weaves]) / longest, 1) ** 2
-    rows["stiffness"] = shares * np.concatenate([weave.hinges.stiffnesses for _, weave in weaves])
+    times = np.concatenate([weave.bend_times for _, weave in weaves])
+    stiffnesses = np.concatenate([weave.hinges.stiffnesses for _, weave in weaves])
+    rows["stiffness"] = stiffnesses * np.minimum(BEND_STEP * times / longest, 1) ** 2
+    rows["viscosity"] = stiffnesses * times**2 * min(CALMING, CALMEST / longest)
     order, levers = np.argsort(rows["nodes"].ravel(), kind="stable"), blank(Lever, weights.size)
     levers["hinge"], levers["weight"] = order // 4, weights.ravel()[order]
     bending.hinges, bending.levers = machine.array(rows, Hinge), machine.array(levers, Lever)

@@ -36,7 +36,9 @@ class Solver:
     round: Program
     end: Program
 
-    def __init__(self, machine: Machine, pieces: Sequence[Piece], stuffs: np.ndarray, longest: float) -> None:
+    def __init__(
+        self, machine: Machine, pieces: Sequence[Piece], stuffs: np.ndarray, longest: float, iterations: int
+    ) -> None:
         self._machine, nets = machine, [piece.net for piece in pieces]
         self.starts = np.cumsum([0, *(len(net.points) for net in nets)], dtype=np.int32)
         self.count = count = int(self.starts[-1])
@@ -59,7 +61,7 @@ class Solver:
         self._crossings = crossings.make_crossings(machine, edges)
         weaves = [(first, piece.weave) for first, piece in placed if piece.weave]
         solids = [(first, piece.form.strains, piece.moduli) if piece.moduli else None for first, piece in placed]
-        self._stretch = Stretch(machine, weaves, longest) if weaves else None
+        self._stretch = Stretch(machine, weaves, longest, iterations) if weaves else None
         self._bending, self.elasticity = (
             make_bending(machine, weaves, count, longest),
             make_elasticity(machine, solids, count),
@@ -99,9 +101,7 @@ class Solver:
         self.nodes.places.assign(places.astype(np.float32))
         self.nodes.flights.assign(flights)
 
-    def write(
-        self, course: Course, convoy: Convoy, anchors: np.ndarray, frictions: list[float], iterations: int
-    ) -> None:
+    def write(self, course: Course, convoy: Convoy, anchors: np.ndarray, frictions: list[float]) -> None:
         """`anchors` are `Anchor`s, and `frictions` go by solid."""
         machine, nodes, count = self._machine, self.nodes, self.count
         self.ground = ground = snags.Ground()
@@ -117,7 +117,7 @@ class Solver:
         with self.round.stage("soft steps"):
             self.round.launch(motion.begin_round, 1, nodes.tick, self._left)
             with self.round.repeat(self._left) as step:
-                self._add_step(step, convoy, machine.array(anchors, meeting.Anchor), iterations)
+                self._add_step(step, convoy, machine.array(anchors, meeting.Anchor))
         self.survey.add_to(self.end, nodes, self.elasticity.extremes)
         post(self.end, received=[self.survey.box, convoy.box])
 
@@ -134,7 +134,7 @@ class Solver:
             state = self.touches.nearby, self._crossings, self._contacts
             program.spread(crossings.find_crossings, len(self._crossings.edges), nodes, *state, grain=HEAVY)
 
-    def _add_step(self, step: Program, convoy: Convoy, anchors: wp.array, iterations: int) -> None:
+    def _add_step(self, step: Program, convoy: Convoy, anchors: wp.array) -> None:
         nodes, count, contacts, riders, ground = self.nodes, self.count, self._contacts, convoy.riders, self.ground
         nearby, workers = self.touches.nearby if self.touches else Nearby(), count_workers(self._machine, count)
         if self.elasticity.links is not None:
@@ -147,7 +147,7 @@ class Solver:
         step.spread(crossings.meet_edges, len(self._crossings.edges), nodes, self._crossings, contacts, riders)
         step.spread(motion.push_nodes, count, nodes, self._bending, self.elasticity, self._baths, contacts, grain=HEAVY)
         if self._stretch:
-            self._stretch.add_to(step, nodes, iterations)
+            self._stretch.add_to(step, nodes)
         step.spread(press_contacts, workers, workers, nodes, contacts, riders, grain=1)
         step.spread(motion.land_nodes, count, nodes, contacts, riders)
         step.launch(ride, len(riders.all), riders, ground.obstacles, nodes.tick, self._left, contacts.listed)

@@ -21,8 +21,9 @@ from tarnlight.physics.soft.nodes import Nodes
 
 kernel_module(__name__, loose=True)
 
-# A step keeps at most MEMORY of an element's last force. If more than CARRIED outlasted the sweep, it would ring.
+# A step keeps MEMORY of an element's last force. One too long for its sweeps would ring, and keeps nearer to CARRIED.
 MEMORY, CARRIED = 0.998, 0.45
+RINGING = 1.45  # the longest step for one sweep, over an element's time
 PUCKER = 20.0  # cloth yields so much more to a push, for the wrinkles that are finer than its nodes
 SHORTEST = 0.1  # of its length; a thread that is crushed further has no direction to shear in
 
@@ -125,20 +126,20 @@ def colours_of(corners: Indices) -> Indices:
 class Stretch:
     """Of `weaves`, each after the number of its first node, for steps of at most `longest`."""
 
-    def __init__(self, machine: Machine, weaves: Sequence[tuple[int, Weave]], longest: float) -> None:
+    def __init__(self, machine: Machine, weaves: Sequence[tuple[int, Weave]], longest: float, iterations: int) -> None:
         rows = blank(Patch, sum(len(weave.net.elements) for _, weave in weaves))
         rows["nodes"] = np.concatenate([weave.net.faces + first for first, weave in weaves])
         rows["warp"], rows["weft"] = np.concatenate([weave.threads for _, weave in weaves]).swapaxes(0, 1)
         rows["compliance"] = np.concatenate([weave.compliances for _, weave in weaves])
         periods = np.concatenate([weave.stretch_times for _, weave in weaves])
-        rows["memory"] = np.minimum(MEMORY, CARRIED * (1 + (periods / longest) ** 2))
-        colours = colours_of(rows["nodes"])
+        rows["memory"] = np.minimum(MEMORY, CARRIED + (1 - CARRIED) * iterations * (RINGING * periods / longest) ** 2)
+        self._iterations, colours = iterations, colours_of(rows["nodes"])
         self._counts = np.bincount(colours)[1:].tolist()
         self._patches = machine.array(rows[np.argsort(colours, kind="stable")], Patch)
         self.tensions = machine.zeros(len(rows), Tension)
 
-    def add_to(self, program: Program, nodes: Nodes, iterations: int) -> None:
-        for left in reversed(range(iterations)):
+    def add_to(self, program: Program, nodes: Nodes) -> None:
+        for left in reversed(range(self._iterations)):
             start = 0
             for count in self._counts:
                 program.spread(stretch_patches, count, start, nodes, self._patches, self.tensions, not left)

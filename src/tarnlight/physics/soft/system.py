@@ -53,7 +53,7 @@ class SoftSystem:
         cell = layout.cell if layout and liquid and liquid.solver != "waves" else None
         stuffs = stuffs_of(pieces, cell, self._pace.longest, abs(scene.gravity) * liquid.density if liquid else 0)
         self.solver, self.bulky = (
-            Solver(machine, pieces, stuffs, self._pace.longest),
+            Solver(machine, pieces, stuffs, self._pace.longest, scene.soft.iterations),
             np.flatnonzero(stuffs["displaces"]),
         )
         self.showing = Showing(machine, self.solver, pieces, self.bulky.tolist(), models)
@@ -180,7 +180,7 @@ class SoftSystem:
         riders = moving + [number for number in self.pins.numbers if number not in moving]
         self._convoy, self._written = Convoy(self._machine, riders, bodies), course.obstacles
         frictions = [self.scene.objects[number].friction for number in course.numbers]
-        self.solver.write(course, self._convoy, self.pins.rows(riders), frictions, self.scene.soft.iterations)
+        self.solver.write(course, self._convoy, self.pins.rows(riders), frictions)
         self._is_moored = np.array([bool(holders - bodies.rows.keys()) for holders in self._holders])
 
     def _plan(self, dt: float) -> tuple[int, int]:

@@ -26,7 +26,9 @@ def resampled(fine: Net, cell: float) -> Indices:
     graph, reach = graph + graph.T, APART * cell
     boxes = np.floor((fine.points - fine.points.min(axis=0)) / reach).astype(np.int64)
     colours, keys = (boxes & 1) @ (1, 2, 4), np.ravel_multi_index(boxes.T, boxes.max(axis=0) + 1)
-    for allowed in (*_outline(fine), np.ones(count, bool)):
+    corners, outline = _outline(fine)
+    inland = np.isinf(dijkstra(graph, indices=np.flatnonzero(outline), min_only=True, limit=reach / 2))
+    for allowed in corners, outline, inland:
         for colour in itertools.cycle(range(8)):  # points in two boxes of one colour are far enough apart
             free = np.flatnonzero(allowed & (distances >= reach))
             if not len(free):
@@ -35,7 +37,12 @@ def resampled(fine: Net, cell: float) -> Indices:
             if len(new := free[np.unique(keys[free], return_index=True)[1]]):
                 seeds.append(new)
                 distances = np.minimum(distances, dijkstra(graph, indices=new, min_only=True, limit=reach))
-    owners = dijkstra(graph, indices=np.concatenate(seeds), min_only=True, return_predecessors=True)[2]
+    nodes = np.concatenate(seeds)
+    owners, hems = (
+        dijkstra(graph, indices=own, min_only=True, return_predecessors=True)[2]
+        for own in (nodes, nodes[outline[nodes]])
+    )
+    owners[outline] = hems[outline]
     faces: Indices = owners[fine.elements]
     return faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
 

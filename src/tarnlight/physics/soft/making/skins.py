@@ -39,7 +39,7 @@ def embedded_skin(surface: Mesh, net: Net) -> Mesh:
     near = KDTree(corners.mean(axis=1)).query(mesh.points, range(1, min(TRIED, len(corners)) + 1))[1]
     chosen, weights, best = near[:, 0].copy(), np.zeros((len(near), net.kind)), np.full(len(near), -np.inf)
     for tried in near.T:
-        points = mesh.points if net.kind == SOLID else closest_point(corners[tried], mesh.points)
+        points = mesh.points if net.kind == SOLID else closest_point(corners[tried], mesh.points)  # type: ignore[no-untyped-call]
         own = np.matvec(gradients[tried], points - corners[tried, 0]) + np.eye(net.kind)[0]
         scores = own.min(axis=1) if net.kind == SOLID else -np.linalg.norm(points - mesh.points, axis=1)
         is_better = scores > best

@@ -12,7 +12,7 @@ from tarnlight.physics.soft.making.net import Indices, Net
 from tarnlight.physics.soft.making.strains import gradients_of, grains_of
 from tarnlight.physics.soft.nodes import ROPE
 
-STRETCH_STEP, BEND_STEP = 0.9, 1.2  # of an element's or a hinge's time
+STRETCH_STEP, BEND_STEP = 1.2, 1.2  # of an element's or a hinge's time
 STIFFEST = 10  # percent of them may be too stiff for the step, so that a few slivers do not set it
 FLAT = 1e-4  # radians
 
