@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import warp as wp
 
-from tarnlight.compute.intrinsics import most
+from tarnlight.compute.intrinsics import least, most
 from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import xyz
@@ -50,21 +50,24 @@ class Tension:
 @wp.func
 def _solved(diagonal: wp.vec3, xy: float, xz: float, yz: float, given: wp.vec3) -> wp.vec3:
     """Of a positive definite system."""
-    a, b = xy / diagonal[0], xz / diagonal[0]
-    middle, side = most(diagonal[1] - a * xy, 1.0e-6 * diagonal[1]), yz - a * xz
-    second, c = given[1] - a * given[0], side / middle
+    over = 1.0 / diagonal[0]
+    a, b = xy * over, xz * over
+    under, side = 1.0 / most(diagonal[1] - a * xy, 1.0e-6 * diagonal[1]), yz - a * xz
+    second, c = given[1] - a * given[0], side * under
     z = (given[2] - b * given[0] - c * second) / most(diagonal[2] - b * xz - c * side, 1.0e-6 * diagonal[2])
-    y = second / middle - c * z
-    return wp.vec3(given[0] / diagonal[0] - a * y - b * z, y, z)
+    y = second * under - c * z
+    return wp.vec3(given[0] * over - a * y - b * z, y, z)
 
 
 @wp.func
 def _tension(u: wp.vec3, v: wp.vec3, yielding: wp.vec3, compliance: wp.vec2, has_weft: bool) -> Tension:
     """For threads that would be `u` and `v` without it. `yielding` is how far a unit of it moves them: uu, vv, uv."""
     long, wide = wp.length(u), wp.length(v)
-    along, across = u / most(long, 1.0e-12), v / most(wide, 1.0e-12)
+    over, under = 1.0 / most(long, 1.0e-12), 1.0 / most(wide, 1.0e-12)
+    along, across = u * over, v * under
     shear = wp.dot(along, across)
-    p, q = (across - shear * along) / most(long, SHORTEST), (along - shear * across) / most(wide, SHORTEST)
+    p = (across - shear * along) * least(over, 1.0 / SHORTEST)
+    q = (along - shear * across) * least(under, 1.0 / SHORTEST)
     sheared = yielding[0] * wp.dot(p, p) + yielding[1] * wp.dot(q, q) + 2.0 * yielding[2] * wp.dot(p, q)
     slack = compliance[0] * wp.where(has_weft, PUCKER, 1.0)
     lengthwise, crosswise = wp.where(long < 1.0, slack, compliance[0]), wp.where(wide < 1.0, slack, compliance[0])

@@ -14,6 +14,7 @@ kernel_module(__name__)
 NEARBY = 16  # faces that a node watches through a round
 REBUILT = 240  # substeps; between them the tree is only refitted
 NEARER = 0.6  # of its gap at rest: a face of the same cloth is watched once it may come so near
+SPREAD = 0.85  # of its distance at rest; see `_is_spread`
 # In spacings.
 SLACK = 0.25  # for what they gain in speed during it
 WATCHED = 0.5  # the edges of a face this near a node may cross that node's
@@ -78,6 +79,20 @@ def _is_neighbour(nodes: Nodes, i: int, face: wp.vec3i, gap: float) -> bool:
 
 
 @wp.func
+def _is_spread(nodes: Nodes, i: int, face: wp.vec3i) -> bool:
+    """A quick test that most faces around a node pass: no corner will come much nearer to it than it is at rest."""
+    if nodes.owners[i] != nodes.owners[face[0]]:
+        return False
+    seconds, margin = nodes.tick[0].step * float(nodes.tick[0].steps), float(1.0)
+    for k in range(3):
+        now = place_of(nodes, face[k]) - place_of(nodes, i)
+        later = now + seconds * (nodes.flights[face[k]].velocity - nodes.flights[i].velocity)
+        rest = wp.length_sq(xyz(nodes.rests[face[k]] - nodes.rests[i]))
+        margin = wp.min(margin, wp.min(wp.length_sq(now), wp.dot(now, later)) - SPREAD * SPREAD * rest)
+    return margin > 0.0
+
+
+@wp.func
 def _touch(nodes: Nodes, i: int, face: wp.vec3i) -> Contact:
     own, other, start = nodes.owners[i], nodes.owners[face[0]], place_of(nodes, face[0])
     point = place_of(nodes, i) - start + (nodes.parts[own].offset - nodes.parts[other].offset)
@@ -123,7 +138,7 @@ def look_nearby(first: int, nodes: Nodes, nearby: Nearby) -> None:
     query = wp.bvh_query_aabb(nearby.tree, lower, upper)
     while wp.bvh_query_next(query, face):
         corners = nodes.faces[face]
-        if not _may_touch(nodes, i, corners):
+        if not _may_touch(nodes, i, corners) or _is_spread(nodes, i, corners):
             continue
         touch = _touch(nodes, i, corners)
         gap = least_gap(nodes, touch)
