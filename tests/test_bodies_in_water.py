@@ -168,7 +168,7 @@ def test_probes_keep_the_shape_of_their_points(device):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(set(presets()) - {"cornell", "valley", "forest", "materials", "neon", "clouds"})
+    "name", sorted(set(presets()) - {"cornell", "valley", "forest", "materials", "neon", "clouds", "flag"})
 )
 def test_each_water_preset_starts_with_its_bodies_apart_and_its_camera_moving(device, name):
     scene = tl.load(name)

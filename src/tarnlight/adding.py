@@ -26,7 +26,7 @@ def object_for(scene: types.Scene, path: Path, outside: bool = False) -> types.O
     """Where the camera looks, clear of the other objects: afloat if it is above water, and else hanging still."""
     asset, placer = read_model(path, outside, keep=True), Placer()
     known = [item for item in scene.objects if not (item.scatter or isinstance(item.shape, types.Voxels))]
-    others = {item.name or n: placer.place(item) for n, item in enumerate(known)}
+    others = {it.name or n: placer.place(it) for n, it in enumerate(known) if not isinstance(it.shape, types.Rope)}
     boxes = [item.bounds for item in others.values()] + ([np.array(scene.liquid.bounds)] if scene.liquid else [])
     corners = np.concatenate(boxes or [np.outer((-1, 1), (1, 1, 1))])
     target = np.array(scene.camera.look_at or (corners.min(axis=0) + corners.max(axis=0)) / 2)

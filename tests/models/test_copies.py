@@ -13,6 +13,7 @@ import tarnlight as tl
 from tarnlight.cli import main
 from tarnlight.geometry.models import detail
 from tarnlight.geometry.placement import Placer
+from tarnlight.scene import presets
 
 HILL = tl.Object(name="hill", shape=tl.Terrain(size=(200, 40, 200), points=65), material=matte(0.3))
 
@@ -166,7 +167,7 @@ def test_add_floats_a_model_and_prints_the_table_that_does_the_same(tmp_path, de
 
 @pytest.mark.parametrize(
     "preset",
-    ["pool", "basin", "deep", "ocean", "pour", "cornell", "materials", "valley", "forest", "neon", "reef", "clouds"],
+    presets(),
 )
 def test_add_puts_a_model_in_view_in_every_preset(tmp_path, preset):
     from tarnlight.adding import object_for

@@ -83,6 +83,20 @@ def test_a_body_follows_the_pointer_and_flies_on_when_let_go(device, yard):
     assert world["ball"].velocity[0] > 3 and not world["ball"].force.any()
 
 
+@pytest.mark.parametrize("table", [{"elastic": tl.Elastic(cell=0.15, young=2e5)}, {"cloth": tl.Cloth(cell=0.1)}])
+def test_a_soft_object_hangs_from_the_pointer_until_it_is_removed(device, yard, table):
+    yard.objects[1] = tl.Object(name="ball", shape=tl.Sphere(), position=(0, 0.52, 0), **table)
+    world, controls = started(yard, device)
+    controls.point(Pointer("down"), Options())
+    controls.point(Pointer("move", 0.6, 0.2), Options())
+    play(world, controls, 2)
+    seen = np.argwhere(world.render((64, 36))["id"] == 2)
+    assert np.linalg.norm(seen - (0.2 * 36, 0.6 * 64), axis=1).min() < 2
+    assert world["ball"].soft.points[:, 1].min() > 0.3
+    world.remove("ball")
+    play(world, controls, 0.05)
+
+
 @pytest.mark.parametrize("lens, fov", [("pinhole", 60), ("fisheye", 200)])
 def test_the_pointers_ray_is_that_of_its_pixel(device, yard, lens, fov):
     yard.camera.lens, yard.camera.fov = lens, fov

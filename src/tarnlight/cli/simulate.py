@@ -58,7 +58,7 @@ def simulate(
 def _summary(series: dict[str, Any]) -> Iterator[str]:
     start, end = series["time"][0], series["time"][-1]
     yield f"Simulated from {start:g} s to {end:g} s." if start else f"Simulated {end:g} s."
-    for name, body in list(series["bodies"].items())[:LISTED_BODIES]:
+    for name, body in list((series["bodies"] | series.get("soft", {})).items())[:LISTED_BODIES]:
         yield "Object {}: at [{:.4f}, {:.4f}, {:.4f}] at the end".format(name, *body["position"][-1])
     if "liquid" not in series:
         yield "The scene has no liquid."

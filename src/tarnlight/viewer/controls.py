@@ -11,7 +11,7 @@ from tarnlight.handle import Handle
 from tarnlight.physics.movers import Floats
 from tarnlight.scene import types
 from tarnlight.viewer.avatars import Ball, Boat, free_bodies, round_bodies
-from tarnlight.viewer.hand import Grip, Load, first_along
+from tarnlight.viewer.hand import Grip, Load, Pinch, first_along
 from tarnlight.viewer.messages import Options, Pointer
 from tarnlight.viewer.rig import UP, Mode, Rig
 from tarnlight.world import World
@@ -36,7 +36,7 @@ class Controls:
         self._valves: list[float] = []  # as they were when they were shut
         self._pointer: Pointer | None = None  # while it is down
         self._travel = 0.0
-        self._grip: Grip | None = None
+        self._grip: Grip | Pinch | None = None
         self._pushed: list[Handle] = []
 
     def point(self, now: Pointer, options: Options) -> None:
@@ -49,6 +49,8 @@ class Controls:
             found = first_along(world, [n for n in free_bodies(world) if n != ridden], rig.eye, direction)
             if found and found[1] and not now.second:
                 self._grip = Grip(world[found[0]], rig.eye + found[1] * direction, found[1])
+            if not now.second:
+                self._grip = Pinch.along(world, rig.eye, direction, (found and found[1]) or math.inf) or self._grip
         elif before and now.phase == "move":
             self._travel += math.hypot(now.x - before.x, now.y - before.y)
             if not self._grip:
@@ -130,7 +132,10 @@ class Controls:
                 loads.append((avatar.handle, load))
         if self._grip and (pointer := self._pointer):
             direction, gravity = self.rig.direction(pointer.x, pointer.y), self._world.simulation.scene.gravity
-            loads.append((self._grip.handle, self._grip.pull(self.rig.eye, direction, gravity, seconds)))
+            if isinstance(self._grip, Pinch):
+                self._grip.pull(self.rig.eye, direction, seconds)
+            else:
+                loads.append((self._grip.handle, self._grip.pull(self.rig.eye, direction, gravity, seconds)))
         self._stop_pushing()
         for handle, (force, torque) in loads:
             handle.force, handle.torque = force, torque
@@ -175,7 +180,7 @@ class Controls:
 
     def forget_the_lost(self) -> None:
         """Those that have been removed, or are no longer free."""
-        if self._grip and not self._grip.handle.is_free:
+        if self._grip and self._grip.is_lost:
             self._grip = None
         if self.avatar and not self.avatar.handle.is_free:
             self.step_out()

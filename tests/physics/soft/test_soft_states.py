@@ -2,7 +2,9 @@
 
 import io
 import json
+import re
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -147,3 +149,16 @@ def test_a_report_follows_each_soft_object(tmp_path):
     assert set(series) == set(NAMES)
     assert series["jelly"]["volume"][-1] == pytest.approx(0.24**3, rel=0.01)
     assert series["jelly"]["velocity"][-1][1] == pytest.approx(-0.1 * G, abs=0.02)
+
+
+def test_the_manuals_examples_run(device, tmp_path):
+    page = (Path(__file__).parents[3] / "docs" / "soft.md").read_text("utf-8")
+    scene, program = (re.search(rf"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("toml", "python"))
+    (tmp_path / "a.toml").write_text(scene)
+    world = tl.World(tl.load(tmp_path / "a.toml"), device)
+    world.step(0.5)
+    assert np.linalg.norm(world["bob"].position - (1, 2, 0)) == pytest.approx(1, abs=0.02)
+    exec(program, names := {"world": world})
+    assert names["top"] == pytest.approx(1.9, abs=0.1)  # it billows
+    world.step(0.6)
+    assert world["banner"].soft.points[:, 1].max() < 1.8
