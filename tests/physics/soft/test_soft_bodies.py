@@ -100,7 +100,8 @@ def test_it_lands_on_a_light_body_and_leaves_that_where_it_is(device, mass):
     world.step(3)
     assert world["tray"].position == pytest.approx((0, 0.05, 0), abs=0.01)
     assert world["it"].soft.points[:, 1].min() == pytest.approx(0.1, abs=0.01)
-    assert world["tray"].contact[1] == pytest.approx(G * (mass + world["it"].mass), rel=0.15)
+    loads = [(world.step(1 / 120), world["tray"].contact[1])[1] for _ in range(120)]
+    assert np.mean(loads) == pytest.approx(G * (mass + world["it"].mass), rel=0.02)
 
 
 def test_jellies_stack(device):
