@@ -46,7 +46,7 @@ def check_soft(item: types.Object, objects: Sequence[types.Object], key: str) ->
     if isinstance(shape, types.Rope):
         _check_rope(shape, item, key)
     for index, pin in enumerate(pins_of(item)):
-        _check_pin(pin, objects, f"{key}.{own}.pins.{index}")
+        _check_pin(pin, item, objects, f"{key}.{own}.pins.{index}")
 
 
 def _check_rope(rope: types.Rope, item: types.Object, key: str) -> None:
@@ -59,7 +59,7 @@ def _check_rope(rope: types.Rope, item: types.Object, key: str) -> None:
         raise InputError(f"{key}.shape.length: {rope.length:g} does not reach through its points; use {span:g} or more")
 
 
-def _check_pin(pin: types.Pin, objects: Sequence[types.Object], key: str) -> None:
+def _check_pin(pin: types.Pin, item: types.Object, objects: Sequence[types.Object], key: str) -> None:
     if (pin.at is None) == (pin.bounds is None):
         raise InputError(f"{key}: is not one point or one box; give either at or bounds")
     if pin.bounds and any(lower > upper for lower, upper in zip(*pin.bounds, strict=True)):
@@ -70,5 +70,5 @@ def _check_pin(pin: types.Pin, objects: Sequence[types.Object], key: str) -> Non
     if holder is None:
         remedy = suggestion(pin.to, [other.name for other in objects if other.name])
         raise InputError(f"{key}.to: there is no object {pin.to!r}; {remedy}")
-    if supple_of(holder) or holder.scatter:
-        raise InputError(f"{key}.to: {pin.to} is soft or scattered; name one rigid object")
+    if holder is item or holder.scatter:
+        raise InputError(f"{key}.to: {pin.to} is {'itself' if holder is item else 'scattered'}; name one other object")

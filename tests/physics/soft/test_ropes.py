@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import brentq
-from softs import FLOOR, VACUUM, G, rope, speeds, world_of
+from softs import FLOOR, VACUUM, G, cloth, jelly, rope, speeds, world_of
 
 import tarnlight as tl
 
@@ -66,6 +66,35 @@ def test_ropes_that_cross_bear_each_other(device):
     world = world_of(device, tied((-0.5, 0, 0), (0.5, 0, 0), radius=0.008), over)
     world.step(1.5)
     assert world["over"].soft.points[:, 1].max() > world["it"].soft.points[:, 1].min()
+
+
+@pytest.mark.parametrize("holder", ["rope", "jelly"])
+def test_a_soft_thing_that_is_pinned_to_it_hangs_with_all_its_weight(device, tmp_path, holder):
+    """Either may hold the other."""
+    end, table = (0, -1, 0), {"radius": 0.004, "compliance": 2e-3, "cell": 0.05, "damping": 20}
+    weight = jelly(0.1, (0, -1.05, 0), "weight", young=1e6, cell=0.05, damping=20)
+    line = tied((0, 0, 0), end, "weight", **table)
+    if holder == "rope":
+        weight.elastic.pins, line.shape.pins = [tl.Pin(at=(0, 0.05, 0), to="it")], line.shape.pins[:1]
+    world = world_of(device, weight, line)
+    world.step(0.5)
+    world.save(tmp_path / "a.state")
+    world = tl.World.load(tmp_path / "a.state", device)
+    world.set("objects.weight.friction", 0.3)
+    ends = [(world.step(1 / 120), world["it"].soft.points[-1, 1])[1] for _ in range(140)]  # four periods
+    assert -1 - np.mean(ends) == pytest.approx(2e-3 * G * (1.05 + world["it"].mass / 2), rel=0.03)
+    assert world["weight"].soft.points[:, 1].max() == pytest.approx(ends[-1], abs=0.002)
+
+
+def test_washing_hangs_still_on_a_line(device):
+    pegs = [tl.Pin(at=(x, 0, -0.3), to="it") for x in (-0.3, 0.3)]
+    towel = cloth((0.6, 0.6), (0.01, -0.3, 0), "towel", (90, 0, 0), cell=0.04, pins=pegs, damping=4)
+    world = world_of(device, tied((-1, 0, 0), (1, 0, 0), radius=0.004, compliance=2e-3, damping=4), towel)
+    world.step(4)
+    line, pegged = world["it"].soft.points, world["towel"].soft.points[[0, 15]]
+    assert pegged[:, 1] == pytest.approx(np.interp(pegged[:, 0], *line.T[:2]), abs=0.001)
+    assert pegged[0, 1] < -0.05
+    assert speeds(world["towel"]).mean() < 0.005
 
 
 def test_a_dropped_rope_comes_to_rest_on_the_floor(device):

@@ -124,7 +124,7 @@ def test_cloth_from_a_mesh_is_sewn_at_its_seams_and_keeps_its_curve(device, tmp_
         (cloth(pins=[tl.Pin(at=(0, 9, 0))]), r"cloth: pins\.0: holds no node"),
         (cloth(pins=[tl.Pin()]), r"cloth\.pins\.0: is not one point or one box"),
         (cloth(pins=[tl.Pin(at=(0, 0, 0), to="flor")]), r"cloth\.pins\.0\.to: .*did you mean floor"),
-        (cloth(pins=[tl.Pin(at=(0, 0, 0), to="it")]), r"cloth\.pins\.0\.to: it is soft"),
+        (cloth(pins=[tl.Pin(at=(0, 0, 0), to="it")]), r"cloth\.pins\.0\.to: it is itself"),
         (cloth(picture="none.png"), r"cloth\.picture: "),
         (cloth(picture=[[(1, 0, 0)], []]), r"cloth\.picture: has empty or uneven rows"),
         (rope((0, 0, 0), (0, 0, 0)), r"shape\.points: all lie in one place"),

@@ -112,6 +112,9 @@ class Keeper:
         pins.fasten(points, placed)
         holders = np.array([-1 if source is None else source for source in sources])[pins.holders[pins.held]]
         is_kept = (olds[pins.held] >= 0) & (holders >= 0) & (before.holders[olds[pins.held]] == holders)
+        is_kept &= ~np.isin(
+            pins.holders[pins.held], [it.number for it, n in zip(system.pieces, starts, strict=False) if olds[n] < 0]
+        )
         pins.anchors[is_kept] = before.anchors[before.ties[olds[pins.held[is_kept]]]]
         return system
 

@@ -32,19 +32,27 @@ CORNERED = 0.97  # a snag with so much of its weight on a node is that node's co
 
 @wp.struct
 class Anchor:
-    """Where a pin holds its node, from its rider's offset and in its axes."""
+    """Where a pin holds its node: from its rider's offset and in its axes, or with a rider of -1, by those weights
+    on a soft object's face."""
 
     rider: int
+    face: int
     point: wp.vec3
 
 
 @wp.func
 def _pinned(nodes: Nodes, riders: Riders, anchor: Anchor, i: int) -> Contact:
     contact, k = Contact(), anchor.rider
-    contact.point = riders.all[k].centre + riders.all[k].turn * (riders.all[k].arm + anchor.point)
-    way = contact.point - on_course(nodes, i)
     contact.nodes = wp.vec4i(i)
     contact.weights = wp.vec4(1.0, 0.0, 0.0, 0.0)
+    if k >= 0:
+        contact.point = riders.all[k].centre + riders.all[k].turn * (riders.all[k].arm + anchor.point)
+    else:
+        for corner in range(3):
+            contact.nodes[corner + 1] = nodes.faces[anchor.face][corner]
+            contact.weights[corner + 1] = -anchor.point[corner]
+            contact.point += anchor.point[corner] * on_course(nodes, nodes.faces[anchor.face][corner])
+    way = contact.point - on_course(nodes, i)
     contact.normal = wp.normalize(way)
     contact.gap = -wp.length(way)
     contact.rider = k

@@ -88,6 +88,7 @@ class Nodes:
     rings: wp.array[wp.vec4i]  # see `Net`
     owners: wp.array[int]
     faces: wp.array[wp.vec3i]
+    mates: wp.array[wp.int64]  # sorted: the pairs of objects that pins join, as 2^32 times one plus the other
     stuffs: wp.array[Stuff]
     parts: wp.array[Part]
     tick: wp.array[Tick]

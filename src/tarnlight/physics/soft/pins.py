@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import warp as wp
+from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial import KDTree
 
 from tarnlight.compute.kernels import kernel_module
@@ -13,8 +14,8 @@ from tarnlight.compute.tables import blank
 from tarnlight.geometry.placement import Placed
 from tarnlight.physics.course import Course
 from tarnlight.physics.movers import Floats
-from tarnlight.physics.soft.making.net import Indices
-from tarnlight.physics.soft.making.pieces import FREE
+from tarnlight.physics.soft.making.net import Indices, nearest_on
+from tarnlight.physics.soft.making.pieces import FREE, Piece
 from tarnlight.physics.soft.meeting import Anchor
 from tarnlight.physics.soft.nodes import BURIED, LOOSE, Nodes, on_course
 from tarnlight.physics.soft.snags import Ground, nearest_at
@@ -33,29 +34,53 @@ def find_depths(first: int, nodes: Nodes, ground: Ground, found: wp.array[wp.vec
 
 
 class Pins:
-    """`holders` go by node: see `Piece.holders`. `anchors` go by those that have an object."""
+    """`holders` go by piece and node: see `Piece.holders`. `anchors` go by the nodes that have an object: a point in
+    its frame or, if it is soft, the number of one of its faces and the last two weights on that."""
 
-    def __init__(self, holders: Indices) -> None:
-        self.holders, self.held = holders, np.flatnonzero(holders >= 0)
+    def __init__(self, pieces: Sequence[Piece], holders: Sequence[Indices]) -> None:
+        self.holders = np.concatenate(holders)
+        self.held = np.flatnonzero(self.holders >= 0)
         self.anchors = np.zeros((len(self.held), 3))
-        self.ties = np.full(len(holders), LOOSE, np.int32)
+        self.ties = np.full(len(self.holders), LOOSE, np.int32)
         self.ties[self.held] = np.arange(len(self.held))
+        self._pieces, rows = pieces, {piece.number: k for k, piece in enumerate(pieces)}
+        self._starts = np.cumsum([(0, 0), *((len(it.net.points), len(it.net.faces)) for it in pieces)], axis=0)
+        owners, numbers = np.searchsorted(self._starts[:, 0], self.held, "right") - 1, self.holders[self.held]
+        self._rigid = {int(n): numbers == n for n in np.unique(numbers) if n not in rows}
+        self._soft = {rows[n]: numbers == n for n in np.unique(numbers) if n in rows}
+        pairs = {(owner, k) for k, own in self._soft.items() for owner in owners[own].tolist()}
+        self.mates = np.unique([(a << 32) + b for pair in pairs for a, b in (pair, pair[::-1])]).astype(np.int64)
+        """See `Nodes`."""
+        groups = DisjointSet(range(len(pieces)))
+        for pair in pairs:
+            groups.merge(*pair)
+        own_holders = [set(np.unique(own).tolist()) - {FREE} - rows.keys() for own in holders]
+        self.moorings = [set[int]().union(*(own_holders[n] for n in groups.subset(k))) for k in range(len(pieces))]
+        """By piece: the rigid holders of it, and of all that pins join it to."""
 
     @property
     def numbers(self) -> list[int]:
-        return np.unique(self.holders[self.held]).tolist()
+        """Of the rigid holders."""
+        return list(self._rigid)
 
     def fasten(self, points: Floats, placed: Sequence[Placed]) -> None:
-        """Where the nodes and the objects are now."""
-        for number in self.numbers:
-            own = self.holders[self.held] == number
+        """Where the nodes and the objects are now. A soft object takes each at its nearest point."""
+        for number, own in self._rigid.items():
             self.anchors[own] = (points[self.held[own]] - placed[number].offset) @ placed[number].rotation
+        for k, own in self._soft.items():
+            corners = points[self._starts[k, 0] + self._pieces[k].net.faces]
+            faces, weights = nearest_on(corners, points[self.held[own]])
+            self.anchors[own] = np.column_stack([faces, weights[:, 1:]])
 
     def rows(self, riders: list[int]) -> np.ndarray:
         rows = blank(Anchor, len(self.held))
-        for number in self.numbers:
-            rows["rider"][self.holders[self.held] == number] = riders.index(number)
         rows["point"] = self.anchors
+        for number, own in self._rigid.items():
+            rows["rider"][own] = riders.index(number)
+        for k, own in self._soft.items():
+            faces, b, c = self.anchors[own].T
+            rows["rider"][own], rows["point"][own] = -1, np.column_stack([1 - b - c, b, c])
+            rows["face"][own] = np.clip(self._starts[k, 1] + faces, *(self._starts[k : k + 2, 1] - (0, 1)))
         return rows
 
     def bury(self, machine: Machine, nodes: Nodes, ground: Ground, course: Course) -> None:

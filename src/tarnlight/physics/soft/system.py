@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Union
 
 import numpy as np
+import warp as wp
 
 from tarnlight.compute.machine import Machine
 from tarnlight.geometry.models.pliant import Pliant
@@ -14,7 +15,7 @@ from tarnlight.physics.course import Course
 from tarnlight.physics.liquid.grid import Layout
 from tarnlight.physics.movers import Floats, Movers, lasting
 from tarnlight.physics.soft.baths import phases_of
-from tarnlight.physics.soft.making.pieces import FREE, IN_PLACE, Piece
+from tarnlight.physics.soft.making.pieces import IN_PLACE, Piece
 from tarnlight.physics.soft.pacing import Pace
 from tarnlight.physics.soft.pins import Pins
 from tarnlight.physics.soft.riders import Convoy
@@ -47,8 +48,7 @@ class SoftSystem:
             with naming(f"objects.{label(piece.item.name, piece.number)}.{key_of(piece.item)}"):
                 holders.append(piece.holders(numbers))
                 _ = piece.moduli
-        self.pins, self._pace = Pins(np.concatenate(holders)), Pace(pieces, scene.soft.substeps)
-        self._holders = [set(np.unique(own).tolist()) - {FREE} for own in holders]
+        self.pins, self._pace = Pins(pieces, holders), Pace(pieces, scene.soft.substeps)
         self._layout = layout = Layout.of(liquid) if liquid else None
         cell = layout.cell if layout and liquid and liquid.solver != "waves" else None
         stuffs = stuffs_of(pieces, cell, self._pace.longest, abs(scene.gravity) * liquid.density if liquid else 0)
@@ -56,6 +56,7 @@ class SoftSystem:
             Solver(machine, pieces, stuffs, self._pace.longest, scene.soft.iterations),
             np.flatnonzero(stuffs["displaces"]),
         )
+        self.solver.nodes.mates = machine.array(self.pins.mates, wp.int64)
         self.showing = Showing(machine, self.solver, pieces, self.bulky.tolist(), models)
         self.masses, self._areas = (
             np.array([getattr(it, name).sum() for it in pieces]) for name in ("masses", "areas")
@@ -141,7 +142,7 @@ class SoftSystem:
         rounds, steps = self._plan(dt)
         self._tell(time, dt, seed, impulses[rigid:])
         solver.begin.run()
-        if not self.has_buried and any(self._holders):
+        if not self.has_buried and any(self.pins.moorings):
             self.pins.bury(self._machine, solver.nodes, solver.ground, self.course)
         self.has_buried = True
         if solver.touches:
@@ -181,7 +182,7 @@ class SoftSystem:
         self._convoy, self._written = Convoy(self._machine, riders, bodies), course.obstacles
         frictions = [self.scene.objects[number].friction for number in course.numbers]
         self.solver.write(course, self._convoy, self.pins.rows(riders), frictions)
-        self._is_moored = np.array([bool(holders - bodies.rows.keys()) for holders in self._holders])
+        self._is_moored = np.array([bool(holders - bodies.rows.keys()) for holders in self.pins.moorings])
 
     def _plan(self, dt: float) -> tuple[int, int]:
         """A node may cross one cell of the course in a round, and one spacing if it may touch another."""

@@ -1,10 +1,12 @@
 """A soft object's nodes and elements at rest, in its own axes and in metres from its position."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 from tarnlight.formats.meshes import Floats, face_areas, unit
 from tarnlight.physics.soft.nodes import CLOTH, ROPE, SOLID
@@ -12,6 +14,7 @@ from tarnlight.scene.errors import InputError
 
 Indices = NDArray[np.int32]
 MOST_NODES = 1 << 22
+TRIED = 12  # elements near a point
 OUTWARD = np.array([(1, 2, 3), (0, 3, 2), (0, 1, 3), (0, 2, 1)])  # the faces of a tetrahedron
 
 
@@ -97,6 +100,34 @@ def sizes_of(points: Floats, elements: Indices) -> Floats:
         return np.linalg.norm(edges[:, 0], axis=1)
     normals = np.cross(edges[:, 0], edges[:, 1])
     return np.linalg.norm(normals, axis=1) / 2 if elements.shape[1] == CLOTH else np.vecdot(normals, edges[:, 2]) / 6
+
+
+def nearest_on(corners: Floats, points: Floats) -> tuple[Indices, Floats]:
+    """Among elements [n, corners, 3], for each point: the nearest, and the weights of its nearest point. Of tetrahedra
+    it is the one that the point lies least far outside. A triangle may be a segment."""
+    near = KDTree(corners.mean(axis=1)).query(points, range(1, min(TRIED, len(corners)) + 1))[1]
+    chosen, weights, best = near[:, 0].copy(), np.zeros((len(near), corners.shape[1])), np.full(len(near), np.inf)
+    for tried in near.T:
+        for own, scores in _weighings(corners[tried] - points[:, None]):
+            is_better = scores < best
+            chosen[is_better], weights[is_better], best[is_better] = tried[is_better], own[is_better], scores[is_better]
+    weights = np.maximum(weights, 0)
+    return chosen, weights / weights.sum(axis=1, keepdims=True)
+
+
+def _weighings(corners: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """Weights that may give the point nearest to the origin, and how far they miss."""
+    if corners.shape[1] == SOLID:
+        volumes = np.linalg.det(corners[:, OUTWARD])
+        yield (weights := volumes / volumes.sum(axis=1, keepdims=True)), -weights.min(axis=1)
+        return
+    starts, ends = np.roll(corners, -1, axis=1), np.roll(corners, -2, axis=1)  # of the edge across from each
+    areas, ways = np.cross(starts, ends), ends - starts
+    shares = np.clip(-np.vecdot(starts, ways) / (np.vecdot(ways, ways) + 1e-300), 0, 1)
+    inner = np.maximum(np.vecdot(areas, areas.sum(axis=1, keepdims=True)), 1e-300)
+    edges = (np.roll(np.column_stack([0 * t, 1 - t, t]), k, axis=1) for k, t in enumerate(shares.T))
+    for weights in inner / inner.sum(axis=1, keepdims=True), *edges:
+        yield weights, np.linalg.norm(np.vecmat(weights, corners), axis=1)
 
 
 def outer_faces(tetrahedra: Indices) -> Indices:

@@ -9,13 +9,10 @@ from scipy.spatial import KDTree
 
 from tarnlight.formats.meshes import Flesh, Floats, Mesh
 from tarnlight.geometry.tubes import tubes
-from tarnlight.physics.soft.making.net import Net
-from tarnlight.physics.soft.making.strains import gradients_of
+from tarnlight.physics.soft.making.net import Net, nearest_on
 from tarnlight.physics.soft.making.surfaces import refined
-from tarnlight.physics.soft.nodes import SOLID
 
 FINE = 0.8  # spacings: the longest edge of a skin whose vertices are not the nodes
-TRIED = 12  # elements near a vertex
 SIDES, CAP = 12, 0.4  # of a rope; and how far its ends bulge, in radii
 
 
@@ -32,20 +29,9 @@ def cloth_skin(mesh: Mesh, net: Net) -> Mesh:
 
 
 def embedded_skin(surface: Mesh, net: Net) -> Mesh:
-    """A vertex goes with the nodes of the nearest triangle, or of the tetrahedron that it lies least far outside."""
-    from trimesh.triangles import closest_point
-
-    mesh, gradients, corners = refined(surface, FINE * net.spacing), gradients_of(net), net.points[net.elements]
-    near = KDTree(corners.mean(axis=1)).query(mesh.points, range(1, min(TRIED, len(corners)) + 1))[1]
-    chosen, weights, best = near[:, 0].copy(), np.zeros((len(near), net.kind)), np.full(len(near), -np.inf)
-    for tried in near.T:
-        points = mesh.points if net.kind == SOLID else closest_point(corners[tried], mesh.points)  # type: ignore[no-untyped-call]
-        own = np.matvec(gradients[tried], points - corners[tried, 0]) + np.eye(net.kind)[0]
-        scores = own.min(axis=1) if net.kind == SOLID else -np.linalg.norm(points - mesh.points, axis=1)
-        is_better = scores > best
-        chosen[is_better], weights[is_better], best[is_better] = tried[is_better], own[is_better], scores[is_better]
-    weights = np.maximum(weights, 0)
-    return _bound(mesh, net.elements[chosen], weights / weights.sum(axis=1, keepdims=True))
+    mesh = refined(surface, FINE * net.spacing)
+    elements, weights = nearest_on(net.points[net.elements], mesh.points.astype(float))
+    return _bound(mesh, net.elements[elements], weights)
 
 
 def straightened(net: Net) -> Floats:
