@@ -12,6 +12,7 @@ from tarnlight.physics.hybrid.blend import BlendedSurface
 from tarnlight.physics.hybrid.coupling import WavesAround
 from tarnlight.physics.hybrid.walls import gates, wall_off
 from tarnlight.physics.liquid.grid import PAD, Layout
+from tarnlight.physics.liquid.grid_substep import GridSubstep
 from tarnlight.physics.liquid.meters.measure import Measurement
 from tarnlight.physics.liquid.particles import GRAINS
 from tarnlight.physics.liquid.solver import LiquidSolver
@@ -27,6 +28,8 @@ SPARE, MOST_SPARE = 0.25, 1 << 18  # a share of the water, and particles
 
 
 class HybridSolver(LiquidSolver):
+    _substep: GridSubstep
+
     def __init__(self, machine: Machine, scene: types.Scene, placed: Sequence[Placed], seed: int) -> None:
         assert scene.liquid
         # The particles' velocities are those of the middle of the coming substep.

@@ -12,6 +12,7 @@ from tarnlight.geometry.froth import Froth
 from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.sea_field import Seaway
 from tarnlight.physics.liquid import particles
+from tarnlight.physics.liquid.grid_substep import GridSubstep
 from tarnlight.physics.liquid.meters.ledger import Holdings, holdings
 from tarnlight.physics.liquid.meters.measure import Measurement
 from tarnlight.physics.liquid.pressure.projection import Divergence
@@ -76,9 +77,9 @@ class LiquidSolver(Upkeep):
         self._plan(dt)
         self._probes.plan(self._liquid, self._scene.gravity, dt)
         self.whitewater.before_substep(dt)
-        self._substep.forces.before_substep()
+        self._substep.before_substep()
         self._substep.project.run()
-        if self._divergences is not None:
+        if self._divergences is not None and isinstance(self._substep, GridSubstep):
             self._divergences.append(self._substep.pressure.divergence(self._exchange.coupling))
         if not any(frees):
             return np.zeros((len(frees), 6))
@@ -136,7 +137,7 @@ class LiquidSolver(Upkeep):
             "last_substep": np.array([self.last_substep]),
             "initial": np.array([self._initial]),
             "particles": wp.clone(view_as_floats(self.bins.particles, count)),
-            "pressure": wp.clone(view_as_floats(self._substep.pressure.solver.search.solution)),
+            **self._substep.state(),
             "movers": np.array(list(moving.items()), np.int64).reshape(-1, 2),
             **self._substep.band.state(),
             **self._substep.sources.state(),
@@ -151,8 +152,7 @@ class LiquidSolver(Upkeep):
         self._status["kept"] = 0
         self._reserve(count)
         load_into(view_as_floats(self.bins.moved, count), state["particles"], "particles")
-        self._substep.pressure.solver.clear()
-        load_into(view_as_floats(self._substep.pressure.solver.search.solution), state.get("pressure"), "pressure")
+        self._substep.load_state(state)
         self._is_written &= not self._substep.band.load_state(state)
         self._substep.sources.load_state(state)
         self._restart(float(state["clock"][0]), int(state["clock"][1]), count)
@@ -167,7 +167,7 @@ class LiquidSolver(Upkeep):
     def reset(self, seed: int, placed: Sequence[Placed]) -> None:
         self._seeding.pending = seed
         self.set_solids(placed, movers_of(self._scene))
-        self._substep.pressure.solver.clear()
+        self._substep.load_state({})
         self._substep.band.load_state({})
         self._substep.sources.reset()
         self._restart(0.0, 0, 0)

@@ -4,12 +4,12 @@ from typing import Any
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import least, lowest, rolled
+from tarnlight.compute.intrinsics import least, rolled
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.lanes import Lanes, fetch_pairs, scaled, scaled_plus, splat
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
-from tarnlight.geometry.solids import nearest_solid, normal_of, pose_of, shift_of
+from tarnlight.geometry.solids import nearest_solid, normal_of, shift_of
 from tarnlight.physics.liquid.fields import CLOSED, Fields
 from tarnlight.physics.liquid.grid import Grid, spline_weights
 from tarnlight.physics.liquid.level import depth_at
@@ -17,14 +17,13 @@ from tarnlight.physics.liquid.particles import Bins, Blow, Particle
 from tarnlight.physics.liquid.solids.boundary import (
     FAR,
     NEAR_SOLID,
-    SKIN,
     Boundary,
     at_home,
     is_floored,
     is_marked,
     is_seen,
 )
-from tarnlight.physics.liquid.solids.collisions import Flight, escape, fly_among_solids, is_trapped, stop_at_walls
+from tarnlight.physics.liquid.solids.collisions import Flight, gap_to_walls, travel
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles
 
@@ -141,12 +140,6 @@ def _rests_in_film(boundary: Boundary, fields: Fields, particle: Particle, home:
 
 
 @wp.func
-def _gap(grid: Grid, point: wp.vec3) -> float:
-    """To the nearest wall."""
-    return least(lowest(point - grid.lower), lowest(grid.upper - point))
-
-
-@wp.func
 def _laminar_drag(viscosity: float, loose: float, clearance: float) -> float:
     """In 1/s: of a film half a cell deep, and of the first layer of cells."""
     rate = viscosity * wp.lerp(wp.where(viscosity < THICK, 2.0, 0.0), 12.0, loose)
@@ -212,7 +205,7 @@ def carry_particles(
         if bins.residuals.shape[0] > 0:
             velocity += (1.0 - loose) * bins.residuals[i]
             flight.velocity = velocity
-        gap = _gap(grid, position)
+        gap = gap_to_walls(grid, position)
         if least(gap, contact[3]) < 1.0:
             drag = _laminar_drag(status[0].viscosity, loose, least(gap, contact[3])) * dt
             lag = (velocity - wp.where(contact[3] < gap, carried, wp.vec3())) * (drag / (1.0 + drag))
@@ -221,17 +214,9 @@ def carry_particles(
             flight = _ride(flight, wp.vec4(0.0, 1.0, 0.0, position[1] - grid.lower[1]), wp.vec3(), dt)
             if contact[3] < 1.0:
                 flight = _ride(flight, contact, carried, dt)
-        if is_near and is_trapped(grid, boundary, position, contact):
-            way = escape(grid, boundary, position, contact, pose_of(boundary.solids, solid).origin, dt)
-            flight = stop_at_walls(grid, Flight(position + way + carried * dt, carried, wp.vec3(), solid))
-        elif is_near or (boundary.solids.items.shape[0] > 0 and wp.length(flight.step) > 1.0):
-            flight = fly_among_solids(grid, boundary, flight, dt)
-        else:
-            flight.position = position + flight.step
-            if _gap(grid, flight.position) < SKIN:
-                flight = stop_at_walls(grid, flight)
+        flight = travel(grid, boundary, flight, is_near, solid, contact, carried, dt)
 
-        clearance = _gap(grid, flight.position)
+        clearance = gap_to_walls(grid, flight.position)
         if contact[3] < least(clearance, 1.0):
             clearance = contact[3]
             flight.solid = wp.where(flight.solid < 0, solid, flight.solid)

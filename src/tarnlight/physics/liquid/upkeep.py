@@ -14,6 +14,7 @@ from tarnlight.physics.liquid.band.stores import Stores
 from tarnlight.physics.liquid.fields import make_fields
 from tarnlight.physics.liquid.filling.seeding import Seeding
 from tarnlight.physics.liquid.grid import MOST_CELLS, Layout
+from tarnlight.physics.liquid.grid_substep import GridSubstep
 from tarnlight.physics.liquid.meters.ledger import count_holdings, holdings
 from tarnlight.physics.liquid.meters.measure import Meter
 from tarnlight.physics.liquid.pressure.projection import Divergence
@@ -61,7 +62,7 @@ class Upkeep:
         )
         self.whitewater = Whitewater(water, scene, seed)
         around, self.surface = self._surround(water)
-        self._substep = Substep(water, self._obstacles, self.whitewater, around)
+        self._substep = self._make_substep(water, around)
         self._meter, self._watch = Meter(water), Watch(self._status, layout.cell)
         self._arrangement: tuple[Sequence[Placed], dict[int, bool]] | None = None
         self._totals = np.zeros((len(placed), 6))
@@ -75,6 +76,9 @@ class Upkeep:
     def _surround(self, water: Water) -> tuple[Surroundings, SurfaceBuilder]:
         return Surroundings(water), SurfaceBuilder(water, self._prepare)
 
+    def _make_substep(self, water: Water, around: Surroundings) -> Substep:
+        return GridSubstep(water, self._obstacles, self.whitewater, around)
+
     def approve(self, scene: types.Scene) -> None:
         """Raises whatever `retune` would."""
 
@@ -87,7 +91,7 @@ class Upkeep:
         self._watch.retune(scene.liquid, scene.gravity)
         self._is_written &= not self.whitewater.retune(scene) | self._substep.band.retune(scene.liquid)
         self._is_written &= not self._substep.sources.retune(scene.liquid)
-        if self._substep.forces.retune(scene.liquid, scene.gravity):
+        if self._substep.retune(scene.liquid, scene.gravity):
             self._is_written = False
             self._unsort()
 
@@ -179,11 +183,9 @@ class Upkeep:
 
     def _write(self) -> None:
         capacity, self._aimed = len(self.bins.particles), None
-        self.bins.blows = self._machine.zeros(capacity if len(self._obstacles.numbers) else 0, particles.Blow)
         self._water.tiles.workers = count_workers(self._machine, capacity)
-        self._substep.pressure.solver.expected = capacity // 6
         self._probes.make_room(self._other_probes)
-        if self._substep.pressure.choose_grid(self._substep.band.is_coarse):
+        if self._substep.make_room(capacity):
             self._unsort()
         self._substep.write(self._exchange, self._probes)
         self.surface.rewrite()

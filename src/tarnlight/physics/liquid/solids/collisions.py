@@ -2,9 +2,9 @@
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import rolled
+from tarnlight.compute.intrinsics import least, lowest, rolled
 from tarnlight.compute.kernels import record
-from tarnlight.geometry.solids import bin_of, count_near, normal_of, sample_solid, shift_of, solid_near
+from tarnlight.geometry.solids import bin_of, count_near, normal_of, pose_of, sample_solid, shift_of, solid_near
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.solids.boundary import FAR, SKIN, Boundary, distance_at, within_walls
 
@@ -19,6 +19,11 @@ class Flight:
     velocity: wp.vec3
     step: wp.vec3  # over the whole substep
     solid: int  # the last that it hit, or -1
+
+
+@wp.func
+def gap_to_walls(grid: Grid, point: wp.vec3) -> float:
+    return least(lowest(point - grid.lower), lowest(grid.upper - point))
 
 
 @wp.func
@@ -116,3 +121,27 @@ def escape(grid: Grid, boundary: Boundary, position: wp.vec3, sample: wp.vec4, m
         else:
             way = wp.normalize(position - middle - way * wp.dot(position - middle, way))
     return way * wp.min(ESCAPE_SPEED * dt, 0.125)
+
+
+@wp.func
+def travel(
+    grid: Grid,
+    boundary: Boundary,
+    start: Flight,
+    is_near: bool,
+    solid: int,
+    contact: wp.vec4,
+    carried: wp.vec3,
+    dt: float,
+) -> Flight:
+    """A particle's whole step. If it `is_near` solids, `contact` is its sample of the nearest `solid` before that
+    moved, and `carried` the velocity of that."""
+    if is_near and is_trapped(grid, boundary, start.position, contact):
+        way = escape(grid, boundary, start.position, contact, pose_of(boundary.solids, solid).origin, dt)
+        return stop_at_walls(grid, Flight(start.position + way + carried * dt, carried, wp.vec3(), solid))
+    if is_near or (boundary.solids.items.shape[0] > 0 and wp.length(start.step) > 1.0):
+        return fly_among_solids(grid, boundary, start, dt)
+    flight = Flight(start.position + start.step, start.velocity, start.step, start.solid)
+    if gap_to_walls(grid, flight.position) < SKIN:
+        return stop_at_walls(grid, flight)
+    return flight
