@@ -23,6 +23,7 @@ from tarnlight.scene.emitters import LONGEST_UPDATE
 from tarnlight.scene.errors import InputError, SimulationError, label, naming
 from tarnlight.scene.scatter_checks import ground_of, seed_of
 from tarnlight.scene.sea_state import has_waves, waves_of
+from tarnlight.scene.solver_checks import is_smoothed
 from tarnlight.scene.types import Liquid, Scene, Terrain, Voxels
 from tarnlight.snapshot import Snapshot
 
@@ -338,6 +339,10 @@ class Simulation:
             from tarnlight.physics.hybrid.solver import HybridSolver
 
             return HybridSolver(self.machine, scene, placed, seed)
+        if is_smoothed(scene.liquid):
+            from tarnlight.physics.liquid.smoothed.solver import SmoothedSolver
+
+            return SmoothedSolver(self.machine, scene, placed, seed)
         return LiquidSolver(self.machine, scene, placed, seed)
 
 
@@ -367,4 +372,4 @@ def _pouring(liquid: Liquid | None) -> tuple[object, ...] | None:
         return None
     waves = waves_of(liquid)
     grid = (liquid.solver, waves.points, waves.order, waves.edges, waves.modes) if has_waves(liquid) else None
-    return liquid.bounds, liquid.cell, liquid.depth, liquid.fill, grid
+    return liquid.bounds, liquid.cell, liquid.depth, liquid.fill, grid, is_smoothed(liquid)

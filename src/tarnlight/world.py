@@ -233,6 +233,8 @@ class World:
             entry["gauges"] = {gauge.name: float(height) for gauge, height in zip(gauges, heights, strict=True)}
             entry["liquid"] = {"volume": state.volume, "bounds": state.bounds.tolist(), "max_speed": state.max_speed}
             entry["liquid"]["ledger"] = self.liquid.ledger()
+            if state.compression is not None:
+                entry["liquid"]["compression"] = state.compression
         return entry
 
     def snapshot(self) -> Snapshot:

@@ -66,5 +66,7 @@ def _summary(series: dict[str, Any]) -> Iterator[str]:
     volume, speed = series["liquid"]["volume"], series["liquid"]["max_speed"]
     yield f"Volume: {volume[0]:.6g} m^3 at the start, {volume[-1]:.6g} m^3 at the end"
     yield f"Fastest water: {max(speed):.3g} m/s at the peak, {speed[-1]:.3g} m/s at the end"
+    if compression := series["liquid"].get("compression"):
+        yield f"Mean compression: {max(compression):.2%} at the peak, {compression[-1]:.2%} at the end"
     for gauge, heights in series["gauges"].items():
         yield f"Gauge {gauge}: from {min(heights):.4f} m to {max(heights):.4f} m, {heights[-1]:.4f} m at the end"

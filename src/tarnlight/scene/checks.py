@@ -15,6 +15,7 @@ from tarnlight.scene.explain import UNSUPPORTED
 from tarnlight.scene.media_checks import MAX_MEDIA, check_medium, check_water
 from tarnlight.scene.particle_checks import check_particles
 from tarnlight.scene.scatter_checks import check_scatter
+from tarnlight.scene.solver_checks import check_solver
 from tarnlight.scene.voxel_checks import check_voxels
 from tarnlight.scene.wave_checks import check_waves
 
@@ -288,6 +289,7 @@ def _check_liquid(liquid: types.Liquid) -> None:
         )
     if liquid.cell and liquid.cell > min(sides) + SLACK:
         raise InputError(f"liquid.cell: {liquid.cell:g} is larger than the bounds; use at most {min(sides):g}")
+    check_solver(liquid)
     check_water(liquid)
     for index, fill in enumerate(liquid.fill):
         _check_fill(fill, liquid.bounds, f"liquid.fill.{index}")

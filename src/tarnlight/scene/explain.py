@@ -13,7 +13,7 @@ from tarnlight.scene import types
 from tarnlight.scene.errors import label, listed, suggestion
 
 # Parts of the scene format that this version lacks, so that they are not taken for misspellings.
-UNSUPPORTED_CHOICES = {"shape": {"splats"}, "solver": {"pbf", "sph"}}
+UNSUPPORTED_CHOICES = {"shape": {"splats"}}
 UNSUPPORTED = "not supported in this version"
 
 

@@ -438,13 +438,14 @@ class Liquid(Table, kw_only=True):
 
     bounds: Bounds
     cell: Length | None = None  # by default the grid holds about 200,000 cells
-    solver: Literal["apic", "flip", "waves", "hybrid"] = "apic"
+    solver: Literal["apic", "flip", "sph", "pbf", "waves", "hybrid"] = "apic"
     flip: Share = 0.95  # under the flip solver, FLIP's share of its blend with PIC
+    iterations: Annotated[int, Meta(ge=2, le=64)] | None = None  # of the pbf solver, in a substep; by default 4
     density: Density = 998.0
     viscosity: Annotated[float, Meta(ge=0, le=1e3)] = 1e-6  # kinematic, in m^2/s
     tension: Annotated[float, Meta(ge=0, le=1e3)] = 0.0728  # N/m
     whitewater: Annotated[float, Meta(ge=0, le=100)] = 1.0  # scales the foam, bubbles and spray
-    narrow_band: bool = True
+    narrow_band: bool | None = None  # by default, under the solvers that have one
     coarse_pressure: bool = False
     depth: Annotated[float, Meta(ge=0, le=1e6)] = 0.0
     fill: list[Fill] = field(default_factory=list)

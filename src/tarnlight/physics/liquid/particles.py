@@ -47,6 +47,8 @@ class Bins:
     homes: wp.array[int]  # by particle: its cell
     moved: wp.array[Particle]
     residuals: wp.array[wp.vec3]  # by particle: the velocity that FLIP keeps from the grid; empty under APIC
+    pressures: wp.array[float]  # by particle, over the density; empty where the grid has the pressure
+    moved_pressures: wp.array[float]  # by moved particle, but for the newborn
     blows: wp.array[Blow]  # by moved particle; empty in a scene with no solids
     places: wp.array[wp.vec2i]  # by moved particle: its cell, and its turn in reaching that cell
     arrivals: wp.array[int]  # moved particles by cell, in those turns
@@ -145,6 +147,8 @@ def move_into_order(first: int, grid: Grid, tiles: Tiles, bins: Bins, status: wp
                 rank += bins.places[i][1]
             bins.particles[rank] = bins.moved[i]
             bins.homes[rank] = cell
+            if bins.pressures.shape[0] > 0:
+                bins.pressures[rank] = wp.where(i < status[0].particles, bins.moved_pressures[i], 0.0)
 
 
 def make_bins(machine: Machine, cells: int) -> Bins:

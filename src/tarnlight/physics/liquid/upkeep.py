@@ -132,6 +132,8 @@ class Upkeep:
         """The particles' homes may have changed."""
         if self._is_fresh and self._status["kept"]:
             wp.copy(self.bins.moved, self.bins.particles, count=int(self._status["kept"]))
+            if self.bins.pressures:
+                wp.copy(self.bins.moved_pressures, self.bins.pressures)
         self._is_fresh = False
 
     def _reserve(self, count: int) -> None:

@@ -41,10 +41,10 @@ class Watch:
     def top_speed(self) -> float:
         return float(self._status["top_speed"]) * self._cell
 
-    def longest_substep(self, fastest_solid: float) -> float:
-        """The time in which the fastest thing, falling, travels as far as it may."""
+    def longest_substep(self, fastest_solid: float, travel: float = MOST_TRAVEL, least: float = 0.0) -> float:
+        """The time in which the fastest thing, falling, travels as far as it may. It has at `least` that speed."""
         self._fastest = max(self._fastest, fastest_solid)
-        speed, reach = max(self.top_speed, fastest_solid, self._source, 1e-9), MOST_TRAVEL * self._cell
+        speed, reach = max(self.top_speed, fastest_solid, self._source, least, 1e-9), travel * self._cell
         return min(self._longest, 2 * reach / (speed + math.sqrt(speed * speed + 4 * self._gravity * reach)))
 
     def check(self, time: float) -> None:

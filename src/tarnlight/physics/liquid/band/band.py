@@ -46,7 +46,10 @@ class Band:
     def retune(self, liquid: types.Liquid) -> bool:
         """Says whether the programs must be written again."""
         was_coarse, layout = self.is_coarse, self._water.layout
-        self._is_wanted, self._wants_blocks = liquid.narrow_band and liquid.solver != "hybrid", liquid.coarse_pressure
+        self._is_wanted, self._wants_blocks = (
+            liquid.narrow_band is not False and liquid.solver in ("apic", "flip"),
+            liquid.coarse_pressure,
+        )
         boxes = [np.add(inlet.position, [[-inlet.radius], [inlet.radius]]) for inlet in liquid.inlets]
         boxes += [np.array(drain.bounds) for drain in liquid.drains]
         spans = np.reshape([layout.to_cells(box) + np.array([[-MARGIN], [MARGIN]]) for box in boxes], (-1, 2, 3))

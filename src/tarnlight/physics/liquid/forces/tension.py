@@ -40,7 +40,7 @@ def _is_readable(grid: Grid, boundary: Boundary, at: wp.vec3i, cell: int, step: 
 
 
 @wp.func
-def _level_beside(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, cell: int, way: wp.vec3i) -> float:
+def cell_beside(grid: Grid, boundary: Boundary, at: wp.vec3i, cell: int, way: wp.vec3i) -> int:
     """A solid mirrors the surface, and does so sideways if it can, so that level water stays level in any vessel."""
     step = wp.vec3i(way)
     if is_marked(boundary, cell, CUT) and not _is_readable(grid, boundary, at, cell, step):
@@ -49,14 +49,14 @@ def _level_beside(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, 
             axis = (n + 1) % 3
             if _is_readable(grid, boundary, at, cell, step + way[axis] * unit(axis)):
                 step += way[axis] * unit(axis)
-    return fields.level[cell + wp.dot(step, grid.stride)]
+    return cell + wp.dot(step, grid.stride)
 
 
 @wp.func
-def _shape_at(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> Shape:
+def shape_at(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> Shape:
     cell, slope, bend, deepest = wp.dot(at, grid.stride), wp.vec3(), wp.mat33(), float(0.0)
     for number in range(27):
-        level, x = _level_beside(grid, boundary, fields, at, cell, step_to(number)), wp.vec3(step_to(number))
+        level, x = fields.level[cell_beside(grid, boundary, at, cell, step_to(number))], wp.vec3(step_to(number))
         mean = wp.vec3(1.0 - 2.0 * SIDE) + (3.0 * SIDE - 1.0) * wp.abs(x)
         others = wp.vec3(mean[1] * mean[2], mean[0] * mean[2], mean[0] * mean[1])
         slope += 0.5 * level * wp.cw_mul(x, others)
@@ -68,7 +68,7 @@ def _shape_at(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> S
 
 
 @wp.func
-def _curvature(slope: wp.vec3, bend: wp.mat33) -> float:
+def curvature_of(slope: wp.vec3, bend: wp.mat33) -> float:
     normal = wp.normalize(slope)
     curvature = (wp.dot(normal, bend * normal) - wp.trace(bend)) / wp.max(wp.length(slope), 0.1)
     return wp.clamp(curvature, -SHARPEST, SHARPEST)
@@ -103,14 +103,14 @@ def pull_surface(
             face = face_to_air(grid, boundary, fields, cell, side)
             if face >= 0:
                 if not is_known:
-                    own = _shape_at(grid, boundary, fields, at)
+                    own = shape_at(grid, boundary, fields, at)
                     is_known = True
                 sign = 2 * (side & 1) - 1
                 air = at + sign * unit(side >> 1)
-                far = _shape_at(grid, boundary, fields, air)
+                far = shape_at(grid, boundary, fields, air)
                 reach = reach_to_air(fields, cell, wp.dot(air, grid.stride))
                 along = 1.0 / wp.max(reach, 1.0)
-                curvature = _curvature(wp.lerp(own.slope, far.slope, along), wp.lerp(own.bend, far.bend, along))
+                curvature = curvature_of(wp.lerp(own.slope, far.slope, along), wp.lerp(own.bend, far.bend, along))
                 jump = status[0].tension * status[0].dt * curvature * wp.smoothstep(THIN[0], THIN[1], own.deepest)
                 fields.faces[face] = fields.faces[face] - wp.vec2(float(sign) * jump * reach, 0.0)
                 if jumps.shape[0] > 0:

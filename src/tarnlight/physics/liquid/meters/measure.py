@@ -29,6 +29,7 @@ class Measurement:
     volume: float
     bounds: NDArray[np.float64]
     max_speed: float
+    compression: float | None = None  # under `sph` and `pbf`: the mean excess of the particles' density, as a share
 
 
 class Soundings:

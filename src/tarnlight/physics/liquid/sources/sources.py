@@ -27,6 +27,7 @@ from tarnlight.physics.liquid.sources.nozzles import drive_nozzles, hold_jets
 from tarnlight.physics.liquid.water import State, Water, load_into
 from tarnlight.scene import types
 from tarnlight.scene.errors import label
+from tarnlight.scene.solver_checks import is_smoothed
 
 FEWEST_BIRTHS = 120  # a second, so that a trickle is steady
 LEAST_VOLUME = 1 / 1024  # of a particle, in cells
@@ -61,7 +62,7 @@ class Sources:
         """Says whether the programs must be written again. Valves, places and sizes need none of that."""
         before = len(self._inlets), len(self._drains)
         if liquid.inlets != self._inlets:
-            self._set_inlets(liquid.inlets)
+            self._set_inlets(liquid.inlets, is_smoothed(liquid))
         if liquid.drains != self._drains:
             self._set_drains(liquid.drains)
         return before != (len(self._inlets), len(self._drains))
@@ -97,11 +98,15 @@ class Sources:
             arguments = water.layout.grid, water.boundary, water.fields, self._jets, workers, water.status.array
             program.launch(spread_gifts, workers, *arguments)
 
+    def feel(self, pressure: wp.array) -> None:
+        """Names the pressure, by cell, that stalls an inlet."""
+        self._jets.pressure, self._jets.readings = pressure, self._water.fields.readings
+
     def feed(self, program: Program, solver: ConjugateGradients) -> None:
         """Adds to the pressure's equation, once that is assembled."""
         if self._inlets:
             water = self._water
-            self._jets.pressure, self._jets.readings = solver.search.solution, water.fields.readings
+            self.feel(solver.search.solution)
             water.spread(program, take_gifts, self._jets, solver.hierarchy)
         if self._drains:
             water, status = self._water, self._water.status.array
@@ -161,9 +166,9 @@ class Sources:
         load_into(self._books.rows[:2], np.asarray(totals), "books")
         self._books.array.assign(self._books.rows.copy())
 
-    def _set_inlets(self, inlets: list[types.Inlet]) -> None:
+    def _set_inlets(self, inlets: list[types.Inlet], is_whole: bool) -> None:
         machine, layout, count = self._water.machine, self._water.layout, len(inlets)
-        mouths = [_mouth(layout, inlet) for inlet in inlets]
+        mouths = [_mouth(layout, inlet, is_whole) for inlet in inlets]
         if count != len(self._inlets):
             totals = self._books.rows[:2].copy()
             self._mouths, self._books = Mailbox(machine, Mouth, max(count, 1)), Mailbox(machine, wp.int64, 2 + count)
@@ -214,8 +219,9 @@ def _flow(layout: Layout, inlet: types.Inlet) -> float:
     return math.pi * inlet.radius**2 * inlet.speed * inlet.valve / layout.cell**3
 
 
-def _mouth(layout: Layout, inlet: types.Inlet) -> tuple[Any, ...]:
-    """A `Mouth` with no births. Columns stand half a cell apart, and so do the particles in each."""
+def _mouth(layout: Layout, inlet: types.Inlet, is_whole: bool) -> tuple[Any, ...]:
+    """A `Mouth` with no births. Columns stand half a cell apart, and so do the particles in each. A
+    trickle has smaller particles, unless each `is_whole`."""
     radius, flow = inlet.radius / layout.cell, _flow(layout, inlet)
     along = np.divide(inlet.direction, math.hypot(*inlet.direction))
     across = np.cross(along, np.eye(3)[np.abs(along).argmin()])
@@ -226,6 +232,7 @@ def _mouth(layout: Layout, inlet: types.Inlet) -> tuple[Any, ...]:
     delay = next(n for n in itertools.count(round(columns / math.sqrt(5))) if math.gcd(n, columns) == 1)
     skip = pow(delay, -1, columns)
     volume = round(max(min(0.5 * area / columns, flow / FEWEST_BIRTHS), LEAST_VOLUME) * GRAINS) / GRAINS
+    volume = SITE_VOLUME if is_whole else volume
     frame, speed = [along, across, np.cross(along, across)], inlet.speed * inlet.valve / layout.cell
     interval = min(volume / flow, 1e9) if flow else 0.0
     return layout.to_cells(inlet.position), frame, radius, speed, columns, skip, volume, 0, 0, 0, 0.0, interval

@@ -1,0 +1,63 @@
+"""All that acts before the pressure is solved: gravity, the last substep's pressure, and the calming of jitter.
+
+Calming damps the part of each pair's relative velocity that their fitted gradients do not account for. So it keeps
+momentum and spin, and leaves any flow alone that is linear over a cell.
+"""
+
+import warp as wp
+
+from tarnlight.compute.intrinsics import fetch4
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.packing import join, xyz
+from tarnlight.compute.workers import my_part
+from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.particles import Bins, particle_count
+from tarnlight.physics.liquid.smoothed.relaxation import push_off
+from tarnlight.physics.liquid.smoothed.smoothing import steepness_at, weight_at
+from tarnlight.physics.liquid.smoothed.swarm import Solve, Swarm, neighbour_of
+from tarnlight.physics.liquid.solids.boundary import Boundary
+from tarnlight.physics.liquid.solids.coupling import Coupling
+from tarnlight.physics.liquid.status import Status
+from tarnlight.physics.liquid.tiles import Tiles
+
+kernel_module(__name__, loose=True)
+
+
+@wp.func
+def gradient_of(swarm: Swarm, i: int) -> wp.mat33:
+    x, y, z = fetch4(swarm.slopes, 3 * i), fetch4(swarm.slopes, 3 * i + 1), fetch4(swarm.slopes, 3 * i + 2)
+    return wp.matrix_from_rows(xyz(x), xyz(y), xyz(z))
+
+
+@wp.kernel
+def accelerate(
+    first: int,
+    grid: Grid,
+    tiles: Tiles,
+    boundary: Boundary,
+    coupling: Coupling,
+    bins: Bins,
+    swarm: Swarm,
+    flow: Solve,
+    shift: Solve,
+    status: wp.array[Status],
+) -> None:
+    """It makes the shift's first iteration on the way."""
+    dt, calming = status[0].dt, swarm.pace[0].calming
+    start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        place, own, gradient, crowding = swarm.places[i], swarm.starts[i], gradient_of(swarm, i), shift.totals[i]
+        pushed = push_off(boundary, coupling, swarm, i, own[3] * dt, True) - wp.vec3(0.0, status[0].gravity * dt, 0.0)
+        shifted, jitter, density = push_off(boundary, coupling, swarm, i, crowding, False), wp.vec3(), float(0.0)
+        for n in range(swarm.counts[i][0]):
+            j = neighbour_of(swarm, i, n)
+            other, start_j = fetch4(swarm.places, j), fetch4(swarm.starts, j)
+            way = xyz(other - place)
+            distance = wp.length(way)
+            uphill, weight = other[3] * steepness_at(distance) * way, other[3] * weight_at(distance)
+            pushed -= dt * (own[3] + start_j[3]) * uphill
+            shifted -= (crowding + fetch4(swarm.slopes, 3 * j)[3]) * uphill
+            jitter += weight * (xyz(start_j - own) - 0.5 * ((gradient + gradient_of(swarm, j)) * way))
+            density += weight
+        flow.velocities[i] = join(xyz(own) + pushed + calming / wp.max(density, 1.0) * jitter, 0.0)
+        shift.velocities[i] = join(shifted, 0.0)

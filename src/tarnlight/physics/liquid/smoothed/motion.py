@@ -1,0 +1,80 @@
+"""The particles' step, and what they then tell the rest of the liquid."""
+
+import warp as wp
+
+from tarnlight.compute.intrinsics import leads_warp, least, warp_total
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.packing import xyz
+from tarnlight.compute.workers import add_shared, my_part
+from tarnlight.geometry.solids import nearest_solid, shift_of
+from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.particles import Bins, Particle, particle_count
+from tarnlight.physics.liquid.smoothed.forces import gradient_of
+from tarnlight.physics.liquid.smoothed.swarm import Solve, Swarm
+from tarnlight.physics.liquid.smoothed.touches import add_line
+from tarnlight.physics.liquid.solids.boundary import FAR, NEAR_SOLID, Boundary, is_marked
+from tarnlight.physics.liquid.solids.collisions import Flight, gap_to_walls, travel
+from tarnlight.physics.liquid.solids.coupling import BLOWS, Coupling, line_of, row_of
+from tarnlight.physics.liquid.status import Status
+from tarnlight.physics.liquid.tiles import Tiles
+from tarnlight.physics.liquid.to_particles import FILM_FRICTION, SKIN_FRICTION, THICK
+
+kernel_module(__name__)
+
+HARDEST = 0.15  # the most pressure that is kept, times the squared horizon; a blow's must not act twice
+MOST_SHIFT = 0.1  # cells
+FINE = float(1 << 32)  # the unit of `Load`
+
+
+@wp.func
+def _grip(viscosity: float, density: float, speed: float) -> float:
+    """A wall's drag on the layer next to it, in 1/s: turbulent, and laminar where the viscous step does not run."""
+    friction = wp.lerp(FILM_FRICTION, SKIN_FRICTION, wp.smoothstep(0.85, 0.98, density))
+    return 2.0 * friction * speed + wp.where(viscosity < THICK, 8.0 * viscosity, 0.0)
+
+
+@wp.kernel
+def move_particles(
+    first: int,
+    grid: Grid,
+    tiles: Tiles,
+    boundary: Boundary,
+    coupling: Coupling,
+    bins: Bins,
+    swarm: Swarm,
+    flow: Solve,
+    shift: Solve,
+    load: wp.array[wp.int64],
+    status: wp.array[Status],
+) -> None:
+    """`load` sums the pressures, times the squared horizon, and then the squares of those."""
+    dt, horizon, sums = status[0].dt, swarm.pace[0].horizon, wp.vec2l()
+    start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        position, volume, velocity = xyz(swarm.places[i]), swarm.places[i][3], xyz(flow.velocities[i])
+        solid, contact, carried = int(-1), wp.vec4(0.0, 0.0, 0.0, FAR), wp.vec3()
+        is_near = is_marked(boundary, bins.homes[i], NEAR_SOLID)
+        if is_near:
+            solid, contact = nearest_solid(boundary.solids, position, 1.0, FAR)
+            carried = shift_of(boundary.solids, solid, position) / dt
+        gap = gap_to_walls(grid, position)
+        slip = velocity - wp.where(contact[3] < gap, carried, wp.vec3())
+        drag = dt * _grip(status[0].viscosity, swarm.densities[i], wp.length(slip))
+        drag *= wp.clamp(2.0 - 4.0 * least(gap, contact[3]), 0.0, 1.0)
+        slowed = velocity - slip * (drag / (1.0 + drag))
+        aside = xyz(shift.velocities[i]) * dt
+        aside *= MOST_SHIFT / wp.max(wp.length(aside), MOST_SHIFT)
+        flight = Flight(position, slowed, slowed * dt + aside, -1)
+        flight = travel(grid, boundary, flight, is_near, solid, contact, carried, dt)
+        struck = wp.where(flight.solid < 0 and contact[3] < gap, solid, flight.solid)
+        if struck >= 0 and wp.length_sq(flight.velocity - velocity) > 0.0:
+            line = line_of(boundary, struck, flight.position, volume * (velocity - flight.velocity))
+            add_line(coupling.tally, row_of(struck) + BLOWS, line)
+        bins.moved[i] = Particle(flight.position, volume, flight.velocity, gradient_of(swarm, i))
+        push = least(flow.totals[i] * horizon, HARDEST)
+        bins.moved_pressures[i] = push / (horizon * horizon)
+        sums += wp.vec2l(wp.int64(FINE * push), wp.int64(FINE * push * push))
+    for k in range(2):
+        total = warp_total(sums[k])
+        if leads_warp():
+            add_shared(load, k, total)

@@ -1,0 +1,101 @@
+"""Each particle's neighbours, from the sorted cells around its home, and what it first reads from them."""
+
+import warp as wp
+
+from tarnlight.compute.intrinsics import fetch4, most, on_cuda, rolled
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.packing import join, xyz
+from tarnlight.compute.workers import my_part
+from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.particles import Bins, first_in, particle_count
+from tarnlight.physics.liquid.smoothed.relaxation import pace_of
+from tarnlight.physics.liquid.smoothed.smoothing import PEAK, steepness_at, wall_weight, weight_at
+from tarnlight.physics.liquid.smoothed.swarm import MOST_NEIGHBOURS, Solve, Swarm, neighbour_of, slot_of, touch_slot
+from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary, step_to
+from tarnlight.physics.liquid.solids.coupling import Coupling
+from tarnlight.physics.liquid.tiles import Tiles
+
+kernel_module(__name__, loose=True)
+
+REACH = 0.95  # cells; a neighbour beyond that weighs under a four-thousandth of the particle itself
+SLACK = 0.02  # a lack of density closes freely where it is more than this, and slowly where it is less
+CROWDED, RELIEF = 1.03, 0.2  # a greater density drives the water apart, by that share of the excess over the horizon
+MOST_EXCESS = 0.2  # a larger one is shifted no faster
+RIDGE = 1.0e-3  # keeps the fit of a gradient to a sheet or a thread, against 0.07 in open water
+
+
+@wp.func
+def _list(grid: Grid, boundary: Boundary, bins: Bins, swarm: Swarm, i: int, reach: float) -> int:
+    """Returns how many there are, which may be more than fit. None is behind a wall."""
+    home, position, count = bins.homes[i], xyz(swarm.places[i]), int(0)
+    sees = boundary.sees[home]
+    for n in range(rolled(9)):
+        row = home + wp.dot(step_to(3 * n + 1), grid.stride)
+        for j in range(first_in(bins, row - 1), first_in(bins, row + 2)):
+            is_near = int(wp.length_sq(xyz(fetch4(swarm.places, j)) - position) < reach * reach) & int(j != i)
+            if sees != SEES_ALL:
+                is_near &= sees >> (3 * n + bins.homes[j] - row + 1)
+            if is_near != 0 or not on_cuda():  # the CPU would mispredict the branch
+                swarm.neighbours[slot_of(swarm, i, wp.min(count, MOST_NEIGHBOURS - 1), MOST_NEIGHBOURS)] = j
+            count += is_near
+    return count
+
+
+@wp.kernel
+def list_neighbours(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins: Bins, swarm: Swarm) -> None:
+    """In a crush, a particle keeps its nearest."""
+    start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        count, reach = int(MOST_NEIGHBOURS), float(REACH)
+        while count >= MOST_NEIGHBOURS:
+            count = _list(grid, boundary, bins, swarm, i, reach)
+            reach = wp.where(reach > 0.01, 0.85 * reach, 0.0)
+        swarm.counts[i] = wp.vec2i(count, swarm.counts[i][1])
+
+
+@wp.kernel
+def read_neighbours(
+    first: int,
+    grid: Grid,
+    tiles: Tiles,
+    boundary: Boundary,
+    coupling: Coupling,
+    bins: Bins,
+    swarm: Swarm,
+    flow: Solve,
+    shift: Solve,
+) -> None:
+    """The density, and the gradient that best fits the velocities. Sets up both solves: the `flow` may not add to the
+    density, and the `shift` removes what there is too much of, without giving the water any energy."""
+    horizon = swarm.pace[0].horizon
+    start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        place, own = swarm.places[i], swarm.starts[i]
+        density, uphill, squares = float(PEAK * place[3]), wp.vec3(), float(0.0)
+        spread, flows = wp.diag(wp.vec3(RIDGE)), wp.mat33()
+        for n in range(swarm.counts[i][0]):
+            j = neighbour_of(swarm, i, n)
+            other = fetch4(swarm.places, j)
+            way = xyz(other - place)
+            distance = wp.length(way)
+            weight, steepness = other[3] * weight_at(distance), steepness_at(distance)
+            density += weight
+            uphill += other[3] * steepness * way
+            squares += other[3] * steepness * steepness * distance * distance
+            spread += wp.outer(weight * way, way)
+            flows += wp.outer(xyz(fetch4(swarm.starts, j) - own), weight * way)
+        for n in range(swarm.counts[i][1]):
+            touch = swarm.touches[touch_slot(swarm, i, n)]
+            density += touch.weight * wall_weight(touch.distance)[0]
+            uphill -= touch.slope * touch.normal
+        pace = pace_of(boundary, coupling, swarm, i, wp.length_sq(uphill) + place[3] * squares)
+        lack = most(1.0 - density, 0.0)
+        swarm.densities[i] = density
+        swarm.paces[i] = pace
+        flow.goals[i] = lack * lack / (lack + SLACK) - RELIEF * wp.clamp(density - CROWDED, 0.0, 1.0)
+        flow.totals[i] = own[3] * horizon
+        shift.goals[i] = -wp.min(density - 1.0, MOST_EXCESS)
+        shift.totals[i] = 2.0 * pace * most(-shift.goals[i], 0.0) / horizon
+        gradient = flows * wp.inverse(spread)
+        for axis in range(3):
+            swarm.slopes[3 * i + axis] = join(gradient[axis], shift.totals[i])

@@ -1,0 +1,146 @@
+"""Walls and solids as particles feel them, and the impulses that they get back.
+
+They are found anew in each substep, from the solids' distances. A free body answers within the solve: its impulses so
+far are in `Coupling.trial`, in fixed point.
+"""
+
+import warp as wp
+
+from tarnlight.compute.intrinsics import rolled
+from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.packing import join, xyz
+from tarnlight.compute.workers import add_shared, my_part
+from tarnlight.geometry.solids import bin_of, count_near, normal_of, sample_solid, solid_near
+from tarnlight.physics.liquid.grid import Grid, unit
+from tarnlight.physics.liquid.particles import Bins, particle_count
+from tarnlight.physics.liquid.smoothed.smoothing import wall_weight
+from tarnlight.physics.liquid.smoothed.swarm import MOST_TOUCHES, WHOLE, Swarm, Touch, touch_slot
+from tarnlight.physics.liquid.solids.boundary import NEAR_SOLID, Boundary, is_marked
+from tarnlight.physics.liquid.solids.coupling import PRESSURE, Coupling, line_of, row_of, sum_at
+from tarnlight.physics.liquid.solids.waters import ONE
+from tarnlight.physics.liquid.tiles import Tiles
+
+kernel_module(__name__)
+
+REACH = 0.7  # cells: a wall's weight begins at a half, and a particle may come that near within the substep
+
+
+@wp.func
+def is_free(boundary: Boundary, coupling: Coupling, solid: int) -> bool:
+    return solid >= 0 and solid < boundary.solids.movers and coupling.motions[solid].mobility[0, 0] > 0.0
+
+
+@wp.func
+def surface_velocity(boundary: Boundary, coupling: Coupling, solid: int, point: wp.vec3) -> wp.vec3:
+    """Over this substep, with the impulses that the solid has had so far."""
+    if solid < 0 or solid >= boundary.solids.movers:
+        return wp.vec3()
+    motion = coupling.motions[solid].velocity + coupling.motions[solid].mobility * sum_at(coupling.trial, 6 * solid)
+    return wp.spatial_top(motion) + wp.cross(wp.spatial_bottom(motion), point - boundary.solids.moves[solid].now.origin)
+
+
+@wp.func
+def stake_of(touch: Touch) -> float:
+    """A free body is shared among the particles on it by their stakes, so that together they do not overshoot."""
+    return wall_weight(touch.distance)[1] + 0.2
+
+
+@wp.func
+def yielding(
+    boundary: Boundary, coupling: Coupling, swarm: Swarm, touch: Touch, point: wp.vec3, direction: wp.vec3
+) -> float:
+    """The velocity that a particle's share of a body takes from it, for each unit that the particle takes."""
+    if not is_free(boundary, coupling, touch.solid):
+        return 0.0
+    line = line_of(boundary, touch.solid, point, direction)
+    shares = float(swarm.loads[touch.solid]) / (WHOLE * stake_of(touch))
+    return shares * wp.dot(line, coupling.motions[touch.solid].mobility * line)
+
+
+@wp.func
+def add_line(sums: wp.array[wp.int64], start: int, line: wp.spatial_vector) -> None:
+    for half in range(2):
+        for k in range(3):
+            add_shared(sums, start + 3 * half + k, wp.int64(wp.rint(line[3 * half + k] * ONE)))
+
+
+@wp.func
+def give(boundary: Boundary, coupling: Coupling, swarm: Swarm, slot: int, place: wp.vec4, change: wp.vec3) -> None:
+    """Books the `change` that a touch makes to the velocity of the particle at `place`."""
+    solid = swarm.touches[slot].solid
+    if solid >= 0 and wp.length_sq(change) > 0.0:
+        swarm.touches[slot].given = swarm.touches[slot].given + change
+        if is_free(boundary, coupling, solid):
+            add_line(coupling.trial, 6 * solid, line_of(boundary, solid, xyz(place), -place[3] * change))
+
+
+@wp.func
+def _note(swarm: Swarm, i: int, count: int, normal: wp.vec3, distance: float, solid: int) -> int:
+    """A full list keeps the nearest. Returns its length."""
+    if distance >= REACH:
+        return count
+    touch = Touch(normal, distance, solid, 1.0, 0.0, wp.vec3(), wp.vec3())
+    if count < MOST_TOUCHES:
+        swarm.touches[touch_slot(swarm, i, count)] = touch
+        return count + 1
+    farthest = int(touch_slot(swarm, i, 0))
+    for n in range(1, count):
+        if swarm.touches[touch_slot(swarm, i, n)].distance > swarm.touches[farthest].distance:
+            farthest = touch_slot(swarm, i, n)
+    if distance < swarm.touches[farthest].distance:
+        swarm.touches[farthest] = touch
+    return count
+
+
+@wp.func
+def _weigh(swarm: Swarm, i: int, count: int, n: int) -> float:
+    """A plane behind a nearer one hides nothing more, and two that meet in a corner share some of what they hide."""
+    own, weight = swarm.touches[touch_slot(swarm, i, n)], float(1.0)
+    for m in range(count):
+        other = swarm.touches[touch_slot(swarm, i, m)]
+        if m != n:
+            alike = wp.dot(own.normal, other.normal)
+            if other.distance < own.distance or (other.distance == own.distance and m < n):
+                weight *= 1.0 - wp.max(alike, 0.0) * alike
+            weight *= 1.0 - 0.42 * (1.0 - alike * alike) * wp.min(wall_weight(other.distance)[0], 0.5)
+    return weight
+
+
+@wp.kernel
+def find_touches(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins: Bins, swarm: Swarm) -> None:
+    """And copies what neighbours read of each particle."""
+    start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        position, volume, count = wp.vec3(bins.particles[i].position), bins.particles[i].volume, int(0)
+        swarm.places[i] = join(position, volume)
+        swarm.starts[i] = join(bins.particles[i].velocity, bins.pressures[i])
+        for axis in range(rolled(3)):
+            count = _note(swarm, i, count, wp.vec3(unit(axis)), position[axis] - grid.lower[axis], -1)
+            count = _note(swarm, i, count, -wp.vec3(unit(axis)), grid.upper[axis] - position[axis], -1)
+        if is_marked(boundary, bins.homes[i], NEAR_SOLID):
+            place = bin_of(boundary.solids, position)
+            for n in range(count_near(boundary.solids, place)):
+                solid = solid_near(boundary.solids, place, n)
+                sample = sample_solid(boundary.solids, solid, position, 0.0, REACH)
+                count = _note(swarm, i, count, normal_of(sample), wp.max(sample[3], 0.0), solid)
+        for n in range(count):
+            slot, weight = touch_slot(swarm, i, n), _weigh(swarm, i, count, n)
+            touch = swarm.touches[slot]
+            swarm.touches[slot].weight = weight
+            swarm.touches[slot].slope = weight * wall_weight(touch.distance)[1]
+            if touch.solid >= 0 and touch.solid < boundary.solids.movers:
+                add_shared(swarm.loads, touch.solid, wp.int64(WHOLE * volume * stake_of(touch)))
+        swarm.counts[i] = wp.vec2i(0, count)
+
+
+@wp.kernel
+def tally_touches(
+    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, coupling: Coupling, bins: Bins, swarm: Swarm
+) -> None:
+    start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        for n in range(swarm.counts[i][1]):
+            touch, place = swarm.touches[touch_slot(swarm, i, n)], swarm.places[i]
+            if wp.length_sq(touch.given) > 0.0:
+                line = line_of(boundary, touch.solid, xyz(place), -place[3] * touch.given)
+                add_line(coupling.tally, row_of(touch.solid) + PRESSURE, line)
