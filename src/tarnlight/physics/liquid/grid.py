@@ -16,6 +16,7 @@ from tarnlight.geometry.bricks import SIDE
 from tarnlight.scene import types
 from tarnlight.scene.errors import InputError
 from tarnlight.scene.sea_state import waves_of
+from tarnlight.scene.solver_checks import is_smoothed
 
 PAD = 2  # cells beyond each wall, which hold every stencil
 TILE_X, TILE_Y, TILE_Z = TILE = 4, 4, 8  # cells; the padding also fills up the last tiles
@@ -33,6 +34,7 @@ class Grid:
     lower: wp.vec3  # the walls; the upper ones may cut through cells
     upper: wp.vec3
     last: wp.vec3i  # the last cell within them
+    stagger: float  # 1, or 0 if particles are seeded on a plain lattice
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,7 @@ class Layout:
     bounds: NDArray[np.float64]
     cell: float
     inner: tuple[int, ...]
+    is_plain: bool = False
 
     @classmethod
     def of(cls, liquid: types.Liquid) -> "Layout":
@@ -55,7 +58,7 @@ class Layout:
         cell = liquid.cell or float(min(cell, extent.min()))
         if cell > extent.min() * 1.0001:
             raise InputError(f"liquid.cell: {cell:g} m does not fit in the bounds; use {extent.min():g} or less")
-        return cls(bounds, cell, tuple(math.ceil(side / cell - 1e-4) for side in extent))
+        return cls(bounds, cell, tuple(math.ceil(side / cell - 1e-4) for side in extent), is_smoothed(liquid))
 
     @property
     def size(self) -> tuple[int, ...]:
@@ -90,6 +93,7 @@ class Layout:
         grid.lower = wp.vec3(PAD)
         grid.upper = wp.vec3(np.minimum(self.to_cells(self.bounds[1]), np.add(self.inner, PAD)))
         grid.last = wp.vec3i(*(count + PAD - 1 for count in self.inner))
+        grid.stagger = float(not self.is_plain)
         return grid
 
     def columns(self, values: np.ndarray) -> np.ndarray:

@@ -25,9 +25,7 @@ from tarnlight.physics.liquid.solids.boundary import (
     Boundary,
     open_site,
     rough_distance,
-    sides_within_walls,
     site_index,
-    site_within_walls,
     within_walls,
 )
 from tarnlight.physics.liquid.status import Status
@@ -35,7 +33,6 @@ from tarnlight.physics.liquid.water import Water
 from tarnlight.physics.movers import Floats
 from tarnlight.scene import types
 from tarnlight.scene.sea_state import has_waves
-from tarnlight.scene.solver_checks import is_smoothed
 
 kernel_module(__name__)
 
@@ -62,7 +59,6 @@ class Region:
 class Fills:
     regions: wp.array[Region]
     patches: wp.array[float]
-    is_plain: bool  # whether particles stand in the middles of open sites, with no stagger and no jitter
     tops: wp.array[float]  # by column, in place of the top of the first region; or empty
 
 
@@ -117,10 +113,7 @@ def _particle_at(grid: Grid, boundary: Boundary, fills: Fills, site: wp.vec3i, k
         # A region that ends on a wall or a solid is cut by it once, not twice. Its top is a free surface.
         particle.volume = in_grains(SITE_VOLUME * wp.min(opening[3] * hull_high[1], filled * wp.max(opening[3], 1.0)))
         particle.position = wp.vec3(opening[0], opening[1], opening[2])
-        if fills.is_plain:
-            if opening[3] == site_within_walls(grid, site)[3]:
-                particle.position = corner + 0.25 * sides_within_walls(grid, site)
-        elif restless and rough_distance(grid, boundary, particle.position) > 1.5:
+        if restless and grid.stagger > 0.0 and rough_distance(grid, boundary, particle.position) > 1.5:
             jitter = wp.vec3(uniform(key, 0), uniform(key, 1), uniform(key, 2)) - wp.vec3(0.5)
             particle.position = within_walls(grid, particle.position + JITTER * jitter)
     return particle
@@ -226,7 +219,6 @@ class Seeding:
                         wp.vec3((patch.first + patch.values.shape) / 2),
                     )
         fills = Fills()
-        fills.is_plain = bool(scene.liquid and is_smoothed(scene.liquid))
         fills.regions, fills.patches = machine.array(regions, Region), machine.array(np.concatenate(values), float)
         return fills
 

@@ -6,15 +6,16 @@ momentum and spin, and leaves any flow alone that is linear over a cell.
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import fetch4
+from tarnlight.compute.intrinsics import fetch, fetch4
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import join, xyz
 from tarnlight.compute.workers import my_part
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.particles import Bins, particle_count
-from tarnlight.physics.liquid.smoothed.relaxation import push_off
+from tarnlight.physics.liquid.smoothed.mirrors import mirrored_push
 from tarnlight.physics.liquid.smoothed.smoothing import steepness_at, weight_at
 from tarnlight.physics.liquid.smoothed.swarm import Solve, Swarm, neighbour_of
+from tarnlight.physics.liquid.smoothed.touches import push_off
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.solids.coupling import Coupling
 from tarnlight.physics.liquid.status import Status
@@ -46,17 +47,24 @@ def accelerate(
     dt, calming = status[0].dt, swarm.pace[0].calming
     start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
-        place, own, gradient, crowding = swarm.places[i], swarm.starts[i], gradient_of(swarm, i), shift.totals[i]
-        pushed = push_off(boundary, coupling, swarm, i, own[3] * dt, True) - wp.vec3(0.0, status[0].gravity * dt, 0.0)
-        shifted, jitter, density = push_off(boundary, coupling, swarm, i, crowding, False), wp.vec3(), float(0.0)
+        place, own, gradient = swarm.places[i], swarm.starts[i], gradient_of(swarm, i)
+        impulse, crowding = flow.changes[i], shift.totals[i]
+        pushed = push_off(
+            boundary, coupling, swarm, i, mirrored_push(swarm, swarm.places, swarm.gaps, flow.changes, i), True
+        )
+        shifted = push_off(
+            boundary, coupling, swarm, i, mirrored_push(swarm, swarm.places, swarm.gaps, shift.totals, i), False
+        )
+        pushed[1] -= status[0].gravity * dt
+        jitter, density = wp.vec3(), float(0.0)
         for n in range(swarm.counts[i][0]):
             j = neighbour_of(swarm, i, n)
             other, start_j = fetch4(swarm.places, j), fetch4(swarm.starts, j)
             way = xyz(other - place)
-            distance = wp.length(way)
-            uphill, weight = other[3] * steepness_at(distance) * way, other[3] * weight_at(distance)
-            pushed -= dt * (own[3] + start_j[3]) * uphill
-            shifted -= (crowding + fetch4(swarm.slopes, 3 * j)[3]) * uphill
+            squared = wp.length_sq(way)
+            uphill, weight = other[3] * steepness_at(squared) * way, other[3] * weight_at(squared)
+            pushed -= (impulse + dt * start_j[3]) * uphill
+            shifted -= (crowding + fetch(shift.totals, j)) * uphill
             jitter += weight * (xyz(start_j - own) - 0.5 * ((gradient + gradient_of(swarm, j)) * way))
             density += weight
         flow.velocities[i] = join(xyz(own) + pushed + calming / wp.max(density, 1.0) * jitter, 0.0)

@@ -23,6 +23,9 @@ kernel_module(__name__)
 
 HARDEST = 0.15  # the most pressure that is kept, times the squared horizon; a blow's must not act twice
 MOST_SHIFT = 0.1  # cells
+# Of the speed of a wave in water one cell deep. A slower particle stays where it is, unless the liquid is thick: the top
+# layer of a lattice is poised on the next, and rounding would otherwise topple it.
+RESTING = 1.0e-3
 FINE = float(1 << 32)  # the unit of `Load`
 
 
@@ -49,6 +52,7 @@ def move_particles(
 ) -> None:
     """`load` sums the pressures, times the squared horizon, and then the squares of those."""
     dt, horizon, sums = status[0].dt, swarm.pace[0].horizon, wp.vec2l()
+    resting = wp.where(status[0].viscosity < THICK, RESTING * wp.sqrt(status[0].gravity) * dt, 0.0)
     start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
         position, volume, velocity = xyz(swarm.places[i]), swarm.places[i][3], xyz(flow.velocities[i])
@@ -64,7 +68,10 @@ def move_particles(
         slowed = velocity - slip * (drag / (1.0 + drag))
         aside = xyz(shift.velocities[i]) * dt
         aside *= MOST_SHIFT / wp.max(wp.length(aside), MOST_SHIFT)
-        flight = Flight(position, slowed, slowed * dt + aside, -1)
+        way = slowed * dt + aside
+        for axis in range(3):
+            way[axis] = wp.where(wp.abs(way[axis]) < resting, 0.0, way[axis])
+        flight = Flight(position, slowed, way, -1)
         flight = travel(grid, boundary, flight, is_near, solid, contact, carried, dt)
         struck = wp.where(flight.solid < 0 and contact[3] < gap, solid, flight.solid)
         if struck >= 0 and wp.length_sq(flight.velocity - velocity) > 0.0:

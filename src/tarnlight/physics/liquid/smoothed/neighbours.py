@@ -8,9 +8,10 @@ from tarnlight.compute.packing import join, xyz
 from tarnlight.compute.workers import my_part
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.particles import Bins, first_in, particle_count
+from tarnlight.physics.liquid.smoothed.mirrors import mirrored_density
 from tarnlight.physics.liquid.smoothed.relaxation import pace_of
-from tarnlight.physics.liquid.smoothed.smoothing import PEAK, steepness_at, wall_weight, weight_at
-from tarnlight.physics.liquid.smoothed.swarm import MOST_NEIGHBOURS, Solve, Swarm, neighbour_of, slot_of, touch_slot
+from tarnlight.physics.liquid.smoothed.smoothing import PEAK, steepness_at, weight_at
+from tarnlight.physics.liquid.smoothed.swarm import MOST_NEIGHBOURS, Solve, Swarm, neighbour_of, slot_of
 from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary, step_to
 from tarnlight.physics.liquid.solids.coupling import Coupling
 from tarnlight.physics.liquid.tiles import Tiles
@@ -77,25 +78,28 @@ def read_neighbours(
             j = neighbour_of(swarm, i, n)
             other = fetch4(swarm.places, j)
             way = xyz(other - place)
-            distance = wp.length(way)
-            weight, steepness = other[3] * weight_at(distance), steepness_at(distance)
+            squared = wp.length_sq(way)
+            weight, steepness = other[3] * weight_at(squared), steepness_at(squared)
             density += weight
             uphill += other[3] * steepness * way
-            squares += other[3] * steepness * steepness * distance * distance
+            squares += other[3] * steepness * steepness * squared
             spread += wp.outer(weight * way, way)
             flows += wp.outer(xyz(fetch4(swarm.starts, j) - own), weight * way)
-        for n in range(swarm.counts[i][1]):
-            touch = swarm.touches[touch_slot(swarm, i, n)]
-            density += touch.weight * wall_weight(touch.distance)[0]
-            uphill -= touch.slope * touch.normal
-        pace = pace_of(boundary, coupling, swarm, i, wp.length_sq(uphill) + place[3] * squares)
+        mirrored = mirrored_density(swarm, swarm.places, swarm.gaps, i)
+        density += mirrored
+        # Images make up for the neighbours that are missing on their side.
+        stiffness = wp.where(mirrored > 0.05, 0.0, wp.length_sq(uphill)) + place[3] * squares * density / (
+            density - mirrored
+        )
+        pace = pace_of(boundary, coupling, swarm, i, stiffness)
         lack = most(1.0 - density, 0.0)
         swarm.densities[i] = density
         swarm.paces[i] = pace
         flow.goals[i] = lack * lack / (lack + SLACK) - RELIEF * wp.clamp(density - CROWDED, 0.0, 1.0)
         flow.totals[i] = own[3] * horizon
+        flow.changes[i] = own[3] * horizon * swarm.pace[0].share
         shift.goals[i] = -wp.min(density - 1.0, MOST_EXCESS)
         shift.totals[i] = 2.0 * pace * most(-shift.goals[i], 0.0) / horizon
         gradient = flows * wp.inverse(spread)
         for axis in range(3):
-            swarm.slopes[3 * i + axis] = join(gradient[axis], shift.totals[i])
+            swarm.slopes[3 * i + axis] = join(gradient[axis], 0.0)

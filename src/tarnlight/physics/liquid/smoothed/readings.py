@@ -12,6 +12,8 @@ from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
 
 kernel_module(__name__)
 
+BEARING = 0.97  # the least density of those particles
+
 
 @wp.kernel
 def average_pressures(
@@ -24,6 +26,16 @@ def average_pressures(
         for i in range(first_in(bins, cell), first_in(bins, cell + 1)):
             total += swarm.places[i][3] * wp.vec2(flow.totals[i], 1.0)
         pressure[cell] = wp.vec2(swarm.pace[0].share * total[0] / total[1], 0.0)
+
+
+@wp.kernel
+def let_fall(first: int, grid: Grid, tiles: Tiles, bins: Bins, swarm: Swarm, solve: Solve, fall: float) -> None:
+    """Sets up the solve for the pressure that holds resting water up. Only particles that lack no neighbours bear it."""
+    start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        solve.velocities[i] = wp.vec4(0.0, -fall / swarm.pace[0].horizon, 0.0, 0.0)
+        solve.goals[i] = wp.max(BEARING - swarm.densities[i], 0.0)
+        solve.totals[i] = 0.0
 
 
 @wp.kernel

@@ -13,9 +13,10 @@ from tarnlight.compute.packing import join, xyz
 from tarnlight.compute.workers import my_part
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.particles import Bins, particle_count
+from tarnlight.physics.liquid.smoothed.mirrors import mirrored_push
 from tarnlight.physics.liquid.smoothed.smoothing import steepness_at
 from tarnlight.physics.liquid.smoothed.swarm import Solve, Swarm, neighbour_of, touch_slot
-from tarnlight.physics.liquid.smoothed.touches import give, yielding
+from tarnlight.physics.liquid.smoothed.touches import MIRROR, push_off, stake_of, yielding
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.solids.coupling import Coupling
 from tarnlight.physics.liquid.tiles import Tiles
@@ -23,43 +24,31 @@ from tarnlight.physics.liquid.tiles import Tiles
 kernel_module(__name__, loose=True)
 
 WIDEST = 3.4  # bounds the system's eigenvalues over its diagonal; on a cubic lattice they reach 2.6
-LEAST_STIFFNESS = 1.7  # that diagonal, on the same lattice
-ROUND = 16  # iterations, after which the polynomials start again
+LEAST_STIFFNESS = 1.9  # that diagonal, on the same lattice
 
 
 @wp.func
 def pace_of(boundary: Boundary, coupling: Coupling, swarm: Swarm, i: int, stiffness: float) -> float:
-    """The safe push, in squared cells, for each unit of excess density. `stiffness` is the density that a unit of the
+    """For `Swarm.paces`. `stiffness` is the density that a unit of the
     particle's own push removes while the solids stand still."""
     total = WIDEST * most(stiffness, LEAST_STIFFNESS)
     for n in range(swarm.counts[i][1]):
         touch = swarm.touches[touch_slot(swarm, i, n)]
-        total += yielding(boundary, coupling, swarm, touch, xyz(swarm.places[i]), touch.slope * touch.normal)
+        total += yielding(
+            boundary, coupling, swarm, touch, xyz(swarm.places[i]), MIRROR * stake_of(touch) * touch.normal
+        )
     return 1.0 / total
 
 
 @wp.func
 def relax(solve: Solve, i: int, iteration: int, push: float) -> float:
     """Takes a particle's safe `push`, as an impulse, and returns as much of it as the pressure allows."""
-    k, total = float(iteration % ROUND), solve.totals[i]
+    k, total = float(iteration), solve.totals[i]
     change = ((8.0 * k + 4.0) * push + wp.where(k > 0.0, (2.0 * k - 1.0) * solve.changes[i], 0.0)) / (2.0 * k + 3.0)
     change = most(change, -total)
     solve.changes[i] = change
     solve.totals[i] = total + change
     return most(push, -total)
-
-
-@wp.func
-def push_off(boundary: Boundary, coupling: Coupling, swarm: Swarm, i: int, impulse: float, is_felt: bool) -> wp.vec3:
-    """The velocity that walls and solids give a particle for an impulse of its own pressure."""
-    total = wp.vec3()
-    for n in range(swarm.counts[i][1]):
-        slot = touch_slot(swarm, i, n)
-        change = impulse * swarm.touches[slot].slope * swarm.touches[slot].normal
-        total += change
-        if is_felt:
-            give(boundary, coupling, swarm, slot, swarm.places[i], change)
-    return total
 
 
 @wp.kernel
@@ -73,19 +62,17 @@ def push_apart(
     swarm: Swarm,
     solve: Solve,
     places: wp.array[wp.vec4],
-    guesses: wp.array[wp.vec4],
+    gaps: wp.array[wp.vec4],
 ) -> None:
-    """By the last changes, alike on both of a pair, along the lines between their `places`. It writes where the
-    particles would then be at the horizon to `guesses`, unless those are empty."""
+    """By the last changes, alike on both of a pair, along the lines between their `places`."""
     start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
         place, own = places[i], solve.changes[i]
-        velocity = xyz(solve.velocities[i]) + push_off(boundary, coupling, swarm, i, own, solve.is_felt)
+        mirrored = mirrored_push(swarm, places, gaps, solve.changes, i)
+        velocity = xyz(solve.velocities[i]) + push_off(boundary, coupling, swarm, i, mirrored, solve.is_felt)
         for n in range(swarm.counts[i][0]):
             j = neighbour_of(swarm, i, n)
             other = fetch4(places, j)
             way = xyz(other - place)
-            velocity -= other[3] * (own + fetch(solve.changes, j)) * steepness_at(wp.length(way)) * way
+            velocity -= other[3] * (own + fetch(solve.changes, j)) * steepness_at(wp.length_sq(way)) * way
         solve.velocities[i] = join(velocity, 0.0)
-        if guesses.shape[0] > 0:
-            guesses[i] = swarm.places[i] + join(swarm.pace[0].horizon * velocity, 0.0)

@@ -1,36 +1,27 @@
-"""The weights of a particle's neighbours, and of a wall, by their distance in cells.
+"""The weights of a particle's neighbours, by their squared distance in cells.
 
-Particles stand half a cell apart and reach one cell, which gives each about 30 neighbours.
+Particles stand half a cell apart and reach one cell, which gives each about 30 neighbours. The kernel is a polynomial in
+the squared distance, close to the cubic spline. Under that spline a cubic lattice buckles as soon as it is pressed, and
+still water boils. This one is fitted so that every wave of the lattice is stable, with as little stiffness in shear as
+that allows, and so that the lattice reads a density of one.
 """
-
-import math
 
 import warp as wp
 
 from tarnlight.compute.intrinsics import most
 
-PEAK = 8 / math.pi
-MIRRORED = 0.15  # what a particle reads from the layer next to its own
+FOURTH, FIFTH, SIXTH = 2.3120, -2.8920, 3.3709  # powers of one less the squared distance
+PEAK = FOURTH + FIFTH + SIXTH
 
 
 @wp.func
-def weight_at(distance: float) -> float:
-    """The cubic spline."""
-    outer, inner = most(1.0 - distance, 0.0), most(0.5 - distance, 0.0)
-    return 2.0 * PEAK * (outer * outer * outer - 4.0 * inner * inner * inner)
+def weight_at(squared: float) -> float:
+    s = most(1.0 - squared, 0.0)
+    return (s * s) * (s * s) * (FOURTH + s * (FIFTH + s * SIXTH))
 
 
 @wp.func
-def steepness_at(distance: float) -> float:
+def steepness_at(squared: float) -> float:
     """Times the way to a neighbour, it is the gradient of that neighbour's weight."""
-    outer, inner = most(1.0 - distance, 0.0), most(0.5 - distance, 0.0)
-    return 6.0 * PEAK * (outer * outer - 4.0 * inner * inner) / most(distance, 1.0e-4)
-
-
-@wp.func
-def wall_weight(distance: float) -> wp.vec2:
-    """What a particle reads from the water's mirror image in a plane, and how fast that falls with the distance. So the
-    first layer rests a quarter of a cell from the plane, with the pressure of the second."""
-    near = most(2.0 - 4.0 * distance, 0.0)
-    bend = wp.min(near, 1.25)  # any nearer, it goes on straight
-    return MIRRORED * bend * bend * wp.vec2(3.0 * near - 2.0 * bend, 12.0)
+    s = most(1.0 - squared, 0.0)
+    return (s * s) * s * (8.0 * FOURTH + s * (10.0 * FIFTH + s * (12.0 * SIXTH)))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from tarnlight.physics.liquid.meters.measure import Measurement
+from tarnlight.physics.liquid.smoothed.evening import even_out
 from tarnlight.physics.liquid.smoothed.substep import SmoothedSubstep
 from tarnlight.physics.liquid.solver import LiquidSolver
 from tarnlight.physics.liquid.substep import Surroundings
@@ -40,6 +41,15 @@ class SmoothedSolver(LiquidSolver):
 
     def _make_substep(self, water: Water, around: Surroundings) -> SmoothedSubstep:
         return SmoothedSubstep(water, self._obstacles, self.whitewater, around)
+
+    def _seed(self) -> None:
+        super()._seed()
+        even_out(self._water)
+
+    def _weigh(self) -> int:
+        self._aimed = None
+        self._substep.take_weight(self._scene.gravity / self.cell)
+        return super()._weigh()
 
     def _plan(self, dt: float) -> None:
         self._substep.longest = self.longest_substep()

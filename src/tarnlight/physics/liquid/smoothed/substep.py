@@ -32,8 +32,10 @@ from tarnlight.scene import types
 ITERATIONS = 4  # of PBF, by default
 CALMING = 0.8  # the share of the jitter that goes in a substep of the full length
 SHORTEST_HORIZON = 0.25  # of that length
-# The least and the most iterations of SPH's solves, and the mean errors in density at which they stop.
-FLOW_LIMITS, SHIFT_LIMITS = (3, 64, 2.0e-4), (1, 16, 1.0e-3)
+# Of the linear solves; see `Progress`.
+FLOW_LIMITS, SHIFT_LIMITS = (3, 64, 16, 2.0e-4), (1, 16, 16, 1.0e-3)
+FIRST_FALL = 1.0e-3  # cells, over the horizon of the first solve
+FIRST_LIMITS = 1, 1024, 64, 2.0e-4 * FIRST_FALL
 
 
 class SmoothedSubstep(Substep):
@@ -89,6 +91,15 @@ class SmoothedSubstep(Substep):
         self._water.bins.moved_pressures.assign(pressures)
         self.head = float(state["head"][0]) if state else 0.0
 
+    def take_weight(self, gravity: float) -> None:
+        """Finds the pressure in water that has just been poured, so that it need not sag to build that up."""
+        if gravity and self._water.status["kept"]:
+            self._pace["horizon"] = math.sqrt(FIRST_FALL / gravity)
+            self._weighing.run()
+            self._water.machine.wait()
+            pressures = self.state()["pressures"].astype(float)
+            self.head = float(np.square(pressures).sum() / max(pressures.sum(), 1e-30))
+
     def compression(self) -> float:
         """The mean excess of the particles' density over that at rest, as a share."""
         self._gauge.run()
@@ -143,6 +154,16 @@ class SmoothedSubstep(Substep):
         with program.stage("whitewater"):
             water.spread(program, slide, water.boundary, water.fields)
             self._whitewater.add_to(program)
+        self._write_readings()
+
+    def _write_readings(self) -> None:
+        water, coupling, swarm = self._water, self._exchange.coupling, self.swarm
+        self._weighing = program = Program(water.machine, "weight")
+        post(program, sent=[self._pace])
+        self._survey(program, coupling.motions)
+        water.spread(program, readings.let_fall, water.bins, swarm, self._shift, FIRST_FALL)
+        self.first = converge(program, water, coupling, swarm, self._shift, FIRST_LIMITS)
+        water.spread(program, readings.keep_pressures, water.bins, swarm, self._shift)
         self._gauge, self._excess = Program(water.machine, "compression"), Mailbox(water.machine, wp.int64, 2)
         self._survey(self._gauge, self._excess.array)
         water.spread(self._gauge, readings.sum_compression, water.bins, swarm, self._excess.array)

@@ -6,8 +6,8 @@ from tarnlight.compute.intrinsics import on_cuda
 from tarnlight.compute.kernels import record
 from tarnlight.compute.machine import Machine
 
-MOST_NEIGHBOURS, MOST_TOUCHES = 64, 4
-SWARM_BYTES = 4 * MOST_NEIGHBOURS + 52 * MOST_TOUCHES + 176
+MOST_NEIGHBOURS, MOST_TOUCHES = 64, 3
+SWARM_BYTES = 4 * MOST_NEIGHBOURS + 48 * MOST_TOUCHES + 224
 WHOLE = float(1 << 24)  # the unit of sums over particles, which are in fixed point
 
 
@@ -24,13 +24,12 @@ class Pace:
 
 @record
 class Touch:
-    """A wall or a solid near a particle, taken as a plane."""
+    """A solid near a particle, taken as a plane."""
 
     normal: wp.vec3
     distance: float
-    solid: int  # or -1 for a wall
-    weight: float  # less than 1 where another plane takes the same room
-    slope: float  # of its `wall_weight`, at the latest guess
+    solid: int
+    weight: float  # how far the particle's gap from all solids widens as this one does
     given: wp.vec3  # the velocity that it has given the particle in this substep
     last: wp.vec3  # and in the last stage of the viscous step
 
@@ -42,13 +41,15 @@ class Swarm:
     pace: wp.array[Pace]
     loads: wp.array[wp.int64]  # by mover: see `touches.stake_of`
     places: wp.array[wp.vec4]  # position and volume
+    gaps: wp.array[wp.vec4]  # see `mirrors`
+    rates: wp.array[wp.vec4]  # at which those widen, in the solve in hand
     counts: wp.array[wp.vec2i]  # of neighbours, and of touches
     neighbours: wp.array[int]
     touches: wp.array[Touch]
     densities: wp.array[float]  # 1 at rest
-    paces: wp.array[float]  # see `relaxation.pace_of`
+    paces: wp.array[float]  # the safe push, in squared cells, for each unit of excess density
     starts: wp.array[wp.vec4]  # velocity and pressure, as the substep found them
-    slopes: wp.array[wp.vec4]  # three each: the rows of the velocity's gradient, the first with the shift's impulse
+    slopes: wp.array[wp.vec4]  # three each: the rows of the velocity's gradient
 
 
 @wp.struct
@@ -82,6 +83,7 @@ def make_swarm(machine: Machine, capacity: int, movers: int, pace: wp.array) -> 
     swarm = Swarm()
     swarm.pace, swarm.loads = pace, machine.zeros(max(movers, 1), wp.int64)
     swarm.places, swarm.starts, swarm.slopes = (machine.zeros(each * capacity, wp.vec4) for each in (1, 1, 3))
+    swarm.gaps, swarm.rates = (machine.zeros(capacity, wp.vec4) for _ in range(2))
     swarm.counts, swarm.neighbours = machine.zeros(capacity, wp.vec2i), machine.zeros(MOST_NEIGHBOURS * capacity, int)
     swarm.touches = machine.zeros(MOST_TOUCHES * capacity, Touch)
     swarm.densities, swarm.paces = (machine.zeros(capacity, float) for _ in range(2))

@@ -6,14 +6,13 @@ far are in `Coupling.trial`, in fixed point.
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import rolled
+from tarnlight.compute.intrinsics import most
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import join, xyz
 from tarnlight.compute.workers import add_shared, my_part
 from tarnlight.geometry.solids import bin_of, count_near, normal_of, sample_solid, solid_near
 from tarnlight.physics.liquid.grid import Grid, unit
 from tarnlight.physics.liquid.particles import Bins, particle_count
-from tarnlight.physics.liquid.smoothed.smoothing import wall_weight
 from tarnlight.physics.liquid.smoothed.swarm import MOST_TOUCHES, WHOLE, Swarm, Touch, touch_slot
 from tarnlight.physics.liquid.solids.boundary import NEAR_SOLID, Boundary, is_marked
 from tarnlight.physics.liquid.solids.coupling import PRESSURE, Coupling, line_of, row_of, sum_at
@@ -22,12 +21,14 @@ from tarnlight.physics.liquid.tiles import Tiles
 
 kernel_module(__name__)
 
-REACH = 0.7  # cells: a wall's weight begins at a half, and a particle may come that near within the substep
+REACH = 0.72  # cells: short of the second layer, which is too far from the images of the first to feel them
+NARROWEST = 1.0e-3  # of the gaps that are in reach
+MIRROR = 2.0  # the density that the first layer gains for each cell that a mirror comes nearer
 
 
 @wp.func
 def is_free(boundary: Boundary, coupling: Coupling, solid: int) -> bool:
-    return solid >= 0 and solid < boundary.solids.movers and coupling.motions[solid].mobility[0, 0] > 0.0
+    return solid < boundary.solids.movers and coupling.motions[solid].mobility[0, 0] > 0.0
 
 
 @wp.func
@@ -42,7 +43,7 @@ def surface_velocity(boundary: Boundary, coupling: Coupling, solid: int, point: 
 @wp.func
 def stake_of(touch: Touch) -> float:
     """A free body is shared among the particles on it by their stakes, so that together they do not overshoot."""
-    return wall_weight(touch.distance)[1] + 0.2
+    return touch.weight * wp.clamp(2.5 * (0.65 - touch.distance), 0.0, 1.0) + 0.02
 
 
 @wp.func
@@ -68,10 +69,35 @@ def add_line(sums: wp.array[wp.int64], start: int, line: wp.spatial_vector) -> N
 def give(boundary: Boundary, coupling: Coupling, swarm: Swarm, slot: int, place: wp.vec4, change: wp.vec3) -> None:
     """Books the `change` that a touch makes to the velocity of the particle at `place`."""
     solid = swarm.touches[slot].solid
-    if solid >= 0 and wp.length_sq(change) > 0.0:
+    if wp.length_sq(change) > 0.0:
         swarm.touches[slot].given = swarm.touches[slot].given + change
         if is_free(boundary, coupling, solid):
             add_line(coupling.trial, 6 * solid, line_of(boundary, solid, xyz(place), -place[3] * change))
+
+
+@wp.func
+def gap_rates(
+    boundary: Boundary, coupling: Coupling, swarm: Swarm, i: int, velocity: wp.vec3, is_felt: bool
+) -> wp.vec4:
+    rate = float(0.0)
+    for n in range(swarm.counts[i][1]):
+        touch = swarm.touches[touch_slot(swarm, i, n)]
+        surface = surface_velocity(boundary, coupling, wp.where(is_felt, touch.solid, -1), xyz(swarm.places[i]))
+        rate += touch.weight * wp.dot(velocity - surface, touch.normal)
+    return join(velocity, rate)
+
+
+@wp.func
+def push_off(boundary: Boundary, coupling: Coupling, swarm: Swarm, i: int, push: wp.vec4, is_felt: bool) -> wp.vec3:
+    """A `mirrored_push` as a velocity."""
+    total = xyz(push)
+    for n in range(swarm.counts[i][1]):
+        slot = touch_slot(swarm, i, n)
+        change = push[3] * swarm.touches[slot].weight * swarm.touches[slot].normal
+        total += change
+        if is_felt:
+            give(boundary, coupling, swarm, slot, swarm.places[i], change)
+    return total
 
 
 @wp.func
@@ -79,7 +105,7 @@ def _note(swarm: Swarm, i: int, count: int, normal: wp.vec3, distance: float, so
     """A full list keeps the nearest. Returns its length."""
     if distance >= REACH:
         return count
-    touch = Touch(normal, distance, solid, 1.0, 0.0, wp.vec3(), wp.vec3())
+    touch = Touch(normal, distance, solid, 1.0, wp.vec3(), wp.vec3())
     if count < MOST_TOUCHES:
         swarm.touches[touch_slot(swarm, i, count)] = touch
         return count + 1
@@ -93,17 +119,44 @@ def _note(swarm: Swarm, i: int, count: int, normal: wp.vec3, distance: float, so
 
 
 @wp.func
-def _weigh(swarm: Swarm, i: int, count: int, n: int) -> float:
-    """A plane behind a nearer one hides nothing more, and two that meet in a corner share some of what they hide."""
-    own, weight = swarm.touches[touch_slot(swarm, i, n)], float(1.0)
-    for m in range(count):
-        other = swarm.touches[touch_slot(swarm, i, m)]
-        if m != n:
-            alike = wp.dot(own.normal, other.normal)
+def _hidden(normal: wp.vec3, nearer: wp.vec3) -> float:
+    """How far a plane lies behind a nearer one, from 0 in a square corner to 1."""
+    return wp.smoothstep(0.5, 0.95, wp.dot(normal, nearer))
+
+
+@wp.func
+def _wall_gaps(grid: Grid, position: wp.vec3) -> wp.vec3:
+    gaps = wp.vec3()
+    for axis in range(3):
+        low, high = position[axis] - grid.lower[axis], grid.upper[axis] - position[axis]
+        gaps[axis] = wp.where(low < high, most(low, NARROWEST), -most(high, NARROWEST))
+    return gaps
+
+
+@wp.func
+def _join_solids(swarm: Swarm, i: int, count: int, walls: wp.vec3) -> wp.vec4:
+    """All four gaps, and the touches' weights. The gap from several solids is a smooth least of their distances, which
+    in a square corner makes one mirror about as dense as two."""
+    gaps, nearness = wp.vec3(walls), float(1.0 / REACH**4.0)
+    for n in range(count):
+        own, weight = swarm.touches[touch_slot(swarm, i, n)], float(1.0)
+        for m in range(count):
+            other = swarm.touches[touch_slot(swarm, i, m)]
             if other.distance < own.distance or (other.distance == own.distance and m < n):
-                weight *= 1.0 - wp.max(alike, 0.0) * alike
-            weight *= 1.0 - 0.42 * (1.0 - alike * alike) * wp.min(wall_weight(other.distance)[0], 0.5)
-    return weight
+                weight *= 1.0 - _hidden(own.normal, other.normal)
+        for axis in range(3):
+            inwards = wp.sign(walls[axis]) * wp.vec3(unit(axis))
+            if wp.abs(walls[axis]) < own.distance + NARROWEST:
+                weight *= 1.0 - _hidden(own.normal, inwards)
+            else:
+                gaps[axis] += wp.sign(walls[axis]) * REACH * _hidden(inwards, own.normal)
+        swarm.touches[touch_slot(swarm, i, n)].weight = weight
+        nearness += weight * (1.0 / own.distance**4.0 - 1.0 / REACH**4.0)
+    gap = 1.0 / wp.sqrt(wp.sqrt(nearness))
+    for n in range(count):
+        slot = touch_slot(swarm, i, n)
+        swarm.touches[slot].weight = swarm.touches[slot].weight * (gap / swarm.touches[slot].distance) ** 5.0
+    return join(gaps, gap)
 
 
 @wp.kernel
@@ -114,23 +167,23 @@ def find_touches(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins:
         position, volume, count = wp.vec3(bins.particles[i].position), bins.particles[i].volume, int(0)
         swarm.places[i] = join(position, volume)
         swarm.starts[i] = join(bins.particles[i].velocity, bins.pressures[i])
-        for axis in range(rolled(3)):
-            count = _note(swarm, i, count, wp.vec3(unit(axis)), position[axis] - grid.lower[axis], -1)
-            count = _note(swarm, i, count, -wp.vec3(unit(axis)), grid.upper[axis] - position[axis], -1)
         if is_marked(boundary, bins.homes[i], NEAR_SOLID):
             place = bin_of(boundary.solids, position)
             for n in range(count_near(boundary.solids, place)):
                 solid = solid_near(boundary.solids, place, n)
                 sample = sample_solid(boundary.solids, solid, position, 0.0, REACH)
-                count = _note(swarm, i, count, normal_of(sample), wp.max(sample[3], 0.0), solid)
-        for n in range(count):
-            slot, weight = touch_slot(swarm, i, n), _weigh(swarm, i, count, n)
-            touch = swarm.touches[slot]
-            swarm.touches[slot].weight = weight
-            swarm.touches[slot].slope = weight * wall_weight(touch.distance)[1]
-            if touch.solid >= 0 and touch.solid < boundary.solids.movers:
-                add_shared(swarm.loads, touch.solid, wp.int64(WHOLE * volume * stake_of(touch)))
+                count = _note(swarm, i, count, normal_of(sample), most(sample[3], NARROWEST), solid)
+        gaps = join(_wall_gaps(grid, position), REACH)
+        if count > 0:
+            gaps = _join_solids(swarm, i, count, xyz(gaps))
+        for k in range(4):
+            gaps[k] = wp.where(wp.abs(gaps[k]) < REACH - NARROWEST, gaps[k], 0.0)
+        swarm.gaps[i] = gaps
         swarm.counts[i] = wp.vec2i(0, count)
+        for n in range(count):
+            touch = swarm.touches[touch_slot(swarm, i, n)]
+            if touch.solid < boundary.solids.movers:
+                add_shared(swarm.loads, touch.solid, wp.int64(WHOLE * volume * stake_of(touch)))
 
 
 @wp.kernel

@@ -44,6 +44,11 @@ class Stages:
     changes: wp.array[wp.vec4]  # by particle: the last stage's
 
 
+@wp.func
+def _stick(distance: float) -> float:
+    return STICK * wp.clamp(2.0 - 4.0 * distance, 0.0, 1.5)
+
+
 @wp.kernel
 def count_stage(swarm: Swarm, stages: Stages, is_first: bool) -> None:
     stages.done[0] = wp.where(is_first, 0, stages.done[0] + 1)
@@ -77,13 +82,16 @@ def find_drags(
             parting = wp.dot(xyz(fetch4(flow.velocities, j)) - velocity, way)
             drag += other[3] * near * near * near * parting / crush * way
         drag *= STRENGTH
+        for axis in range(3):
+            drag -= wp.where(swarm.gaps[i][axis] == 0.0, 0.0, _stick(wp.abs(swarm.gaps[i][axis]))) * velocity
         for n in range(swarm.counts[i][1]):
             slot = touch_slot(swarm, i, n)
             touch, yields = swarm.touches[slot], float(0.0)
             for axis in range(3):
                 yields = most(yields, yielding(boundary, coupling, swarm, touch, xyz(place), wp.vec3(unit(axis))))
-            rate = STICK * wp.clamp(2.0 - 4.0 * touch.distance, 0.0, 1.5)
-            rate = wp.min(rate, 0.4 * FASTEST / most(yields, 1.0e-6))  # nor may a light body
+            rate = wp.min(
+                touch.weight * _stick(touch.distance), 0.4 * FASTEST / most(yields, 1.0e-6)
+            )  # nor may a light body
             own = rate * (surface_velocity(boundary, coupling, touch.solid, xyz(place)) - velocity)
             swarm.touches[slot].last = momentum * touch.last + span * own
             drag += own

@@ -120,7 +120,7 @@ def site_within_walls(grid: Grid, site: wp.vec3i) -> wp.vec4:
     """As `open_site`, were there no solids."""
     sides = sides_within_walls(grid, site)
     share = sides[0] * sides[1] * sides[2]
-    point = 0.5 * wp.vec3(site) + 0.25 * sides + wp.cw_mul(stagger_of(site[1]), sides) / 8.0
+    point = 0.5 * wp.vec3(site) + 0.25 * sides + wp.cw_mul(grid.stagger * stagger_of(site[1]), sides) / 8.0
     return wp.vec4(point[0], point[1], point[2], wp.where(share < LEAST_OPEN, 0.0, share))
 
 
