@@ -14,7 +14,7 @@ from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.particles import Bins, particle_count
 from tarnlight.physics.liquid.smoothed.mirrors import mirrored_push
 from tarnlight.physics.liquid.smoothed.smoothing import steepness_at, weight_at
-from tarnlight.physics.liquid.smoothed.swarm import Solve, Swarm, neighbour_of
+from tarnlight.physics.liquid.smoothed.swarm import NEAREST, PARTING, Solve, Swarm, neighbour_of
 from tarnlight.physics.liquid.smoothed.touches import push_off
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.solids.coupling import Coupling
@@ -56,7 +56,7 @@ def accelerate(
             boundary, coupling, swarm, i, mirrored_push(swarm, swarm.places, swarm.gaps, shift.totals, i), False
         )
         pushed[1] -= status[0].gravity * dt
-        jitter, density = wp.vec3(), float(0.0)
+        jitter, parted, density = wp.vec3(), wp.vec3(), float(0.0)
         for n in range(swarm.counts[i][0]):
             j = neighbour_of(swarm, i, n)
             other, start_j = fetch4(swarm.places, j), fetch4(swarm.starts, j)
@@ -67,5 +67,10 @@ def accelerate(
             shifted -= (crowding + fetch(shift.totals, j)) * uphill
             jitter += weight * (xyz(start_j - own) - 0.5 * ((gradient + gradient_of(swarm, j)) * way))
             density += weight
+            if squared < NEAREST * NEAREST:  # the kernel is too flat there for pressure to part them
+                line = wp.normalize(way + wp.where(i < j, 1.0e-4, -1.0e-4) * wp.vec3(0.6, 0.64, 0.48))
+                share = other[3] / (place[3] + other[3])
+                parted += share * (wp.sqrt(squared) - NEAREST) * line
+                pushed += share * calming * wp.min(wp.dot(xyz(start_j - own), line), 0.0) * line
         flow.velocities[i] = join(xyz(own) + pushed + calming / wp.max(density, 1.0) * jitter, 0.0)
-        shift.velocities[i] = join(shifted, 0.0)
+        shift.velocities[i] = join(shifted + PARTING / swarm.pace[0].horizon * parted, 0.0)

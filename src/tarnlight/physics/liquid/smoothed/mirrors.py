@@ -10,7 +10,7 @@ import warp as wp
 
 from tarnlight.compute.intrinsics import fetch, fetch4
 from tarnlight.compute.kernels import record
-from tarnlight.compute.packing import xyz
+from tarnlight.compute.packing import join, xyz
 from tarnlight.physics.liquid.smoothed.smoothing import steepness_at, weight_at
 from tarnlight.physics.liquid.smoothed.swarm import Swarm, neighbour_of
 
@@ -21,6 +21,7 @@ class Images:
 
     weight: float
     steepness: float
+    squares: float  # of their gradients
     leanings: wp.vec4  # by gap: twice the steepness of those that it makes
 
 
@@ -31,7 +32,7 @@ def is_mirrored(gaps: wp.vec4) -> bool:
 
 @wp.func
 def _images(way: wp.vec3, volume: float, own: wp.vec4, other: wp.vec4) -> Images:
-    products, images = wp.cw_mul(own, other), Images(0.0, 0.0, wp.vec4())
+    products, images = wp.cw_mul(own, other), Images(0.0, 0.0, 0.0, wp.vec4())
     mirrors = int(products[0] > 0.0) | int(products[1] > 0.0) << 1 | int(products[2] > 0.0) << 2
     mirrors |= int(products[3] > 0.0) << 3
     some = int(mirrors)
@@ -41,6 +42,7 @@ def _images(way: wp.vec3, volume: float, own: wp.vec4, other: wp.vec4) -> Images
         steepness = volume * steepness_at(squared)
         images.weight += volume * weight_at(squared)
         images.steepness += steepness
+        images.squares += steepness * steepness_at(squared) * squared
         images.leanings += 2.0 * steepness * chosen
         some = (some - 1) & mirrors
     return images
@@ -60,6 +62,20 @@ def mirrored_density(swarm: Swarm, places: wp.array[wp.vec4], gaps: wp.array[wp.
         other = fetch4(places, j)
         density += _images(xyz(other - place), other[3], own, fetch4(gaps, j)).weight
     return density
+
+
+@wp.func
+def mirrored_stiffness(swarm: Swarm, i: int) -> tuple[wp.vec4, float]:
+    """The gradient of that density, whose last part is out of the solids; and the sum of its terms' squares."""
+    own, place, uphill, squares = swarm.gaps[i], swarm.places[i], wp.vec4(), float(0.0)
+    for n in range(-1, wp.where(is_mirrored(own), swarm.counts[i][0], -1)):
+        j = _with_self(swarm, i, n)
+        other, theirs = fetch4(swarm.places, j), fetch4(swarm.gaps, j)
+        way = xyz(other - place)
+        images = _images(way, other[3], own, theirs)
+        uphill += join(images.steepness * way, 0.0) - wp.cw_mul(images.leanings, theirs)
+        squares += images.squares
+    return uphill, squares
 
 
 @wp.func

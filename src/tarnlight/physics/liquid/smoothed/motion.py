@@ -4,13 +4,13 @@ import warp as wp
 
 from tarnlight.compute.intrinsics import leads_warp, least, warp_total
 from tarnlight.compute.kernels import kernel_module
-from tarnlight.compute.packing import xyz
+from tarnlight.compute.packing import join, xyz
 from tarnlight.compute.workers import add_shared, my_part
 from tarnlight.geometry.solids import nearest_solid, shift_of
-from tarnlight.physics.liquid.grid import Grid
+from tarnlight.physics.liquid.grid import Grid, unit
 from tarnlight.physics.liquid.particles import Bins, Particle, particle_count
 from tarnlight.physics.liquid.smoothed.forces import gradient_of
-from tarnlight.physics.liquid.smoothed.swarm import Solve, Swarm
+from tarnlight.physics.liquid.smoothed.swarm import NEAREST, PARTING, Solve, Swarm, touch_slot
 from tarnlight.physics.liquid.smoothed.touches import add_line
 from tarnlight.physics.liquid.solids.boundary import FAR, NEAR_SOLID, Boundary, is_marked
 from tarnlight.physics.liquid.solids.collisions import Flight, gap_to_walls, travel
@@ -34,6 +34,34 @@ def _grip(viscosity: float, density: float, speed: float) -> float:
     """A wall's drag on the layer next to it, in 1/s: turbulent, and laminar where the viscous step does not run."""
     friction = wp.lerp(FILM_FRICTION, SKIN_FRICTION, wp.smoothstep(0.85, 0.98, density))
     return 2.0 * friction * speed + wp.where(viscosity < THICK, 8.0 * viscosity, 0.0)
+
+
+@wp.func
+def _pinch(swarm: Swarm, i: int) -> float:
+    """From 0 in the open to 1 in a crack, between a solid and another or a wall, that is too narrow for a particle."""
+    side, gaps, pinch = swarm.sides[i], swarm.gaps[i], float(0.0)
+    for n in range(wp.where(swarm.counts[i][1] > 0, -3, 0), swarm.counts[i][1]):
+        normal, distance = wp.vec3(), float(0.0)
+        if n >= 0:
+            normal = swarm.touches[touch_slot(swarm, i, n)].normal
+            distance = swarm.touches[touch_slot(swarm, i, n)].distance
+        elif gaps[n + 3] != 0.0:
+            normal[n + 3] = wp.sign(gaps[n + 3])
+            distance = wp.abs(gaps[n + 3])
+        facing = wp.smoothstep(0.3, 0.7, -wp.dot(normal, xyz(side)))
+        pinch = wp.max(pinch, facing * (1.0 - wp.smoothstep(0.5, 0.9, distance + side[3])))
+    return pinch
+
+
+@wp.func
+def _ride(flight: Flight, plane: wp.vec4, carried: wp.vec3, dt: float, share: float) -> Flight:
+    """Keeps a particle as far from its own image as from any other."""
+    normal, lack = xyz(plane), 0.5 * NEAREST - plane[3]
+    closing = wp.min(wp.dot(flight.velocity - carried, normal), 0.0)
+    if lack - closing * dt <= 0.0:
+        return flight
+    lift = wp.where(lack > 0.0, PARTING * share * lack, lack) - wp.dot(flight.step - carried * dt, normal)
+    return Flight(flight.position, flight.velocity - closing * normal, flight.step + wp.max(lift, 0.0) * normal, -1)
 
 
 @wp.kernel
@@ -61,6 +89,8 @@ def move_particles(
         if is_near:
             solid, contact = nearest_solid(boundary.solids, position, 1.0, FAR)
             carried = shift_of(boundary.solids, solid, position) / dt
+            # It would rattle between its images. What holds it back is both sides, so neither is charged.
+            velocity = wp.lerp(velocity, carried, _pinch(swarm, i) * swarm.pace[0].calming)
         gap = gap_to_walls(grid, position)
         slip = velocity - wp.where(contact[3] < gap, carried, wp.vec3())
         drag = dt * _grip(status[0].viscosity, swarm.densities[i], wp.length(slip))
@@ -72,6 +102,12 @@ def move_particles(
         for axis in range(3):
             way[axis] = wp.where(wp.abs(way[axis]) < resting, 0.0, way[axis])
         flight = Flight(position, slowed, way, -1)
+        for axis in range(3):
+            if swarm.gaps[i][axis] != 0.0:
+                wall = join(wp.sign(swarm.gaps[i][axis]) * wp.vec3(unit(axis)), wp.abs(swarm.gaps[i][axis]))
+                flight = _ride(flight, wall, wp.vec3(), dt, swarm.pace[0].share)
+        if contact[3] < 1.0:
+            flight = _ride(flight, contact, carried, dt, swarm.pace[0].share)
         flight = travel(grid, boundary, flight, is_near, solid, contact, carried, dt)
         struck = wp.where(flight.solid < 0 and contact[3] < gap, solid, flight.solid)
         if struck >= 0 and wp.length_sq(flight.velocity - velocity) > 0.0:

@@ -8,11 +8,12 @@ from tarnlight.compute.packing import join, xyz
 from tarnlight.compute.workers import my_part
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.particles import Bins, first_in, particle_count
-from tarnlight.physics.liquid.smoothed.mirrors import mirrored_density
+from tarnlight.physics.liquid.smoothed.mirrors import mirrored_density, mirrored_stiffness
 from tarnlight.physics.liquid.smoothed.relaxation import pace_of
 from tarnlight.physics.liquid.smoothed.smoothing import PEAK, steepness_at, weight_at
 from tarnlight.physics.liquid.smoothed.swarm import MOST_NEIGHBOURS, Solve, Swarm, neighbour_of, slot_of
-from tarnlight.physics.liquid.solids.boundary import SEES_ALL, Boundary, step_to
+from tarnlight.physics.liquid.smoothed.touches import push_off
+from tarnlight.physics.liquid.solids.boundary import Boundary, step_to
 from tarnlight.physics.liquid.solids.coupling import Coupling
 from tarnlight.physics.liquid.tiles import Tiles
 
@@ -20,37 +21,49 @@ kernel_module(__name__, loose=True)
 
 REACH = 0.95  # cells; a neighbour beyond that weighs under a four-thousandth of the particle itself
 SLACK = 0.02  # a lack of density closes freely where it is more than this, and slowly where it is less
-CROWDED, RELIEF = 1.03, 0.2  # a greater density drives the water apart, by that share of the excess over the horizon
+CROWDED, RELIEF = 1.03, 0.2  # near an inlet, a greater density drives water apart by that share of the excess
 MOST_EXCESS = 0.2  # a larger one is shifted no faster
 RIDGE = 1.0e-3  # keeps the fit of a gradient to a sheet or a thread, against 0.07 in open water
 
 
 @wp.func
-def _list(grid: Grid, boundary: Boundary, bins: Bins, swarm: Swarm, i: int, reach: float) -> int:
-    """Returns how many there are, which may be more than fit. None is behind a wall."""
+def _list(grid: Grid, bins: Bins, swarm: Swarm, i: int, reach: float) -> int:
+    """Returns how many there are, which may be more than fit."""
     home, position, count = bins.homes[i], xyz(swarm.places[i]), int(0)
-    sees = boundary.sees[home]
     for n in range(rolled(9)):
         row = home + wp.dot(step_to(3 * n + 1), grid.stride)
         for j in range(first_in(bins, row - 1), first_in(bins, row + 2)):
             is_near = int(wp.length_sq(xyz(fetch4(swarm.places, j)) - position) < reach * reach) & int(j != i)
-            if sees != SEES_ALL:
-                is_near &= sees >> (3 * n + bins.homes[j] - row + 1)
             if is_near != 0 or not on_cuda():  # the CPU would mispredict the branch
                 swarm.neighbours[slot_of(swarm, i, wp.min(count, MOST_NEIGHBOURS - 1), MOST_NEIGHBOURS)] = j
             count += is_near
     return count
 
 
+@wp.func
+def _keep_to_side(swarm: Swarm, i: int, count: int) -> int:
+    """Drops those across a thin wall: each lies behind the other's nearest solid, and those face away from each other."""
+    own, kept = swarm.sides[i], int(0)
+    for n in range(count):
+        j = neighbour_of(swarm, i, n)
+        other, way = fetch4(swarm.sides, j), xyz(fetch4(swarm.places, j) - swarm.places[i])
+        is_behind = wp.dot(xyz(own), way) < -own[3] and wp.dot(xyz(other), way) > other[3]
+        swarm.neighbours[slot_of(swarm, i, kept, MOST_NEIGHBOURS)] = j
+        kept += wp.where(is_behind and wp.dot(xyz(own), xyz(other)) < -0.3, 0, 1)
+    return kept
+
+
 @wp.kernel
-def list_neighbours(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins: Bins, swarm: Swarm) -> None:
+def list_neighbours(first: int, grid: Grid, tiles: Tiles, bins: Bins, swarm: Swarm) -> None:
     """In a crush, a particle keeps its nearest."""
     start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
         count, reach = int(MOST_NEIGHBOURS), float(REACH)
         while count >= MOST_NEIGHBOURS:
-            count = _list(grid, boundary, bins, swarm, i, reach)
+            count = _list(grid, bins, swarm, i, reach)
             reach = wp.where(reach > 0.01, 0.85 * reach, 0.0)
+        if swarm.counts[i][1] > 0:
+            count = _keep_to_side(swarm, i, count)
         swarm.counts[i] = wp.vec2i(count, swarm.counts[i][1])
 
 
@@ -65,6 +78,7 @@ def read_neighbours(
     swarm: Swarm,
     flow: Solve,
     shift: Solve,
+    jets: wp.array[wp.uint8],
 ) -> None:
     """The density, and the gradient that best fits the velocities. Sets up both solves: the `flow` may not add to the
     density, and the `shift` removes what there is too much of, without giving the water any energy."""
@@ -85,17 +99,18 @@ def read_neighbours(
             squares += other[3] * steepness * steepness * squared
             spread += wp.outer(weight * way, way)
             flows += wp.outer(xyz(fetch4(swarm.starts, j) - own), weight * way)
-        mirrored = mirrored_density(swarm, swarm.places, swarm.gaps, i)
-        density += mirrored
-        # Images make up for the neighbours that are missing on their side.
-        stiffness = wp.where(mirrored > 0.05, 0.0, wp.length_sq(uphill)) + place[3] * squares * density / (
-            density - mirrored
-        )
+        density += mirrored_density(swarm, swarm.places, swarm.gaps, i)
+        lean, more = mirrored_stiffness(swarm, i)
+        uphill += push_off(boundary, coupling, swarm, i, lean, False)
+        stiffness = (wp.length_sq(uphill) + place[3] * (squares + more)) * wp.clamp(density, 1.0, 1.5)
         pace = pace_of(boundary, coupling, swarm, i, stiffness)
+        is_fed = jets.shape[0] > 0 and jets[bins.homes[i] >> 3] != wp.uint8(0)
         lack = most(1.0 - density, 0.0)
         swarm.densities[i] = density
         swarm.paces[i] = pace
-        flow.goals[i] = lack * lack / (lack + SLACK) - RELIEF * wp.clamp(density - CROWDED, 0.0, 1.0)
+        flow.goals[i] = lack * lack / (lack + SLACK) - wp.where(is_fed, RELIEF, 0.0) * wp.clamp(
+            density - CROWDED, 0.0, 1.0
+        )
         flow.totals[i] = own[3] * horizon
         flow.changes[i] = own[3] * horizon * swarm.pace[0].share
         shift.goals[i] = -wp.min(density - 1.0, MOST_EXCESS)

@@ -10,18 +10,18 @@ import warp as wp
 
 from tarnlight.compute.intrinsics import most
 
-FOURTH, FIFTH, SIXTH = 2.3120, -2.8920, 3.3709  # powers of one less the squared distance
-PEAK = FOURTH + FIFTH + SIXTH
+C3, C4, C5, C6 = 0.42487, 1.10629, -1.5571, 2.70617  # powers of one less the squared distance
+PEAK = C3 + C4 + C5 + C6
 
 
 @wp.func
 def weight_at(squared: float) -> float:
     s = most(1.0 - squared, 0.0)
-    return (s * s) * (s * s) * (FOURTH + s * (FIFTH + s * SIXTH))
+    return s * s * s * (C3 + s * (C4 + s * (C5 + s * C6)))
 
 
 @wp.func
 def steepness_at(squared: float) -> float:
     """Times the way to a neighbour, it is the gradient of that neighbour's weight."""
     s = most(1.0 - squared, 0.0)
-    return (s * s) * s * (8.0 * FOURTH + s * (10.0 * FIFTH + s * (12.0 * SIXTH)))
+    return s * s * (6.0 * C3 + s * (8.0 * C4 + s * (10.0 * C5 + s * (12.0 * C6))))

@@ -120,8 +120,9 @@ class SmoothedSubstep(Substep):
         water, coupling, swarm = self._water, self._exchange.coupling, self.swarm
         post(program, cleared=[swarm.loads, coupling.trial, *cleared])
         water.spread(program, find_touches, water.boundary, water.bins, swarm)
-        water.spread(program, list_neighbours, water.boundary, water.bins, swarm)
-        water.spread(program, read_neighbours, water.boundary, coupling, water.bins, swarm, self._flow, self._shift)
+        water.spread(program, list_neighbours, water.bins, swarm)
+        solves = self._flow, self._shift
+        water.spread(program, read_neighbours, water.boundary, coupling, water.bins, swarm, *solves, self.sources.fed)
 
     def _write_project(self, program: Program, probes: Probes) -> None:
         water, coupling, swarm, flow = self._water, self._exchange.coupling, self.swarm, self._flow

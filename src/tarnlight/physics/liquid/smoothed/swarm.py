@@ -7,7 +7,8 @@ from tarnlight.compute.kernels import record
 from tarnlight.compute.machine import Machine
 
 MOST_NEIGHBOURS, MOST_TOUCHES = 64, 3
-SWARM_BYTES = 4 * MOST_NEIGHBOURS + 48 * MOST_TOUCHES + 224
+SWARM_BYTES = 4 * MOST_NEIGHBOURS + 48 * MOST_TOUCHES + 240
+NEAREST, PARTING = 0.2, 0.25  # cells; and the share of the way to that distance by which a nearer pair is shifted
 WHOLE = float(1 << 24)  # the unit of sums over particles, which are in fixed point
 
 
@@ -42,6 +43,7 @@ class Swarm:
     loads: wp.array[wp.int64]  # by mover: see `touches.stake_of`
     places: wp.array[wp.vec4]  # position and volume
     gaps: wp.array[wp.vec4]  # see `mirrors`
+    sides: wp.array[wp.vec4]  # the normal and the distance of the nearest touch, or zeros
     rates: wp.array[wp.vec4]  # at which those widen, in the solve in hand
     counts: wp.array[wp.vec2i]  # of neighbours, and of touches
     neighbours: wp.array[int]
@@ -83,7 +85,7 @@ def make_swarm(machine: Machine, capacity: int, movers: int, pace: wp.array) -> 
     swarm = Swarm()
     swarm.pace, swarm.loads = pace, machine.zeros(max(movers, 1), wp.int64)
     swarm.places, swarm.starts, swarm.slopes = (machine.zeros(each * capacity, wp.vec4) for each in (1, 1, 3))
-    swarm.gaps, swarm.rates = (machine.zeros(capacity, wp.vec4) for _ in range(2))
+    swarm.gaps, swarm.sides, swarm.rates = (machine.zeros(capacity, wp.vec4) for _ in range(3))
     swarm.counts, swarm.neighbours = machine.zeros(capacity, wp.vec2i), machine.zeros(MOST_NEIGHBOURS * capacity, int)
     swarm.touches = machine.zeros(MOST_TOUCHES * capacity, Touch)
     swarm.densities, swarm.paces = (machine.zeros(capacity, float) for _ in range(2))

@@ -180,10 +180,13 @@ def find_touches(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins:
             gaps[k] = wp.where(wp.abs(gaps[k]) < REACH - NARROWEST, gaps[k], 0.0)
         swarm.gaps[i] = gaps
         swarm.counts[i] = wp.vec2i(0, count)
+        side = wp.vec4()
         for n in range(count):
             touch = swarm.touches[touch_slot(swarm, i, n)]
+            side = wp.where(n == 0 or touch.distance < side[3], join(touch.normal, touch.distance), side)
             if touch.solid < boundary.solids.movers:
                 add_shared(swarm.loads, touch.solid, wp.int64(WHOLE * volume * stake_of(touch)))
+        swarm.sides[i] = side
 
 
 @wp.kernel

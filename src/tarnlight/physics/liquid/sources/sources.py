@@ -137,6 +137,11 @@ class Sources:
             program.launch(empty_drains, workers, boundary, bins, self._outlets, workers, status)
 
     @property
+    def fed(self) -> wp.array:
+        """By row of eight cells: whether an inlet is near. Empty if there is none."""
+        return self._jets.near if self._inlets else self._water.machine.zeros(0, wp.uint8)
+
+    @property
     def sent(self) -> list[Mailbox]:
         """Before the pressure is solved."""
         return [self._mouths] if self._inlets else []
