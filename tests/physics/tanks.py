@@ -6,6 +6,7 @@ from tarnlight import World
 from tarnlight.geometry.bricks import ROW, SIDE, WATER
 from tarnlight.geometry.placement import Placer
 from tarnlight.physics.liquid import LiquidSolver
+from tarnlight.physics.liquid.smoothed.solver import SmoothedSolver
 from tarnlight.scene import types
 
 
@@ -16,7 +17,8 @@ def scene_of(size, objects=(), cell=0.1, gravity=9.81, **liquid):
 
 
 def tank(machine, size, solids=(), cell=0.1, seed=0, **options):
-    return LiquidSolver(machine, scene_of(size, cell=cell, **options), solids, seed)
+    kind = SmoothedSolver if options.get("solver") in ("sph", "pbf") else LiquidSolver
+    return kind(machine, scene_of(size, cell=cell, **options), solids, seed)
 
 
 def world_of(device, size, cell, *objects, threads=None, **options):
@@ -38,6 +40,26 @@ def particles(solver):
 
 def positions(solver):
     return solver.layout.origin + particles(solver)["position"] * solver.cell
+
+
+def stir(solver, flow):
+    """Gives the water the velocities `flow(points)`."""
+    held, points, state = particles(solver), positions(solver), solver.state()
+    held["velocity"] = flow(points) / solver.cell
+    held["affine"] = np.stack([(flow(points + step) - flow(points)) / 1e-6 for step in 1e-6 * np.eye(3)], axis=2)
+    solver.load_state(state | {"particles": held.view(np.float32).reshape(len(held), -1)}, [])
+
+
+def mean(solver, values):
+    return np.average(values, axis=0, weights=particles(solver)["volume"])
+
+
+def speeds(solver):
+    return particles(solver)["velocity"] * solver.cell
+
+
+def ball(centre, radius, **options):
+    return types.Fill(position=(centre,) * 3, radius=radius, **options)
 
 
 def seeded_volume(solver):

@@ -1,32 +1,12 @@
 import numpy as np
 import pytest
-from physics.tanks import block, particles, positions, solid, tank
+from physics.tanks import ball, block, mean, particles, positions, solid, speeds, stir, tank
 
 import tarnlight as tl
 from tarnlight.compute.machine import Machine
 from tarnlight.scene import types
 
 G, CELL, TENSION = 9.81, 0.01, 0.0728
-
-
-def stir(solver, flow):
-    """Gives the water the velocities `flow(points)`."""
-    held, points, state = particles(solver), positions(solver), solver.state()
-    held["velocity"] = flow(points) / solver.cell
-    held["affine"] = np.stack([(flow(points + step) - flow(points)) / 1e-6 for step in 1e-6 * np.eye(3)], axis=2)
-    solver.load_state(state | {"particles": held.view(np.float32).reshape(len(held), -1)}, [])
-
-
-def mean(solver, values):
-    return np.average(values, axis=0, weights=particles(solver)["volume"])
-
-
-def speeds(solver):
-    return particles(solver)["velocity"] * solver.cell
-
-
-def ball(centre, radius, **options):
-    return types.Fill(position=(centre,) * 3, radius=radius, **options)
 
 
 @pytest.mark.parametrize("viscosity", [2e-3, 7e-3])

@@ -53,7 +53,7 @@ def cell_beside(grid: Grid, boundary: Boundary, at: wp.vec3i, cell: int, way: wp
 
 
 @wp.func
-def shape_at(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> Shape:
+def _shape_at(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> Shape:
     cell, slope, bend, deepest = wp.dot(at, grid.stride), wp.vec3(), wp.mat33(), float(0.0)
     for number in range(27):
         level, x = fields.level[cell_beside(grid, boundary, at, cell, step_to(number))], wp.vec3(step_to(number))
@@ -68,7 +68,7 @@ def shape_at(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> Sh
 
 
 @wp.func
-def curvature_of(slope: wp.vec3, bend: wp.mat33) -> float:
+def _curvature(slope: wp.vec3, bend: wp.mat33) -> float:
     normal = wp.normalize(slope)
     curvature = (wp.dot(normal, bend * normal) - wp.trace(bend)) / wp.max(wp.length(slope), 0.1)
     return wp.clamp(curvature, -SHARPEST, SHARPEST)
@@ -103,14 +103,14 @@ def pull_surface(
             face = face_to_air(grid, boundary, fields, cell, side)
             if face >= 0:
                 if not is_known:
-                    own = shape_at(grid, boundary, fields, at)
+                    own = _shape_at(grid, boundary, fields, at)
                     is_known = True
                 sign = 2 * (side & 1) - 1
                 air = at + sign * unit(side >> 1)
-                far = shape_at(grid, boundary, fields, air)
+                far = _shape_at(grid, boundary, fields, air)
                 reach = reach_to_air(fields, cell, wp.dot(air, grid.stride))
                 along = 1.0 / wp.max(reach, 1.0)
-                curvature = curvature_of(wp.lerp(own.slope, far.slope, along), wp.lerp(own.bend, far.bend, along))
+                curvature = _curvature(wp.lerp(own.slope, far.slope, along), wp.lerp(own.bend, far.bend, along))
                 jump = status[0].tension * status[0].dt * curvature * wp.smoothstep(THIN[0], THIN[1], own.deepest)
                 fields.faces[face] = fields.faces[face] - wp.vec2(float(sign) * jump * reach, 0.0)
                 if jumps.shape[0] > 0:

@@ -1,7 +1,11 @@
-"""Surface tension, as a force across the outermost cell of water whose sum is the tension times the curvature.
+"""Surface tension, as the force that shrinks the surface's area.
 
-Both the curvature and the way inwards come from the grid, which reads them far more smoothly than 30 neighbours could.
+The area is the summed gradient of a step in the grid's density, which reads it far more smoothly than 30 neighbours
+could. A cell's *potential* is the area that more water there would add, and particles run down its slope. So the force
+comes from an energy, and adds no pressure under a flat surface.
 """
+
+from typing import Any
 
 import warp as wp
 
@@ -12,37 +16,49 @@ from tarnlight.compute.program import Program
 from tarnlight.compute.workers import my_part
 from tarnlight.geometry.lattice import coordinates
 from tarnlight.physics.liquid.fields import DEEP, Fields
-from tarnlight.physics.liquid.forces.tension import THIN, cell_beside, curvature_of, shape_at
+from tarnlight.physics.liquid.forces.tension import cell_beside
 from tarnlight.physics.liquid.grid import Grid, centre_of, spline_weights, within_grid
 from tarnlight.physics.liquid.level import density_at_level
 from tarnlight.physics.liquid.particles import Bins, particle_count
 from tarnlight.physics.liquid.smoothed.swarm import Solve, Swarm
-from tarnlight.physics.liquid.solids.boundary import OPEN_LAYERS, Boundary, at_home, step_to
+from tarnlight.physics.liquid.solids.boundary import OPEN_LAYERS, Boundary, at_home, corner_of, neighbour, step_to
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 from tarnlight.physics.liquid.water import Water
 
 kernel_module(__name__)
 
-NEAR = 0.75  # cells from the surface, within which the levels around a cell can be trusted
-THINNING = 0.28  # for each unit of curvature, the share by which a curved surface reads more of a step than a flat one
+Around: Any = wp.types.vector(27, float)
+FULL = 0.95  # the density at which the step ends; the noise of open water lies above it
+FLAT = 1.0e-3  # a smaller gradient has no direction
+
+
+@wp.func
+def _wetness(fields: Fields, cell: int) -> float:
+    """From 0 to 1, as the cell would read with no solid near."""
+    return wp.min(density_at_level(OPEN_LAYERS, fields.readings[cell][1]) / FULL, 1.0)
 
 
 @wp.kernel
-def read_curvatures(
-    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, skins: wp.array[wp.vec4]
+def read_potentials(
+    first: int, grid: Grid, tiles: Tiles, boundary: Boundary, fields: Fields, potentials: wp.array[float]
 ) -> None:
-    """For each cell: its say times the surface's curvature, that say, and how full it would be with no solid near."""
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
         cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
-        level, curvature = fields.level[cell], float(0.0)
-        say = wp.where(at == within_grid(grid, at), wp.max(1.0 - wp.abs(level) / NEAR, 0.0), 0.0)
-        if say > 0.0:
-            shape = shape_at(grid, boundary, fields, at)
-            own = curvature_of(shape.slope, shape.bend)
-            curvature = own / wp.max(1.0 + 0.5 * own * level, 0.5) * wp.smoothstep(THIN[0], THIN[1], shape.deepest)
-        skins[cell] = wp.vec4(say * curvature, say, density_at_level(OPEN_LAYERS, level), 0.0)
+        wetness, curvature = _wetness(fields, cell), float(0.0)
+        if wetness > 0.0 and wetness < 1.0 and at == within_grid(grid, at):
+            steps = Around()
+            for k in range(rolled(27)):
+                steps[k] = wp.smoothstep(0.0, 1.0, _wetness(fields, cell_beside(grid, boundary, at, cell, step_to(k))))
+            for corner in range(rolled(8)):
+                gradient = wp.vec3()
+                for k in range(8):
+                    way = corner_of(corner) + corner_of(k) - wp.vec3i(1)
+                    gradient += 0.25 * steps[neighbour(way)] * wp.vec3(2 * corner_of(k) - wp.vec3i(1))
+                inwards = gradient / wp.sqrt(wp.length_sq(gradient) + FLAT * FLAT)
+                curvature -= 0.25 * wp.dot(inwards, wp.vec3(2 * corner_of(corner) - wp.vec3i(1)))
+        potentials[cell] = 6.0 / FULL * wetness * (1.0 - wetness) * curvature
 
 
 @wp.func
@@ -61,7 +77,7 @@ def pull_inwards(
     bins: Bins,
     swarm: Swarm,
     flow: Solve,
-    skins: wp.array[wp.vec4],
+    potentials: wp.array[float],
     status: wp.array[Status],
 ) -> None:
     start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
@@ -73,20 +89,15 @@ def pull_inwards(
         x = at_home(xyz(swarm.places[i]), home) - centre_of(home)
         wx, wy, wz = spline_weights(x[0]), spline_weights(x[1]), spline_weights(x[2])
         sx, sy, sz = _slopes(x[0]), _slopes(x[1]), _slopes(x[2])
-        total, inwards = wp.vec4(0.0, 0.01, 0.0, 0.0), wp.vec3()
+        slope = wp.vec3()
         for n in range(rolled(27)):
             a, b, c = n // 9, (n // 3) % 3, n % 3
-            skin = skins[cell_beside(grid, boundary, home, cell, step_to(n))]
-            total += wx[a] * wy[b] * wz[c] * skin
-            inwards += skin[2] * wp.vec3(sx[a] * wy[b] * wz[c], wx[a] * sy[b] * wz[c], wx[a] * wy[b] * sz[c])
-        curvature = total[0] / total[1]
-        jump = status[0].tension * status[0].dt * curvature / (1.0 + THINNING * curvature)
-        flow.velocities[i] = flow.velocities[i] + join(2.0 * jump * inwards, 0.0)  # the water holds half the step
+            potential = potentials[cell_beside(grid, boundary, home, cell, step_to(n))]
+            slope += potential * wp.vec3(sx[a] * wy[b] * wz[c], wx[a] * sy[b] * wz[c], wx[a] * wy[b] * sz[c])
+        flow.velocities[i] = flow.velocities[i] - join(status[0].tension * status[0].dt * slope, 0.0)
 
 
 def tighten(program: Program, water: Water, swarm: Swarm, flow: Solve) -> None:
-    skins = water.machine.zeros(water.layout.cells, wp.vec4)
-    water.spread(program, read_curvatures, water.boundary, water.fields, skins)
-    water.spread(
-        program, pull_inwards, water.boundary, water.fields, water.bins, swarm, flow, skins, water.status.array
-    )
+    state, potentials = (water.boundary, water.fields), water.machine.zeros(water.layout.cells, float)
+    water.spread(program, read_potentials, *state, potentials)
+    water.spread(program, pull_inwards, *state, water.bins, swarm, flow, potentials, water.status.array)

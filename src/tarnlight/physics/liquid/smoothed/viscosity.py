@@ -2,6 +2,7 @@
 
 A pair resists only a change of its distance, so a fall or a rigid spin feels nothing. The step is a Runge-Kutta-Legendre
 one: `n` explicit stages are stable over `n (n + 1) / 2` times the span of one, and each keeps momentum exactly.
+It is taken in two equal halves, so that no motion is reversed: the pressure that carries over would feed on that.
 """
 
 import math
@@ -26,13 +27,14 @@ kernel_module(__name__, loose=True)
 
 # Makes a pair's weight, (1 - r^2)^3, give a shear viscosity of one. That weight is nearly isotropic on a cubic lattice.
 STRENGTH = 2 / (4 * math.pi / 15 * (1 / 7 - 3 / 9 + 3 / 11 - 1 / 13))
-FASTEST = 60.0  # bounds the rates of decay, in viscosities over squared cells
+FASTEST = 110.0  # bounds the rates of decay, in viscosities over squared cells; on a lattice they reach 55
 STICK = 8.0  # the rate of a layer half a cell thick, a quarter of a cell from its wall
 MOST_STAGES = 64
 
 
 def plan_stages(spread: float) -> tuple[int, float]:
-    """For viscosity times time, in squared cells: how many stages, and how much of it they can do."""
+    """For viscosity times time, in squared cells: the stages of each half, and how much they can do."""
+    spread /= 2
     stages = min(max(math.ceil(math.sqrt(0.25 + FASTEST * spread) - 0.5), 1), MOST_STAGES)
     return stages, min(spread, stages * (stages + 1) / FASTEST)
 
@@ -52,7 +54,7 @@ def _stick(distance: float) -> float:
 @wp.kernel
 def count_stage(swarm: Swarm, stages: Stages, is_first: bool) -> None:
     stages.done[0] = wp.where(is_first, 0, stages.done[0] + 1)
-    stages.goes_on[0] = int(stages.done[0] < swarm.pace[0].stages)
+    stages.goes_on[0] = int(stages.done[0] < 2 * swarm.pace[0].stages)
 
 
 @wp.kernel
@@ -67,7 +69,7 @@ def find_drags(
     flow: Solve,
     stages: Stages,
 ) -> None:
-    k, count = float(stages.done[0]), float(swarm.pace[0].stages)
+    k, count = float(stages.done[0] % swarm.pace[0].stages), float(swarm.pace[0].stages)
     span = (2.0 * k + 1.0) / (k + 1.0) * 2.0 * swarm.pace[0].spread / (count * (count + 1.0))
     momentum = k / (k + 1.0)
     start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
@@ -90,7 +92,7 @@ def find_drags(
             for axis in range(3):
                 yields = most(yields, yielding(boundary, coupling, swarm, touch, xyz(place), wp.vec3(unit(axis))))
             rate = wp.min(
-                touch.weight * _stick(touch.distance), 0.4 * FASTEST / most(yields, 1.0e-6)
+                touch.weight * _stick(touch.distance), 0.2 * FASTEST / most(yields, 1.0e-6)
             )  # nor may a light body
             own = rate * (surface_velocity(boundary, coupling, touch.solid, xyz(place)) - velocity)
             swarm.touches[slot].last = momentum * touch.last + span * own
