@@ -33,7 +33,7 @@ ITERATIONS = 4  # of PBF, by default
 CALMING = 0.8  # the share of the jitter that goes in a substep of the full length
 SHORTEST_HORIZON = 0.25  # of that length
 # Of the linear solves; see `Progress`.
-FLOW_LIMITS, SHIFT_LIMITS = (3, 64, 16, 2.0e-4), (1, 16, 16, 1.0e-3)
+FLOW_LIMITS, SHIFT_LIMITS = (3, 64, 16, 2.0e-4), (1, 4, 4, 1.0e-3)
 FIRST_FALL = 1.0e-3  # cells, over the horizon of the first solve
 FIRST_LIMITS = 1, 1024, 64, 2.0e-4 * FIRST_FALL
 

@@ -2,7 +2,8 @@
 
 The area is the summed gradient of a step in the grid's density, which reads it far more smoothly than 30 neighbours
 could. A cell's *potential* is the area that more water there would add, and particles run down its slope. So the force
-comes from an energy, and adds no pressure under a flat surface.
+comes from an energy, and adds no pressure under a flat surface. The step is steepest at its dry end: were it flat there,
+the outermost particles would lower the energy by leaving.
 """
 
 from typing import Any
@@ -50,7 +51,8 @@ def read_potentials(
         if wetness > 0.0 and wetness < 1.0 and at == within_grid(grid, at):
             steps = Around()
             for k in range(rolled(27)):
-                steps[k] = wp.smoothstep(0.0, 1.0, _wetness(fields, cell_beside(grid, boundary, at, cell, step_to(k))))
+                dryness = 1.0 - _wetness(fields, cell_beside(grid, boundary, at, cell, step_to(k)))
+                steps[k] = -dryness * dryness
             for corner in range(rolled(8)):
                 gradient = wp.vec3()
                 for k in range(8):
@@ -58,7 +60,7 @@ def read_potentials(
                     gradient += 0.25 * steps[neighbour(way)] * wp.vec3(2 * corner_of(k) - wp.vec3i(1))
                 inwards = gradient / wp.sqrt(wp.length_sq(gradient) + FLAT * FLAT)
                 curvature -= 0.25 * wp.dot(inwards, wp.vec3(2 * corner_of(corner) - wp.vec3i(1)))
-        potentials[cell] = 6.0 / FULL * wetness * (1.0 - wetness) * curvature
+        potentials[cell] = 2.0 / FULL * (1.0 - wetness) * curvature
 
 
 @wp.func

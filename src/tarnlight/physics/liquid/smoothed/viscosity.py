@@ -3,6 +3,7 @@
 A pair resists only a change of its distance, so a fall or a rigid spin feels nothing. The step is a Runge-Kutta-Legendre
 one: `n` explicit stages are stable over `n (n + 1) / 2` times the span of one, and each keeps momentum exactly.
 It is taken in two equal halves, so that no motion is reversed: the pressure that carries over would feed on that.
+The other forces act throughout it, so that a steady flow does not depend on the length of the substep.
 """
 
 import math
@@ -44,6 +45,7 @@ class Stages:
     done: wp.array[int]
     goes_on: wp.array[int]
     changes: wp.array[wp.vec4]  # by particle: the last stage's
+    drives: wp.array[wp.vec4]  # by particle: the velocity that the other forces give, for each squared cell of spread
 
 
 @wp.func
@@ -55,6 +57,16 @@ def _stick(distance: float) -> float:
 def count_stage(swarm: Swarm, stages: Stages, is_first: bool) -> None:
     stages.done[0] = wp.where(is_first, 0, stages.done[0] + 1)
     stages.goes_on[0] = int(stages.done[0] < 2 * swarm.pace[0].stages)
+
+
+@wp.kernel
+def take_back(first: int, grid: Grid, tiles: Tiles, bins: Bins, swarm: Swarm, flow: Solve, stages: Stages) -> None:
+    """What the other forces have given, for the stages to give again."""
+    start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
+    for i in range(start, end, step):
+        velocity = join(xyz(swarm.starts[i]), 0.0)
+        stages.drives[i] = (flow.velocities[i] - velocity) / (2.0 * swarm.pace[0].spread)
+        flow.velocities[i] = velocity
 
 
 @wp.kernel
@@ -83,7 +95,7 @@ def find_drags(
             crush = most(most(swarm.densities[i], swarm.densities[j]) - 0.1, 1.0)  # would pass the fastest rate
             parting = wp.dot(xyz(fetch4(flow.velocities, j)) - velocity, way)
             drag += other[3] * near * near * near * parting / crush * way
-        drag *= STRENGTH
+        drag = STRENGTH * drag + xyz(stages.drives[i])
         for axis in range(3):
             drag -= wp.where(swarm.gaps[i][axis] == 0.0, 0.0, _stick(wp.abs(swarm.gaps[i][axis]))) * velocity
         for n in range(swarm.counts[i][1]):
@@ -91,9 +103,8 @@ def find_drags(
             touch, yields = swarm.touches[slot], float(0.0)
             for axis in range(3):
                 yields = most(yields, yielding(boundary, coupling, swarm, touch, xyz(place), wp.vec3(unit(axis))))
-            rate = wp.min(
-                touch.weight * _stick(touch.distance), 0.2 * FASTEST / most(yields, 1.0e-6)
-            )  # nor may a light body
+            safe = 0.2 * FASTEST / most(yields, 1.0e-6)  # for a light body
+            rate = wp.min(touch.weight * _stick(touch.distance), safe)
             own = rate * (surface_velocity(boundary, coupling, touch.solid, xyz(place)) - velocity)
             swarm.touches[slot].last = momentum * touch.last + span * own
             drag += own
@@ -123,7 +134,8 @@ def apply_drags(
 def thicken(program: Program, water: Water, coupling: Coupling, swarm: Swarm, flow: Solve) -> None:
     machine, stages = water.machine, Stages()
     stages.done, stages.goes_on = machine.zeros(1, int), machine.zeros(1, int)
-    stages.changes = machine.zeros(len(swarm.places), wp.vec4)
+    stages.changes, stages.drives = (machine.zeros(len(swarm.places), wp.vec4) for _ in range(2))
+    water.spread(program, take_back, water.bins, swarm, flow, stages)
     program.launch(count_stage, 1, swarm, stages, True)
     with program.repeat(stages.goes_on) as body:
         for kernel in find_drags, apply_drags:
