@@ -19,7 +19,7 @@ from tarnlight.physics.liquid.smoothed.sph import converge
 from tarnlight.physics.liquid.smoothed.swarm import SWARM_BYTES, Pace, make_solve, make_swarm
 from tarnlight.physics.liquid.smoothed.tension import tighten
 from tarnlight.physics.liquid.smoothed.touches import find_touches, tally_touches
-from tarnlight.physics.liquid.smoothed.viscosity import plan_stages, thicken
+from tarnlight.physics.liquid.smoothed.viscosity import thicken
 from tarnlight.physics.liquid.solids.obstacles import Obstacles
 from tarnlight.physics.liquid.solids.probes import Probes
 from tarnlight.physics.liquid.substep import Substep, Surroundings
@@ -73,7 +73,6 @@ class SmoothedSubstep(Substep):
         status["viscosity"], status["tension"] = self._viscosity, self._tension
         pace["horizon"] = horizon = max(dt, SHORTEST_HORIZON * self.longest)
         pace["share"], pace["calming"] = dt / horizon, CALMING * min(dt / self.longest, 1.0)
-        pace["stages"], pace["spread"] = plan_stages(self._viscosity * dt)
 
     def after_substep(self) -> None:
         pushes, squares = self._load.rows.tolist()

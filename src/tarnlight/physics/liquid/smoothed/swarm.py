@@ -19,8 +19,6 @@ class Pace:
     horizon: float  # the time that the pressure looks ahead: the substep, unless that is very short
     share: float  # the substep over the horizon
     calming: float  # the share of the particles' jitter that the substep removes
-    stages: int  # of each half of the viscous step, and
-    spread: float  # the squared cells that a half spreads momentum over
 
 
 @record

@@ -11,16 +11,17 @@ import math
 import warp as wp
 
 from tarnlight.compute.intrinsics import fetch4, most
-from tarnlight.compute.kernels import kernel_module
+from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.packing import join, xyz
 from tarnlight.compute.program import Program
-from tarnlight.compute.workers import my_part
+from tarnlight.compute.workers import my_part, raise_shared
 from tarnlight.physics.liquid.grid import Grid, unit
 from tarnlight.physics.liquid.particles import Bins, particle_count
-from tarnlight.physics.liquid.smoothed.swarm import Solve, Swarm, neighbour_of, touch_slot
+from tarnlight.physics.liquid.smoothed.swarm import Solve, Swarm, Touch, neighbour_of, touch_slot
 from tarnlight.physics.liquid.smoothed.touches import give, surface_velocity, yielding
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.solids.coupling import Coupling
+from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles
 from tarnlight.physics.liquid.water import Water
 
@@ -30,22 +31,25 @@ kernel_module(__name__, loose=True)
 STRENGTH = 2 / (4 * math.pi / 15 * (1 / 7 - 3 / 9 + 3 / 11 - 1 / 13))
 FASTEST = 110.0  # bounds the rates of decay, in viscosities over squared cells; on a lattice they reach 55
 STICK = 8.0  # the rate of a layer half a cell thick, a quarter of a cell from its wall
-MOST_STAGES = 64
+QUICKEST = 4000.0  # a body that would follow the liquid at a greater rate is so light that it may slip
+MOST_STAGES = 64.0
 
 
-def plan_stages(spread: float) -> tuple[int, float]:
-    """For viscosity times time, in squared cells: the stages of each half, and how much they can do."""
-    spread /= 2
-    stages = min(max(math.ceil(math.sqrt(0.25 + FASTEST * spread) - 0.5), 1), MOST_STAGES)
-    return stages, min(spread, stages * (stages + 1) / FASTEST)
+@record
+class Plan:
+    stages: int  # of each half
+    spread: float  # the squared cells that a half spreads momentum over
+    safe: float  # the greatest rate at which a body may follow the liquid
+    done: int  # stages
 
 
 @wp.struct
 class Stages:
-    done: wp.array[int]
+    plan: wp.array[Plan]
     goes_on: wp.array[int]
+    quickest: wp.array[int]  # the greatest rate at which one would; zero between substeps
     changes: wp.array[wp.vec4]  # by particle: the last stage's
-    drives: wp.array[wp.vec4]  # by particle: the velocity that the other forces give, for each squared cell of spread
+    drives: wp.array[wp.vec4]  # by particle: the velocity that the other forces give
 
 
 @wp.func
@@ -53,20 +57,55 @@ def _stick(distance: float) -> float:
     return STICK * wp.clamp(2.0 - 4.0 * distance, 0.0, 1.5)
 
 
-@wp.kernel
-def count_stage(swarm: Swarm, stages: Stages, is_first: bool) -> None:
-    stages.done[0] = wp.where(is_first, 0, stages.done[0] + 1)
-    stages.goes_on[0] = int(stages.done[0] < 2 * swarm.pace[0].stages)
+@wp.func
+def _rates(boundary: Boundary, coupling: Coupling, swarm: Swarm, touch: Touch, point: wp.vec3) -> wp.vec2:
+    """At which a particle follows a solid, and at which its share of a free body follows it."""
+    yields = float(0.0)
+    for axis in range(3):
+        yields = most(yields, yielding(boundary, coupling, swarm, touch, point, wp.vec3(unit(axis))))
+    return touch.weight * _stick(touch.distance) * wp.vec2(1.0, 3.0 * yields)
 
 
 @wp.kernel
-def take_back(first: int, grid: Grid, tiles: Tiles, bins: Bins, swarm: Swarm, flow: Solve, stages: Stages) -> None:
+def take_back(
+    first: int,
+    grid: Grid,
+    tiles: Tiles,
+    boundary: Boundary,
+    coupling: Coupling,
+    bins: Bins,
+    swarm: Swarm,
+    flow: Solve,
+    stages: Stages,
+) -> None:
     """What the other forces have given, for the stages to give again."""
+    quickest = float(0.0)
     start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
         velocity = join(xyz(swarm.starts[i]), 0.0)
-        stages.drives[i] = (flow.velocities[i] - velocity) / (2.0 * swarm.pace[0].spread)
+        stages.drives[i] = flow.velocities[i] - velocity
         flow.velocities[i] = velocity
+        for n in range(swarm.counts[i][1]):
+            touch = swarm.touches[touch_slot(swarm, i, n)]
+            quickest = most(quickest, _rates(boundary, coupling, swarm, touch, xyz(swarm.places[i]))[1])
+    if quickest > 0.0:
+        raise_shared(stages.quickest, 0, int(wp.ceil(wp.min(quickest, QUICKEST))))
+
+
+@wp.kernel
+def plan_stages(stages: Stages, status: wp.array[Status]) -> None:
+    spread = wp.min(0.5 * status[0].viscosity * status[0].dt, MOST_STAGES * (MOST_STAGES + 1.0) / FASTEST)
+    count = wp.ceil(wp.sqrt(0.25 + (FASTEST + float(stages.quickest[0])) * spread) - 0.5)
+    count = wp.clamp(count, 1.0, MOST_STAGES)
+    stages.plan[0] = Plan(int(count), spread, count * (count + 1.0) / spread - 0.5 * FASTEST, 0)
+    stages.goes_on[0] = 1
+    stages.quickest[0] = 0
+
+
+@wp.kernel
+def count_stage(stages: Stages) -> None:
+    stages.plan[0].done = stages.plan[0].done + 1
+    stages.goes_on[0] = int(stages.plan[0].done < 2 * stages.plan[0].stages)
 
 
 @wp.kernel
@@ -81,8 +120,9 @@ def find_drags(
     flow: Solve,
     stages: Stages,
 ) -> None:
-    k, count = float(stages.done[0] % swarm.pace[0].stages), float(swarm.pace[0].stages)
-    span = (2.0 * k + 1.0) / (k + 1.0) * 2.0 * swarm.pace[0].spread / (count * (count + 1.0))
+    plan = stages.plan[0]
+    k, count = float(plan.done % plan.stages), float(plan.stages)
+    span = (2.0 * k + 1.0) / (k + 1.0) * 2.0 * plan.spread / (count * (count + 1.0))
     momentum = k / (k + 1.0)
     start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
@@ -95,16 +135,14 @@ def find_drags(
             crush = most(most(swarm.densities[i], swarm.densities[j]) - 0.1, 1.0)  # would pass the fastest rate
             parting = wp.dot(xyz(fetch4(flow.velocities, j)) - velocity, way)
             drag += other[3] * near * near * near * parting / crush * way
-        drag = STRENGTH * drag + xyz(stages.drives[i])
+        drag = STRENGTH * drag + xyz(stages.drives[i]) * (0.5 / plan.spread)
         for axis in range(3):
             drag -= wp.where(swarm.gaps[i][axis] == 0.0, 0.0, _stick(wp.abs(swarm.gaps[i][axis]))) * velocity
         for n in range(swarm.counts[i][1]):
             slot = touch_slot(swarm, i, n)
-            touch, yields = swarm.touches[slot], float(0.0)
-            for axis in range(3):
-                yields = most(yields, yielding(boundary, coupling, swarm, touch, xyz(place), wp.vec3(unit(axis))))
-            safe = 0.2 * FASTEST / most(yields, 1.0e-6)  # for a light body
-            rate = wp.min(touch.weight * _stick(touch.distance), safe)
+            touch = swarm.touches[slot]
+            rates = _rates(boundary, coupling, swarm, touch, xyz(place))
+            rate = rates[0] * plan.safe / most(rates[1], plan.safe)
             own = rate * (surface_velocity(boundary, coupling, touch.solid, xyz(place)) - velocity)
             swarm.touches[slot].last = momentum * touch.last + span * own
             drag += own
@@ -133,11 +171,12 @@ def apply_drags(
 
 def thicken(program: Program, water: Water, coupling: Coupling, swarm: Swarm, flow: Solve) -> None:
     machine, stages = water.machine, Stages()
-    stages.done, stages.goes_on = machine.zeros(1, int), machine.zeros(1, int)
+    stages.plan, stages.goes_on, stages.quickest = (machine.zeros(1, kind) for kind in (Plan, int, int))
     stages.changes, stages.drives = (machine.zeros(len(swarm.places), wp.vec4) for _ in range(2))
-    water.spread(program, take_back, water.bins, swarm, flow, stages)
-    program.launch(count_stage, 1, swarm, stages, True)
+    state = water.boundary, coupling, water.bins, swarm, flow, stages
+    water.spread(program, take_back, *state)
+    program.launch(plan_stages, 1, stages, water.status.array)
     with program.repeat(stages.goes_on) as body:
-        for kernel in find_drags, apply_drags:
-            water.spread(body, kernel, water.boundary, coupling, water.bins, swarm, flow, stages)
-        body.launch(count_stage, 1, swarm, stages, False)
+        water.spread(body, find_drags, *state)
+        water.spread(body, apply_drags, *state)
+        body.launch(count_stage, 1, stages)
