@@ -8,7 +8,7 @@ from it keep momentum and do no work. In a corner each set of mirrors makes an i
 
 import warp as wp
 
-from tarnlight.compute.intrinsics import fetch, fetch4
+from tarnlight.compute.intrinsics import fetch, fetch4, most
 from tarnlight.compute.kernels import record
 from tarnlight.compute.packing import join, xyz
 from tarnlight.physics.liquid.smoothed.smoothing import steepness_at, weight_at
@@ -65,17 +65,33 @@ def mirrored_density(swarm: Swarm, places: wp.array[wp.vec4], gaps: wp.array[wp.
 
 
 @wp.func
-def mirrored_stiffness(swarm: Swarm, i: int) -> tuple[wp.vec4, float]:
-    """The gradient of that density, whose last part is out of the solids; and the sum of its terms' squares."""
-    own, place, uphill, squares = swarm.gaps[i], swarm.places[i], wp.vec4(), float(0.0)
+def mirrored_fabric(swarm: Swarm, i: int) -> wp.mat33:
+    """See `thawing`. It takes a neighbour's images as one, which they are but in corners."""
+    own, place, fabric = swarm.gaps[i], swarm.places[i], wp.mat33()
+    for n in range(-1, wp.where(is_mirrored(own), swarm.counts[i][0], -1)):
+        j = _with_self(swarm, i, n)
+        other, theirs = fetch4(swarm.places, j), fetch4(swarm.gaps, j)
+        way = xyz(other - place)
+        images = _images(way, other[3], own, theirs)
+        leaning = wp.cw_mul(images.leanings, theirs)
+        uphill = images.steepness * way - xyz(leaning) - leaning[3] * xyz(swarm.sides[i])
+        fabric += wp.outer(uphill / most(images.steepness, 1.0e-9), uphill)
+    return fabric
+
+
+@wp.func
+def mirrored_stiffness(swarm: Swarm, i: int) -> tuple[float, wp.vec4, float]:
+    """That density; its gradient, whose last part is out of the solids; and the sum of the squares of its terms."""
+    own, place, density, uphill, squares = swarm.gaps[i], swarm.places[i], float(0.0), wp.vec4(), float(0.0)
     for n in range(-1, wp.where(is_mirrored(own), swarm.counts[i][0], -1)):
         j = _with_self(swarm, i, n)
         other, theirs = fetch4(swarm.places, j), fetch4(swarm.gaps, j)
         way = xyz(other - place)
         images = _images(way, other[3], own, theirs)
         uphill += join(images.steepness * way, 0.0) - wp.cw_mul(images.leanings, theirs)
+        density += images.weight
         squares += images.squares
-    return uphill, squares
+    return density, uphill, squares
 
 
 @wp.func

@@ -8,7 +8,7 @@ from tarnlight.compute.packing import join, xyz
 from tarnlight.compute.workers import my_part
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.particles import Bins, first_in, particle_count
-from tarnlight.physics.liquid.smoothed.mirrors import mirrored_density, mirrored_stiffness
+from tarnlight.physics.liquid.smoothed.mirrors import mirrored_stiffness
 from tarnlight.physics.liquid.smoothed.relaxation import pace_of
 from tarnlight.physics.liquid.smoothed.smoothing import PEAK, steepness_at, weight_at
 from tarnlight.physics.liquid.smoothed.swarm import MOST_NEIGHBOURS, Solve, Swarm, neighbour_of, slot_of
@@ -99,8 +99,8 @@ def read_neighbours(
             squares += other[3] * steepness * steepness * squared
             spread += wp.outer(weight * way, way)
             flows += wp.outer(xyz(fetch4(swarm.starts, j) - own), weight * way)
-        density += mirrored_density(swarm, swarm.places, swarm.gaps, i)
-        lean, more = mirrored_stiffness(swarm, i)
+        mirrored, lean, more = mirrored_stiffness(swarm, i)
+        density += mirrored
         uphill += push_off(boundary, coupling, swarm, i, lean, False)
         stiffness = (wp.length_sq(uphill) + place[3] * (squares + more)) * wp.clamp(density, 1.0, 1.5)
         pace = pace_of(boundary, coupling, swarm, i, stiffness)
@@ -108,9 +108,8 @@ def read_neighbours(
         lack = most(1.0 - density, 0.0)
         swarm.densities[i] = density
         swarm.paces[i] = pace
-        flow.goals[i] = lack * lack / (lack + SLACK) - wp.where(is_fed, RELIEF, 0.0) * wp.clamp(
-            density - CROWDED, 0.0, 1.0
-        )
+        relief = wp.where(is_fed, RELIEF, 0.0) * wp.clamp(density - CROWDED, 0.0, 1.0)
+        flow.goals[i] = lack * lack / (lack + SLACK) - relief
         flow.totals[i] = own[3] * horizon
         flow.changes[i] = own[3] * horizon * swarm.pace[0].share
         shift.goals[i] = -wp.min(density - 1.0, MOST_EXCESS)

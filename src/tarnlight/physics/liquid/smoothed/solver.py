@@ -52,4 +52,4 @@ class SmoothedSolver(LiquidSolver):
         return super()._weigh()
 
     def _plan(self, dt: float) -> None:
-        self._substep.longest = self.longest_substep()
+        self._substep.longest, self._substep.last = self.longest_substep(), self.last_substep

@@ -12,12 +12,13 @@ from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.extrapolation import slide
 from tarnlight.physics.liquid.smoothed import readings
 from tarnlight.physics.liquid.smoothed.forces import accelerate
-from tarnlight.physics.liquid.smoothed.motion import FINE, move_particles
+from tarnlight.physics.liquid.smoothed.motion import move_particles
 from tarnlight.physics.liquid.smoothed.neighbours import list_neighbours, read_neighbours
 from tarnlight.physics.liquid.smoothed.pbf import project_positions
 from tarnlight.physics.liquid.smoothed.sph import converge
 from tarnlight.physics.liquid.smoothed.swarm import SWARM_BYTES, Pace, make_solve, make_swarm
 from tarnlight.physics.liquid.smoothed.tension import tighten
+from tarnlight.physics.liquid.smoothed.thawing import thaw_around_movers
 from tarnlight.physics.liquid.smoothed.touches import find_touches, tally_touches
 from tarnlight.physics.liquid.smoothed.viscosity import thicken
 from tarnlight.physics.liquid.solids.obstacles import Obstacles
@@ -39,8 +40,8 @@ FIRST_LIMITS = 1, 1024, 64, 2.0e-4 * FIRST_FALL
 
 
 class SmoothedSubstep(Substep):
-    """`longest` is the length that the next substep could have had, and `head` the pressure, over the density and in
-    squared cells a second, that most of the load is borne at."""
+    """`longest` is the length that the next substep could have had, `last` that of the last one, and `head` the
+    pressure, over the density and in squared cells a second, that most of the load is borne at."""
 
     def __init__(self, water: Water, obstacles: Obstacles, whitewater: Whitewater, around: Surroundings) -> None:
         super().__init__(water, obstacles, whitewater, around)
@@ -49,7 +50,7 @@ class SmoothedSubstep(Substep):
         self._sent, self._received = [self._pace], [self._load]
         self._pressure = machine.zeros(water.layout.cells, wp.vec2)
         self._needs = 0, False, False
-        self.longest = self.head = 0.0
+        self.longest = self.last = self.head = 0.0
         self._fit()
 
     def retune(self, liquid: types.Liquid, gravity: float) -> bool:
@@ -72,6 +73,7 @@ class SmoothedSubstep(Substep):
         dt = float(status["dt"])
         status["viscosity"], status["tension"] = self._viscosity, self._tension
         pace["horizon"] = horizon = max(dt, SHORTEST_HORIZON * self.longest)
+        pace["last_rate"] = self.last and 1 / self.last
         pace["share"], pace["calming"] = dt / horizon, CALMING * min(dt / self.longest, 1.0)
 
     def after_substep(self) -> None:
@@ -134,6 +136,8 @@ class SmoothedSubstep(Substep):
             self.around.probe(sampling, probes)
         with program.stage("forces"):
             water.spread(program, accelerate, *state, flow, self._shift, water.status.array)
+            if self._obstacles.movers:
+                thaw_around_movers(program, water, swarm, flow)
         if has_tension:
             with program.stage("tension"):
                 tighten(program, water, swarm, flow)

@@ -7,7 +7,7 @@ from tarnlight.compute.kernels import record
 from tarnlight.compute.machine import Machine
 
 MOST_NEIGHBOURS, MOST_TOUCHES = 64, 3
-SWARM_BYTES = 4 * MOST_NEIGHBOURS + 48 * MOST_TOUCHES + 240
+SWARM_BYTES = 4 * MOST_NEIGHBOURS + 48 * MOST_TOUCHES + 320
 NEAREST, PARTING = 0.2, 0.25  # cells; and the share of the way to that distance by which a nearer pair is shifted
 WHOLE = float(1 << 24)  # the unit of sums over particles, which are in fixed point
 
@@ -18,6 +18,7 @@ class Pace:
 
     horizon: float  # the time that the pressure looks ahead: the substep, unless that is very short
     share: float  # the substep over the horizon
+    last_rate: float  # one over the length of the last substep, or zero before the first
     calming: float  # the share of the particles' jitter that the substep removes
 
 

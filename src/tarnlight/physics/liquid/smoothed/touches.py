@@ -10,7 +10,7 @@ from tarnlight.compute.intrinsics import most
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import join, xyz
 from tarnlight.compute.workers import add_shared, my_part
-from tarnlight.geometry.solids import bin_of, count_near, normal_of, sample_solid, solid_near
+from tarnlight.geometry.solids import bin_of, count_near, normal_of, sample_solid, shift_of, solid_near
 from tarnlight.physics.liquid.grid import Grid, unit
 from tarnlight.physics.liquid.particles import Bins, particle_count
 from tarnlight.physics.liquid.smoothed.swarm import MOST_TOUCHES, WHOLE, Swarm, Touch, touch_slot
@@ -38,6 +38,12 @@ def surface_velocity(boundary: Boundary, coupling: Coupling, solid: int, point: 
         return wp.vec3()
     motion = coupling.motions[solid].velocity + coupling.motions[solid].mobility * sum_at(coupling.trial, 6 * solid)
     return wp.spatial_top(motion) + wp.cross(wp.spatial_bottom(motion), point - boundary.solids.moves[solid].now.origin)
+
+
+@wp.func
+def earlier_velocity(boundary: Boundary, swarm: Swarm, solid: int, point: wp.vec3) -> wp.vec3:
+    """Over the last substep."""
+    return shift_of(boundary.solids, solid, point) * swarm.pace[0].last_rate
 
 
 @wp.func

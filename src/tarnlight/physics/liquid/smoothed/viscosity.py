@@ -18,7 +18,7 @@ from tarnlight.compute.workers import my_part, raise_shared
 from tarnlight.physics.liquid.grid import Grid, unit
 from tarnlight.physics.liquid.particles import Bins, particle_count
 from tarnlight.physics.liquid.smoothed.swarm import Solve, Swarm, Touch, neighbour_of, touch_slot
-from tarnlight.physics.liquid.smoothed.touches import give, surface_velocity, yielding
+from tarnlight.physics.liquid.smoothed.touches import earlier_velocity, give, is_free, surface_velocity, yielding
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.solids.coupling import Coupling
 from tarnlight.physics.liquid.status import Status
@@ -50,6 +50,7 @@ class Stages:
     quickest: wp.array[int]  # the greatest rate at which one would; zero between substeps
     changes: wp.array[wp.vec4]  # by particle: the last stage's
     drives: wp.array[wp.vec4]  # by particle: the velocity that the other forces give
+    gains: wp.array[wp.vec4]  # by touch: the same for the surface of a free body
 
 
 @wp.func
@@ -86,8 +87,12 @@ def take_back(
         stages.drives[i] = flow.velocities[i] - velocity
         flow.velocities[i] = velocity
         for n in range(swarm.counts[i][1]):
-            touch = swarm.touches[touch_slot(swarm, i, n)]
-            quickest = most(quickest, _rates(boundary, coupling, swarm, touch, xyz(swarm.places[i]))[1])
+            touch, point, gain = swarm.touches[touch_slot(swarm, i, n)], xyz(swarm.places[i]), wp.vec3()
+            if is_free(boundary, coupling, touch.solid) and swarm.pace[0].last_rate > 0.0:
+                gain = surface_velocity(boundary, coupling, touch.solid, point)
+                gain -= earlier_velocity(boundary, swarm, touch.solid, point)
+            stages.gains[touch_slot(swarm, i, n)] = join(gain, 0.0)
+            quickest = most(quickest, _rates(boundary, coupling, swarm, touch, point)[1])
     if quickest > 0.0:
         raise_shared(stages.quickest, 0, int(wp.ceil(wp.min(quickest, QUICKEST))))
 
@@ -124,6 +129,7 @@ def find_drags(
     k, count = float(plan.done % plan.stages), float(plan.stages)
     span = (2.0 * k + 1.0) / (k + 1.0) * 2.0 * plan.spread / (count * (count + 1.0))
     momentum = k / (k + 1.0)
+    to_come = 1.0 - 0.5 * (float(plan.done // plan.stages) + k * (k + 1.0) / (count * (count + 1.0)))
     start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
         place, velocity, drag = swarm.places[i], xyz(flow.velocities[i]), wp.vec3()
@@ -143,7 +149,8 @@ def find_drags(
             touch = swarm.touches[slot]
             rates = _rates(boundary, coupling, swarm, touch, xyz(place))
             rate = rates[0] * plan.safe / most(rates[1], plan.safe)
-            own = rate * (surface_velocity(boundary, coupling, touch.solid, xyz(place)) - velocity)
+            surface = surface_velocity(boundary, coupling, touch.solid, xyz(place)) - to_come * xyz(stages.gains[slot])
+            own = rate * (surface - velocity)
             swarm.touches[slot].last = momentum * touch.last + span * own
             drag += own
         stages.changes[i] = join(wp.where(k > 0.0, momentum * xyz(stages.changes[i]), wp.vec3()) + span * drag, 0.0)
@@ -173,6 +180,7 @@ def thicken(program: Program, water: Water, coupling: Coupling, swarm: Swarm, fl
     machine, stages = water.machine, Stages()
     stages.plan, stages.goes_on, stages.quickest = (machine.zeros(1, kind) for kind in (Plan, int, int))
     stages.changes, stages.drives = (machine.zeros(len(swarm.places), wp.vec4) for _ in range(2))
+    stages.gains = machine.zeros(len(swarm.touches), wp.vec4)
     state = water.boundary, coupling, water.bins, swarm, flow, stages
     water.spread(program, take_back, *state)
     program.launch(plan_stages, 1, stages, water.status.array)
