@@ -15,7 +15,7 @@ from tarnlight.physics.liquid.particles import Bins, particle_count
 from tarnlight.physics.liquid.smoothed.mirrors import mirrored_push
 from tarnlight.physics.liquid.smoothed.smoothing import steepness_at, weight_at
 from tarnlight.physics.liquid.smoothed.swarm import NEAREST, PARTING, Solve, Swarm, neighbour_of
-from tarnlight.physics.liquid.smoothed.touches import push_off
+from tarnlight.physics.liquid.smoothed.touches import lean_on, push_off
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.solids.coupling import Coupling
 from tarnlight.physics.liquid.status import Status
@@ -72,5 +72,6 @@ def accelerate(
                 share = other[3] / (place[3] + other[3])
                 parted += share * (wp.sqrt(squared) - NEAREST) * line
                 pushed += share * calming * wp.min(wp.dot(xyz(start_j - own), line), 0.0) * line
-        flow.velocities[i] = join(xyz(own) + pushed + calming / wp.max(density, 1.0) * jitter, 0.0)
+        velocity = xyz(own) + pushed + calming / wp.max(density, 1.0) * jitter
+        flow.velocities[i] = join(lean_on(boundary, coupling, swarm, i, velocity, True), 0.0)
         shift.velocities[i] = join(shifted + PARTING / swarm.pace[0].horizon * parted, 0.0)

@@ -16,7 +16,7 @@ from tarnlight.physics.liquid.particles import Bins, particle_count
 from tarnlight.physics.liquid.smoothed.mirrors import mirrored_push
 from tarnlight.physics.liquid.smoothed.smoothing import steepness_at
 from tarnlight.physics.liquid.smoothed.swarm import Solve, Swarm, neighbour_of, touch_slot
-from tarnlight.physics.liquid.smoothed.touches import MIRROR, push_off, stake_of, yielding
+from tarnlight.physics.liquid.smoothed.touches import MIRROR, lean_on, push_off, stake_of, yielding
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.solids.coupling import Coupling
 from tarnlight.physics.liquid.tiles import Tiles
@@ -29,8 +29,8 @@ LEAST_STIFFNESS = 1.9  # that diagonal, on the same lattice
 
 @wp.func
 def pace_of(boundary: Boundary, coupling: Coupling, swarm: Swarm, i: int, stiffness: float) -> float:
-    """For `Swarm.paces`. `stiffness` is the density that a unit of the
-    particle's own push removes while the solids stand still."""
+    """For `Swarm.paces`. `stiffness` is the density that a unit of the particle's own push removes while the solids
+    stand still."""
     total = WIDEST * most(stiffness, LEAST_STIFFNESS)
     for n in range(swarm.counts[i][1]):
         touch = swarm.touches[touch_slot(swarm, i, n)]
@@ -75,4 +75,4 @@ def push_apart(
             other = fetch4(places, j)
             way = xyz(other - place)
             velocity -= other[3] * (own + fetch(solve.changes, j)) * steepness_at(wp.length_sq(way)) * way
-        solve.velocities[i] = join(velocity, 0.0)
+        solve.velocities[i] = join(lean_on(boundary, coupling, swarm, i, velocity, solve.is_felt), 0.0)

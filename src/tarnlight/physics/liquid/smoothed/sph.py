@@ -94,7 +94,7 @@ def converge(
     swarm: Swarm,
     solve: Solve,
     limits: tuple[int, int, int, float],
-) -> Progress:
+) -> None:
     """`limits` are the first four of a `Progress`. A solve that runs out leaves the rest to the next substep."""
     machine, progress = water.machine, Progress()
     progress.least, progress.most, progress.round, progress.tolerance = limits
@@ -106,4 +106,3 @@ def converge(
         water.spread(body, press_flow, water.bins, swarm, solve, progress)
         water.spread(body, push_apart, *state, swarm.places, swarm.gaps)
         body.launch(judge, 1, water.bins, progress)
-    return progress

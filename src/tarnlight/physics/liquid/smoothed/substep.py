@@ -33,7 +33,7 @@ from tarnlight.scene import types
 ITERATIONS = 4  # of PBF, by default
 CALMING = 0.8  # the share of the jitter that goes in a substep of the full length
 SHORTEST_HORIZON = 0.25  # of that length
-# Of the linear solves; see `Progress`.
+# Of the linear solves; see `Progress`. A longer shift would chase modes that the density barely sees.
 FLOW_LIMITS, SHIFT_LIMITS = (3, 64, 16, 2.0e-4), (1, 4, 4, 1.0e-3)
 FIRST_FALL = 1.0e-3  # cells, over the horizon of the first solve
 FIRST_LIMITS = 1, 1024, 64, 2.0e-4 * FIRST_FALL
@@ -148,13 +148,13 @@ class SmoothedSubstep(Substep):
             if iterations:
                 project_positions(program, water, coupling, swarm, flow, iterations)
             else:
-                self.flowing = converge(program, water, coupling, swarm, flow, FLOW_LIMITS)
+                converge(program, water, coupling, swarm, flow, FLOW_LIMITS)
             if self._has_solids:
                 water.spread(program, tally_touches, *state)
             water.spread(program, readings.average_pressures, water.bins, swarm, flow, self._pressure)
             self._hand_over(program, probes, self._pressure)
             if not iterations:  # while the host moves the bodies
-                self.shifting = converge(program, water, coupling, swarm, self._shift, SHIFT_LIMITS)
+                converge(program, water, coupling, swarm, self._shift, SHIFT_LIMITS)
         with program.stage("whitewater"):
             water.spread(program, slide, water.boundary, water.fields)
             self._whitewater.add_to(program)
@@ -166,7 +166,7 @@ class SmoothedSubstep(Substep):
         post(program, sent=[self._pace])
         self._survey(program, coupling.motions)
         water.spread(program, readings.let_fall, water.bins, swarm, self._shift, FIRST_FALL)
-        self.first = converge(program, water, coupling, swarm, self._shift, FIRST_LIMITS)
+        converge(program, water, coupling, swarm, self._shift, FIRST_LIMITS)
         water.spread(program, readings.keep_pressures, water.bins, swarm, self._shift)
         self._gauge, self._excess = Program(water.machine, "compression"), Mailbox(water.machine, wp.int64, 2)
         self._survey(self._gauge, self._excess.array)

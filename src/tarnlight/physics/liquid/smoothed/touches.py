@@ -13,7 +13,7 @@ from tarnlight.compute.workers import add_shared, my_part
 from tarnlight.geometry.solids import bin_of, count_near, normal_of, sample_solid, shift_of, solid_near
 from tarnlight.physics.liquid.grid import Grid, unit
 from tarnlight.physics.liquid.particles import Bins, particle_count
-from tarnlight.physics.liquid.smoothed.swarm import MOST_TOUCHES, WHOLE, Swarm, Touch, touch_slot
+from tarnlight.physics.liquid.smoothed.swarm import MOST_TOUCHES, NEAREST, WHOLE, Swarm, Touch, touch_slot
 from tarnlight.physics.liquid.solids.boundary import NEAR_SOLID, Boundary, is_marked
 from tarnlight.physics.liquid.solids.coupling import PRESSURE, Coupling, line_of, row_of, sum_at
 from tarnlight.physics.liquid.solids.waters import ONE
@@ -104,6 +104,34 @@ def push_off(boundary: Boundary, coupling: Coupling, swarm: Swarm, i: int, push:
         if is_felt:
             give(boundary, coupling, swarm, slot, swarm.places[i], change)
     return total
+
+
+@wp.func
+def _stopped(closing: float, distance: float, horizon: float) -> float:
+    """The part of a speed towards a solid that would bring a particle nearer its own image than any other may be."""
+    return most(closing - most(distance - 0.5 * NEAREST, 0.0) / horizon, 0.0)
+
+
+@wp.func
+def lean_on(boundary: Boundary, coupling: Coupling, swarm: Swarm, i: int, wish: wp.vec3, is_felt: bool) -> wp.vec3:
+    """A velocity, less what walls and solids stop. An image that near pushes too weakly, and were the particle stopped
+    only after the solve, the water behind it would drain into it."""
+    gaps, place, horizon, velocity = swarm.gaps[i], swarm.places[i], swarm.pace[0].horizon, wp.vec3(wish)
+    for axis in range(3):
+        if gaps[axis] != 0.0:
+            side = wp.sign(gaps[axis])
+            velocity[axis] += side * _stopped(-side * velocity[axis], wp.abs(gaps[axis]), horizon)
+    for n in range(swarm.counts[i][1]):
+        slot = touch_slot(swarm, i, n)
+        touch = swarm.touches[slot]
+        surface = earlier_velocity(boundary, swarm, wp.where(is_felt, touch.solid, -1), xyz(place))
+        change = _stopped(wp.dot(surface - velocity, touch.normal), touch.distance, horizon) * touch.normal
+        # A body that is lighter than the water on it gives way instead.
+        if wp.length_sq(change) > 0.0 and yielding(boundary, coupling, swarm, touch, xyz(place), touch.normal) < 1.0:
+            velocity += change
+            if is_felt:
+                give(boundary, coupling, swarm, slot, place, change)
+    return velocity
 
 
 @wp.func
