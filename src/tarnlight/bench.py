@@ -16,7 +16,7 @@ import numpy as np
 import warp as wp
 from msgspec.structs import replace
 
-from tarnlight import bench_particles
+from tarnlight import bench_particles, bench_pbf
 from tarnlight.compute.machine import Machine, Progress
 from tarnlight.frame import Frame
 from tarnlight.geometry.placement import rotation_matrix
@@ -368,6 +368,7 @@ WORKLOADS: dict[str, Callable[[Machine, int], Result]] = {
     "neon": neon,
     **{name: partial(misty, name) for name in ("reef", "clouds")},
     "particles": bench_particles.particles,
+    "pbf": bench_pbf.pbf,
     "cornell": cornell,
     "start-up": start_up,
 }

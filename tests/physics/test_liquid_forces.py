@@ -1,45 +1,24 @@
 import numpy as np
 import pytest
 from physics.tanks import ball, block, mean, particles, positions, solid, speeds, stir, tank
+from physics.trials import CELL, duct_flow, twist_decay, wobble
 
 import tarnlight as tl
 from tarnlight.compute.machine import Machine
 from tarnlight.scene import types
 
-G, CELL, TENSION = 9.81, 0.01, 0.0728
+G = 9.81
 
 
 @pytest.mark.parametrize("viscosity", [2e-3, 7e-3])
 def test_a_vortex_in_a_free_drop_decays_at_the_viscous_rate(machine, viscosity):
-    """The halves of a ball turn against each other, with the angular speed j2(kr) y / r^2, which no surface resists."""
-    radius = 0.07
-    k = 2.5011 / radius
-    solver = tank(machine, (0.2,) * 3, cell=CELL, gravity=0, viscosity=viscosity, tension=0, fill=[ball(0.1, radius)])
-
-    def twist(points):
-        x = k * np.linalg.norm(points - 0.1, axis=1)
-        bessel = (3 / x**2 - 1) * np.sin(x) / x - 3 * np.cos(x) / x**2
-        return np.cross((0, 1, 0), points - 0.1) * (50 * bessel / x**2 * (points[:, 1] - 0.1))[:, None]
-
-    stir(solver, twist)
-    energies = []
-    for _ in range(2):
-        solver.step(0.05)
-        energies.append(mean(solver, np.square(speeds(solver)).sum(axis=1)))
-    assert np.log(energies[0] / energies[1]) / 0.1 == pytest.approx(viscosity * k * k, rel=0.2)
+    assert twist_decay(machine, viscosity) == pytest.approx(1, rel=0.2)
 
 
 def test_honey_runs_between_walls_as_poiseuille_says_and_they_bear_its_weight(machine):
-    gap, viscosity, left = 0.06, 0.02, 0.013
-    walls = [solid(types.Box(size=(0.1, 2, 2)), (x, 0, 0)) for x in (left - 0.05, left + gap + 0.05)]
-    fill = [block((0, 0.05, 0.02), (0.09, 0.23, 0.2))]
-    solver = tank(machine, (0.09, 0.25, 0.22), walls, cell=CELL, gravity=2, viscosity=viscosity, fill=fill)
-    solver.step(0.125)
-    solver.take_impulses()
-    solver.step(1 / 120)
-    weight = 2 * 998 * solver.ledger()["initial"]
-    assert -120 * solver.take_impulses()[:, 1].sum() == pytest.approx(weight, rel=0.01)
-    assert -mean(solver, speeds(solver))[1] == pytest.approx(2 * gap**2 / (12 * viscosity), rel=0.15)
+    borne, speed = duct_flow(machine)
+    assert borne == pytest.approx(1, rel=0.01)
+    assert speed == pytest.approx(1, rel=0.15)
 
 
 def test_viscosity_leaves_a_fall_and_a_spin_alone(machine):
@@ -66,18 +45,9 @@ def test_a_light_ball_rises_steadily_through_honey(device):
 
 
 def test_a_drop_wobbles_with_rayleighs_period_and_stays_in_place(machine):
-    radius, middle = 0.008, 0.0153
-    drop = types.Fill(shape=types.Sphere(radius=radius), position=(middle,) * 3, scale=(1.1, 1.1**-0.5, 1.1**-0.5))
-    solver = tank(machine, (0.03,) * 3, cell=0.002, gravity=0, fill=[drop])
-    period, stretches = 2 * np.pi * np.sqrt(998 * radius**3 / (8 * TENSION)), []
-    for _ in range(28):
-        stretches.append(mean(solver, np.square(positions(solver) - middle)) @ (2, -1, -1))
-        solver.step(period / 20)
-    swing = np.array(stretches)
-    before = np.flatnonzero(np.diff(np.sign(swing)))
-    crossings = before + swing[before] / (swing[before] - swing[before + 1])
-    assert (crossings[2] - crossings[0]) / 20 == pytest.approx(1, rel=0.05)
-    assert np.abs(mean(solver, positions(solver)) - middle).max() < 0.3 * solver.cell
+    period, drift = wobble(machine)
+    assert period == pytest.approx(1, rel=0.05)
+    assert drift < 0.3
 
 
 @pytest.mark.parametrize("options", [{}, {"solver": "flip"}, {"viscosity": 7e-3}], ids=str)

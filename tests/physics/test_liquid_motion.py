@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from physics.tanks import block, is_open, level_points, particles, positions, sample, seeded_volume, solid, tank, tilts
+from physics.trials import dam_break
 
 import tarnlight as tl
 from tarnlight.compute.machine import Machine
@@ -12,17 +13,11 @@ G = 9.81
 
 def test_the_dam_break_front_follows_martin_and_moyce(machine, shared):
     solver = LiquidSolver(machine, tl.load(shared("scenes/dam-break.toml")), [], 0)
-    table = np.loadtxt(shared("data/tables/martin_moyce_1952_front.csv"), delimiter=",", skiprows=2)
-    width, lag = 0.25, 0.3  # the experiment's gate opens late
-    checked = 0
-    for _, instant, front in sorted(table.tolist(), key=lambda row: row[1]):
-        if 1.99 <= instant <= 6:
-            solver.step((instant - lag) / np.sqrt(2 * G / width) - solver.time)
-            state = solver.measure()
-            assert state.bounds[1, 0] / width == pytest.approx(front, rel=0.15)
-            assert state.volume == pytest.approx(0.25 * 0.5 * 0.125, rel=0.01)
-            checked += 1
-    assert checked > 10
+    for time, front in dam_break(shared):
+        solver.step(time - solver.time)
+        state = solver.measure()
+        assert state.bounds[1, 0] == pytest.approx(front, rel=0.15)
+        assert state.volume == pytest.approx(0.25 * 0.5 * 0.125, rel=0.01)
 
 
 @pytest.mark.parametrize("depth", [0.6, 0.615, 0.63])

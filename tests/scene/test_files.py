@@ -57,6 +57,10 @@ BAD = [
     ("[liquid]\nbounds = [0, 0, 0, 1, 1, 1]", "liquid.bounds", "lower corner"),
     ("[liquid]\nbounds = [[0, 1, 0], [1, 0, 1]]", "liquid.bounds", "y runs from 1 to 0"),
     (TANK + "depth = 1.5", "liquid.depth", "at most 1"),
+    (TANK + 'solver = "sph"\niterations = 8', "liquid.iterations", '"pbf"'),
+    (TANK + 'solver = "pbf"\nnarrow_band = true', "liquid.narrow_band", '"apic"'),
+    (TANK + 'solver = "pbf"\ncoarse_pressure = true', "liquid.coarse_pressure", '"apic"'),
+    (TANK + 'solver = "sph"\nflip = 0.5', "liquid.flip", '"flip"'),
     (TANK + "cell = 1.5", "liquid.cell", "at most 1"),
     (TANK + "ripples.count = 2.5", "liquid.ripples.count", "whole number from 1 to 256"),
     (TANK + "fill = [{}]", "liquid.fill.0", "either"),
@@ -114,7 +118,6 @@ BAD = [
 ]
 UNSUPPORTED = [
     (BALL + 'shape = { type = "splats", path = "a.spz" }', "objects.ball.shape.type"),
-    (TANK + 'solver = "pbf"', "liquid.solver"),
 ]
 
 
