@@ -1,8 +1,8 @@
 """A collapsing column in SPlisHSPlasH's PBF and in Tarnlight's: `python benchmarks/splishsplash.py [THREADS]`.
 
 Both take the CPU scene of `tarnlight bench pbf`, with the same particles, reach and steps, and four iterations a step.
-SPlisHSPlasH has volume maps for its walls, and no viscosity. Neither side is charged its set-up. The peer runs this same
-file, in a virtual environment that is made for it, and needs the system's OpenGL library to load.
+SPlisHSPlasH has volume maps for its walls, and no viscosity. Neither side is charged its set-up. The peer runs this
+same file, in a virtual environment that is made for it, and needs the system's OpenGL library to load.
 """
 
 import ctypes

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from physics.tanks import ball, block, mean, particles, positions, solid, speeds, stir, tank
+from physics.tanks import ball, block, mean, particles, positions, speeds, stir, tank
 from physics.trials import CELL, duct_flow, twist_decay, wobble
 
 import tarnlight as tl
 from tarnlight.compute.machine import Machine
-from tarnlight.scene import types
 
 G = 9.81
 

@@ -58,7 +58,11 @@ def wobble(machine, **options):
 
 def dam_break(shared):
     """The times and places of Martin and Moyce's front, for a column 0.25 m wide. Their gate opens late."""
-    table, width, lag = np.loadtxt(shared("data/tables/martin_moyce_1952_front.csv"), delimiter=",", skiprows=2), 0.25, 0.3
+    table, width, lag = (
+        np.loadtxt(shared("data/tables/martin_moyce_1952_front.csv"), delimiter=",", skiprows=2),
+        0.25,
+        0.3,
+    )
     rows = sorted((instant, front) for _, instant, front in table.tolist() if 1.99 <= instant <= 6)
     assert len(rows) > 10
     return [((instant - lag) / np.sqrt(2 * 9.81 / width), front * width) for instant, front in rows]

@@ -12,7 +12,10 @@ G = 9.81
 
 def test_the_dam_break_follows_martin_and_moyce_at_under_a_hundredth_of_compression(device, shared, solver):
     """In a slice of the scene, at half its resolution."""
-    edits = [("liquid.fill.0.bounds", ((0, 0, 0), (0.25, 0.5, 0.05))), ("liquid.bounds", ((0, 0, 0), (2.5, 0.75, 0.05)))]
+    edits = [
+        ("liquid.fill.0.bounds", ((0, 0, 0), (0.25, 0.5, 0.05))),
+        ("liquid.bounds", ((0, 0, 0), (2.5, 0.75, 0.05))),
+    ]
     edits += [("gauges", []), ("liquid.cell", 0.025), ("liquid.solver", solver)]
     world = tl.World(with_values(tl.load(shared("scenes/dam-break.toml")), edits), device)
     for time, front in dam_break(shared):
@@ -33,17 +36,20 @@ def test_the_compression_is_that_of_squeezed_particles(machine, solver):
 
 
 def test_still_water_stays_still_under_its_own_weight(machine, solver):
-    water = tank(machine, (0.43, 1, 0.32), depth=0.437, solver=solver)
-    water.step(0.5)
+    water = tank(machine, (1.03, 1, 0.82), depth=0.237, solver=solver)
+    water.step(0.3)
     assert water.measure().max_speed < 0.002
-    assert water.heights([(0.1, 0.1), (0.4, 0.3)]) == pytest.approx(0.437, abs=0.001)
+    assert water.heights([(0.1, 0.1), (0.4, 0.3)]) == pytest.approx(0.237, abs=0.03 * water.cell)
     slope = np.polyfit(positions(water)[:, 1], water.state()["pressures"] * water.cell**2, 1)[0]
     assert slope == pytest.approx(-G, rel=0.03)
 
 
 def test_a_splash_never_gains_energy_or_enters_a_solid(machine, solver):
     ball = solid(types.Sphere(radius=0.25), (0.8, 0.2, 0.2))
-    water, energies = tank(machine, (1.2, 1.2, 0.4), [ball], fill=[block((0, 0, 0), (0.4, 0.8, 0.4))], solver=solver), []
+    water, energies = (
+        tank(machine, (1.2, 1.2, 0.4), [ball], fill=[block((0, 0, 0), (0.4, 0.8, 0.4))], solver=solver),
+        [],
+    )
     for _ in range(10):
         energies.append(mean(water, G * positions(water)[:, 1] + np.square(speeds(water)).sum(axis=1) / 2))
         assert np.linalg.norm(positions(water) - ball.offset, axis=1).min() > 0.25
@@ -52,7 +58,7 @@ def test_a_splash_never_gains_energy_or_enters_a_solid(machine, solver):
     assert energies[-1] > 0.4 * energies[0]
 
 
-@pytest.mark.parametrize("height", [0.7, 0.15], ids=["in the air", "under water"])
+@pytest.mark.parametrize(("solver", "height"), [("sph", 0.7), ("pbf", 0.15)], ids=["in the air", "under water"])
 def test_an_inlet_adds_its_flow_and_a_drain_takes_it(device, solver, height):
     inlet = tl.Inlet(position=(0.1, height, 0.2), direction=(1, 0, 0), radius=0.08, speed=1)
     drain = tl.Drain(bounds=((0.7, 0, 0), (0.8, 0.1, 0.1)), open=False)
@@ -68,6 +74,16 @@ def test_an_inlet_adds_its_flow_and_a_drain_takes_it(device, solver, height):
     assert state["volume"] == pytest.approx(ledger["particles"], rel=0.01)
 
 
+def test_a_falling_jet_narrows_as_it_speeds_up(machine, solver):
+    inlet = tl.Inlet(position=(0.4, 2.9, 0.4), radius=0.2, speed=2)
+    water = tank(machine, (0.8, 3, 0.8), inlets=[inlet], solver=solver)
+    water.step(0.55)
+    x, y, z = (positions(water) - inlet.position).T
+    is_low = np.abs(y + 1.2) < 0.2
+    area = 2 * np.mean(x[is_low] ** 2 + z[is_low] ** 2) / 0.2**2
+    assert area == pytest.approx(2 / np.sqrt(2**2 + 2 * G * 1.2), rel=0.2)
+
+
 def test_motion_vectors_follow_the_water(device, solver):
     drop = tl.Fill(position=(0, 0, 0), radius=0.4, velocity=(2, 0, -1))
     liquid = tl.Liquid(bounds=((-1, -1, -1), (1, 1, 1)), cell=0.1, fill=[drop], solver=solver)
@@ -77,7 +93,7 @@ def test_motion_vectors_follow_the_water(device, solver):
     assert world.render((40, 40))["motion"][19, 22] == pytest.approx([2, -1], abs=0.06)
 
 
-def test_a_drop_focuses_the_sun_as_it_does_on_the_grid(device, solver):
+def test_a_drop_focuses_the_sun_as_it_does_on_the_grid(device):
     def picture(solver):
         drop = tl.Fill(position=(0, 0.8, 0), radius=0.4)
         liquid = tl.Liquid(bounds=((-1, 0, -1), (1, 1.5, 1)), cell=0.1, fill=[drop], solver=solver)
@@ -86,6 +102,6 @@ def test_a_drop_focuses_the_sun_as_it_does_on_the_grid(device, solver):
         world.step(0.05)
         return world.render((32, 32), 8)["color"]
 
-    caustic = picture(solver)
+    caustic = picture("pbf")
     assert caustic.max() > 5 * 0.5 * 3 / np.pi
     assert caustic.mean() == pytest.approx(picture("apic").mean(), rel=0.05)

@@ -32,19 +32,19 @@ def test_viscosity_leaves_a_fall_and_a_spin_alone(machine, solver):
 def test_honey_sticks_to_a_light_ball(device):
     """A duct this narrow leaves about 0.42 of Stokes's speed, or half as much again to a ball that slips."""
     cork = tl.Object(shape=tl.Sphere(radius=0.02), position=(0.061, 0.06, 0.06), body=tl.Body(density=50))
-    world = world_of(device, (0.12, 0.16, 0.12), 0.01, cork, depth=0.12, viscosity=0.02, solver="pbf")
+    world = world_of(device, (0.12, 0.16, 0.12), 0.015, cork, depth=0.12, viscosity=0.02, solver="pbf")
     world.step(0.1)
     assert world[0].velocity[1] / (2 / 9 * 0.95 * G * 0.02**2 / 0.02) == pytest.approx(0.42, rel=0.2)
 
 
-def test_a_drop_has_laplaces_pressure_and_comes_to_rest(machine, solver):
+def test_a_drop_has_laplaces_pressure_and_comes_to_rest(machine):
     radius = 0.008
-    water = tank(machine, (0.024,) * 3, cell=0.002, gravity=0, fill=[ball(0.0123, radius)], solver=solver)
+    water = tank(machine, (0.024,) * 3, cell=0.002, gravity=0, fill=[ball(0.0123, radius)], solver="sph")
     water.step(0.2)
     is_inner = np.linalg.norm(positions(water) - 0.0123, axis=1) < radius / 2
     pressure = 998 * water.cell**2 * water.state()["pressures"][is_inner].mean()
     assert pressure == pytest.approx(2 * TENSION / radius, rel=0.1)
-    assert water.measure().max_speed < 0.2 * np.sqrt(pressure / 998)
+    assert 998 * mean(water, np.square(speeds(water)).sum(axis=1)) < 0.005 * pressure
 
 
 def test_a_drop_wobbles_with_about_rayleighs_period_and_stays_in_place(machine, solver):

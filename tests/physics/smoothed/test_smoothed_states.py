@@ -29,7 +29,7 @@ def test_a_run_repeats_on_any_number_of_threads_and_from_a_saved_state(device, s
     assert ending(shared) == end
     shared.restore(start)
     assert ending(shared) == end
-    assert ending(tl.World(tl.load(tmp_path / "lock.state"), device)) == end
+    assert ending(tl.World.load(tmp_path / "lock.state", device)) == end
     alone.reset()
     alone.step(0.004)
     assert ending(alone) == end

@@ -1,7 +1,8 @@
 """All that acts before the pressure is solved: gravity, the last substep's pressure, and the calming of jitter.
 
 Calming damps the part of each pair's relative velocity that their fitted gradients do not account for. So it keeps
-momentum and spin, and leaves any flow alone that is linear over a cell.
+momentum and spin, and leaves any flow alone that is linear over a cell. Since pressure is never negative, suction
+resists swelling, as a bulk viscosity would: without it a falling jet would turn to froth instead of narrowing.
 """
 
 import warp as wp
@@ -63,7 +64,8 @@ def accelerate(
             way = xyz(other - place)
             squared = wp.length_sq(way)
             uphill, weight = other[3] * steepness_at(squared) * way, other[3] * weight_at(squared)
-            pushed -= (impulse + dt * start_j[3]) * uphill
+            suction = swarm.slopes[3 * i][3] + fetch4(swarm.slopes, 3 * j)[3]
+            pushed -= (impulse + dt * start_j[3] - suction) * uphill
             shifted -= (crowding + fetch(shift.totals, j)) * uphill
             jitter += weight * (xyz(start_j - own) - 0.5 * ((gradient + gradient_of(swarm, j)) * way))
             density += weight

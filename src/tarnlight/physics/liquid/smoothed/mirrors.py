@@ -1,7 +1,7 @@
 """Walls and solids mirror the water, so that a particle beside one reads the same as a particle in the open.
 
-A particle has four *gaps*: from the nearest wall on each axis, with a sign, and from the solids. One that is out of reach
-is zero. In a plane, the squared distance from one particle to the image of another is their own, plus four times the
+A particle has four *gaps*: from the nearest wall on each axis, with a sign, and from the solids. One out of reach is
+zero. In a plane, the squared distance from one particle to the image of another is their own, plus four times the
 product of their gaps. That is taken for curved solids too: it is the same for both of a pair, so the forces that follow
 from it keep momentum and do no work. In a corner each set of mirrors makes an image.
 """

@@ -23,8 +23,8 @@ kernel_module(__name__)
 
 HARDEST = 0.15  # the most pressure that is kept, times the squared horizon; a blow's must not act twice
 MOST_SHIFT = 0.1  # cells
-# Of the speed of a wave in water one cell deep. A slower particle stays where it is, unless the liquid is thick: the top
-# layer of a lattice is poised on the next, and rounding would otherwise topple it.
+# Of the speed of a wave in water one cell deep. A slower particle stays where it is, unless the liquid is thick: the
+# top layer of a lattice is poised on the next, and rounding would otherwise topple it.
 RESTING = 1.0e-3
 FINE = float(1 << 32)  # the unit of `Load`
 

@@ -23,7 +23,11 @@ REACH = 0.95  # cells; a neighbour beyond that weighs under a four-thousandth of
 SLACK = 0.02  # a lack of density closes freely where it is more than this, and slowly where it is less
 CROWDED, RELIEF = 1.03, 0.2  # near an inlet, a greater density drives water apart by that share of the excess
 MOST_EXCESS = 0.2  # a larger one is shifted no faster
-RIDGE = 1.0e-3  # keeps the fit of a gradient to a sheet or a thread, against 0.07 in open water
+SUCTION = 0.4  # see `forces`; in squared cells, for each unit of calming
+STILL, MOVING = 0.005, 0.02  # cells over the horizon, between which it fades in: it would stir water at rest
+OPEN = 0.07  # the second moment of the neighbours, on each axis, in open water
+RIDGE = 1.0e-3  # is added to it, to keep the fit of a gradient to a sheet or a thread
+FLAT, ROUND = 0.05, 0.2  # determinants of it, against open water's: a sheet one particle thick may stretch freely
 
 
 @wp.func
@@ -42,7 +46,7 @@ def _list(grid: Grid, bins: Bins, swarm: Swarm, i: int, reach: float) -> int:
 
 @wp.func
 def _keep_to_side(swarm: Swarm, i: int, count: int) -> int:
-    """Drops those across a thin wall: each lies behind the other's nearest solid, and those face away from each other."""
+    """Drops those across a thin wall: each lies behind the other's nearest solid, and those face opposite ways."""
     own, kept = swarm.sides[i], int(0)
     for n in range(count):
         j = neighbour_of(swarm, i, n)
@@ -115,5 +119,7 @@ def read_neighbours(
         shift.goals[i] = -wp.min(density - 1.0, MOST_EXCESS)
         shift.totals[i] = 2.0 * pace * most(-shift.goals[i], 0.0) / horizon
         gradient = flows * wp.inverse(spread)
+        swelling = most(wp.trace(gradient), 0.0) * wp.smoothstep(FLAT, ROUND, wp.determinant(spread / OPEN))
+        suction = SUCTION * swarm.pace[0].calming * wp.smoothstep(STILL, MOVING, wp.length(xyz(own)) * horizon) * swelling
         for axis in range(3):
-            swarm.slopes[3 * i + axis] = join(gradient[axis], 0.0)
+            swarm.slopes[3 * i + axis] = join(gradient[axis], suction)

@@ -1,4 +1,4 @@
-"""Position-based fluids: a fixed number of iterations, each of which reads the density anew at the guessed positions."""
+"""Position-based fluids: a fixed number of iterations, which each read the density anew at the guessed positions."""
 
 import warp as wp
 

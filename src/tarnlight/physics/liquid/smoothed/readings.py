@@ -30,7 +30,7 @@ def average_pressures(
 
 @wp.kernel
 def let_fall(first: int, grid: Grid, tiles: Tiles, bins: Bins, swarm: Swarm, solve: Solve, fall: float) -> None:
-    """Sets up the solve for the pressure that holds resting water up. Only particles that lack no neighbours bear it."""
+    """Sets up the solve for the pressure that holds resting water up. Only particles with all neighbours bear it."""
     start, end, step = my_part(particle_count(bins), first + wp.tid(), tiles.workers)
     for i in range(start, end, step):
         solve.velocities[i] = wp.vec4(0.0, -fall / swarm.pace[0].horizon, 0.0, 0.0)

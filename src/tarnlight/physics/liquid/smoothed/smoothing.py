@@ -1,9 +1,9 @@
 """The weights of a particle's neighbours, by their squared distance in cells.
 
-Particles stand half a cell apart and reach one cell, which gives each about 30 neighbours. The kernel is a polynomial in
-the squared distance, close to the cubic spline. Under that spline a cubic lattice buckles as soon as it is pressed, and
-still water boils. This one is fitted so that every wave of the lattice is stable, with as little stiffness in shear as
-that allows, and so that the lattice reads a density of one.
+Particles stand half a cell apart and reach one cell, which gives each about 30 neighbours. The kernel is a polynomial
+in the squared distance, close to the cubic spline. Under that spline a cubic lattice buckles as soon as it is pressed,
+and still water boils. This one is fitted so that every wave of the lattice is stable, with as little stiffness in
+shear as that allows, and so that the lattice reads a density of one.
 """
 
 import warp as wp

@@ -50,7 +50,7 @@ class Swarm:
     densities: wp.array[float]  # 1 at rest
     paces: wp.array[float]  # the safe push, in squared cells, for each unit of excess density
     starts: wp.array[wp.vec4]  # velocity and pressure, as the substep found them
-    slopes: wp.array[wp.vec4]  # three each: the rows of the velocity's gradient
+    slopes: wp.array[wp.vec4]  # three each: a row of the velocity's gradient, and the impulse of suction
 
 
 @wp.struct
@@ -66,7 +66,7 @@ class Solve:
 
 @wp.func
 def slot_of(swarm: Swarm, i: int, n: int, each: int) -> int:
-    """Entry `n` of a particle's list. A GPU's threads read their lists side by side, and the CPU each from end to end."""
+    """Entry `n` of a particle's list. A GPU's threads read their lists side by side, and the CPU each in turn."""
     return wp.where(on_cuda(), n * swarm.places.shape[0] + i, i * each + n)
 
 

@@ -2,8 +2,8 @@
 
 The area is the summed gradient of a step in the grid's density, which reads it far more smoothly than 30 neighbours
 could. A cell's *potential* is the area that more water there would add, and particles run down its slope. So the force
-comes from an energy, and adds no pressure under a flat surface. The step is steepest at its dry end: were it flat there,
-the outermost particles would lower the energy by leaving.
+comes from an energy, and adds no pressure under a flat surface. The step is steepest at its dry end: were it flat
+there, the outermost particles would lower the energy by leaving.
 """
 
 from typing import Any

@@ -1,8 +1,8 @@
 """Keeps the water fluid around bodies that move.
 
-Particles under pressure pack like sand: they bear a shear of a fiftieth of the pressure, which would hold a body of
-nearly the water's density in mid-water. That stress is the pressure times the skew of the *fabric*, the second moment of
-a particle's neighbours, and here it is taken back, alike on both of a pair. Thawed water simmers, so the rest is left.
+Particles under pressure pack like sand: they bear a shear in proportion to the pressure, which would hold a body of
+nearly the water's density in mid-water. That stress is the pressure times the skew of the *fabric*, the second moment
+of a particle's neighbours. Here it is taken back, alike on both of a pair. Thawed water simmers, so the rest is left.
 """
 
 import warp as wp

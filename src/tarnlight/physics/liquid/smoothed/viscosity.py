@@ -1,7 +1,7 @@
 """Viscosity between pairs of particles, and at walls and solids, which the liquid sticks to.
 
-A pair resists only a change of its distance, so a fall or a rigid spin feels nothing. The step is a Runge-Kutta-Legendre
-one: `n` explicit stages are stable over `n (n + 1) / 2` times the span of one, and each keeps momentum exactly.
+A pair resists only a change of its distance, so a fall or a rigid spin feels nothing. The step is Runge-Kutta-Legendre:
+`n` explicit stages are stable over `n (n + 1) / 2` times the span of one, and each keeps momentum exactly.
 It is taken in two equal halves, so that no motion is reversed: the pressure that carries over would feed on that.
 The other forces act throughout it, so that a steady flow does not depend on the length of the substep.
 """
