@@ -105,3 +105,16 @@ def test_a_drop_focuses_the_sun_as_it_does_on_the_grid(device):
     caustic = picture("pbf")
     assert caustic.max() > 5 * 0.5 * 3 / np.pi
     assert caustic.mean() == pytest.approx(picture("apic").mean(), rel=0.05)
+
+
+def test_a_tank_sloshes_with_the_period_of_linear_theory(machine, solver):
+    """Packed particles would be stiffer, and would take more of its height."""
+    length, depth, edges = 2.0, 0.6, np.linspace(0, 2, 21)
+    heights = depth + 0.1 * np.cos(np.pi * (edges[:-1] + 0.05) / length)
+    fill = [block((edges[k], 0, 0), (edges[k + 1], heights[k], 0.2)) for k in range(20)]
+    water, k, swing = tank(machine, (length, 0.9, 0.2), fill=fill, solver=solver), np.pi / length, []
+    for _ in range(5):
+        swing.append(mean(water, positions(water))[0] - 1)
+        water.step(np.pi / 2 / np.sqrt(G * k * np.tanh(k * depth)))
+    assert np.abs(swing[3] / swing[0]) < np.sin(1.5 * np.pi * 0.05)  # a period that is 5% off
+    assert 0.65 < swing[4] / swing[0] < 1

@@ -1,4 +1,4 @@
-"""All that acts before the pressure is solved: gravity, the last substep's pressure, and the calming of jitter.
+"""All that acts before the pressure is solved: gravity, the last substep's pressure, the thaw, suction and calming.
 
 Calming damps the part of each pair's relative velocity that their fitted gradients do not account for. So it keeps
 momentum and spin, and leaves any flow alone that is linear over a cell. Since pressure is never negative, suction
@@ -16,6 +16,7 @@ from tarnlight.physics.liquid.particles import Bins, particle_count
 from tarnlight.physics.liquid.smoothed.mirrors import mirrored_push
 from tarnlight.physics.liquid.smoothed.smoothing import steepness_at, weight_at
 from tarnlight.physics.liquid.smoothed.swarm import NEAREST, PARTING, Solve, Swarm, neighbour_of
+from tarnlight.physics.liquid.smoothed.thawing import pair_stress
 from tarnlight.physics.liquid.smoothed.touches import lean_on, push_off
 from tarnlight.physics.liquid.solids.boundary import Boundary
 from tarnlight.physics.liquid.solids.coupling import Coupling
@@ -65,7 +66,7 @@ def accelerate(
             squared = wp.length_sq(way)
             uphill, weight = other[3] * steepness_at(squared) * way, other[3] * weight_at(squared)
             suction = swarm.slopes[3 * i][3] + fetch4(swarm.slopes, 3 * j)[3]
-            pushed -= (impulse + dt * start_j[3] - suction) * uphill
+            pushed += dt * pair_stress(swarm, i, j, uphill) - (impulse + dt * start_j[3] - suction) * uphill
             shifted -= (crowding + fetch(shift.totals, j)) * uphill
             jitter += weight * (xyz(start_j - own) - 0.5 * ((gradient + gradient_of(swarm, j)) * way))
             density += weight

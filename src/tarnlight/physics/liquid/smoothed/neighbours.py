@@ -12,6 +12,7 @@ from tarnlight.physics.liquid.smoothed.mirrors import mirrored_stiffness
 from tarnlight.physics.liquid.smoothed.relaxation import pace_of
 from tarnlight.physics.liquid.smoothed.smoothing import PEAK, steepness_at, weight_at
 from tarnlight.physics.liquid.smoothed.swarm import MOST_NEIGHBOURS, Solve, Swarm, neighbour_of, slot_of
+from tarnlight.physics.liquid.smoothed.thawing import keep_stress
 from tarnlight.physics.liquid.smoothed.touches import push_off
 from tarnlight.physics.liquid.solids.boundary import Boundary, step_to
 from tarnlight.physics.liquid.solids.coupling import Coupling
@@ -91,7 +92,7 @@ def read_neighbours(
     for i in range(start, end, step):
         place, own = swarm.places[i], swarm.starts[i]
         density, uphill, squares = float(PEAK * place[3]), wp.vec3(), float(0.0)
-        spread, flows = wp.diag(wp.vec3(RIDGE)), wp.mat33()
+        spread, fabric, flows = wp.diag(wp.vec3(RIDGE)), wp.mat33(), wp.mat33()
         for n in range(swarm.counts[i][0]):
             j = neighbour_of(swarm, i, n)
             other = fetch4(swarm.places, j)
@@ -102,9 +103,11 @@ def read_neighbours(
             uphill += other[3] * steepness * way
             squares += other[3] * steepness * steepness * squared
             spread += wp.outer(weight * way, way)
+            fabric += wp.outer(other[3] * steepness * way, way)
             flows += wp.outer(xyz(fetch4(swarm.starts, j) - own), weight * way)
         mirrored, lean, more = mirrored_stiffness(swarm, i)
         density += mirrored
+        keep_stress(swarm, i, density, fabric)
         uphill += push_off(boundary, coupling, swarm, i, lean, False)
         stiffness = (wp.length_sq(uphill) + place[3] * (squares + more)) * wp.clamp(density, 1.0, 1.5)
         pace = pace_of(boundary, coupling, swarm, i, stiffness)
@@ -120,6 +123,8 @@ def read_neighbours(
         shift.totals[i] = 2.0 * pace * most(-shift.goals[i], 0.0) / horizon
         gradient = flows * wp.inverse(spread)
         swelling = most(wp.trace(gradient), 0.0) * wp.smoothstep(FLAT, ROUND, wp.determinant(spread / OPEN))
-        suction = SUCTION * swarm.pace[0].calming * wp.smoothstep(STILL, MOVING, wp.length(xyz(own)) * horizon) * swelling
+        suction = (
+            SUCTION * swarm.pace[0].calming * wp.smoothstep(STILL, MOVING, wp.length(xyz(own)) * horizon) * swelling
+        )
         for axis in range(3):
             swarm.slopes[3 * i + axis] = join(gradient[axis], suction)

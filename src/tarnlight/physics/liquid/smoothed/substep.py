@@ -18,7 +18,7 @@ from tarnlight.physics.liquid.smoothed.pbf import project_positions
 from tarnlight.physics.liquid.smoothed.sph import converge
 from tarnlight.physics.liquid.smoothed.swarm import SWARM_BYTES, Pace, make_solve, make_swarm
 from tarnlight.physics.liquid.smoothed.tension import tighten
-from tarnlight.physics.liquid.smoothed.thawing import thaw_around_movers
+from tarnlight.physics.liquid.smoothed.thawing import find_thaws
 from tarnlight.physics.liquid.smoothed.touches import find_touches, tally_touches
 from tarnlight.physics.liquid.smoothed.viscosity import thicken
 from tarnlight.physics.liquid.solids.obstacles import Obstacles
@@ -121,6 +121,7 @@ class SmoothedSubstep(Substep):
         water, coupling, swarm = self._water, self._exchange.coupling, self.swarm
         post(program, cleared=[swarm.loads, coupling.trial, *cleared])
         water.spread(program, find_touches, water.boundary, water.bins, swarm)
+        water.spread(program, find_thaws, water.boundary, water.bins, swarm)
         water.spread(program, list_neighbours, water.bins, swarm)
         solves = self._flow, self._shift
         water.spread(program, read_neighbours, water.boundary, coupling, water.bins, swarm, *solves, self.sources.fed)
@@ -136,8 +137,6 @@ class SmoothedSubstep(Substep):
             self.around.probe(sampling, probes)
         with program.stage("forces"):
             water.spread(program, accelerate, *state, flow, self._shift, water.status.array)
-            if self._obstacles.movers:
-                thaw_around_movers(program, water, swarm, flow)
         if has_tension:
             with program.stage("tension"):
                 tighten(program, water, swarm, flow)

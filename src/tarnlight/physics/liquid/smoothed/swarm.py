@@ -7,7 +7,7 @@ from tarnlight.compute.kernels import record
 from tarnlight.compute.machine import Machine
 
 MOST_NEIGHBOURS, MOST_TOUCHES = 64, 3
-SWARM_BYTES = 4 * MOST_NEIGHBOURS + 48 * MOST_TOUCHES + 320
+SWARM_BYTES = 4 * MOST_NEIGHBOURS + 48 * MOST_TOUCHES + 360
 NEAREST, PARTING = 0.2, 0.25  # cells; and the share of the way to that distance by which a nearer pair is shifted
 WHOLE = float(1 << 24)  # the unit of sums over particles, which are in fixed point
 
@@ -51,6 +51,8 @@ class Swarm:
     paces: wp.array[float]  # the safe push, in squared cells, for each unit of excess density
     starts: wp.array[wp.vec4]  # velocity and pressure, as the substep found them
     slopes: wp.array[wp.vec4]  # three each: a row of the velocity's gradient, and the impulse of suction
+    thaws: wp.array[float]  # as much of the pressure as is thawed
+    stresses: wp.array[wp.vec4]  # two each: the diagonal of the stress that the thaw takes back, and the rest
 
 
 @wp.struct
@@ -87,7 +89,8 @@ def make_swarm(machine: Machine, capacity: int, movers: int, pace: wp.array) -> 
     swarm.gaps, swarm.sides, swarm.rates = (machine.zeros(capacity, wp.vec4) for _ in range(3))
     swarm.counts, swarm.neighbours = machine.zeros(capacity, wp.vec2i), machine.zeros(MOST_NEIGHBOURS * capacity, int)
     swarm.touches = machine.zeros(MOST_TOUCHES * capacity, Touch)
-    swarm.densities, swarm.paces = (machine.zeros(capacity, float) for _ in range(2))
+    swarm.densities, swarm.paces, swarm.thaws = (machine.zeros(capacity, float) for _ in range(3))
+    swarm.stresses = machine.zeros(2 * capacity, wp.vec4)
     return swarm
 
 
