@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import warp as wp
 
-from tarnlight.compute.intrinsics import most
+from tarnlight.compute.intrinsics import least, most
 from tarnlight.compute.kernels import kernel_module, record
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import xyz
@@ -21,8 +21,9 @@ from tarnlight.physics.soft.nodes import Nodes
 
 kernel_module(__name__, loose=True)
 
-# A step keeps at most MEMORY of an element's last force. If more than CARRIED outlasted the sweep, it would ring.
+# A step keeps MEMORY of an element's last force. One too long for its sweeps would ring, and keeps nearer to CARRIED.
 MEMORY, CARRIED = 0.998, 0.45
+RINGING = 1.45  # the longest step for one sweep, over an element's time
 PUCKER = 20.0  # cloth yields so much more to a push, for the wrinkles that are finer than its nodes
 SHORTEST = 0.1  # of its length; a thread that is crushed further has no direction to shear in
 
@@ -49,21 +50,24 @@ class Tension:
 @wp.func
 def _solved(diagonal: wp.vec3, xy: float, xz: float, yz: float, given: wp.vec3) -> wp.vec3:
     """Of a positive definite system."""
-    a, b = xy / diagonal[0], xz / diagonal[0]
-    middle, side = most(diagonal[1] - a * xy, 1.0e-6 * diagonal[1]), yz - a * xz
-    second, c = given[1] - a * given[0], side / middle
+    over = 1.0 / diagonal[0]
+    a, b = xy * over, xz * over
+    under, side = 1.0 / most(diagonal[1] - a * xy, 1.0e-6 * diagonal[1]), yz - a * xz
+    second, c = given[1] - a * given[0], side * under
     z = (given[2] - b * given[0] - c * second) / most(diagonal[2] - b * xz - c * side, 1.0e-6 * diagonal[2])
-    y = second / middle - c * z
-    return wp.vec3(given[0] / diagonal[0] - a * y - b * z, y, z)
+    y = second * under - c * z
+    return wp.vec3(given[0] * over - a * y - b * z, y, z)
 
 
 @wp.func
 def _tension(u: wp.vec3, v: wp.vec3, yielding: wp.vec3, compliance: wp.vec2, has_weft: bool) -> Tension:
     """For threads that would be `u` and `v` without it. `yielding` is how far a unit of it moves them: uu, vv, uv."""
     long, wide = wp.length(u), wp.length(v)
-    along, across = u / most(long, 1.0e-12), v / most(wide, 1.0e-12)
+    over, under = 1.0 / most(long, 1.0e-12), 1.0 / most(wide, 1.0e-12)
+    along, across = u * over, v * under
     shear = wp.dot(along, across)
-    p, q = (across - shear * along) / most(long, SHORTEST), (along - shear * across) / most(wide, SHORTEST)
+    p = (across - shear * along) * least(over, 1.0 / SHORTEST)
+    q = (along - shear * across) * least(under, 1.0 / SHORTEST)
     sheared = yielding[0] * wp.dot(p, p) + yielding[1] * wp.dot(q, q) + 2.0 * yielding[2] * wp.dot(p, q)
     slack = compliance[0] * wp.where(has_weft, PUCKER, 1.0)
     lengthwise, crosswise = wp.where(long < 1.0, slack, compliance[0]), wp.where(wide < 1.0, slack, compliance[0])
@@ -125,20 +129,20 @@ def colours_of(corners: Indices) -> Indices:
 class Stretch:
     """Of `weaves`, each after the number of its first node, for steps of at most `longest`."""
 
-    def __init__(self, machine: Machine, weaves: Sequence[tuple[int, Weave]], longest: float) -> None:
+    def __init__(self, machine: Machine, weaves: Sequence[tuple[int, Weave]], longest: float, iterations: int) -> None:
         rows = blank(Patch, sum(len(weave.net.elements) for _, weave in weaves))
         rows["nodes"] = np.concatenate([weave.net.faces + first for first, weave in weaves])
         rows["warp"], rows["weft"] = np.concatenate([weave.threads for _, weave in weaves]).swapaxes(0, 1)
         rows["compliance"] = np.concatenate([weave.compliances for _, weave in weaves])
         periods = np.concatenate([weave.stretch_times for _, weave in weaves])
-        rows["memory"] = np.minimum(MEMORY, CARRIED * (1 + (periods / longest) ** 2))
-        colours = colours_of(rows["nodes"])
+        rows["memory"] = np.minimum(MEMORY, CARRIED + (1 - CARRIED) * iterations * (RINGING * periods / longest) ** 2)
+        self._iterations, colours = iterations, colours_of(rows["nodes"])
         self._counts = np.bincount(colours)[1:].tolist()
         self._patches = machine.array(rows[np.argsort(colours, kind="stable")], Patch)
         self.tensions = machine.zeros(len(rows), Tension)
 
-    def add_to(self, program: Program, nodes: Nodes, iterations: int) -> None:
-        for left in reversed(range(iterations)):
+    def add_to(self, program: Program, nodes: Nodes) -> None:
+        for left in reversed(range(self._iterations)):
             start = 0
             for count in self._counts:
                 program.spread(stretch_patches, count, start, nodes, self._patches, self.tensions, not left)
