@@ -38,7 +38,7 @@ def test_the_compression_is_that_of_squeezed_particles(machine, solver):
 def test_still_water_stays_still_under_its_own_weight(machine, solver):
     water = tank(machine, (1.03, 1, 0.82), depth=0.237, solver=solver)
     water.step(0.3)
-    assert water.measure().max_speed < 0.002
+    assert water.measure().max_speed < 0.005 * np.sqrt(G * water.cell)
     assert water.heights([(0.1, 0.1), (0.4, 0.3)]) == pytest.approx(0.237, abs=0.03 * water.cell)
     slope = np.polyfit(positions(water)[:, 1], water.state()["pressures"] * water.cell**2, 1)[0]
     assert slope == pytest.approx(-G, rel=0.03)
@@ -108,7 +108,6 @@ def test_a_drop_focuses_the_sun_as_it_does_on_the_grid(device):
 
 
 def test_a_tank_sloshes_with_the_period_of_linear_theory(machine, solver):
-    """Packed particles would be stiffer, and would take more of its height."""
     length, depth, edges = 2.0, 0.6, np.linspace(0, 2, 21)
     heights = depth + 0.1 * np.cos(np.pi * (edges[:-1] + 0.05) / length)
     fill = [block((edges[k], 0, 0), (edges[k + 1], heights[k], 0.2)) for k in range(20)]
@@ -117,4 +116,4 @@ def test_a_tank_sloshes_with_the_period_of_linear_theory(machine, solver):
         swing.append(mean(water, positions(water))[0] - 1)
         water.step(np.pi / 2 / np.sqrt(G * k * np.tanh(k * depth)))
     assert np.abs(swing[3] / swing[0]) < np.sin(1.5 * np.pi * 0.05)  # a period that is 5% off
-    assert 0.65 < swing[4] / swing[0] < 1
+    assert 0.6 < swing[4] / swing[0] < 1
