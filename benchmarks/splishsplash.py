@@ -34,7 +34,7 @@ def run_peer(folder, steps):
     def after_step():
         readings.append(clocks())
         model = sph.Simulation.getCurrent().getFluidModel(0)
-        densities = np.asarray(model.getFieldBuffer("density"))
+        densities = np.asarray(model.getFieldBuffer("density"))[: model.numActiveParticles()]
         compressions.append(float(np.maximum(densities / model.getDensity0() - 1, 0).mean()))
         if len(readings) == steps + 1:
             result = len(densities), *(readings[-1] - readings[0]) / steps, max(compressions)
