@@ -35,11 +35,16 @@ def test_the_compression_is_that_of_squeezed_particles(machine, solver):
     assert water.compression() == pytest.approx(0.95 * (1 / 0.95 - 1), rel=0.1)  # the top layer of twenty is not dense
 
 
-def test_still_water_stays_still_under_its_own_weight(machine, solver):
+def test_still_water_stays_still(machine, solver):
     water = tank(machine, (1.03, 1, 0.82), depth=0.237, solver=solver)
     water.step(0.3)
     assert water.measure().max_speed < 0.005 * np.sqrt(G * water.cell)
     assert water.heights([(0.1, 0.1), (0.4, 0.3)]) == pytest.approx(0.237, abs=0.03 * water.cell)
+
+
+def test_the_pressure_is_hydrostatic(machine, solver):
+    water = tank(machine, (0.3, 1.2, 0.3), depth=1, solver=solver)
+    water.step(0.2)
     slope = np.polyfit(positions(water)[:, 1], water.state()["pressures"] * water.cell**2, 1)[0]
     assert slope == pytest.approx(-G, rel=0.03)
 
