@@ -233,6 +233,8 @@ class World:
             entry["gauges"] = {gauge.name: float(height) for gauge, height in zip(gauges, heights, strict=True)}
             entry["liquid"] = {"volume": state.volume, "bounds": state.bounds.tolist(), "max_speed": state.max_speed}
             entry["liquid"]["ledger"] = self.liquid.ledger()
+            if state.compression is not None:
+                entry["liquid"]["compression"] = state.compression
         if simulation.soft:
             soft = (Handle(simulation, number) for number in simulation.soft.rows)
             entry["soft"] = {label(it.name, it.index): it.soft.measure() for it in soft}

@@ -113,7 +113,7 @@ def _particle_at(grid: Grid, boundary: Boundary, fills: Fills, site: wp.vec3i, k
         # A region that ends on a wall or a solid is cut by it once, not twice. Its top is a free surface.
         particle.volume = in_grains(SITE_VOLUME * wp.min(opening[3] * hull_high[1], filled * wp.max(opening[3], 1.0)))
         particle.position = wp.vec3(opening[0], opening[1], opening[2])
-        if restless and rough_distance(grid, boundary, particle.position) > 1.5:
+        if restless and grid.stagger > 0.0 and rough_distance(grid, boundary, particle.position) > 1.5:
             jitter = wp.vec3(uniform(key, 0), uniform(key, 1), uniform(key, 2)) - wp.vec3(0.5)
             particle.position = within_walls(grid, particle.position + JITTER * jitter)
     return particle

@@ -40,7 +40,7 @@ def _is_readable(grid: Grid, boundary: Boundary, at: wp.vec3i, cell: int, step: 
 
 
 @wp.func
-def _level_beside(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, cell: int, way: wp.vec3i) -> float:
+def cell_beside(grid: Grid, boundary: Boundary, at: wp.vec3i, cell: int, way: wp.vec3i) -> int:
     """A solid mirrors the surface, and does so sideways if it can, so that level water stays level in any vessel."""
     step = wp.vec3i(way)
     if is_marked(boundary, cell, CUT) and not _is_readable(grid, boundary, at, cell, step):
@@ -49,14 +49,14 @@ def _level_beside(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i, 
             axis = (n + 1) % 3
             if _is_readable(grid, boundary, at, cell, step + way[axis] * unit(axis)):
                 step += way[axis] * unit(axis)
-    return fields.level[cell + wp.dot(step, grid.stride)]
+    return cell + wp.dot(step, grid.stride)
 
 
 @wp.func
 def _shape_at(grid: Grid, boundary: Boundary, fields: Fields, at: wp.vec3i) -> Shape:
     cell, slope, bend, deepest = wp.dot(at, grid.stride), wp.vec3(), wp.mat33(), float(0.0)
     for number in range(27):
-        level, x = _level_beside(grid, boundary, fields, at, cell, step_to(number)), wp.vec3(step_to(number))
+        level, x = fields.level[cell_beside(grid, boundary, at, cell, step_to(number))], wp.vec3(step_to(number))
         mean = wp.vec3(1.0 - 2.0 * SIDE) + (3.0 * SIDE - 1.0) * wp.abs(x)
         others = wp.vec3(mean[1] * mean[2], mean[0] * mean[2], mean[0] * mean[1])
         slope += 0.5 * level * wp.cw_mul(x, others)
