@@ -13,7 +13,7 @@ def mean_of(world, read, seconds=1.5):
     return np.mean([(world.step(0.05), read())[1] for _ in range(round(seconds / 0.05))], axis=0)
 
 
-@pytest.mark.parametrize("solver", ["apic", "hybrid", "waves"])
+@pytest.mark.parametrize("solver", ["apic", "hybrid", "waves", "sph", "pbf"])
 def test_a_soft_raft_floats_at_the_draught_of_its_density(device, solver):
     raft = jelly(tl.Box(size=(0.5, 0.2, 0.5)), (0, 0.53, 0), density=400, young=1e5, cell=0.07)
     world = world_of(device, raft, liquid=tank(solver))
