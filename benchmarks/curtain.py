@@ -15,7 +15,20 @@ import numpy as np
 import warp as wp
 
 import tarnlight as tl
-from tarnlight.bench_soft import AREAL, CELL, FABRIC, FRAME, LENGTH, PERIOD, ROWS, STRETCH, SUBSTEPS, bounce, curtain
+from tarnlight.bench_soft import (
+    AREAL,
+    CELL,
+    COMPLIANCE,
+    FABRIC,
+    FRAME,
+    LENGTH,
+    PERIOD,
+    ROWS,
+    STRETCH,
+    SUBSTEPS,
+    bounce,
+    curtain,
+)
 
 STRIP, ALLOWED = 6, 0.03
 EFFORTS = sorted(((n * SUBSTEPS, k) for n in (1, 2, 3, 4, 6) for k in (1, 2, 3, 4, 8, 12)), key=math.prod)
@@ -26,7 +39,7 @@ def newton_curtain(kind, columns, count, iterations, device):
     """Gives a call that takes one frame, and one that reads how far the hem has dropped."""
     import newton
 
-    builder, modulus = newton.ModelBuilder(up_axis="Y"), 1 / FABRIC.compliance
+    builder, modulus = newton.ModelBuilder(up_axis="Y"), 1 / COMPLIANCE
     builder.add_cloth_grid(
         pos=wp.vec3(-columns * CELL / 2, -LENGTH / 2, 0),
         rot=wp.quat_identity(),

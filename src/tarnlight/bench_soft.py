@@ -13,17 +13,17 @@ from tarnlight.world import World
 
 FRAME, TARGET = 1 / 60, 4
 ROWS, CELL, SUBSTEPS = 500, 0.02, 30
-FABRIC = types.Cloth()
+COMPLIANCE, FABRIC = 0.002, types.Cloth()
 LENGTH, AREAL = (ROWS - 1) * CELL, FABRIC.density * FABRIC.thickness
-STRETCH = FABRIC.compliance * AREAL * GRAVITY * LENGTH**2 / 2  # of the curtain, at rest
-PERIOD = round(4 * LENGTH * math.sqrt(FABRIC.compliance * AREAL) / FRAME)  # frames, of its bounce about that
+STRETCH = COMPLIANCE * AREAL * GRAVITY * LENGTH**2 / 2  # of the curtain, at rest
+PERIOD = round(4 * LENGTH * math.sqrt(COMPLIANCE * AREAL) / FRAME)  # frames, of its bounce about that
 Figures = dict[str, tuple[float, str, float | None]]
 
 
 def curtain(columns: int = ROWS) -> types.Scene:
     """It hangs from its top edge, in a vacuum, and starts unstretched."""
     rail = types.Pin(bounds=((-LENGTH, 0, -LENGTH / 2), (LENGTH, 0, -LENGTH / 2)))
-    table = types.Cloth(cell=CELL, pins=[rail], damping=0, self_collision=False)
+    table = types.Cloth(cell=CELL, compliance=COMPLIANCE, pins=[rail], damping=0, self_collision=False)
     item = types.Object(shape=types.Rectangle(size=((columns - 1) * CELL, LENGTH)), rotation=(90, 0, 0), cloth=table)
     return types.Scene(objects=[item], soft=types.Soft(air=0, substeps=SUBSTEPS))
 

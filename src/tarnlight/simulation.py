@@ -374,7 +374,7 @@ class Simulation:
         if not self.soft:
             return self._keeper.started(scene, bodies.placed)
         touched = {touch.number: touch.axes for touch in revision.touches}
-        return self._keeper.edited(scene, bodies.placed, self.soft, revision.sources, touched)
+        return self._keeper.edited(scene, bodies, self.soft, revision.sources, touched)
 
     def _liquid_for(self, scene: Scene, placed: list[Placed], seed: int) -> Solver | None:
         is_same = _pouring(scene.liquid) == _pouring(self.scene.liquid)

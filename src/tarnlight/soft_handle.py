@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from tarnlight.arguments import FARTHEST
 from tarnlight.physics.movers import Floats
-from tarnlight.physics.soft.keeping import stirred
 from tarnlight.physics.soft.making.pieces import Piece
+from tarnlight.physics.soft.starts import stirred
 from tarnlight.physics.soft.system import SoftSystem
 from tarnlight.scene.errors import InputError, label
 from tarnlight.simulation import Simulation

@@ -303,10 +303,12 @@ Rigidity = Annotated[float, Meta(ge=0, le=1e6)]
 
 
 class Cloth(Supple, kw_only=True):
-    """Makes an object's surface a fabric. `compliance` is its strain under a tension of 1 N/m."""
+    """Makes an object's surface a fabric. `compliance` is its strain under a tension of 1 N/m, up to the strain
+    at which its threads are `taut`."""
 
     thickness: Length = 2e-4
-    compliance: Compliance = 0.002
+    compliance: Compliance | None = None
+    taut: Annotated[float, Meta(ge=0.01, le=100)] | None = None
     shear: Annotated[float, Meta(ge=0.001, le=1)] = 0.1  # of the stiffness on the bias that an isotropic film has
     bending: Rigidity = 3e-5  # N m
     picture: str | Annotated[list[Annotated[list[Color], Meta(max_length=256)]], Meta(max_length=256)] | None = None

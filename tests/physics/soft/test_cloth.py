@@ -22,7 +22,7 @@ def stretch_of_a_strip(device, soft, **table):
     for _ in range(12):
         world.step(1 / 60)
         heights.append(world["it"].soft.points[world["it"].soft.rest[:, 2] > 0.4999, 1].mean())
-    return (-0.5 - np.mean(heights)) / (strip.cloth.compliance * AREAL * G / 2)
+    return (-0.5 - np.mean(heights)) / ((strip.cloth.compliance or 0.002) * AREAL * G / 2)
 
 
 def test_a_strip_stretches_by_its_compliance_on_defaults(device):

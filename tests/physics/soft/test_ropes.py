@@ -102,3 +102,12 @@ def test_a_dropped_rope_comes_to_rest_on_the_floor(device):
     world.step(8)
     assert 0.009 < world["it"].soft.points[:, 1].min() < 0.011
     assert speeds(world["it"]).mean() < 0.003
+
+
+def test_a_rope_that_is_made_anew_is_still_tied_to_the_same_part_of_its_body(device):
+    bob = tl.Object(name="bob", shape=tl.Sphere(radius=0.1), position=(1, 0, 0), body=tl.Body(mass=2))
+    world = world_of(device, bob, tied((0, 0, 0), (1, 0, 0), "bob"))
+    world.step(0.6)
+    world.set("objects.it.shape.radius", 0.012)
+    world.step(1)
+    assert world["it"].soft.points[-1] == pytest.approx(world["bob"].position, abs=0.001)

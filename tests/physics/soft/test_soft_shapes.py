@@ -122,6 +122,7 @@ def test_cloth_from_a_mesh_is_sewn_at_its_seams_and_keeps_its_curve(device, tmp_
         (cloth(compliance=-1), r"cloth\.compliance: "),
         (cloth(cell=1e-5), r"cloth: cell: gives about"),
         (cloth(pins=[tl.Pin(at=(0, 9, 0))]), r"cloth: pins\.0: holds no node"),
+        (cloth(pins=[tl.Pin(at=(0.5, 0.5, 0))]), r"cloth: pins\.0: holds no node; measure it in the object's own"),
         (cloth(pins=[tl.Pin()]), r"cloth\.pins\.0: is not one point or one box"),
         (cloth(pins=[tl.Pin(at=(0, 0, 0), to="flor")]), r"cloth\.pins\.0\.to: .*did you mean floor"),
         (cloth(pins=[tl.Pin(at=(0, 0, 0), to="it")]), r"cloth\.pins\.0\.to: it is itself"),

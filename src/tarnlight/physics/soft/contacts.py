@@ -1,31 +1,23 @@
-"""Contacts with Coulomb friction, and pins on rigid objects.
-
-They act on velocities, all at once, with each mass split among its contacts (Tonge et al. 2012), and a step starts from
-the forces of the last. An overlap is undone in the places alone, so it throws nothing.
-"""
+"""A step's contacts and pins, and the forces that they keep from the last."""
 
 import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.machine import Machine
 from tarnlight.compute.packing import bits_of, join_bits, pack_direction, unpack_direction, xyz
-from tarnlight.compute.workers import add_shared, my_part, take_shared
+from tarnlight.compute.workers import add_shared, take_shared
 from tarnlight.physics.soft import riders as rigid
 from tarnlight.physics.soft.nodes import Nodes
 from tarnlight.physics.soft.riders import ONE, Riders
-from tarnlight.scene.constants import GRAVITY
 
 kernel_module(__name__)
 
 SLOTS = 3  # of a node; a face has one, and so has an edge
 SOFT, HARD, PIN = range(3)  # a node never passes the plane of a HARD contact
-BEFORE, AFTER, LIFT, ROW = 0, 3, 6, 9  # a node's sums, all velocities
+BEFORE, AFTER, LIFT, LOAD, ROW = 0, 3, 6, 9, 10  # a node's sums, all velocities
 WHOLE = 256.0  # a node's share of a contact that is all its own
 ALIKE = 0.85  # contacts whose normals have this cosine are one
-# In spacings.
-SLOP, SUNKEN = 0.01, 0.15  # the overlap that is left; and the most that a load adds to it
-STRONGEST = 0.5  # that a contact may move a node in a step
-MENDED, RISE, TUG = 0.2, 1.0, 10.0  # of an overlap in a step; and its top speeds, over that of a fall by half a spacing
+SLOP = 0.01  # spacings of overlap that are left
 
 
 @wp.struct
@@ -49,13 +41,14 @@ class Contacts:
     listed: wp.array[int]  # a count, then the slots that may press
     shares: wp.array[int]  # by node
     sums: wp.array[wp.int64]
+    loads: wp.array[float]  # the force with which a body pressed it to the ground in the last step
 
 
 def make_contacts(machine: Machine, nodes: int, others: int) -> Contacts:
     contacts, slots = Contacts(), SLOTS * nodes + others
     contacts.slots, contacts.holds = machine.zeros(slots, Contact), machine.zeros(slots, wp.vec4)
     contacts.listed, contacts.shares = machine.zeros(slots + 1, int), machine.zeros(nodes, int)
-    contacts.sums = machine.zeros(ROW * nodes, wp.int64)
+    contacts.sums, contacts.loads = machine.zeros(ROW * nodes, wp.int64), machine.zeros(nodes, float)
     return contacts
 
 
@@ -66,7 +59,7 @@ def sum_of(contacts: Contacts, i: int, column: int) -> wp.vec3:
 
 
 @wp.func
-def _share_out(nodes: Nodes, contacts: Contacts, contact: Contact, column: int, impulse: wp.vec3) -> None:
+def share_out(nodes: Nodes, contacts: Contacts, contact: Contact, column: int, impulse: wp.vec3) -> None:
     for k in range(4):
         i = contact.nodes[k]
         gain = impulse * (ONE * contact.weights[k] * nodes.places[i][3])
@@ -120,7 +113,7 @@ def engage(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int, force: w
     for k in range(4):
         if contact.weights[k] != 0.0:
             take_shared(contacts.shares, contact.nodes[k], int(wp.ceil(WHOLE * wp.abs(contact.weights[k]))))
-    _share_out(nodes, contacts, contact, BEFORE, h * force)
+    share_out(nodes, contacts, contact, BEFORE, h * force)
     rigid.strike(riders, contact.rider, rigid.BEFORE, contact.point, -h * force)
 
 
@@ -130,45 +123,3 @@ def engage_alone(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int, co
     hold = contacts.holds[slot]
     contacts.slots[slot] = contact
     engage(nodes, contacts, riders, slot, wp.where(wp.dot(xyz(hold), contact.normal) > 0.0, xyz(hold), wp.vec3()))
-
-
-@wp.func
-def _within_cone(impulse: wp.vec3, contact: Contact, strongest: float) -> wp.vec3:
-    load = wp.dot(impulse, contact.normal)
-    grip, borne = impulse - load * contact.normal, wp.clamp(load, 0.0, strongest)
-    return borne * contact.normal + grip * wp.min(contact.friction * borne / wp.max(wp.length(grip), 1.0e-30), 1.0)
-
-
-@wp.func
-def _press(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int) -> None:
-    contact, hold, h = contacts.slots[slot], contacts.holds[slot], nodes.tick[0].step
-    spacing, own, quickest = nodes.stuffs[nodes.owners[contact.nodes[0]]].spacing, float(0.0), float(0.0)
-    for k in range(4):
-        gain = wp.abs(contact.weights[k]) * nodes.places[contact.nodes[k]][3]
-        own += gain * float(contacts.shares[contact.nodes[k]]) / WHOLE
-        quickest = wp.max(quickest, gain)
-    if own == 0.0:
-        return
-    slip = slip_of(nodes, contact) - rigid.next_velocity(riders, contact.rider, contact.point, h)
-    slip += contact.normal * (wp.max(contact.gap, 0.0) / h)
-    old = h * xyz(hold)
-    yielding = own + rigid.yielding_at(riders, contact.rider, contact.point, h)
-    new = old - slip / yielding
-    if contact.kind != PIN:
-        new = _within_cone(new, contact, STRONGEST * spacing / (h * quickest))
-    _share_out(nodes, contacts, contact, AFTER, new - old)
-    rigid.strike(riders, contact.rider, rigid.AFTER, contact.point, old - new)
-    contacts.holds[slot] = join_bits(new / h, bits_of(hold))
-    # Its force has grown with its overlap, as a spring's does. To undo that much would add energy.
-    sunk = SLOP * spacing + wp.min(h * yielding * wp.dot(new, contact.normal), SUNKEN * spacing)
-    overlap = -contact.gap - wp.where(contact.kind == PIN, 0.0, sunk)
-    if overlap > 0.0:
-        speed = wp.min(MENDED * overlap / h, wp.where(contact.kind == PIN, TUG, RISE) * wp.sqrt(GRAVITY * spacing))
-        _share_out(nodes, contacts, contact, LIFT, contact.normal * (speed / own))
-
-
-@wp.kernel
-def press_contacts(first: int, workers: int, nodes: Nodes, contacts: Contacts, riders: Riders) -> None:
-    start, end, step = my_part(contacts.listed[0], first + wp.tid(), workers)
-    for n in range(start, end, step):
-        _press(nodes, contacts, riders, contacts.listed[1 + n])

@@ -55,7 +55,6 @@ class Elasticity:
     starts: wp.array[int]  # by node, in
     links: wp.array[Link]
     stresses: wp.array[Stress]
-    extremes: wp.array[wp.vec2]  # by node: a bound on its stiffness, over that at rest; and the volume that it has lost
 
 
 @wp.func
@@ -136,7 +135,7 @@ def stress_nodes(first: int, nodes: Nodes, elasticity: Elasticity) -> None:
     stress += strain * viscous * (lead / (size * size)) - material.stabiliser * (strain + calming * rate)
     volume = nodes.rests[i][3] / nodes.stuffs[owner].density
     elasticity.stresses[i] = Stress(volume * stress, place_of(nodes, i) + calming * nodes.flights[i].velocity)
-    elasticity.extremes[i] = wp.vec2(stiffening, 1.0 - wp.determinant(strain))
+    nodes.extremes[i] = wp.vec2(stiffening, 1.0 - wp.determinant(strain))
 
 
 @wp.func
@@ -169,5 +168,4 @@ def make_elasticity(machine: Machine, solids: Sequence[tuple[int, Strains, Modul
             machine.array(degrees.cumsum(), int),
         )
         elasticity.links, elasticity.stresses = machine.array(np.concatenate(links), Link), machine.zeros(count, Stress)
-        elasticity.extremes = machine.zeros(count, wp.vec2)
     return elasticity

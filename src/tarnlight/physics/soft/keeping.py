@@ -8,12 +8,13 @@ import warp as wp
 from msgspec.structs import replace
 
 from tarnlight.compute.machine import Machine
-from tarnlight.geometry.placement import Placed, Placer, rotation_matrix
-from tarnlight.physics.movers import Floats
+from tarnlight.geometry.placement import Placed, Placer
+from tarnlight.physics.bodies import Bodies
 from tarnlight.physics.soft.making.forms import Form, form_key, form_of
 from tarnlight.physics.soft.making.net import Net, sizes_of
 from tarnlight.physics.soft.making.pieces import Piece
 from tarnlight.physics.soft.nodes import CLOTH, LOOSE, ROPE, SOLID
+from tarnlight.physics.soft.starts import Launcher, posed, stirred
 from tarnlight.physics.soft.system import SoftSystem
 from tarnlight.scene.errors import InputError, label, naming
 from tarnlight.scene.soft_checks import key_of, pins_of, supple_of
@@ -41,13 +42,6 @@ def _built_in(scene: Scene) -> object:
     ]
     water = liquid and (liquid.bounds, liquid.cell, liquid.solver, liquid.density, scene.gravity)
     return objects, water, scene.soft.substeps, scene.soft.iterations
-
-
-def _launched(piece: Piece, item: Object) -> tuple[Floats, Floats]:
-    """Its nodes and their velocities, as the scene has them."""
-    points = piece.net.points @ rotation_matrix(item.rotation).T
-    arms = points - np.average(points, 0, piece.masses)
-    return points + item.position, item.velocity + np.cross(np.radians(item.spin), arms)
 
 
 class Keeper:
@@ -84,7 +78,7 @@ class Keeper:
     def edited(
         self,
         scene: Scene,
-        placed: Sequence[Placed],
+        bodies: Bodies,
         earlier: SoftSystem,
         sources: Sequence[int | None],
         touched: Touched,
@@ -95,11 +89,14 @@ class Keeper:
             return earlier
         system, old = self._system(scene, earlier, sources, lambda _: None), earlier.nodes()
         states, starts, old_starts = [], system.solver.starts, earlier.solver.starts
-        olds = np.full(starts[-1], -1)  # by node
+        olds, launcher = np.full(starts[-1], -1), Launcher(scene, bodies.placed)  # by node
+        remade: list[tuple[int, int]] = []  # in the same place: its row, and its earlier one
         for k, piece in enumerate(system.pieces):
             was, keys = earlier.rows.get(sources[piece.number]), touched.get(piece.number, {})  # type: ignore[arg-type]
-            if was is None or earlier.pieces[was].form is not piece.form or keys.keys() & {"position", "rotation"}:
-                states.append(_launched(piece, piece.item))
+            is_moved = bool(keys.keys() & {"position", "rotation"})
+            if was is None or earlier.pieces[was].form is not piece.form or is_moved:
+                remade += [] if was is None or is_moved else [(k, was)]
+                states.append(launcher.launched(piece))
                 continue
             olds[starts[k] : starts[k + 1]] = own = np.arange(old_starts[was], old_starts[was + 1])
             motion, given = earlier.wholes.motions[was], np.append(piece.item.velocity, np.radians(piece.item.spin))
@@ -109,7 +106,9 @@ class Keeper:
         points, velocities = map(np.concatenate, zip(*states, strict=True))
         system.put(points, velocities)
         pins, before = system.pins, earlier.pins
-        pins.fasten(points, placed)
+        pins.fasten(points, bodies.placed)
+        for k, was in remade:
+            _retie(system, k, earlier, was, sources, bodies.shapes)
         holders = np.array([-1 if source is None else source for source in sources])[pins.holders[pins.held]]
         is_kept = (olds[pins.held] >= 0) & (holders >= 0) & (before.holders[olds[pins.held]] == holders)
         is_kept &= ~np.isin(
@@ -130,15 +129,14 @@ class Keeper:
             and all(_is_alike(nets[piece.number], piece.net) for piece in system.pieces)
         ):
             system = self._system(scene, earlier, sources, nets.get)
-            system.put(*map(np.concatenate, zip(*(_launched(it, it.item) for it in system.pieces), strict=True)))
+            system.put(*Launcher(scene, ()).all_launched(system.pieces))
         _approve(system, state)
         return system
 
     @staticmethod
     def restart(system: SoftSystem, scene: Scene, placed: Sequence[Placed]) -> SoftSystem:
         """Changes it."""
-        states = (_launched(piece, scene.objects[piece.number]) for piece in system.pieces)
-        points, velocities = map(np.concatenate, zip(*states, strict=True))
+        points, velocities = Launcher(scene, placed).all_launched(system.pieces)
         system.last_substep = 0.0
         system.put(points, velocities)
         system.pins.fasten(points, placed)
@@ -165,9 +163,20 @@ class Keeper:
         system.refresh()
 
 
-def stirred(piece: Piece, points: Floats, velocities: Floats, change: Floats) -> Floats:
-    """With that much more velocity and spin."""
-    return velocities + change[:3] + np.cross(change[3:], points - np.average(points, 0, piece.masses))
+def _retie(
+    system: SoftSystem, k: int, earlier: SoftSystem, was: int, sources: Sequence[int | None], shapes: Sequence[Placed]
+) -> None:
+    """An object that has gone back to its start is tied to the same part of a holder, though that has moved on."""
+    piece, old = system.pieces[k], earlier.pieces[was]
+    points, old_points = posed(piece, piece.item), posed(old, piece.item)
+    for number in system.pins.numbers:
+        (nodes, ties), (old_nodes, old_ties) = (
+            system.pins.ties_of(k, number),
+            earlier.pins.ties_of(was, sources[number]),
+        )
+        if len(nodes) and len(old_nodes):
+            arms = (points[nodes] - old_points[old_nodes].mean(axis=0)) @ shapes[number].rotation
+            system.pins.anchors[ties] = earlier.pins.anchors[old_ties].mean(axis=0) + arms
 
 
 def _words(array: wp.array) -> wp.array:

@@ -19,7 +19,7 @@ from tarnlight.physics.soft.contacts import (
     offer,
 )
 from tarnlight.physics.soft.nodes import BURIED, LOOSE, Nodes, on_course
-from tarnlight.physics.soft.riders import Riders, gives_way
+from tarnlight.physics.soft.riders import Riders, gives_way, is_free
 from tarnlight.physics.soft.snags import NONE, Ground, against, snag_of
 from tarnlight.physics.soft.touches import Nearby, offer_touches
 
@@ -133,14 +133,18 @@ def meet_faces(first: int, nodes: Nodes, ground: Ground, contacts: Contacts, rid
     n = first + wp.tid()
     if ground.snags[n][0] == NONE:
         return
-    slot, weights = SLOTS * nodes.places.shape[0] + n, wp.vec3(ground.snags[n])
-    face, speed = nodes.faces[n], float(nodes.tick[0].stir)
+    slot, snag = SLOTS * nodes.places.shape[0] + n, wp.vec4(ground.snags[n])
+    face, speed, lead = nodes.faces[n], float(nodes.tick[0].stir), wp.vec3()
+    is_rolling = is_free(riders, wp.where(int(snag[3]) < ground.obstacles.solids.movers, int(snag[3]), -1))
+    if is_rolling:  # a snag that lagged behind a ball would drive it on
+        lead = wp.spatial_top(riders.all[int(snag[3])].velocity)
     for k in range(3):
+        lead -= wp.where(is_rolling, snag[k], 0.0) * nodes.flights[face[k]].velocity
         speed = wp.max(speed, wp.length(nodes.flights[face[k]].velocity))
     farthest = wp.where(wp.length_sq(xyz(contacts.holds[slot])) > 0.0, ROAMING * nodes.tick[0].step * speed, 1.0e30)
-    contact, nearer = snag_of(nodes, ground, face, weights, farthest)
+    contact, nearer = snag_of(nodes, ground, face, snag, farthest, nodes.tick[0].step * lead)
     ground.snags[n] = nearer
-    if wp.max(weights) > CORNERED or wp.length_sq(contact.normal) == 0.0:
+    if wp.max(xyz(snag)) > CORNERED or wp.length_sq(contact.normal) == 0.0:
         contacts.holds[slot] = wp.vec4()
         return
     engage_alone(nodes, contacts, riders, slot, contact)

@@ -6,10 +6,10 @@ from tarnlight.compute.kernels import kernel_module
 from tarnlight.compute.packing import join, xyz
 from tarnlight.physics.soft.baths import Bath, bathed
 from tarnlight.physics.soft.bending import Bending, bending_force
-from tarnlight.physics.soft.contacts import AFTER, BEFORE, HARD, LIFT, ROW, SLOTS, Contacts, sum_of
+from tarnlight.physics.soft.contacts import AFTER, BEFORE, HARD, LIFT, LOAD, ROW, SLOTS, Contacts, sum_of
 from tarnlight.physics.soft.elasticity import Elasticity, elastic_force
 from tarnlight.physics.soft.nodes import Nodes, Tick
-from tarnlight.physics.soft.riders import Riders, last_velocity
+from tarnlight.physics.soft.riders import ONE, Riders, last_velocity
 
 kernel_module(__name__, fast_math=False)
 
@@ -19,6 +19,7 @@ def begin_substep(first: int, nodes: Nodes) -> None:
     i = first + wp.tid()
     part, place = nodes.parts[nodes.owners[i]], wp.vec4(nodes.places[i])
     nodes.places[i] = place - join(part.shift, 0.0)
+    nodes.extremes[i] = wp.vec2()
     if place[3] > 0.0:
         rigid = part.velocity + wp.cross(part.spin, xyz(place) - part.shift - part.centre)
         nodes.flights[i].velocity = nodes.flights[i].velocity + part.fading * (rigid - nodes.flights[i].velocity)
@@ -46,7 +47,9 @@ def push_nodes(
 @wp.kernel
 def land_nodes(first: int, nodes: Nodes, contacts: Contacts, riders: Riders) -> None:
     i, h, lift = first + wp.tid(), nodes.tick[0].step, wp.vec3()
+    contacts.loads[i] = 0.0
     if contacts.shares[i] > 0:
+        contacts.loads[i] = float(contacts.sums[ROW * i + LOAD]) * nodes.rests[i][3] / (ONE * h)
         nodes.flights[i].velocity = nodes.flights[i].velocity + sum_of(contacts, i, AFTER)
         lift = sum_of(contacts, i, LIFT)
         contacts.shares[i] = 0

@@ -83,6 +83,7 @@ class Nodes:
     ties: wp.array[int]
     wets: wp.array[float]
     soaks: wp.array[wp.vec3]  # the velocity that the water has given it in this substep, if it displaces none
+    extremes: wp.array[wp.vec2]  # a bound on its stiffness, over that at rest; and the share of its volume that is lost
     rests: wp.array[wp.vec4]  # and the mass
     areas: wp.array[float]
     rings: wp.array[wp.vec4i]  # see `Net`

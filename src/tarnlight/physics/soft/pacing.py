@@ -14,7 +14,8 @@ from tarnlight.scene.errors import label
 FRAME = 1 / 60
 FEWEST, MOST = 8, 1024  # steps in a frame that are chosen for cloth and rope, or for speed
 STRIDE = 0.25  # of what a node may travel in a round, in one step
-SPARE, STIFFEST = 1.4, 9.0  # of a soft body's stiffening: what its steps allow as they are, and what they follow
+PASS = 0.1  # of a body's radius in one step, so that it is stopped before its middle is through a face
+SPARE, STIFFEST = 1.4, 9.0  # of a stiffening: what the steps allow as they are, and what a soft body's follow
 
 
 class Pace:
@@ -30,10 +31,13 @@ class Pace:
         self._frequencies = np.array([piece.moduli.frequency if piece.moduli else 0 for piece in pieces])
         self.longest = min(self.woven, LONGEST_SUBSTEP, STEP / max(self._frequencies.max(), 1e-9))
         """for all."""
+        self._threads = np.array([1 / it.weave.stretch_step if it.weave and not substeps else 0 for it in pieces])
 
-    def plan(self, dt: float, stiffenings: Floats, strides: float) -> tuple[int, int]:
-        """The rounds, and the steps in each, for nodes that may make so many `strides` in a second."""
+    def plan(self, dt: float, stiffenings: Floats, strides: float, passes: float) -> tuple[int, int]:
+        """The rounds, and the steps in each, for nodes that may make so many `strides` in a second, and so many
+        `passes` by the radius of a body."""
         frequency = (self._frequencies * np.sqrt(np.clip(stiffenings / SPARE, 1, STIFFEST))).max()
-        rate = max(1 / self.longest, frequency / STEP, min(strides / STRIDE, MOST / FRAME))
+        wanted = max(strides / STRIDE, passes / PASS, (self._threads * np.sqrt(stiffenings / SPARE)).max())
+        rate = max(1 / self.longest, frequency / STEP, min(wanted, MOST / FRAME))
         rounds = max(math.ceil(dt * min(strides, STRIDE * rate)), 1)
         return rounds, max(math.ceil(dt * rate / rounds - 1e-6), 1)

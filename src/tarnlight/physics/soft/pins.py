@@ -63,6 +63,12 @@ class Pins:
         """Of the rigid holders."""
         return list(self._rigid)
 
+    def ties_of(self, k: int, number: int | None) -> tuple[Indices, Indices]:
+        """The nodes of a piece that an object holds, and their rows of `anchors`."""
+        own = slice(*self._starts[k : k + 2, 0])
+        nodes = np.flatnonzero(self.holders[own] == number).astype(np.int32)
+        return nodes, self.ties[own][nodes]
+
     def fasten(self, points: Floats, placed: Sequence[Placed]) -> None:
         """Where the nodes and the objects are now. A soft object takes each at its nearest point."""
         for number, own in self._rigid.items():

@@ -20,6 +20,7 @@ BEFORE, AFTER, CONTACTS, ROW = 0, 6, 12, 13  # a rider's sums: the impulse that 
 BORNE = 0.5  # of its weight; a body that rests so much of it on something is not pressed into that
 TRUSTED = 3.0  # times its weight. More of that thing's grip is not counted on: if it failed, the body would be thrown
 SURE = np.array([0.9, 1, 0.9])  # of a seat
+ROLLING, STOPPING = 0.02, 0.1  # the resistance to rolling, over the load; and seconds: it fades at less spin
 UNBORNE = -1.0e30
 
 
@@ -73,7 +74,7 @@ def _impulse(riders: Riders, k: int, column: int) -> wp.spatial_vector:
 
 
 @wp.func
-def _shortened(vector: wp.vec3, length: float) -> wp.vec3:
+def shortened(vector: wp.vec3, length: float) -> wp.vec3:
     return vector * wp.min(length / wp.max(wp.length(vector), 1.0e-30), 1.0)
 
 
@@ -81,10 +82,10 @@ def _shortened(vector: wp.vec3, length: float) -> wp.vec3:
 def _seated(riders: Riders, k: int, velocity: wp.spatial_vector) -> wp.spatial_vector:
     """The ground holds it against sliding, tipping and turning, as far as its load allows."""
     seat, load = riders.all[k].seat, wp.max(-velocity[1], 0.0)
-    grip = _shortened(wp.vec3(-velocity[0], 0.0, -velocity[2]), seat[2] * load)
+    grip = shortened(wp.vec3(-velocity[0], 0.0, -velocity[2]), seat[2] * load)
     swirl = riders.all[k].inertia * wp.spatial_bottom(velocity) + wp.cross(wp.vec3(0.0, -seat[1], 0.0), grip)
-    swirl -= _shortened(wp.vec3(swirl[0], 0.0, swirl[2]), seat[0] * load)
-    swirl -= _shortened(wp.vec3(0.0, swirl[1], 0.0), seat[2] * seat[0] * load)
+    swirl -= shortened(wp.vec3(swirl[0], 0.0, swirl[2]), seat[0] * load)
+    swirl -= shortened(wp.vec3(0.0, swirl[1], 0.0), seat[2] * seat[0] * load)
     return wp.spatial_vector(wp.spatial_top(velocity) + grip, wp.inverse(riders.all[k].inertia) * swirl)
 
 
@@ -118,12 +119,8 @@ def next_velocity(riders: Riders, k: int, point: wp.vec3, h: float) -> wp.vec3:
 
 
 @wp.func
-def yielding_at(riders: Riders, k: int, point: wp.vec3, h: float) -> float:
-    """Bounds the speed that a unit impulse gives that point, if its mass is split among its contacts."""
-    if not is_free(riders, k):
-        return 0.0
-    if riders.all[k].seat[0] > 0.0 and wp.length(next_velocity(riders, k, point, h)) < 1.0e-5:
-        return 0.0
+def free_yielding(riders: Riders, k: int, point: wp.vec3) -> float:
+    """Bounds the speed that a unit impulse gives that point of a free body, if its mass is split among its contacts."""
     mobility, arm, total = riders.all[k].mobility, point - riders.all[k].centre, float(0.0)
     levers = wp.skew(arm)
     for axis in range(3):
@@ -133,15 +130,34 @@ def yielding_at(riders: Riders, k: int, point: wp.vec3, h: float) -> float:
 
 
 @wp.func
+def yielding_at(riders: Riders, k: int, point: wp.vec3, h: float) -> float:
+    """The same for any, on its seat."""
+    if not is_free(riders, k):
+        return 0.0
+    if riders.all[k].seat[0] > 0.0 and wp.length(next_velocity(riders, k, point, h)) < 1.0e-5:
+        return 0.0
+    return free_yielding(riders, k, point)
+
+
+@wp.func
+def _add(riders: Riders, k: int, column: int, line: wp.spatial_vector) -> None:
+    for n in range(6):
+        add_shared(riders.sums, ROW * k + column + n, wp.int64(wp.rint(line[n] * ONE * riders.all[k].mobility[0, 0])))
+
+
+@wp.func
 def strike(riders: Riders, k: int, column: int, point: wp.vec3, impulse: wp.vec3) -> None:
     if is_free(riders, k):
-        line = wp.spatial_vector(impulse, wp.cross(point - riders.all[k].centre, impulse))
-        for n in range(6):
-            add_shared(
-                riders.sums, ROW * k + column + n, wp.int64(wp.rint(line[n] * ONE * riders.all[k].mobility[0, 0]))
-            )
+        _add(riders, k, column, wp.spatial_vector(impulse, wp.cross(point - riders.all[k].centre, impulse)))
         if column == BEFORE:
             add_shared(riders.sums, ROW * k + CONTACTS, wp.int64(1))
+
+
+@wp.func
+def resist_rolling(riders: Riders, k: int, point: wp.vec3, load: float) -> None:
+    """Of a free body that bears on something soft at that point, with that impulse."""
+    share = shortened(STOPPING * wp.spatial_bottom(riders.all[k].velocity), ROLLING)
+    _add(riders, k, AFTER, wp.spatial_vector(wp.vec3(), -load * wp.length(point - riders.all[k].centre) * share))
 
 
 @wp.kernel
@@ -208,15 +224,16 @@ class Convoy:
         box["velocity"][own], box["gain"][own], box["mobility"][own] = starts, gains, mobilities
         box["slowest"][own] = np.where(is_borne, np.minimum(starts[:, 1], 0) * ~is_seated, UNBORNE)
 
-    def stir(self, radii: Floats, box: Floats, dt: float) -> float:
-        """Bounds the speed of the solids, which have those `radii`, that may come into a box."""
+    def stir(self, radii: Floats, box: Floats, dt: float) -> tuple[float, float]:
+        """Of the solids, which have those `radii`, that may come into a box: a bound on their speed, and the least."""
         if not len(radii):
-            return 0.0
+            return 0.0, np.inf
         rows = self.box.rows[: len(radii)]
         radii = radii + np.linalg.norm(rows["arm"], axis=1)
         rates = np.linalg.norm((np.abs(rows["velocity"]) + dt * np.abs(rows["gain"])).reshape(-1, 2, 3), axis=2)
         speeds, gaps = rates[:, 0] + radii * rates[:, 1], np.maximum(box[0] - rows["centre"], rows["centre"] - box[1])
-        return float(speeds[gaps.max(axis=1) < radii + dt * speeds].max(initial=0))
+        is_near = gaps.max(axis=1) < radii + dt * speeds
+        return float(speeds[is_near].max(initial=0)), float(radii[is_near].min(initial=np.inf))
 
     def bring_back(self, impulses: Floats, steps: int) -> dict[int, Floats]:
         """Adds to the movers' `impulses`. Gives, by row, the mean velocity of each that was pushed."""

@@ -14,10 +14,11 @@ from tarnlight.physics.bodies.walls import WALL_FRICTION
 from tarnlight.physics.course import Course
 from tarnlight.physics.soft import baths, crossings, meeting, motion, snags
 from tarnlight.physics.soft.bending import bend_hinges, make_bending
-from tarnlight.physics.soft.contacts import make_contacts, press_contacts
+from tarnlight.physics.soft.contacts import make_contacts
 from tarnlight.physics.soft.elasticity import make_elasticity, stress_nodes
 from tarnlight.physics.soft.making.pieces import Piece
 from tarnlight.physics.soft.nodes import Flight, Nodes, Part, Stuff, Tick
+from tarnlight.physics.soft.pressing import press_contacts
 from tarnlight.physics.soft.riders import Convoy, ride
 from tarnlight.physics.soft.stretch import Stretch
 from tarnlight.physics.soft.survey import Survey
@@ -48,7 +49,7 @@ class Solver:
         placed = list(zip(self.starts[:-1].tolist(), pieces, strict=True))
         nodes.places, self.readings = (machine.zeros(count, wp.vec4) for _ in range(2))
         nodes.lost, nodes.soaks = (machine.zeros(count, wp.vec3) for _ in range(2))
-        nodes.flights = machine.zeros(count, Flight)
+        nodes.flights, nodes.extremes = machine.zeros(count, Flight), machine.zeros(count, wp.vec2)
         nodes.ties, nodes.wets = machine.zeros(count, int), machine.zeros(count, float)
         nodes.rests = machine.array(np.vstack([np.column_stack([it.net.points, it.masses]) for it in pieces]), wp.vec4)
         nodes.areas = machine.array(np.concatenate([piece.areas for piece in pieces]), float)
@@ -61,7 +62,7 @@ class Solver:
         self._crossings = crossings.make_crossings(machine, edges)
         weaves = [(first, piece.weave) for first, piece in placed if piece.weave]
         solids = [(first, piece.form.strains, piece.moduli) if piece.moduli else None for first, piece in placed]
-        self._stretch = Stretch(machine, weaves, longest, iterations) if weaves else None
+        self._stretch = Stretch(machine, weaves, iterations) if weaves else None
         self._bending, self.elasticity = (
             make_bending(machine, weaves, count, longest),
             make_elasticity(machine, solids, count),
@@ -70,22 +71,22 @@ class Solver:
             make_contacts(machine, count, len(nodes.faces) + len(edges)),
             machine.zeros(count, baths.Bath),
         )
-        self._snags, self._left = machine.zeros(len(nodes.faces), wp.vec3), machine.zeros(1, int)
+        self._snags, self._left = machine.zeros(len(nodes.faces), wp.vec4), machine.zeros(1, int)
         self.touches: Touches | None = None
         masses = np.array([piece.masses.sum() for piece in pieces])
         self.survey, self.surveying = (
             Survey(machine, self.starts, masses, stuffs["spacing"]),
             Program(machine, "survey"),
         )
-        self.survey.add_to(self.surveying, nodes, self.elasticity.extremes)
+        self.survey.add_to(self.surveying, nodes)
         self.survey.box.receive(self.surveying)
 
     @property
     def memories(self) -> dict[str, wp.array]:
         """All that one step leaves to the next."""
         nodes = self.nodes
-        arrays = {name: getattr(nodes, name) for name in ("places", "flights", "lost", "ties", "wets")}
-        arrays |= {"holds": self._contacts.holds, "snags": self._snags, "extremes": self.elasticity.extremes}
+        arrays = {name: getattr(nodes, name) for name in ("places", "flights", "lost", "ties", "wets", "extremes")}
+        arrays |= {"holds": self._contacts.holds, "loads": self._contacts.loads, "snags": self._snags}
         arrays["tensions"] = self._stretch and self._stretch.tensions
         return {name: array for name, array in arrays.items() if array is not None}
 
@@ -93,7 +94,7 @@ class Solver:
         for array in self.memories.values():
             array.zero_()
         self.nodes.ties.assign(ties)
-        self._snags.fill_(wp.vec3(snags.NONE))
+        self._snags.fill_(wp.vec4(snags.NONE))
 
     def put(self, places: np.ndarray, velocities: np.ndarray) -> None:
         flights = self.nodes.flights.numpy().copy()
@@ -118,7 +119,7 @@ class Solver:
             self.round.launch(motion.begin_round, 1, nodes.tick, self._left)
             with self.round.repeat(self._left) as step:
                 self._add_step(step, convoy, machine.array(anchors, meeting.Anchor))
-        self.survey.add_to(self.end, nodes, self.elasticity.extremes)
+        self.survey.add_to(self.end, nodes)
         post(self.end, received=[self.survey.box, convoy.box])
 
     def _add_search(self, program: Program, course: Course) -> None:

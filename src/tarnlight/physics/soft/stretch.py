@@ -25,6 +25,7 @@ kernel_module(__name__, loose=True)
 MEMORY, CARRIED = 0.998, 0.45
 RINGING = 1.45  # the longest step for one sweep, over an element's time
 PUCKER = 20.0  # cloth yields so much more to a push, for the wrinkles that are finer than its nodes
+HARDENING, TAUTEST = 500.0, 100.0  # a taut thread's stiffness, over its first: its rise with the strain, and its top
 SHORTEST = 0.1  # of its length; a thread that is crushed further has no direction to shear in
 
 
@@ -33,10 +34,11 @@ class Patch:
     """A segment repeats its second node, and has no weft."""
 
     nodes: wp.vec3i
-    memory: float
+    ringing: float  # the square of the longest step for its sweeps
     warp: wp.vec2  # times the edges from the first node, it gives the thread
     weft: wp.vec2
     compliance: wp.vec2  # to stretch, and to shear
+    taut: float
 
 
 @record
@@ -60,8 +62,21 @@ def _solved(diagonal: wp.vec3, xy: float, xz: float, yz: float, given: wp.vec3) 
 
 
 @wp.func
-def _tension(u: wp.vec3, v: wp.vec3, yielding: wp.vec3, compliance: wp.vec2, has_weft: bool) -> Tension:
-    """For threads that would be `u` and `v` without it. `yielding` is how far a unit of it moves them: uu, vv, uv."""
+def _tangent(patch: Patch, force: float) -> wp.vec2:
+    """To a thread's law, at that force: its stiffness over the first, and the strain at which it would have none."""
+    excess = patch.compliance[0] * force - patch.taut
+    if excess <= 0.0:
+        return wp.vec2(1.0, 0.0)
+    stiffening = least(wp.sqrt(1.0 + 2.0 * HARDENING * excess), TAUTEST)
+    bent = (stiffening - 1.0) / HARDENING
+    return wp.vec2(stiffening, (patch.taut + 0.5 * bent) * (1.0 - 1.0 / stiffening))
+
+
+@wp.func
+def _tension(patch: Patch, u: wp.vec3, v: wp.vec3, yielding: wp.vec3, old: Tension) -> tuple[Tension, float]:
+    """For threads that would be `u` and `v` without it; and their stiffening. `yielding` is how far a unit of it
+    moves them: uu, vv, uv."""
+    compliance, has_weft = patch.compliance, patch.nodes[1] != patch.nodes[2]
     long, wide = wp.length(u), wp.length(v)
     over, under = 1.0 / most(long, 1.0e-12), 1.0 / most(wide, 1.0e-12)
     along, across = u * over, v * under
@@ -70,11 +85,13 @@ def _tension(u: wp.vec3, v: wp.vec3, yielding: wp.vec3, compliance: wp.vec2, has
     q = (along - shear * across) * least(under, 1.0 / SHORTEST)
     sheared = yielding[0] * wp.dot(p, p) + yielding[1] * wp.dot(q, q) + 2.0 * yielding[2] * wp.dot(p, q)
     slack = compliance[0] * wp.where(has_weft, PUCKER, 1.0)
-    lengthwise, crosswise = wp.where(long < 1.0, slack, compliance[0]), wp.where(wide < 1.0, slack, compliance[0])
+    warp, weft = _tangent(patch, -wp.dot(old.warp, along)), _tangent(patch, -wp.dot(old.weft, across))
+    lengthwise = wp.where(long < 1.0, slack, compliance[0] / warp[0])
+    crosswise = wp.where(wide < 1.0, slack, compliance[0] / weft[0])
     diagonal = wp.vec3(yielding[0] + lengthwise, yielding[1] + crosswise, sheared + compliance[1])
-    strain, coupling = wp.vec3(long - 1.0, wp.where(has_weft, wide - 1.0, 0.0), shear), yielding[2]
+    strain, coupling = wp.vec3(long - 1.0 - warp[1], wp.where(has_weft, wide - 1.0 - weft[1], 0.0), shear), yielding[2]
     forces = _solved(diagonal, coupling * shear, coupling * wp.dot(along, q), coupling * wp.dot(across, p), -strain)
-    return Tension(forces[0] * along + forces[2] * p, forces[1] * across + forces[2] * q)
+    return Tension(forces[0] * along + forces[2] * p, forces[1] * across + forces[2] * q), most(warp[0], weft[0])
 
 
 @wp.kernel
@@ -93,14 +110,16 @@ def stretch_patches(
     yielding = wp.vec3(wp.dot(moved, warp), h * wp.dot(wp.cw_mul(gains, weft), weft), wp.dot(moved, weft))
     u = warp[1] * to_b + warp[2] * to_c - yielding[0] * old.warp - yielding[2] * old.weft
     v = weft[1] * to_b + weft[2] * to_c - yielding[2] * old.warp - yielding[1] * old.weft
-    new = _tension(u, v, yielding, patch.compliance, patch.nodes[1] != patch.nodes[2])
+    new, stiffening = _tension(patch, u, v, yielding, old)
     more_warp, more_weft = new.warp - old.warp, new.weft - old.weft
-    kept = wp.where(is_last, patch.memory, 1.0)
+    kept = wp.where(is_last, least(CARRIED + (1.0 - CARRIED) * patch.ringing / (stiffening * h * h), MEMORY), 1.0)
     for k in range(3):
         i = patch.nodes[k]
         nodes.flights[i].velocity = nodes.flights[i].velocity + gains[k] * (warp[k] * more_warp + weft[k] * more_weft)
         if is_last:
             nodes.flights[i].pull = nodes.flights[i].pull + kept * (warp[k] * new.warp + weft[k] * new.weft)
+        if stiffening > 1.0:
+            nodes.extremes[i] = wp.max(nodes.extremes[i], wp.vec2(stiffening, 0.0))
     tensions[n] = Tension(kept * new.warp, kept * new.weft)
 
 
@@ -127,15 +146,16 @@ def colours_of(corners: Indices) -> Indices:
 
 
 class Stretch:
-    """Of `weaves`, each after the number of its first node, for steps of at most `longest`."""
+    """Of `weaves`, each after the number of its first node."""
 
-    def __init__(self, machine: Machine, weaves: Sequence[tuple[int, Weave]], longest: float, iterations: int) -> None:
+    def __init__(self, machine: Machine, weaves: Sequence[tuple[int, Weave]], iterations: int) -> None:
         rows = blank(Patch, sum(len(weave.net.elements) for _, weave in weaves))
         rows["nodes"] = np.concatenate([weave.net.faces + first for first, weave in weaves])
         rows["warp"], rows["weft"] = np.concatenate([weave.threads for _, weave in weaves]).swapaxes(0, 1)
         rows["compliance"] = np.concatenate([weave.compliances for _, weave in weaves])
         periods = np.concatenate([weave.stretch_times for _, weave in weaves])
-        rows["memory"] = np.minimum(MEMORY, CARRIED + (1 - CARRIED) * iterations * (RINGING * periods / longest) ** 2)
+        rows["ringing"] = iterations * (RINGING * periods) ** 2
+        rows["taut"] = np.concatenate([np.full(len(weave.net.elements), weave.taut) for _, weave in weaves])
         self._iterations, colours = iterations, colours_of(rows["nodes"])
         self._counts = np.bincount(colours)[1:].tolist()
         self._patches = machine.array(rows[np.argsort(colours, kind="stable")], Patch)

@@ -30,16 +30,14 @@ class Tally:
     upper: wp.vec3
     lower: wp.vec3  # negated
     speed: float
-    extremes: wp.vec2  # see `Elasticity`
+    extremes: wp.vec2  # see `Nodes`
 
 
 SUMS = 28
 
 
 @wp.kernel
-def tally_nodes(
-    first: int, nodes: Nodes, runs: wp.array[int], extremes: wp.array[wp.vec2], tallies: wp.array[Tally]
-) -> None:
+def tally_nodes(first: int, nodes: Nodes, runs: wp.array[int], tallies: wp.array[Tally]) -> None:
     n, tally = first + wp.tid(), Tally()
     tally.upper = wp.vec3(-1.0e30)
     tally.lower = wp.vec3(-1.0e30)
@@ -55,8 +53,7 @@ def tally_nodes(
         tally.upper = wp.max(tally.upper, place)
         tally.lower = wp.max(tally.lower, -place)
         tally.speed = wp.max(tally.speed, wp.length(velocity))
-        if extremes.shape[0] > 0:
-            tally.extremes = wp.max(tally.extremes, extremes[i])
+        tally.extremes = wp.max(tally.extremes, nodes.extremes[i])
     tallies[n] = tally
 
 
@@ -87,9 +84,9 @@ class Survey:
         # A straight rope has no inertia about itself.
         self._least = np.eye(3) * (1e-3 * masses * spacings**2)[:, None, None]
 
-    def add_to(self, program: Program, nodes: Nodes, extremes: wp.array | None) -> None:
+    def add_to(self, program: Program, nodes: Nodes) -> None:
         """`box` is then to be received."""
-        program.spread(tally_nodes, len(self.box.rows), nodes, self._runs, extremes, self.box.array, grain=512)
+        program.spread(tally_nodes, len(self.box.rows), nodes, self._runs, self.box.array, grain=512)
 
     def read(self) -> Wholes:
         rows, masses = self.box.rows.view(np.float32).reshape(len(self.box.rows), -1), self._masses[:, None]

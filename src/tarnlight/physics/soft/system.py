@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Union
 
 import numpy as np
 import warp as wp
+from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
 from tarnlight.geometry.models.pliant import Pliant
@@ -33,6 +34,7 @@ Liquid = Union["LiquidSolver", "WaveSolver", None]
 CELLS, FINEST = 40, 0.7  # solids are sampled at so many cells to an object's size, but no finer than so many spacings
 MOST_BINS = 24  # along the course
 LEAD = 1.0  # seconds of travel that a new course allows for
+LOST, FALLING = 20.0, 1.0  # a thing that is so many metres under all else, and sinks at so many a second, is gone
 TANGLED = 0.8  # a body that is crushed further may pass through itself, or it could not come undone
 SPLASHED = 0.15  # of its area; the water's push on less of a body than this is shared with the rest
 
@@ -69,13 +71,14 @@ class SoftSystem:
         self.origins, self.walls = np.zeros((len(pieces), 3)), np.zeros(len(pieces), np.int64)
         self.borne, self.last_substep = np.zeros((len(pieces), 6)), 0.0
         """Each object's acceleration by all but gravity and the liquid's pressure, over that."""
-        self.has_buried = False
+        self.has_buried, self._present = False, np.ones(len(pieces), bool)
         self._written: object = None
 
     def put(self, points: Floats, velocities: Floats) -> None:
         """All the nodes, in the world. Its pins are then to be fastened."""
         self.solver.forget(self.pins.ties)
         self.walls[:], self.borne[:], self.has_buried, self._written = 0, 0, False, None
+        self._present[:] = True
         self.rewrite(points, velocities)
         self.course.cover(self._range(LEAD, self._sizes.max()))
 
@@ -134,6 +137,7 @@ class SoftSystem:
         """`movers` are the bodies' as predicted, and then its own. It takes the liquid's `impulses` on them, adds its
         own to the bodies', and gives the paces that `Bodies.advance` takes."""
         solver, before = self.solver, self.wholes
+        self._present = self._not_lost(bodies)
         self._meet(bodies, dt)
         corner, rigid = self.course.space.origin, len(bodies.numbers)
         self.course.move(movers, movers)
@@ -163,10 +167,25 @@ class SoftSystem:
         self.last_substep = dt
         return self._convoy.bring_back(impulses, rounds * steps)
 
+    def _not_lost(self, bodies: Bodies) -> NDArray[np.bool_]:
+        """One that has fallen off the world must not set the others' steps, or cost them their precision."""
+        heights = self.origins[:, 1]
+        is_lost = (heights < heights.max() - LOST) & (self.wholes.motions[:, 1] < -FALLING)
+        if is_lost.any():
+            floors = [it.bounds[0, 1] for n, it in enumerate(bodies.shapes) if n not in self.rows]
+            is_lost &= (
+                heights + self._sizes
+                < min(floors + ([self._layout.bounds[0, 1]] if self._layout else []), default=np.inf) - LOST
+            )
+        return ~is_lost
+
     def _range(self, seconds: float, margin: float) -> Floats:
         """A box around all that the nodes may reach."""
-        boxes = self.origins[:, None] + self.wholes.boxes
-        ends = np.concatenate([boxes, boxes + seconds * self.wholes.motions[:, None, :3]], axis=1).reshape(-1, 3)
+        boxes, velocities = (
+            (self.origins[:, None] + self.wholes.boxes)[self._present],
+            self.wholes.motions[self._present],
+        )
+        ends = np.concatenate([boxes, boxes + seconds * velocities[:, None, :3]], axis=1).reshape(-1, 3)
         margin += (REACH + 1) * self.course.cell
         return np.array([ends.min(axis=0) - margin, ends.max(axis=0) + margin])
 
@@ -187,12 +206,12 @@ class SoftSystem:
     def _plan(self, dt: float) -> tuple[int, int]:
         """A node may cross one cell of the course in a round, and one spacing if it may touch another."""
         course, tick, wholes = self.course, self.solver.tick, self.wholes
-        tick["stir"] = stir = self._convoy.stir(course.radii, self._range(dt, 0) - course.space.origin, dt)
-        speed = wholes.speeds.max() + stir + abs(self.scene.gravity) * dt
+        stir, smallest = self._convoy.stir(course.radii, self._range(dt, 0) - course.space.origin, dt)
+        tick["stir"], speed = stir, wholes.speeds[self._present].max() + stir + abs(self.scene.gravity) * dt
         strides = max(bool(course.numbers) / course.cell, self.solver.may_touch / self._finest) * speed
-        rounds, steps = self._pace.plan(dt, wholes.stiffenings, strides)
+        rounds, steps = self._pace.plan(dt, wholes.stiffenings, strides, speed / smallest)
         tick["step"], tick["steps"] = dt / (rounds * steps), steps
-        tick["drift"] = self.masses @ wholes.motions[:, :3] / self.masses.sum()
+        tick["drift"] = np.average(wholes.motions[:, :3], 0, self.masses * self._present)
         return rounds, steps
 
     def _tell(self, time: float, dt: float, seed: int, impulses: Floats) -> None:
@@ -205,7 +224,7 @@ class SoftSystem:
         parts["velocity"], parts["spin"] = np.hsplit(wholes.motions * ~self._is_moored[:, None], 2)
         parts["fading"], gusts = -np.expm1(-dt * self._dampings), scene.soft.gusts * float(np.linalg.norm(wind))
         tick["gravity"], tick["wind"], tick["gusts"], tick["air"] = scene.gravity, wind, gusts, scene.soft.air
-        parts["self_collides"] = self._self_collides & (wholes.crushes < TANGLED)
+        parts["self_collides"] = self._self_collides & self._present & (wholes.crushes < TANGLED)
         tick["water"], tick["water_cell"], parts["walls"] = 0, 1, NO_WALL
         if gusts:
             parts["phases"] = phases_of(self.origins, wind, gusts, time, seed)

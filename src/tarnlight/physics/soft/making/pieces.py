@@ -18,8 +18,10 @@ from tarnlight.scene.errors import InputError
 from tarnlight.scene.soft_checks import supple_of
 
 MOST_STEPS = 8192  # in 1/60 s
+COMPLIANCE, TAUT, STRETCHY = 0.002, 0.08, 1.0  # of cloth; the last is `taut` for one that has its own compliance
 CORD, LIMP = 2e7, 0.005  # a rope's Young's modulus; and its stiffness in bending, over that of a solid rod
 FREE, IN_PLACE = -2, -1  # in place of a pin's holder
+ASTRAY = 0.25  # of its size: a pin that is farther from every node was measured in some other frame
 BULKY = 0.3  # cells of the liquid, of volume over area; a body that is thinner only feels the water
 # In spacings, by kind: the least that solids, and that other soft things, keep from a node.
 RADII, PADDINGS = {ROPE: 0.1, CLOTH: 0.12, SOLID: 0.02}, {ROPE: 0.3, CLOTH: 0.18, SOLID: 0.06}
@@ -66,7 +68,8 @@ class Piece:
     @cached_property
     def weave(self) -> Weave | None:
         if cloth := self.item.cloth:
-            return Weave(self.net, self.masses, cloth.compliance, cloth.shear, cloth.bending)
+            taut = cloth.taut or (STRETCHY if cloth.compliance else TAUT)
+            return Weave(self.net, self.masses, cloth.compliance or COMPLIANCE, cloth.shear, cloth.bending, taut)
         if not isinstance(rope := self.item.shape, types.Rope):
             return None
         section = math.pi * rope.radius**2
@@ -100,7 +103,9 @@ class Piece:
                 )
             else:
                 distances = np.linalg.norm(points - np.array(pin.at), axis=1)
-                held = distances.argmin(keepdims=True)[distances.min(keepdims=True) < self.size]
+                held = distances.argmin(keepdims=True)[
+                    distances.min(keepdims=True) < max(ASTRAY * self.size, self.net.spacing)
+                ]
             if not len(held):
                 corners = " to ".join(
                     "[{:.4g}, {:.4g}, {:.4g}]".format(*end + 0) for end in (points.min(0), points.max(0))

@@ -33,6 +33,7 @@ class Weave:
     compliance: float
     shear: float
     bending: float
+    taut: float = 1e9
 
     @cached_property
     def threads(self) -> Floats:
@@ -65,10 +66,15 @@ class Weave:
         loads = np.bincount(nodes.ravel(), (np.abs(weights) * stiffnesses[:, None]).ravel(), len(self.masses))
         return (np.abs(weights) * (loads / self.masses)[nodes]).sum(axis=1) ** -0.5
 
+    @cached_property
+    def stretch_step(self) -> float:
+        """The longest for its threads, while they are not taut."""
+        return float(STRETCH_STEP * np.percentile(self.stretch_times, STIFFEST))
+
     @property
     def longest_step(self) -> float:
         bent = BEND_STEP * np.percentile(self.bend_times, STIFFEST) if len(self.bend_times) else math.inf
-        return float(min(STRETCH_STEP * np.percentile(self.stretch_times, STIFFEST), bent))
+        return float(min(self.stretch_step, bent))
 
 
 def _joints(net: Net) -> Hinges:
