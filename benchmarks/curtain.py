@@ -1,8 +1,9 @@
 """The `cloth` workload beside Newton's XPBD and VBD solvers: `python benchmarks/curtain.py [DEVICE]`.
 
 All have bending and no collisions. Each of Newton's solvers gets the least product of substeps and iterations that
-brings a strip of the curtain within our stretch error, or within 3%, since its membrane is not linear. It is then timed
-on the whole. Newton's CPU kernels run on one thread, so ours do too.
+brings a strip of the curtain within our stretch error, or within 3%, since its membrane is not linear. If none does, it
+gets the least that comes within a fifth of its best. It is then timed on the whole.
+Newton's CPU kernels run on one thread, so ours do too.
 """
 
 import math
@@ -30,8 +31,8 @@ from tarnlight.bench_soft import (
     curtain,
 )
 
-STRIP, ALLOWED = 6, 0.03
-EFFORTS = sorted(((n * SUBSTEPS, k) for n in (1, 2, 3, 4, 6) for k in (1, 2, 3, 4, 8, 12)), key=math.prod)
+STRIP, ALLOWED, NEARLY = 6, 0.03, 1.2
+EFFORTS = sorted(((n * SUBSTEPS, k) for n in (1, 2, 3, 4) for k in (1, 2, 3, 4, 8, 12)), key=math.prod)
 DIAGONAL = 0.05  # of a thread's stiffness
 
 
@@ -96,15 +97,17 @@ def main():
     (ours, own_error), device = bounce(world), world.machine.device
     print(f"{world.machine.name}\nTarnlight: {ours:,.1f} ms a frame, stretch error {own_error:.2%}", flush=True)
     for kind in "XPBD", "VBD":
-        for count, iterations in EFFORTS:
-            frame, drop = newton_curtain(kind, STRIP, count, iterations, device)
-            error = abs(np.mean([(frame(), drop())[1] for _ in range(PERIOD)]) / STRETCH - 1)
-            print(f"  {kind}, {count} substeps of {iterations} iterations: stretch error {error:.2%}", flush=True)
-            if error <= max(own_error, ALLOWED):
+        errors = {}
+        for effort in EFFORTS:
+            frame, drop = newton_curtain(kind, STRIP, *effort, device)
+            errors[effort] = abs(np.mean([(frame(), drop())[1] for _ in range(PERIOD)]) / STRETCH - 1)
+            if errors[effort] <= max(own_error, ALLOWED):
                 break
+        count, iterations = next(it for it, error in errors.items() if error <= NEARLY * min(errors.values()))
+        print(f"Newton's {kind}: {count} substeps of {iterations} iterations, error {errors[count, iterations]:.2%}")
         frame, _ = newton_curtain(kind, ROWS, count, iterations, device)
         theirs = 1000 * min(timeit.repeat(frame, number=1, repeat=PERIOD if device.is_cuda else 2))
-        print(f"Newton's {kind}: {theirs:,.1f} ms a frame at best, {theirs / ours:.1f} times ours", flush=True)
+        print(f"  {theirs:,.1f} ms a frame at best, {theirs / ours:.1f} times ours", flush=True)
 
 
 if __name__ == "__main__":

@@ -111,3 +111,34 @@ def test_a_rope_that_is_made_anew_is_still_tied_to_the_same_part_of_its_body(dev
     world.set("objects.it.shape.radius", 0.012)
     world.step(1)
     assert world["it"].soft.points[-1] == pytest.approx(world["bob"].position, abs=0.001)
+
+
+@pytest.mark.parametrize(("compliance", "substeps"), [(1e-9, None), (1e-7, 100)])
+def test_a_rope_too_stiff_for_its_steps_does_not_throw_its_load(device, compliance, substeps):
+    load = tl.Object(name="load", shape=tl.Box(), position=(0, -3, 0), body=tl.Body(mass=20))
+    line = tied((0, 0, 0), (0, -2.5, 0), "load", cell=0.1, compliance=compliance)
+    world = world_of(device, load, line, soft=tl.Soft(substeps=substeps))
+    for _ in range(60):
+        world.step(1 / 30)
+        assert -3.005 < world["load"].position[1] < -2.9999
+
+
+def test_the_bounce_of_a_heavy_load_dies_at_half_the_damping(device):
+    load = tl.Object(name="load", shape=tl.Box(), position=(0, -3, 0), body=tl.Body(mass=20))
+    world = world_of(device, load, tied((0, 0, 0), (0, -2.5, 0), "load", cell=0.1, damping=1))
+    heights = np.array([(world.step(1 / 60), world["load"].position[1])[1] for _ in range(240)]).reshape(4, -1)
+    assert np.ptp(heights[3]) / np.ptp(heights[0]) == pytest.approx(np.exp(-3 / 2), rel=0.15)
+
+
+def test_a_bridge_of_planks_hangs_still(device):
+    places = np.linspace(-1.75, 1.75, 8)
+    planks = [
+        tl.Object(name=f"p{n}", shape=tl.Box(size=(0.4, 0.04, 1)), position=(x, 0, 0), body=tl.Body(density=600))
+        for n, x in enumerate(places)
+    ]
+    ropes = [tied((-2.2, 0, z), (2.2, 0, z), name=f"r{z > 0}", radius=0.02) for z in (-0.5, 0.5)]
+    for line, z in zip(ropes, (-0.5, 0.5), strict=True):
+        line.shape.pins += [tl.Pin(at=(x + d, 0, z), to=f"p{n}") for n, x in enumerate(places) for d in (-0.15, 0.15)]
+    world = world_of(device, *planks, *ropes)
+    world.step(10)
+    assert max(np.linalg.norm(world[plank.name].velocity) for plank in planks) < 0.01

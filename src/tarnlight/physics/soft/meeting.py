@@ -108,6 +108,8 @@ def meet_nodes(
     flight, tie = nodes.flights[i], int(nodes.ties[i])
     if tie >= 0:
         contacts.slots[SLOTS * i] = _pinned(nodes, riders, anchors[tie], i)
+        contacts.holds[SLOTS * i] = contacts.holds[SLOTS * i] * (1.0 - nodes.leaks[i])  # or it would feed their ringing
+        nodes.leaks[i] = 0.0
         count = 1
     elif nodes.places[i][3] > 0.0:
         travel = nodes.tick[0].step * (wp.length(flight.velocity) + nodes.tick[0].stir)

@@ -49,6 +49,7 @@ class Part:
     velocity: wp.vec3  # and
     spin: wp.vec3  # towards which damping takes
     fading: float  # this share of the way
+    calming: float  # its damping over gravity, if it is pinned to what is fixed
     push: wp.vec3  # the liquid's acceleration of all its nodes,
     twist: wp.vec3  # about the centre, and
     pressure: wp.vec3  # its force on each square metre that is wet
@@ -84,6 +85,9 @@ class Nodes:
     wets: wp.array[float]
     soaks: wp.array[wp.vec3]  # the velocity that the water has given it in this substep, if it displaces none
     extremes: wp.array[wp.vec2]  # a bound on its stiffness, over that at rest; and the share of its volume that is lost
+    leaks: wp.array[
+        float
+    ]  # the share of their force that its threads have just dropped, if they are too stiff for a step
     rests: wp.array[wp.vec4]  # and the mass
     areas: wp.array[float]
     rings: wp.array[wp.vec4i]  # see `Net`

@@ -100,12 +100,25 @@ def _steady(riders: Riders, contact: Contact, impulse: wp.vec3, passed: float, w
 
 
 @wp.func
+def _calm(nodes: Nodes, riders: Riders, contact: Contact, impulse: wp.vec3) -> None:
+    """Damps a body along the pull of its pin, as if the weight that it hangs there were the soft object's own."""
+    if rigid.is_free(riders, contact.rider):
+        mass = wp.length(impulse) * nodes.parts[nodes.owners[contact.nodes[0]]].calming
+        along = wp.normalize(impulse)
+        speed = wp.dot(rigid.last_velocity(riders, contact.rider, contact.point), along)
+        mass = wp.min(mass, 0.5 / rigid.free_yielding(riders, contact.rider, contact.point))
+        rigid.strike(riders, contact.rider, rigid.AFTER, contact.point, -mass * speed * along)
+
+
+@wp.func
 def _press(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int) -> None:
     contact, hold, h = contacts.slots[slot], contacts.holds[slot], nodes.tick[0].step
     spacing, own, quickest = nodes.stuffs[nodes.owners[contact.nodes[0]]].spacing, float(0.0), float(0.0)
+    exact = float(0.0)  # `own`, if no mass were split
     for k in range(4):
         gain = wp.abs(contact.weights[k]) * nodes.places[contact.nodes[k]][3]
         own += gain * float(contacts.shares[contact.nodes[k]]) / WHOLE
+        exact += gain * wp.abs(contact.weights[k])
         quickest = wp.max(quickest, gain)
     if own == 0.0:
         return
@@ -114,7 +127,9 @@ def _press(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int) -> None:
     old = h * xyz(hold)
     yielding = own + rigid.yielding_at(riders, contact.rider, contact.point, h)
     new = old - slip / yielding
-    if contact.kind != PIN:
+    if contact.kind == PIN:
+        _calm(nodes, riders, contact, new)
+    else:
         passed = wp.where(contact.kind == HARD, h * contacts.loads[contact.nodes[0]], 0.0)
         is_carrying, share = contact.kind == SOFT and rigid.is_free(riders, contact.rider), float(0.0)
         if is_carrying:
@@ -128,8 +143,8 @@ def _press(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int) -> None:
     rigid.strike(riders, contact.rider, rigid.AFTER, contact.point, old - new)
     contacts.holds[slot] = join_bits(new / h, bits_of(hold))
     # Its force has grown with its overlap, as a spring's does. To undo that much would add energy.
-    sunk = SLOP * spacing + wp.min(h * yielding * wp.dot(new, contact.normal), SUNKEN * spacing)
-    overlap = -contact.gap - wp.where(contact.kind == PIN, 0.0, sunk)
+    sunk = wp.where(contact.kind == PIN, (yielding - exact) * wp.length(new), yielding * wp.dot(new, contact.normal))
+    overlap = -contact.gap - wp.min(h * sunk, SUNKEN * spacing) - wp.where(contact.kind == PIN, 0.0, SLOP * spacing)
     if overlap > 0.0:
         speed = wp.min(MENDED * overlap / h, wp.where(contact.kind == PIN, TUG, RISE) * wp.sqrt(GRAVITY * spacing))
         share_out(nodes, contacts, contact, LIFT, contact.normal * (speed / own))

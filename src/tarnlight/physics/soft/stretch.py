@@ -118,6 +118,8 @@ def stretch_patches(
         nodes.flights[i].velocity = nodes.flights[i].velocity + gains[k] * (warp[k] * more_warp + weft[k] * more_weft)
         if is_last:
             nodes.flights[i].pull = nodes.flights[i].pull + kept * (warp[k] * new.warp + weft[k] * new.weft)
+        if kept < MEMORY:
+            nodes.leaks[i] = 1.0 - kept
         if stiffening > 1.0:
             nodes.extremes[i] = wp.max(nodes.extremes[i], wp.vec2(stiffening, 0.0))
     tensions[n] = Tension(kept * new.warp, kept * new.weft)

@@ -22,6 +22,7 @@ from tarnlight.physics.soft.pins import Pins
 from tarnlight.physics.soft.riders import Convoy
 from tarnlight.physics.soft.showing import Showing
 from tarnlight.physics.soft.solver import Solver, stuffs_of
+from tarnlight.scene.constants import GRAVITY
 from tarnlight.scene.errors import SimulationError, label, naming
 from tarnlight.scene.soft_checks import key_of
 from tarnlight.scene.types import Scene
@@ -223,6 +224,7 @@ class SoftSystem:
         parts["offset"], parts["centre"] = self.origins - corner, wholes.centres - parts["shift"]
         parts["velocity"], parts["spin"] = np.hsplit(wholes.motions * ~self._is_moored[:, None], 2)
         parts["fading"], gusts = -np.expm1(-dt * self._dampings), scene.soft.gusts * float(np.linalg.norm(wind))
+        parts["calming"] = self._is_moored * self._dampings / GRAVITY
         tick["gravity"], tick["wind"], tick["gusts"], tick["air"] = scene.gravity, wind, gusts, scene.soft.air
         parts["self_collides"] = self._self_collides & self._present & (wholes.crushes < TANGLED)
         tick["water"], tick["water_cell"], parts["walls"] = 0, 1, NO_WALL
