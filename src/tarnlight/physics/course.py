@@ -11,6 +11,7 @@ from tarnlight.compute.machine import Machine
 from tarnlight.compute.mailbox import Mailbox
 from tarnlight.compute.program import Program
 from tarnlight.geometry.lattice import coordinates
+from tarnlight.geometry.placement import Placed
 from tarnlight.geometry.solid_packer import REACH, SolidPacker, Space
 from tarnlight.geometry.solids import CROWD, Move, Pose, Solid, Solids
 from tarnlight.physics.bodies import Bodies
@@ -41,6 +42,7 @@ class Course:
         self.box, self.space = box, self._space_for(box)
         self._packer.space = self.space
         self._arranged: object = None
+        self._packed: object = None
 
     def _space_for(self, box: NDArray[np.float64]) -> Space:
         cell, sides = self.cell, (box[1] - box[0]) / self.cell + 2
@@ -59,13 +61,16 @@ class Course:
         fixed = [n for n, item in enumerate(placed) if n not in bodies.rows and self._packer.intrudes(item)]
         self.numbers = [movers[row] for row in self._rows] + fixed
         """The object that each solid stands for."""
+        self._arranged = bodies, editions, is_felt
+        packed = [*map(_form_of, moving), *((_form_of(placed[n]), _pose_of(placed[n])) for n in fixed)]
+        if packed == self._packed:
+            return
         self.obstacles = obstacles = Obstacles()
-        solids = self._packer.pack([placed[n] for n in self.numbers], len(moving))
+        self._packed, solids = packed, self._packer.pack([placed[n] for n in self.numbers], len(moving))
         self.moves = Mailbox(self._machine, Move, max(len(moving), 1))
         solids.moves = self.moves.array
         obstacles.solids, obstacles.origin, obstacles.cell = solids, wp.vec3(self.space.origin), self.space.cell
         self.radii = np.array([np.linalg.norm(it.stretch * (np.abs(it.centre) + it.extent)) for it in moving])
-        self._arranged = bodies, editions, is_felt
 
     def move(self, before: Movers, now: Movers) -> float:
         """Gives a bound on how far any point of a solid goes."""
@@ -83,6 +88,14 @@ class Course:
         """Once `moves` has been sent."""
         if self._rows:
             program.spread(list_movers, math.prod(self.space.bins), self.obstacles.solids)
+
+
+def _form_of(item: Placed) -> object:
+    return item.kind, item.triangles, item.edition, item.is_sheet, [*item.stretch, *item.centre, *item.extent]
+
+
+def _pose_of(item: Placed) -> object:
+    return [*item.rotation.flat, *item.offset]
 
 
 @wp.func

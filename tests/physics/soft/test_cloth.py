@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import trimesh
-from softs import FLOOR, VACUUM, G, cloth, crossings, speeds, world_of
+from softs import FLOOR, VACUUM, G, cloth, crossings, jelly, speeds, world_of
 
 import tarnlight as tl
 
@@ -13,9 +13,9 @@ def top_edge(width, depth):
     return [tl.Pin(bounds=((-width / 2, 0, -depth / 2), (width / 2, 0, -depth / 2)))]
 
 
-def stretch_of_a_strip(device, soft, **table):
+def stretch_of_a_strip(device, soft, width=0.1, **table):
     """Over what its own weight should give."""
-    strip = cloth((0.1, 1), rotation=UPRIGHT, pins=top_edge(0.1, 1), **table)
+    strip = cloth((width, 1), rotation=UPRIGHT, pins=top_edge(width, 1), **table)
     world = world_of(device, strip, soft=soft)
     world.step(1 if "damping" in table else 6)
     heights = []
@@ -25,8 +25,9 @@ def stretch_of_a_strip(device, soft, **table):
     return (-0.5 - np.mean(heights)) / ((strip.cloth.compliance or 0.002) * AREAL * G / 2)
 
 
-def test_a_strip_stretches_by_its_compliance_on_defaults(device):
-    assert stretch_of_a_strip(device, tl.Soft()) == pytest.approx(1, abs=0.02)
+@pytest.mark.parametrize("width", [0.02, 0.1, 1])
+def test_a_strip_stretches_by_its_compliance_on_defaults(device, width):
+    assert stretch_of_a_strip(device, tl.Soft(), width) == pytest.approx(1, abs=0.02)
 
 
 @pytest.mark.parametrize(("substeps", "iterations"), [(60, 1), (120, 1), (60, 2), (120, 2)])
@@ -142,3 +143,10 @@ def test_one_cloth_bears_another(device):
     world.step(1.5)
     assert crossings(world["it"], world["above"]) == 0
     assert world["above"].position[1] > world["it"].soft.points[:, 1].min()
+
+
+def test_cloth_that_is_pinned_to_a_jelly_drapes_over_it(device):
+    cape = cloth((0.6, 0.6), (0, 0.43, 0), cell=0.025, pins=[tl.Pin(at=(0, 0, 0), to="head")])
+    world = world_of(device, FLOOR, jelly(tl.Sphere(radius=0.2), (0, 0.21, 0), "head", cell=0.07), cape)
+    world.step(2)
+    assert np.linalg.norm(world["it"].soft.points - world["head"].position, axis=1).min() > 0.18

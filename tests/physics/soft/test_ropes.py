@@ -108,7 +108,7 @@ def test_a_rope_that_is_made_anew_is_still_tied_to_the_same_part_of_its_body(dev
     bob = tl.Object(name="bob", shape=tl.Sphere(radius=0.1), position=(1, 0, 0), body=tl.Body(mass=2))
     world = world_of(device, bob, tied((0, 0, 0), (1, 0, 0), "bob"))
     world.step(0.6)
-    world.set("objects.it.shape.radius", 0.012)
+    world.set("objects.it.shape.points.0", (0, 0.01, 0))
     world.step(1)
     assert world["it"].soft.points[-1] == pytest.approx(world["bob"].position, abs=0.001)
 
@@ -120,7 +120,7 @@ def test_a_rope_too_stiff_for_its_steps_does_not_throw_its_load(device, complian
     world = world_of(device, load, line, soft=tl.Soft(substeps=substeps))
     for _ in range(60):
         world.step(1 / 30)
-        assert -3.005 < world["load"].position[1] < -2.9999
+        assert -3.01 < world["load"].position[1] < -2.999  # what 100 steps can bear stretches by 9 mm at the most
 
 
 def test_the_bounce_of_a_heavy_load_dies_at_half_the_damping(device):
@@ -142,3 +142,14 @@ def test_a_bridge_of_planks_hangs_still(device):
     world = world_of(device, *planks, *ropes)
     world.step(10)
     assert max(np.linalg.norm(world[plank.name].velocity) for plank in planks) < 0.01
+
+
+def test_setting_its_length_pays_it_out_and_reels_it_in(device):
+    load = tl.Object(name="load", shape=tl.Box(size=(0.2, 0.2, 0.2)), position=(0, -1.1, 0), body=tl.Body(mass=2))
+    world = world_of(device, load, tied((0, 0, 0), (0, -1, 0), "load", cell=0.1, damping=4))
+    for length in np.append(np.linspace(1.01, 2, 100), np.linspace(1.99, 1.5, 50)):
+        world.set("objects.it.shape.length", float(length))
+        world.step(1 / 60)
+        assert world["load"].position[1] == pytest.approx(-0.1 - length, abs=0.08)
+    world.step(2)
+    assert world["load"].position == pytest.approx((0, -1.6, 0), abs=0.01)

@@ -162,3 +162,15 @@ def test_the_manuals_examples_run(device, tmp_path):
     assert names["top"] == pytest.approx(1.9, abs=0.1)  # it billows
     world.step(0.6)
     assert world["banner"].soft.points[:, 1].max() < 1.8
+
+
+def test_driving_a_holder_from_python_keeps_the_programs(device):
+    hook = tl.Object(name="hook", shape=tl.Sphere(radius=0.05), position=(0, 0.05, 0), velocity=(0.1, 0, 0))
+    world = world_of(device, hook, rope((0, 0, 0), (0, -1, 0), pins=[tl.Pin(at=(0, 0, 0), to="hook")]))
+    world.step(0.1)
+    program = world._simulation.soft.solver.round
+    for _ in range(10):
+        world.set("objects.hook.velocity", (0, 0, 0.3))
+        world.step(1 / 60)
+    assert world._simulation.soft.solver.round is program
+    assert world["it"].soft.points[0] == pytest.approx((0.01, 0, 0.05), abs=1e-4)

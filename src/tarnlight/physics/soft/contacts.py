@@ -114,7 +114,7 @@ def engage(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int, force: w
         if contact.weights[k] != 0.0:
             take_shared(contacts.shares, contact.nodes[k], int(wp.ceil(WHOLE * wp.abs(contact.weights[k]))))
     share_out(nodes, contacts, contact, BEFORE, h * force)
-    rigid.strike(riders, contact.rider, rigid.BEFORE, contact.point, -h * force)
+    rigid.strike(riders, contact.rider, rigid.FIRST, contact.point, -h * force)
 
 
 @wp.func

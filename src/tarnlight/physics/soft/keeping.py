@@ -14,7 +14,7 @@ from tarnlight.physics.soft.making.forms import Form, form_key, form_of
 from tarnlight.physics.soft.making.net import Net, sizes_of
 from tarnlight.physics.soft.making.pieces import Piece
 from tarnlight.physics.soft.nodes import CLOTH, LOOSE, ROPE, SOLID
-from tarnlight.physics.soft.starts import Launcher, posed, stirred
+from tarnlight.physics.soft.starts import Launcher, is_rewound, posed, rewound, stirred
 from tarnlight.physics.soft.system import SoftSystem
 from tarnlight.scene.errors import InputError, label, naming
 from tarnlight.scene.soft_checks import key_of, pins_of, supple_of
@@ -95,8 +95,11 @@ class Keeper:
             was, keys = earlier.rows.get(sources[piece.number]), touched.get(piece.number, {})  # type: ignore[arg-type]
             is_moved = bool(keys.keys() & {"position", "rotation"})
             if was is None or earlier.pieces[was].form is not piece.form or is_moved:
-                remade += [] if was is None or is_moved else [(k, was)]
                 states.append(launcher.launched(piece))
+                if was is not None and not is_moved:
+                    remade.append((k, was))
+                    if is_rewound(piece, earlier.pieces[was]):
+                        states[-1] = rewound(piece, *(array[old_starts[was] : old_starts[was + 1]] for array in old))
                 continue
             olds[starts[k] : starts[k + 1]] = own = np.arange(old_starts[was], old_starts[was + 1])
             motion, given = earlier.wholes.motions[was], np.append(piece.item.velocity, np.radians(piece.item.spin))
@@ -166,7 +169,7 @@ class Keeper:
 def _retie(
     system: SoftSystem, k: int, earlier: SoftSystem, was: int, sources: Sequence[int | None], shapes: Sequence[Placed]
 ) -> None:
-    """An object that has gone back to its start is tied to the same part of a holder, though that has moved on."""
+    """An object that is made anew is tied to the same part of a holder, though that has moved on."""
     piece, old = system.pieces[k], earlier.pieces[was]
     points, old_points = posed(piece, piece.item), posed(old, piece.item)
     for number in system.pins.numbers:

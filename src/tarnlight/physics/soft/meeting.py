@@ -18,7 +18,7 @@ from tarnlight.physics.soft.contacts import (
     is_kin,
     offer,
 )
-from tarnlight.physics.soft.nodes import BURIED, LOOSE, Nodes, on_course
+from tarnlight.physics.soft.nodes import BURIED, CLOTH, LOOSE, SOLID, Nodes, on_course
 from tarnlight.physics.soft.riders import Riders, gives_way, is_free
 from tarnlight.physics.soft.snags import NONE, Ground, against, snag_of
 from tarnlight.physics.soft.touches import Nearby, offer_touches
@@ -48,10 +48,14 @@ def _pinned(nodes: Nodes, riders: Riders, anchor: Anchor, i: int) -> Contact:
     if k >= 0:
         contact.point = riders.all[k].centre + riders.all[k].turn * (riders.all[k].arm + anchor.point)
     else:
+        face, own = nodes.faces[anchor.face], nodes.stuffs[nodes.owners[i]]
+        if own.kind == CLOTH and nodes.stuffs[nodes.owners[face[0]]].kind == SOLID:  # so that it is seen
+            a, b, c = on_course(nodes, face[0]), on_course(nodes, face[1]), on_course(nodes, face[2])
+            contact.point = own.padding * wp.normalize(wp.cross(b - a, c - a))
         for corner in range(3):
-            contact.nodes[corner + 1] = nodes.faces[anchor.face][corner]
+            contact.nodes[corner + 1] = face[corner]
             contact.weights[corner + 1] = -anchor.point[corner]
-            contact.point += anchor.point[corner] * on_course(nodes, nodes.faces[anchor.face][corner])
+            contact.point += anchor.point[corner] * on_course(nodes, face[corner])
     way = contact.point - on_course(nodes, i)
     contact.normal = wp.normalize(way)
     contact.gap = -wp.length(way)
@@ -108,8 +112,6 @@ def meet_nodes(
     flight, tie = nodes.flights[i], int(nodes.ties[i])
     if tie >= 0:
         contacts.slots[SLOTS * i] = _pinned(nodes, riders, anchors[tie], i)
-        contacts.holds[SLOTS * i] = contacts.holds[SLOTS * i] * (1.0 - nodes.leaks[i])  # or it would feed their ringing
-        nodes.leaks[i] = 0.0
         count = 1
     elif nodes.places[i][3] > 0.0:
         travel = nodes.tick[0].step * (wp.length(flight.velocity) + nodes.tick[0].stir)

@@ -85,15 +85,12 @@ class Nodes:
     wets: wp.array[float]
     soaks: wp.array[wp.vec3]  # the velocity that the water has given it in this substep, if it displaces none
     extremes: wp.array[wp.vec2]  # a bound on its stiffness, over that at rest; and the share of its volume that is lost
-    leaks: wp.array[
-        float
-    ]  # the share of their force that its threads have just dropped, if they are too stiff for a step
     rests: wp.array[wp.vec4]  # and the mass
     areas: wp.array[float]
     rings: wp.array[wp.vec4i]  # see `Net`
     owners: wp.array[int]
     faces: wp.array[wp.vec3i]
-    mates: wp.array[wp.int64]  # sorted: the pairs of objects that pins join, as 2^32 times one plus the other
+    mates: wp.array[int]  # the soft object that it, or a node beside it, is pinned to; or -1. Empty if there are none
     stuffs: wp.array[Stuff]
     parts: wp.array[Part]
     tick: wp.array[Tick]

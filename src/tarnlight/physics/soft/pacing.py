@@ -8,14 +8,14 @@ import numpy as np
 from tarnlight.compute.machine import log
 from tarnlight.physics.movers import LONGEST_SUBSTEP, Floats
 from tarnlight.physics.soft.elasticity import STEP
-from tarnlight.physics.soft.making.pieces import Piece
+from tarnlight.physics.soft.making.pieces import MOST_STEPS, Piece
 from tarnlight.scene.errors import label
 
 FRAME = 1 / 60
 FEWEST, MOST = 8, 1024  # steps in a frame that are chosen for cloth and rope, or for speed
 STRIDE = 0.25  # of what a node may travel in a round, in one step
 PASS = 0.1  # of a body's radius in one step, so that it is stopped before its middle is through a face
-SPARE, STIFFEST = 1.4, 9.0  # of a stiffening: what the steps allow as they are, and what a soft body's follow
+SPARE, STIFFEST = 1.4, 9.0  # of a soft body's stiffening: what its steps allow as they are, and what they follow
 
 
 class Pace:
@@ -23,9 +23,15 @@ class Pace:
         needs = [(FRAME / piece.weave.longest_step, piece) for piece in pieces if piece.weave and not substeps]
         for need, piece in needs:
             if need > MOST:
-                message = "objects.%s is too stiff for %s steps in 1/60 s, and will stretch more than it should; set "
-                name = label(piece.item.name, piece.number)
-                log.warning(message + "soft.substeps to %d, or use a larger cell.", name, f"{MOST:,}", math.ceil(need))
+                remedy = f"set soft.substeps to {math.ceil(need)}, or " if need <= MOST_STEPS else ""
+                log.warning(
+                    "objects.%s is too stiff for %s steps in 1/60 s, and will stretch more than it should; %smake its "
+                    "cell about %.3g times as large.",
+                    label(piece.item.name, piece.number),
+                    f"{MOST:,}",
+                    remedy,
+                    round(need / MOST + 0.05, 1),
+                )
         self.woven = FRAME / (substeps or min(max([FEWEST, *(need for need, _ in needs)]), MOST))
         """The longest step for cloth and rope, and"""
         self._frequencies = np.array([piece.moduli.frequency if piece.moduli else 0 for piece in pieces])
@@ -37,7 +43,7 @@ class Pace:
         """The rounds, and the steps in each, for nodes that may make so many `strides` in a second, and so many
         `passes` by the radius of a body."""
         frequency = (self._frequencies * np.sqrt(np.clip(stiffenings / SPARE, 1, STIFFEST))).max()
-        wanted = max(strides / STRIDE, passes / PASS, (self._threads * np.sqrt(stiffenings / SPARE)).max())
+        wanted = max(strides / STRIDE, passes / PASS, (self._threads * np.sqrt(stiffenings)).max())
         rate = max(1 / self.longest, frequency / STEP, min(wanted, MOST / FRAME))
         rounds = max(math.ceil(dt * min(strides, STRIDE * rate)), 1)
         return rounds, max(math.ceil(dt * rate / rounds - 1e-6), 1)

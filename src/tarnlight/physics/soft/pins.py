@@ -49,8 +49,13 @@ class Pins:
         self._rigid = {int(n): numbers == n for n in np.unique(numbers) if n not in rows}
         self._soft = {rows[n]: numbers == n for n in np.unique(numbers) if n in rows}
         pairs = {(owner, k) for k, own in self._soft.items() for owner in owners[own].tolist()}
-        self.mates = np.unique([(a << 32) + b for pair in pairs for a, b in (pair, pair[::-1])]).astype(np.int64)
+        self.mates = np.full(len(self.holders) if pairs else 0, -1, np.int32)
         """See `Nodes`."""
+        for own, k in sorted(pairs):
+            piece, holder = pieces[own], pieces[k]
+            pinned = KDTree(piece.net.points[holders[own] == holder.number])
+            is_near = pinned.query(piece.net.points)[0] < piece.net.spacing + 2 * (piece.padding + holder.padding)
+            self.mates[self._starts[own, 0] + np.flatnonzero(is_near)] = k
         groups = DisjointSet(range(len(pieces)))
         for pair in pairs:
             groups.merge(*pair)

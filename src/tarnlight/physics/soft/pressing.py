@@ -72,8 +72,8 @@ def _bear(nodes: Nodes, contacts: Contacts, riders: Riders, contact: Contact, sh
     if closing <= allowed:
         return 0.0
     impulse = (closing - allowed) * share
-    rigid.strike(riders, contact.rider, rigid.AFTER, contact.point, -impulse * contact.normal)
-    rigid.strike(riders, ground, rigid.AFTER, contact.point, impulse * contact.normal)
+    rigid.strike(riders, contact.rider, rigid.MORE, contact.point, -impulse * contact.normal)
+    rigid.strike(riders, ground, rigid.MORE, contact.point, impulse * contact.normal)
     for k in range(3):
         gain = ONE * contact.weights[k] * impulse * nodes.places[contact.nodes[k]][3]
         add_shared(contacts.sums, ROW * contact.nodes[k] + LOAD, wp.int64(gain))
@@ -96,7 +96,7 @@ def _steady(riders: Riders, contact: Contact, impulse: wp.vec3, passed: float, w
     rigid.resist_rolling(riders, contact.rider, contact.point, load + passed)
     left = wp.clamp(contact.friction * (load + passed) - wp.length(impulse - load * contact.normal), 0.0, passed)
     grip = rigid.shortened(wanted - wp.dot(wanted, contact.normal) * contact.normal, left)
-    rigid.strike(riders, contact.rider, rigid.AFTER, contact.point, grip)
+    rigid.strike(riders, contact.rider, rigid.MORE, contact.point, grip)
 
 
 @wp.func
@@ -107,7 +107,7 @@ def _calm(nodes: Nodes, riders: Riders, contact: Contact, impulse: wp.vec3) -> N
         along = wp.normalize(impulse)
         speed = wp.dot(rigid.last_velocity(riders, contact.rider, contact.point), along)
         mass = wp.min(mass, 0.5 / rigid.free_yielding(riders, contact.rider, contact.point))
-        rigid.strike(riders, contact.rider, rigid.AFTER, contact.point, -mass * speed * along)
+        rigid.strike(riders, contact.rider, rigid.MORE, contact.point, -mass * speed * along)
 
 
 @wp.func
@@ -140,7 +140,7 @@ def _press(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int) -> None:
         if is_carrying:
             _steady(riders, contact, new, passed, share * slip)
     share_out(nodes, contacts, contact, AFTER, new - old)
-    rigid.strike(riders, contact.rider, rigid.AFTER, contact.point, old - new)
+    rigid.strike(riders, contact.rider, rigid.MORE, contact.point, old - new)
     contacts.holds[slot] = join_bits(new / h, bits_of(hold))
     # Its force has grown with its overlap, as a spring's does. To undo that much would add energy.
     sunk = wp.where(contact.kind == PIN, (yielding - exact) * wp.length(new), yielding * wp.dot(new, contact.normal))

@@ -13,10 +13,10 @@ from tarnlight.physics.course import Obstacles
 from tarnlight.physics.movers import Floats, Movers
 from tarnlight.physics.soft.nodes import Tick
 
-kernel_module(__name__)
+kernel_module(__name__, fast_math=False)  # the quick sine is too coarse for the turn of one step
 
 ONE = float(1 << 32)  # in fixed point, where the order of threads cannot matter: a metre a second
-BEFORE, AFTER, CONTACTS, ROW = 0, 6, 12, 13  # a rider's sums: the impulse that a step starts from, and its correction
+FIRST, MORE, CONTACTS, WIDTH = 0, 6, 12, 13  # a rider's sums: the impulse that a step starts from, and its correction
 BORNE = 0.5  # of its weight; a body that rests so much of it on something is not pressed into that
 TRUSTED = 3.0  # times its weight. More of that thing's grip is not counted on: if it failed, the body would be thrown
 SURE = np.array([0.9, 1, 0.9])  # of a seat
@@ -69,7 +69,7 @@ def _impulse(riders: Riders, k: int, column: int) -> wp.spatial_vector:
     impulse = wp.spatial_vector()
     if is_free(riders, k):
         for n in range(6):
-            impulse[n] = float(riders.sums[ROW * k + column + n]) / (ONE * riders.all[k].mobility[0, 0])
+            impulse[n] = float(riders.sums[WIDTH * k + column + n]) / (ONE * riders.all[k].mobility[0, 0])
     return impulse
 
 
@@ -115,7 +115,7 @@ def last_velocity(riders: Riders, k: int, point: wp.vec3) -> wp.vec3:
 def next_velocity(riders: Riders, k: int, point: wp.vec3, h: float) -> wp.vec3:
     if k < 0:
         return wp.vec3()
-    return _at(riders, k, _after(riders, k, _impulse(riders, k, BEFORE), h), point)
+    return _at(riders, k, _after(riders, k, _impulse(riders, k, FIRST), h), point)
 
 
 @wp.func
@@ -126,7 +126,7 @@ def free_yielding(riders: Riders, k: int, point: wp.vec3) -> float:
     for axis in range(3):
         twist = wp.spatial_vector(wp.vec3(), levers[axis])
         total += wp.dot(twist, mobility * twist)
-    return (mobility[0, 0] + total) * float(riders.sums[ROW * k + CONTACTS])
+    return (mobility[0, 0] + total) * float(riders.sums[WIDTH * k + CONTACTS])
 
 
 @wp.func
@@ -142,22 +142,22 @@ def yielding_at(riders: Riders, k: int, point: wp.vec3, h: float) -> float:
 @wp.func
 def _add(riders: Riders, k: int, column: int, line: wp.spatial_vector) -> None:
     for n in range(6):
-        add_shared(riders.sums, ROW * k + column + n, wp.int64(wp.rint(line[n] * ONE * riders.all[k].mobility[0, 0])))
+        add_shared(riders.sums, WIDTH * k + column + n, wp.int64(wp.rint(line[n] * ONE * riders.all[k].mobility[0, 0])))
 
 
 @wp.func
 def strike(riders: Riders, k: int, column: int, point: wp.vec3, impulse: wp.vec3) -> None:
     if is_free(riders, k):
         _add(riders, k, column, wp.spatial_vector(impulse, wp.cross(point - riders.all[k].centre, impulse)))
-        if column == BEFORE:
-            add_shared(riders.sums, ROW * k + CONTACTS, wp.int64(1))
+        if column == FIRST:
+            add_shared(riders.sums, WIDTH * k + CONTACTS, wp.int64(1))
 
 
 @wp.func
 def resist_rolling(riders: Riders, k: int, point: wp.vec3, load: float) -> None:
     """Of a free body that bears on something soft at that point, with that impulse."""
     share = shortened(STOPPING * wp.spatial_bottom(riders.all[k].velocity), ROLLING)
-    _add(riders, k, AFTER, wp.spatial_vector(wp.vec3(), -load * wp.length(point - riders.all[k].centre) * share))
+    _add(riders, k, MORE, wp.spatial_vector(wp.vec3(), -load * wp.length(point - riders.all[k].centre) * share))
 
 
 @wp.kernel
@@ -169,7 +169,7 @@ def ride(
     if k == 0:
         left[0] = left[0] - 1
         listed[0] = 0
-    impulse = _impulse(riders, k, BEFORE) + _impulse(riders, k, AFTER)
+    impulse = _impulse(riders, k, FIRST) + _impulse(riders, k, MORE)
     velocity, rider = _after(riders, k, impulse, h), riders.all[k]
     spin = wp.spatial_bottom(velocity)
     turn = wp.quat_to_matrix(wp.quat_from_axis_angle(wp.normalize(spin), h * wp.length(spin))) * rider.turn
@@ -183,16 +183,19 @@ def ride(
     riders.all[k].velocity = velocity
     riders.all[k].given = rider.given + impulse
     riders.all[k].path = rider.path + velocity
-    for n in range(ROW):
-        riders.sums[ROW * k + n] = wp.int64(0)
+    for n in range(WIDTH):
+        riders.sums[WIDTH * k + n] = wp.int64(0)
 
 
 class Convoy:
     """The host's side, for the objects of those `numbers`."""
 
-    def __init__(self, machine: Machine, numbers: list[int], bodies: Bodies) -> None:
+    def __init__(self, machine: Machine, numbers: list[int]) -> None:
         self.numbers, self.box, self.riders = numbers, Mailbox(machine, Rider, max(len(numbers), 1)), Riders()
-        self.riders.all, self.riders.sums = self.box.array, machine.zeros(ROW * len(self.box.rows), wp.int64)
+        self.riders.all, self.riders.sums = self.box.array, machine.zeros(WIDTH * len(self.box.rows), wp.int64)
+
+    def attach(self, bodies: Bodies) -> None:
+        numbers = self.numbers
         self._own = np.flatnonzero([n in bodies.rows for n in numbers])
         self._rows = np.array([bodies.rows[numbers[k]] for k in self._own], int)
         self._still = [(k, bodies.shapes[n]) for k, n in enumerate(numbers) if n not in bodies.rows]

@@ -50,8 +50,7 @@ class Solver:
         nodes.places, self.readings = (machine.zeros(count, wp.vec4) for _ in range(2))
         nodes.lost, nodes.soaks = (machine.zeros(count, wp.vec3) for _ in range(2))
         nodes.flights, nodes.extremes = machine.zeros(count, Flight), machine.zeros(count, wp.vec2)
-        nodes.ties = machine.zeros(count, int)
-        nodes.wets, nodes.leaks = (machine.zeros(count, float) for _ in range(2))
+        nodes.ties, nodes.wets = machine.zeros(count, int), machine.zeros(count, float)
         nodes.rests = machine.array(np.vstack([np.column_stack([it.net.points, it.masses]) for it in pieces]), wp.vec4)
         nodes.areas = machine.array(np.concatenate([piece.areas for piece in pieces]), float)
         nodes.rings = machine.array(np.vstack([piece.net.rings + first for first, piece in placed]), wp.vec4i)
@@ -63,7 +62,7 @@ class Solver:
         self._crossings = crossings.make_crossings(machine, edges)
         weaves = [(first, piece.weave) for first, piece in placed if piece.weave]
         solids = [(first, piece.form.strains, piece.moduli) if piece.moduli else None for first, piece in placed]
-        self._stretch = Stretch(machine, weaves, iterations) if weaves else None
+        self._stretch = Stretch(machine, weaves, longest, iterations) if weaves else None
         self._bending, self.elasticity = (
             make_bending(machine, weaves, count, longest),
             make_elasticity(machine, solids, count),
@@ -86,9 +85,7 @@ class Solver:
     def memories(self) -> dict[str, wp.array]:
         """All that one step leaves to the next."""
         nodes = self.nodes
-        arrays = {
-            name: getattr(nodes, name) for name in ("places", "flights", "lost", "ties", "wets", "extremes", "leaks")
-        }
+        arrays = {name: getattr(nodes, name) for name in ("places", "flights", "lost", "ties", "wets", "extremes")}
         arrays |= {"holds": self._contacts.holds, "loads": self._contacts.loads, "snags": self._snags}
         arrays["tensions"] = self._stretch and self._stretch.tensions
         return {name: array for name, array in arrays.items() if array is not None}

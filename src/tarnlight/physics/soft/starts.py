@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from tarnlight.geometry.placement import Placed, rotation_matrix
 from tarnlight.physics.movers import Floats
@@ -18,6 +19,19 @@ def posed(piece: Piece, item: types.Object) -> Floats:
 def stirred(piece: Piece, points: Floats, velocities: Floats, change: Floats) -> Floats:
     """With that much more velocity and spin."""
     return velocities + change[:3] + np.cross(change[3:], points - np.average(points, 0, piece.masses))
+
+
+def is_rewound(piece: Piece, earlier: Piece) -> bool:
+    """Whether it is the same rope but for its length, its radius or its cell."""
+    new, old = piece.item.shape, earlier.item.shape
+    return isinstance(new, types.Rope) and isinstance(old, types.Rope) and new.points == old.points
+
+
+def rewound(piece: Piece, points: Floats, velocities: Floats) -> tuple[Floats, Floats]:
+    """A rope's nodes, evenly along those that it had."""
+    shares, marks = np.linspace(0, 1, len(points)), np.linspace(0, 1, len(piece.masses))
+    state = make_interp_spline(shares, np.hstack([points, velocities]), k=1)(marks)
+    return state[:, :3], state[:, 3:]
 
 
 class Launcher:

@@ -16,14 +16,12 @@ from tarnlight.compute.packing import xyz
 from tarnlight.compute.program import Program
 from tarnlight.compute.tables import blank
 from tarnlight.physics.soft.making.net import Indices
-from tarnlight.physics.soft.making.weaves import Weave
+from tarnlight.physics.soft.making.weaves import RINGING, RINGING_AGAIN, Weave
 from tarnlight.physics.soft.nodes import Nodes
 
 kernel_module(__name__, loose=True)
 
-# A step keeps MEMORY of an element's last force. One too long for its sweeps would ring, and keeps nearer to CARRIED.
-MEMORY, CARRIED = 0.998, 0.45
-RINGING = 1.45  # the longest step for one sweep, over an element's time
+MEMORY = 0.998  # of an element's last force, that a step keeps
 PUCKER = 20.0  # cloth yields so much more to a push, for the wrinkles that are finer than its nodes
 HARDENING, TAUTEST = 500.0, 100.0  # a taut thread's stiffness, over its first: its rise with the strain, and its top
 SHORTEST = 0.1  # of its length; a thread that is crushed further has no direction to shear in
@@ -34,7 +32,7 @@ class Patch:
     """A segment repeats its second node, and has no weft."""
 
     nodes: wp.vec3i
-    ringing: float  # the square of the longest step for its sweeps
+    ringing: float  # the square of the longest step that it bears
     warp: wp.vec2  # times the edges from the first node, it gives the thread
     weft: wp.vec2
     compliance: wp.vec2  # to stretch, and to shear
@@ -62,18 +60,20 @@ def _solved(diagonal: wp.vec3, xy: float, xz: float, yz: float, given: wp.vec3) 
 
 
 @wp.func
-def _tangent(patch: Patch, force: float) -> wp.vec2:
-    """To a thread's law, at that force: its stiffness over the first, and the strain at which it would have none."""
+def _tangent(patch: Patch, force: float, h: float) -> wp.vec3:
+    """To a thread's law, at that force: its stiffness over the first, the strain at which it would have no force, and
+    the stiffness that a shorter step would allow."""
     excess = patch.compliance[0] * force - patch.taut
     if excess <= 0.0:
-        return wp.vec2(1.0, 0.0)
-    stiffening = least(wp.sqrt(1.0 + 2.0 * HARDENING * excess), TAUTEST)
+        return wp.vec3(1.0, 0.0, 1.0)
+    wanted = least(wp.sqrt(1.0 + 2.0 * HARDENING * excess), TAUTEST)
+    stiffening = least(wanted, patch.ringing / (h * h))
     bent = (stiffening - 1.0) / HARDENING
-    return wp.vec2(stiffening, (patch.taut + 0.5 * bent) * (1.0 - 1.0 / stiffening))
+    return wp.vec3(stiffening, (patch.taut + 0.5 * bent) * (1.0 - 1.0 / stiffening), wanted)
 
 
 @wp.func
-def _tension(patch: Patch, u: wp.vec3, v: wp.vec3, yielding: wp.vec3, old: Tension) -> tuple[Tension, float]:
+def _tension(patch: Patch, u: wp.vec3, v: wp.vec3, yielding: wp.vec3, old: Tension, h: float) -> tuple[Tension, float]:
     """For threads that would be `u` and `v` without it; and their stiffening. `yielding` is how far a unit of it
     moves them: uu, vv, uv."""
     compliance, has_weft = patch.compliance, patch.nodes[1] != patch.nodes[2]
@@ -85,13 +85,13 @@ def _tension(patch: Patch, u: wp.vec3, v: wp.vec3, yielding: wp.vec3, old: Tensi
     q = (along - shear * across) * least(under, 1.0 / SHORTEST)
     sheared = yielding[0] * wp.dot(p, p) + yielding[1] * wp.dot(q, q) + 2.0 * yielding[2] * wp.dot(p, q)
     slack = compliance[0] * wp.where(has_weft, PUCKER, 1.0)
-    warp, weft = _tangent(patch, -wp.dot(old.warp, along)), _tangent(patch, -wp.dot(old.weft, across))
+    warp, weft = _tangent(patch, -wp.dot(old.warp, along), h), _tangent(patch, -wp.dot(old.weft, across), h)
     lengthwise = wp.where(long < 1.0, slack, compliance[0] / warp[0])
     crosswise = wp.where(wide < 1.0, slack, compliance[0] / weft[0])
     diagonal = wp.vec3(yielding[0] + lengthwise, yielding[1] + crosswise, sheared + compliance[1])
     strain, coupling = wp.vec3(long - 1.0 - warp[1], wp.where(has_weft, wide - 1.0 - weft[1], 0.0), shear), yielding[2]
     forces = _solved(diagonal, coupling * shear, coupling * wp.dot(along, q), coupling * wp.dot(across, p), -strain)
-    return Tension(forces[0] * along + forces[2] * p, forces[1] * across + forces[2] * q), most(warp[0], weft[0])
+    return Tension(forces[0] * along + forces[2] * p, forces[1] * across + forces[2] * q), most(warp[2], weft[2])
 
 
 @wp.kernel
@@ -110,16 +110,14 @@ def stretch_patches(
     yielding = wp.vec3(wp.dot(moved, warp), h * wp.dot(wp.cw_mul(gains, weft), weft), wp.dot(moved, weft))
     u = warp[1] * to_b + warp[2] * to_c - yielding[0] * old.warp - yielding[2] * old.weft
     v = weft[1] * to_b + weft[2] * to_c - yielding[2] * old.warp - yielding[1] * old.weft
-    new, stiffening = _tension(patch, u, v, yielding, old)
+    new, stiffening = _tension(patch, u, v, yielding, old, h)
     more_warp, more_weft = new.warp - old.warp, new.weft - old.weft
-    kept = wp.where(is_last, least(CARRIED + (1.0 - CARRIED) * patch.ringing / (stiffening * h * h), MEMORY), 1.0)
+    kept = wp.where(is_last, MEMORY, 1.0)
     for k in range(3):
         i = patch.nodes[k]
         nodes.flights[i].velocity = nodes.flights[i].velocity + gains[k] * (warp[k] * more_warp + weft[k] * more_weft)
         if is_last:
             nodes.flights[i].pull = nodes.flights[i].pull + kept * (warp[k] * new.warp + weft[k] * new.weft)
-        if kept < MEMORY:
-            nodes.leaks[i] = 1.0 - kept
         if stiffening > 1.0:
             nodes.extremes[i] = wp.max(nodes.extremes[i], wp.vec2(stiffening, 0.0))
     tensions[n] = Tension(kept * new.warp, kept * new.weft)
@@ -148,15 +146,18 @@ def colours_of(corners: Indices) -> Indices:
 
 
 class Stretch:
-    """Of `weaves`, each after the number of its first node."""
+    """Of `weaves`, each after the number of its first node, for steps of at most `longest`."""
 
-    def __init__(self, machine: Machine, weaves: Sequence[tuple[int, Weave]], iterations: int) -> None:
+    def __init__(self, machine: Machine, weaves: Sequence[tuple[int, Weave]], longest: float, iterations: int) -> None:
         rows = blank(Patch, sum(len(weave.net.elements) for _, weave in weaves))
         rows["nodes"] = np.concatenate([weave.net.faces + first for first, weave in weaves])
         rows["warp"], rows["weft"] = np.concatenate([weave.threads for _, weave in weaves]).swapaxes(0, 1)
-        rows["compliance"] = np.concatenate([weave.compliances for _, weave in weaves])
-        periods = np.concatenate([weave.stretch_times for _, weave in weaves])
-        rows["ringing"] = iterations * (RINGING * periods) ** 2
+        stretch, shear = np.concatenate([weave.compliances for _, weave in weaves]).T
+        times = np.concatenate([weave.stretch_times for _, weave in weaves])
+        ringing = (times * (RINGING if iterations == 1 else RINGING_AGAIN)) ** 2
+        rows["ringing"] = np.maximum(ringing, longest**2)
+        stretch = stretch * rows["ringing"] / ringing
+        rows["compliance"] = np.column_stack([stretch, np.maximum(shear, 2 * stretch)])
         rows["taut"] = np.concatenate([np.full(len(weave.net.elements), weave.taut) for _, weave in weaves])
         self._iterations, colours = iterations, colours_of(rows["nodes"])
         self._counts = np.bincount(colours)[1:].tolist()

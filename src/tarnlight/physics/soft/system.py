@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Union
 
 import numpy as np
-import warp as wp
 from numpy.typing import NDArray
 
 from tarnlight.compute.machine import Machine
@@ -12,7 +11,7 @@ from tarnlight.geometry.models.pliant import Pliant
 from tarnlight.geometry.solid_packer import REACH
 from tarnlight.physics.bodies import Bodies
 from tarnlight.physics.bodies.walls import NO_WALL, holding_walls
-from tarnlight.physics.course import Course
+from tarnlight.physics.course import Course, Obstacles
 from tarnlight.physics.liquid.grid import Layout
 from tarnlight.physics.movers import Floats, Movers, lasting
 from tarnlight.physics.soft.baths import phases_of
@@ -59,7 +58,7 @@ class SoftSystem:
             Solver(machine, pieces, stuffs, self._pace.longest, scene.soft.iterations),
             np.flatnonzero(stuffs["displaces"]),
         )
-        self.solver.nodes.mates = machine.array(self.pins.mates, wp.int64)
+        self.solver.nodes.mates = machine.array(self.pins.mates, int)
         self.showing = Showing(machine, self.solver, pieces, self.bulky.tolist(), models)
         self.masses, self._areas = (
             np.array([getattr(it, name).sum() for it in pieces]) for name in ("masses", "areas")
@@ -67,13 +66,15 @@ class SoftSystem:
         self._sizes, self._dampings = np.array([(piece.size, piece.table.damping) for piece in pieces]).T
         self._self_collides = np.array([piece.table.self_collision for piece in pieces])
         self._finest = float(stuffs["spacing"].min())
-        cell = max(np.maximum(self._sizes / CELLS, FINEST * stuffs["spacing"]).min(), stuffs["radius"].max())
-        self.course = Course(machine, np.array([[0.0] * 3, [cell] * 3]), float(cell), MOST_BINS)
+        grain = max(np.maximum(self._sizes / CELLS, FINEST * stuffs["spacing"]).min(), stuffs["radius"].max())
+        self.course = Course(machine, np.array([[0.0] * 3, [grain] * 3]), float(grain), MOST_BINS)
         self.origins, self.walls = np.zeros((len(pieces), 3)), np.zeros(len(pieces), np.int64)
         self.borne, self.last_substep = np.zeros((len(pieces), 6)), 0.0
         """Each object's acceleration by all but gravity and the liquid's pressure, over that."""
         self.has_buried, self._present = False, np.ones(len(pieces), bool)
-        self._written: object = None
+        self._written: tuple[Obstacles, list[int], list[float]] | None = None  # with the riders and the frictions
+        self._bodies: Bodies | None = None
+        self._met = scene
 
     def put(self, points: Floats, velocities: Floats) -> None:
         """All the nodes, in the world. Its pins are then to be fastened."""
@@ -195,13 +196,21 @@ class SoftSystem:
         if (wanted[0] < course.box[0]).any() or (wanted[1] > course.box[1]).any():
             course.cover(self._range(LEAD, self._sizes.max()))
         course.arrange(bodies, True)
-        if self._written is course.obstacles:
+        if (
+            self._written
+            and self._written[0] is course.obstacles
+            and self._bodies is bodies
+            and self._met is self.scene
+        ):
             return
         moving = course.numbers[: course.obstacles.solids.movers]
         riders = moving + [number for number in self.pins.numbers if number not in moving]
-        self._convoy, self._written = Convoy(self._machine, riders, bodies), course.obstacles
-        frictions = [self.scene.objects[number].friction for number in course.numbers]
-        self.solver.write(course, self._convoy, self.pins.rows(riders), frictions)
+        written = course.obstacles, riders, [self.scene.objects[number].friction for number in course.numbers]
+        if written != self._written:  # an edit to how things move needs no new programs
+            self._convoy, self._written = Convoy(self._machine, riders), written
+            self.solver.write(course, self._convoy, self.pins.rows(riders), written[2])
+        self._convoy.attach(bodies)
+        self._bodies, self._met = bodies, self.scene
         self._is_moored = np.array([bool(holders - bodies.rows.keys()) for holders in self.pins.moorings])
 
     def _plan(self, dt: float) -> tuple[int, int]:

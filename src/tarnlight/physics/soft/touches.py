@@ -60,12 +60,15 @@ def box_faces(first: int, nodes: Nodes, nearby: Nearby) -> None:
 @wp.func
 def _may_touch(nodes: Nodes, i: int, face: wp.vec3i) -> bool:
     """Objects that are pinned together overlap there, and a contact would fight the pin."""
-    if nodes.owners[i] != nodes.owners[face[0]]:
+    own, other = nodes.owners[i], nodes.owners[face[0]]
+    if own != other:
         if nodes.mates.shape[0] == 0:
             return True
-        pair = (wp.int64(nodes.owners[i]) << wp.int64(32)) + wp.int64(nodes.owners[face[0]])
-        return nodes.mates[wp.lower_bound(nodes.mates, pair)] != pair
-    return nodes.parts[nodes.owners[i]].self_collides != 0 and i != face[0] and i != face[1] and i != face[2]
+        mate, is_apart = nodes.mates[i], nodes.mates[i] != other
+        for k in range(3):
+            is_apart = is_apart and nodes.mates[face[k]] != own and (mate < 0 or nodes.mates[face[k]] != mate)
+        return is_apart
+    return nodes.parts[own].self_collides != 0 and i != face[0] and i != face[1] and i != face[2]
 
 
 @wp.func

@@ -12,8 +12,11 @@ from tarnlight.physics.soft.making.net import Indices, Net
 from tarnlight.physics.soft.making.strains import gradients_of, grains_of
 from tarnlight.physics.soft.nodes import ROPE
 
-STRETCH_STEP, BEND_STEP = 1.2, 1.2  # of an element's or a hinge's time
-STIFFEST = 10  # percent of them may be too stiff for the step, so that a few slivers do not set it
+# Over an element's time. Beside a pin or a contact it rings at a step of 1.32 with one sweep, or of 1.55 with more.
+RINGING, RINGING_AGAIN = 1.28, 1.5  # one that is quicker is softened to this
+STRETCH_STEP, BEND_STEP = 1.2, 1.2
+SOFTENED = 0.008  # the share of its stiffness that the whole may lose so, or a few slivers would set the step
+STIFFEST = 10  # the same of the hinges: percent of them
 FLAT = 1e-4  # radians
 
 
@@ -69,7 +72,10 @@ class Weave:
     @cached_property
     def stretch_step(self) -> float:
         """The longest for its threads, while they are not taut."""
-        return float(STRETCH_STEP * np.percentile(self.stretch_times, STIFFEST))
+        times, step = self.stretch_times, STRETCH_STEP * float(np.median(self.stretch_times))
+        while np.average(np.minimum(RINGING * times / step, 1) ** 2, weights=self.net.sizes) < 1 - SOFTENED:
+            step *= 0.97
+        return step
 
     @property
     def longest_step(self) -> float:
