@@ -83,3 +83,12 @@ def test_a_soft_raft_floats_and_a_dense_one_sinks(device):
     world = pond("sph", 2500)
     world.step(1)
     assert world[0].position[1] < 0.1 + 0.05  # a flat underside may trap one layer of particles
+
+
+def test_water_that_a_piston_squeezes_gives_way_and_comes_back(device, solver):
+    path = [tl.Keyframe(time=0.3, position=(0.1, 0.18, 0.1)), tl.Keyframe(time=0.6, position=(0.1, 0.4, 0.1))]
+    piston = tl.Object(shape=tl.Box(size=(1, 0.1, 1)), position=(0.1, 0.26, 0.1), keyframes=path)
+    world = world_of(device, (0.2, 0.6, 0.2), 0.05, piston, depth=0.2, solver=solver)
+    world.step(1.5)
+    assert world.measure()["liquid"]["volume"] == pytest.approx(0.2**3, rel=0.01)
+    assert world.measure()["liquid"]["compression"] < 0.01

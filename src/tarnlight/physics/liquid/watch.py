@@ -24,7 +24,7 @@ def tension_of(liquid: types.Liquid, gravity: float, cell: float) -> float:
 class Watch:
     def __init__(self, status: Mailbox, cell: float) -> None:
         self._status, self._cell = status, cell
-        self._given = self._fastest = self._gravity = self._source = 0.0
+        self._usual = self._given = self._fastest = self._gravity = self._source = 0.0
         self._longest = LONGEST_SUBSTEP
 
     def retune(self, liquid: types.Liquid, gravity: float) -> None:
@@ -33,7 +33,8 @@ class Watch:
         thrown = max((math.hypot(*fill.velocity) for fill in liquid.fill), default=0.0)
         fallen = math.sqrt(2 * max(gravity, 1.0) * (liquid.bounds[1][1] - liquid.bounds[0][1]))
         tension = tension_of(liquid, gravity, self._cell)
-        self._given = max(self._given, thrown + self._source + fallen + math.sqrt(2 * tension / self._cell))
+        self._usual = thrown + self._source + fallen + math.sqrt(2 * tension / self._cell)
+        self._given = max(self._given, self._usual)
         # The shortest capillary wave bounds an explicit step (Brackbill, Kothe and Zemach 1992).
         self._longest = min(LONGEST_SUBSTEP, math.sqrt(self._cell**3 / (4 * math.pi * tension)) if tension else 1.0)
 
@@ -46,6 +47,10 @@ class Watch:
         self._fastest = max(self._fastest, fastest_solid)
         speed, reach = max(self.top_speed, fastest_solid, self._source, least, 1e-9), travel * self._cell
         return min(self._longest, 2 * reach / (speed + math.sqrt(speed * speed + 4 * self._gravity * reach)))
+
+    def usual_substep(self, fastest_solid: float, travel: float) -> float:
+        """The same for the speed that the scene can give, however fast the water is."""
+        return min(self._longest, travel * self._cell / (self._usual + fastest_solid))
 
     def check(self, time: float) -> None:
         status, limit = self._status, min(RUNAWAY * (self._given + self._fastest), SPEED_OF_SOUND)

@@ -22,11 +22,18 @@ from tarnlight.physics.liquid.to_particles import FILM_FRICTION, SKIN_FRICTION, 
 kernel_module(__name__)
 
 HARDEST = 0.15  # the most pressure that is kept, times the squared horizon; a blow's must not act twice
+CRUSHED, YIELDING = wp.constant(wp.vec2(1.04, 1.12)), 0.25  # densities over which that falls to this share
 MOST_SHIFT = 0.1  # cells
 # Of the speed of a wave in water one cell deep. A slower particle stays where it is, unless the liquid is thick: the
 # top layer of a lattice is poised on the next, and rounding would otherwise topple it.
 RESTING = 1.0e-3
 FINE = float(1 << 32)  # the unit of `Load`
+
+
+@wp.func
+def _hardest(density: float, ease: float) -> float:
+    """Water that is crushed has no way out, and its pressure would only churn it."""
+    return HARDEST * ease * ease * wp.lerp(1.0, YIELDING, wp.smoothstep(CRUSHED[0], CRUSHED[1], density))
 
 
 @wp.func
@@ -114,7 +121,7 @@ def move_particles(
             line = line_of(boundary, struck, flight.position, volume * (velocity - flight.velocity))
             add_line(coupling.tally, row_of(struck) + BLOWS, line)
         bins.moved[i] = Particle(flight.position, volume, flight.velocity, gradient_of(swarm, i))
-        push = least(flow.totals[i] * horizon, HARDEST)
+        push = least(flow.totals[i] * horizon, _hardest(swarm.densities[i], swarm.pace[0].ease))
         bins.moved_pressures[i] = push / (horizon * horizon)
         sums += wp.vec2l(wp.int64(FINE * push), wp.int64(FINE * push * push))
     for k in range(2):

@@ -22,10 +22,10 @@ kernel_module(__name__, loose=True)
 
 REACH = 0.95  # cells; a neighbour beyond that weighs under a four-thousandth of the particle itself
 SLACK = 0.02  # a lack of density closes freely where it is more than this, and slowly where it is less
-CROWDED, RELIEF = 1.03, 0.2  # near an inlet, a greater density drives water apart by that share of the excess
 MOST_EXCESS = 0.2  # a larger one is shifted no faster
 SUCTION = 0.4  # see `forces`; in squared cells, for each unit of calming
 STILL, MOVING = 0.005, 0.02  # cells over the horizon, between which it fades in: it would stir water at rest
+DENSE, CRUSHED = 1.05, 1.2  # densities between which it fades out: in a crush it would overshoot
 OPEN = 0.07  # the second moment of the neighbours, on each axis, in open water
 RIDGE = 1.0e-3  # is added to it, to keep the fit of a gradient to a sheet or a thread
 FLAT, ROUND = 0.05, 0.2  # determinants of it, against open water's: a sheet one particle thick may stretch freely
@@ -83,7 +83,6 @@ def read_neighbours(
     swarm: Swarm,
     flow: Solve,
     shift: Solve,
-    jets: wp.array[wp.uint8],
 ) -> None:
     """The density, and the gradient that best fits the velocities. Sets up both solves: the `flow` may not add to the
     density, and the `shift` removes what there is too much of, without giving the water any energy."""
@@ -111,18 +110,17 @@ def read_neighbours(
         uphill += push_off(boundary, coupling, swarm, i, lean, False)
         stiffness = (wp.length_sq(uphill) + place[3] * (squares + more)) * wp.clamp(density, 1.0, 1.5)
         pace = pace_of(boundary, coupling, swarm, i, stiffness)
-        is_fed = jets.shape[0] > 0 and jets[bins.homes[i] >> 3] != wp.uint8(0)
         lack = most(1.0 - density, 0.0)
         swarm.densities[i] = density
         swarm.paces[i] = pace
-        relief = wp.where(is_fed, RELIEF, 0.0) * wp.clamp(density - CROWDED, 0.0, 1.0)
-        flow.goals[i] = lack * lack / (lack + SLACK) - relief
+        flow.goals[i] = lack * lack / (lack + SLACK)
         flow.totals[i] = own[3] * horizon
         flow.changes[i] = own[3] * horizon * swarm.pace[0].share
         shift.goals[i] = -wp.min(density - 1.0, MOST_EXCESS)
         shift.totals[i] = 2.0 * pace * most(-shift.goals[i], 0.0) / horizon
         gradient = flows * wp.inverse(spread)
         swelling = most(wp.trace(gradient), 0.0) * wp.smoothstep(FLAT, ROUND, wp.determinant(spread / OPEN))
+        swelling *= 1.0 - wp.smoothstep(DENSE, CRUSHED, density)
         suction = (
             SUCTION * swarm.pace[0].calming * wp.smoothstep(STILL, MOVING, wp.length(xyz(own)) * horizon) * swelling
         )

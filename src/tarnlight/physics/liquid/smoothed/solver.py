@@ -17,8 +17,13 @@ MOST_TRAVEL = 0.25  # cells in a substep: half the way from one particle to the 
 
 class SmoothedSolver(LiquidSolver):
     _substep: SmoothedSubstep
+    _fastest_solid = 0.0
 
     def longest_substep(self, fastest_solid: float = 0.0) -> float:
+        self._fastest_solid = fastest_solid
+        return self._longest(fastest_solid)
+
+    def _longest(self, fastest_solid: float) -> float:
         """Water under pressure is taken to be as fast as it would be if it were let out."""
         self._prepare()
         deepest = 1.5 * self._substep.head * self.cell**2  # where the load rises evenly with the depth
@@ -52,4 +57,5 @@ class SmoothedSolver(LiquidSolver):
         return super()._weigh()
 
     def _plan(self, dt: float) -> None:
-        self._substep.longest, self._substep.last = self.longest_substep(), self.last_substep
+        self._substep.longest, self._substep.last = self._longest(0.0), self.last_substep
+        self._substep.usual = self._watch.usual_substep(self._fastest_solid, MOST_TRAVEL)

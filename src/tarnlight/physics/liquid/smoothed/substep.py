@@ -11,6 +11,7 @@ from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.extrapolation import slide
 from tarnlight.physics.liquid.smoothed import readings
+from tarnlight.physics.liquid.smoothed.feeding import feed
 from tarnlight.physics.liquid.smoothed.forces import accelerate
 from tarnlight.physics.liquid.smoothed.motion import move_particles
 from tarnlight.physics.liquid.smoothed.neighbours import list_neighbours, read_neighbours
@@ -40,8 +41,9 @@ FIRST_LIMITS = 1, 1024, 64, 2.0e-4 * FIRST_FALL
 
 
 class SmoothedSubstep(Substep):
-    """`longest` is the length that the next substep could have had, `last` that of the last one, and `head` the
-    pressure, over the density and in squared cells a second, that most of the load is borne at."""
+    """`longest` is the length that the next substep could have had, `usual` the same at the speed that the scene can
+    give, and `last` that of the last one. `head` is the pressure, over the density and in squared cells a second, that
+    most of the load is borne at."""
 
     def __init__(self, water: Water, obstacles: Obstacles, whitewater: Whitewater, around: Surroundings) -> None:
         super().__init__(water, obstacles, whitewater, around)
@@ -50,7 +52,7 @@ class SmoothedSubstep(Substep):
         self._sent, self._received = [self._pace], [self._load]
         self._pressure = machine.zeros(water.layout.cells, wp.vec2)
         self._needs = 0, False, False
-        self.longest = self.last = self.head = 0.0
+        self.longest = self.usual = self.last = self.head = 0.0
         self._fit()
 
     def retune(self, liquid: types.Liquid, gravity: float) -> bool:
@@ -73,6 +75,7 @@ class SmoothedSubstep(Substep):
         dt = float(status["dt"])
         status["viscosity"], status["tension"] = self._viscosity, self._tension
         pace["horizon"] = horizon = max(dt, SHORTEST_HORIZON * self.longest)
+        pace["ease"] = min(horizon / self.usual, 1.0)
         pace["last_rate"] = self.last and 1 / self.last
         pace["share"], pace["calming"] = dt / horizon, CALMING * min(dt / self.longest, 1.0)
 
@@ -124,7 +127,7 @@ class SmoothedSubstep(Substep):
         water.spread(program, find_thaws, water.boundary, water.bins, swarm)
         water.spread(program, list_neighbours, water.bins, swarm)
         solves = self._flow, self._shift
-        water.spread(program, read_neighbours, water.boundary, coupling, water.bins, swarm, *solves, self.sources.fed)
+        water.spread(program, read_neighbours, water.boundary, coupling, water.bins, swarm, *solves)
 
     def _write_project(self, program: Program, probes: Probes) -> None:
         water, coupling, swarm, flow = self._water, self._exchange.coupling, self.swarm, self._flow
@@ -134,6 +137,8 @@ class SmoothedSubstep(Substep):
         with program.stage("neighbours"):
             surveying, sampling = program.branches(2)
             self._survey(surveying, self._load.array)
+            if jets := self.sources.jets:
+                feed(surveying, water, swarm, flow, jets)
             self.around.probe(sampling, probes)
         with program.stage("forces"):
             water.spread(program, accelerate, *state, flow, self._shift, water.status.array)

@@ -32,6 +32,7 @@ class Mouth:
     turn: int
     age: float  # of the first, when the substep ends
     interval: float
+    fullness: float  # from the device, under `sph` and `pbf`: the inlet stalls at one
 
 
 @wp.struct
@@ -40,6 +41,7 @@ class Jets:
     gifts: wp.array[wp.int64]  # two by cell, and zero between substeps: the source, and its loss to a unit of pressure
     pressure: wp.array[wp.vec2]
     readings: wp.array[wp.vec2]
+    densities: wp.array[float]  # by particle; empty where the grid has the pressure
     near: wp.array[wp.uint8]  # by row of eight cells: whether a nozzle reaches it
     added: wp.array[wp.int64]  # grains, in all; then by inlet those that found no room
 
@@ -53,7 +55,7 @@ def stall_of(grid: Grid, mouth: Mouth, status: Status) -> float:
 def is_stalled(grid: Grid, jets: Jets, mouth: Mouth, status: Status, cell: int) -> bool:
     """Voids in churned water hide that a vessel is full, so less pressure is enough where the mouth is crowded."""
     share = wp.lerp(0.5, 0.02, wp.smoothstep(1.05, 1.3, jets.readings[cell][0]))
-    return jets.pressure[cell][0] > share * stall_of(grid, mouth, status)
+    return mouth.fullness >= 1.0 or jets.pressure[cell][0] > share * stall_of(grid, mouth, status)
 
 
 @wp.func

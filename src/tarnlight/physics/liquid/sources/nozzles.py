@@ -8,7 +8,7 @@ from tarnlight.physics.liquid.forces.dragging import mover_at
 from tarnlight.physics.liquid.forces.stresses import Stresses
 from tarnlight.physics.liquid.grid import Grid, centre_of, unit
 from tarnlight.physics.liquid.particles import Bins, Particle
-from tarnlight.physics.liquid.solids.boundary import Boundary
+from tarnlight.physics.liquid.solids.boundary import Boundary, is_parted, within_walls
 from tarnlight.physics.liquid.solids.collisions import Flight, fly_among_solids
 from tarnlight.physics.liquid.sources.inlets import NOZZLE, Jets, Mouth, is_stalled, slowness_of
 from tarnlight.physics.liquid.status import Status
@@ -16,6 +16,7 @@ from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 
 kernel_module(__name__)
 
+PACKED, CLEARANCE = 1.15, 1.5  # a density, and cells
 GRIP = 10.0  # of a mouth on a viscous jet: five times a wall's
 
 
@@ -39,6 +40,17 @@ def _drive(grid: Grid, boundary: Boundary, bins: Bins, mouth: Mouth, s: Status, 
     bins.moved[i] = Particle(flight.position, moved.volume, flight.velocity, (1.0 - slowness) * affine)
 
 
+@wp.func
+def _is_blocked(grid: Grid, boundary: Boundary, bins: Bins, jets: Jets, mouth: Mouth, i: int) -> bool:
+    """Where particles carry the pressure, a crowded one or one with no way ahead would be driven into a heap."""
+    if jets.densities.shape[0] == 0:
+        return False
+    ahead = bins.particles[i].position + CLEARANCE * mouth.frame[0]
+    inside = within_walls(grid, ahead)
+    is_walled = wp.dot(ahead - inside, mouth.frame[0]) > 0.25 * CLEARANCE
+    return jets.densities[i] > PACKED or is_walled or is_parted(boundary, bins.particles[i].position, inside)
+
+
 @wp.kernel
 def drive_nozzles(
     first: int, grid: Grid, boundary: Boundary, bins: Bins, jets: Jets, workers: int, status: wp.array[Status]
@@ -53,7 +65,8 @@ def drive_nozzles(
             mouth = jets.mouths[number]
             local = mouth.frame * (bins.particles[i].position - mouth.centre)
             is_within = local[0] >= 0.0 and local[0] < NOZZLE and wp.length(wp.vec2(local[1], local[2])) < mouth.radius
-            if is_within and mouth.speed > 0.0 and not is_stalled(grid, jets, mouth, s, bins.homes[i]):
+            is_free = is_within and not _is_blocked(grid, boundary, bins, jets, mouth, i)
+            if is_free and mouth.speed > 0.0 and not is_stalled(grid, jets, mouth, s, bins.homes[i]):
                 _drive(grid, boundary, bins, mouth, s, i, local[0])
 
 

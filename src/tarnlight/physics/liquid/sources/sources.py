@@ -137,9 +137,8 @@ class Sources:
             program.launch(empty_drains, workers, boundary, bins, self._outlets, workers, status)
 
     @property
-    def fed(self) -> wp.array:
-        """By row of eight cells: whether an inlet is near. Empty if there is none."""
-        return self._jets.near if self._inlets else self._water.machine.zeros(0, wp.uint8)
+    def jets(self) -> "Jets | None":
+        return self._jets if self._inlets else None
 
     @property
     def sent(self) -> list[Mailbox]:
@@ -240,4 +239,4 @@ def _mouth(layout: Layout, inlet: types.Inlet, is_whole: bool) -> tuple[Any, ...
     volume = SITE_VOLUME if is_whole else volume
     frame, speed = [along, across, np.cross(along, across)], inlet.speed * inlet.valve / layout.cell
     interval = min(volume / flow, 1e9) if flow else 0.0
-    return layout.to_cells(inlet.position), frame, radius, speed, columns, skip, volume, 0, 0, 0, 0.0, interval
+    return layout.to_cells(inlet.position), frame, radius, speed, columns, skip, volume, 0, 0, 0, 0.0, interval, 0.0
