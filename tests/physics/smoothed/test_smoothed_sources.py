@@ -40,3 +40,14 @@ def test_an_inlet_just_over_the_floor_spreads_its_flow_at_the_speed_of_continuit
         water.step(0.02)
         assert water.measure().max_speed < 2 * inlet.speed
     assert water.measure().volume - 0.04 == pytest.approx(0.3 * flow_of(inlet), rel=0.03)
+
+
+@pytest.mark.parametrize(("solver", "side"), [("pbf", 0.1), ("sph", 0.2)])
+def test_a_tank_drains_through_a_hole_about_as_torricelli_says(machine, solver, side):
+    hole = tl.Drain(bounds=((0.13, 0, 0.11), (0.13 + side, 0.001, 0.11 + side)))
+    water, volumes = tank(machine, (0.8, 0.8, 0.7), depth=0.6, drains=[hole], solver=solver), []
+    for _ in range(2):
+        water.step(0.4)
+        volumes.append(water.ledger()["particles"])
+    ideal = side**2 * np.sqrt(2 * G * np.mean(volumes) / (0.8 * 0.7))
+    assert 0.6 < -np.diff(volumes) / 0.4 / ideal < 1.5

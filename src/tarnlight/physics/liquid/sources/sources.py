@@ -33,6 +33,7 @@ FEWEST_BIRTHS = 120  # a second, so that a trickle is steady
 LEAST_VOLUME = 1 / 1024  # of a particle, in cells
 SECONDS_RESERVED = 2.0  # of every inlet's full flow, in the first pool of particles
 THINNEST_DRAIN = 1.0  # cells
+THINNEST_SIEVE = 0.5  # the same where particles carry the pressure, and so flow in through every side: their spacing
 REACH = 3  # cells from a particle's home to the end of its next step
 Box = NDArray[np.float64]
 
@@ -64,7 +65,7 @@ class Sources:
         if liquid.inlets != self._inlets:
             self._set_inlets(liquid.inlets, is_smoothed(liquid))
         if liquid.drains != self._drains:
-            self._set_drains(liquid.drains)
+            self._set_drains(liquid.drains, THINNEST_SIEVE if is_smoothed(liquid) else THINNEST_DRAIN)
         return before != (len(self._inlets), len(self._drains))
 
     def plan(self, dt: float) -> int:
@@ -187,11 +188,11 @@ class Sources:
         self._jets.mouths, self._jets.near = self._mouths.array, self._near("inlets")
         self._jets.gifts = self._tables.room("gifts", 2 * layout.cells * bool(count), wp.int64)
 
-    def _set_drains(self, drains: list[types.Drain]) -> None:
+    def _set_drains(self, drains: list[types.Drain], thinnest: float) -> None:
         layout, self._drains = self._water.layout, drains
         walls = layout.to_cells(layout.bounds)
         boxes = np.clip(layout.to_cells(np.reshape([drain.bounds for drain in drains], (-1, 2, 3))), *walls)
-        sides = np.maximum(np.ptp(boxes, axis=1), THINNEST_DRAIN)
+        sides = np.maximum(np.ptp(boxes, axis=1), thinnest)
         lower = np.clip(boxes.mean(axis=1) - sides / 2, walls[0], walls[1] - sides)
         wide = np.stack([lower, lower + sides], axis=1)
         self._mark("drains", wide)
