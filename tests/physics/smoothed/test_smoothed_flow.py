@@ -122,3 +122,13 @@ def test_a_tank_sloshes_with_the_period_of_linear_theory(machine, solver):
         water.step(np.pi / 2 / np.sqrt(G * k * np.tanh(k * depth)))
     assert np.abs(swing[3] / swing[0]) < np.sin(1.5 * np.pi * 0.05)  # a period that is 5% off
     assert 0.6 < swing[4] / swing[0] < 1
+
+
+def test_a_splash_makes_about_as_much_whitewater_as_on_the_grid(machine, solver):
+    def whitewater(solver):
+        drop = tl.Fill(position=(0.3, 0.45, 0.2), radius=0.1)
+        water = tank(machine, (0.6, 0.6, 0.4), cell=0.05, depth=0.2, fill=[drop], solver=solver)
+        water.step(0.5)
+        return water.whitewater.live
+
+    assert 0.5 < whitewater(solver) / whitewater("apic") < 2

@@ -20,7 +20,7 @@ from tarnlight.physics.liquid.solids.boundary import NEAR_SOLID, Boundary, dista
 from tarnlight.physics.liquid.solids.collisions import Flight, stop_at_walls
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import SIDES, TILE_CELLS, Tiles, my_cells, place_by_tile
-from tarnlight.physics.liquid.whitewater.pool import PATCH_RADIUS, SPAN, Laws, Pool, drift_with, scattered, surface_near
+from tarnlight.physics.liquid.whitewater.pool import PATCH_RADIUS, Laws, Pool, drift_with, scattered, surface_near
 
 kernel_module(__name__)
 
@@ -39,15 +39,15 @@ def _speaker(bins: Bins, cell: int, key: wp.uint32) -> int:
 
 
 @wp.func
-def _violence(particle: Particle) -> float:
+def _violence(laws: Laws, particle: Particle) -> float:
     """The difference of speed across the smallest eddy."""
     strain = particle.affine + wp.transpose(particle.affine)
-    return SPAN * wp.sqrt(0.125 * wp.ddot(strain, strain))
+    return laws.span * wp.sqrt(0.125 * wp.ddot(strain, strain))
 
 
 @wp.func
 def _excess(laws: Laws, particle: Particle, depth: float, is_deep: bool) -> float:
-    excess = wp.max(_violence(particle) - wp.where(is_deep, laws.tearing, laws.shattering), 0.0)
+    excess = wp.max(_violence(laws, particle) - wp.where(is_deep, laws.tearing, laws.shattering), 0.0)
     if depth < LOOSE:
         excess += SHED * wp.max(wp.length(particle.velocity) - laws.shedding, 0.0)
     return excess
@@ -93,10 +93,10 @@ def count_births(
 @wp.func
 def _newborn(laws: Laws, parent: Particle, surface: wp.vec4, key: wp.uint32) -> Mote:
     """In cells. Water that moves outwards throws spray, and water that moves inwards drags air down."""
-    inward, violence = xyz(surface), wp.min(_violence(parent), 3.0 * laws.tearing)
+    inward, violence = xyz(surface), wp.min(_violence(laws, parent), 3.0 * laws.tearing)
     rising = wp.smoothstep(-laws.tearing, laws.tearing, -wp.dot(parent.velocity, inward))
     mote = Mote()
-    shatters = _violence(parent) > laws.shattering
+    shatters = _violence(laws, parent) > laws.shattering
     mote.look = wp.where(surface[3] < LOOSE or (shatters and uniform(key, 0) < 0.35 + 0.6 * rising), DROP, BUBBLE)
     # The count falls as the radius to the -10/3 (Deane and Stokes 2002), here over a range of five.
     mote.radius = laws.radius * 0.7 * wp.pow(1.0 - 0.977 * uniform(key, 1), -3.0 / 7.0)

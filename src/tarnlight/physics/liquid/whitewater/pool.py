@@ -21,9 +21,11 @@ from tarnlight.physics.liquid.solids.boundary import (
 from tarnlight.physics.liquid.solids.collisions import Flight, fly_among_solids, stop_at_walls
 from tarnlight.scene import types
 from tarnlight.scene.constants import GRAVITY
+from tarnlight.scene.solver_checks import is_smoothed
 
 AIR_DENSITY = 1.2
 SPAN = 2.0  # cells: the smallest eddy that the grid holds
+SMOOTHED_SPAN = 1.0  # and that which a particle's neighbours show, under `sph` and `pbf`
 FROUDE, WEBER, REYNOLDS = 0.55, 12.0, 100.0  # that an eddy must pass to tear the surface
 SHATTERING = 500.0  # the Weber number, over the eddy's own size, past which it also throws spray and foam
 PATCH_RADIUS = 0.32  # cells, at first
@@ -35,6 +37,7 @@ class Laws:
     """In cells and seconds."""
 
     amount: float
+    span: float  # that a particle's strain holds over
     tearing: float  # the least difference of speed across an eddy that tears the surface
     shattering: float  # below this it only drags bubbles down, where the water is deep enough
     shedding: float  # the least speed at which the air strips loose water
@@ -78,7 +81,8 @@ def laws_of(layout: Layout, liquid: types.Liquid, gravity: float) -> tuple[objec
     shattering = max(tearing, math.sqrt(SHATTERING * tension / eddy))
     speeds = (max(speed / cell, 0.1) for speed in (tearing, shattering, shedding))
     fluid = tension / cell**3, liquid.viscosity / cell**2, AIR_DENSITY / liquid.density
-    return liquid.whitewater, *speeds, radius, *fluid, pace_of(layout), layout.origin, cell
+    span = SMOOTHED_SPAN if is_smoothed(liquid) else SPAN
+    return liquid.whitewater, span, *speeds, radius, *fluid, pace_of(layout), layout.origin, cell
 
 
 @wp.func
