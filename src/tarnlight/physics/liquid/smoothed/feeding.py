@@ -24,6 +24,7 @@ CROWDED, RELIEF = 1.01, 0.2  # a greater density drives water apart by that shar
 AROUND = 2.0  # cells beyond a nozzle
 INNER = 1 / 16  # the weight of the water that is nearer, which is all there is in a small vessel
 FULL = 0.035  # the mean compression around a mouth that stalls it
+HEAPED = 0.1  # the most that a particle adds to that, so that a few which are trapped in a solid stall nothing
 
 
 @wp.func
@@ -42,7 +43,7 @@ def sum_crowds(
             beyond = _beyond(jets.mouths[n], swarm.places[i])
             if beyond < AROUND:
                 weight = WHOLE * swarm.places[i][3] * wp.where(beyond < 0.0, INNER, 1.0)
-                add_shared(sums, 2 * n, wp.int64(weight * most(swarm.densities[i] - 1.0, 0.0)))
+                add_shared(sums, 2 * n, wp.int64(weight * wp.clamp(swarm.densities[i] - 1.0, 0.0, HEAPED)))
                 add_shared(sums, 2 * n + 1, wp.int64(weight))
 
 
