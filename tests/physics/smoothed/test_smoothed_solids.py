@@ -92,3 +92,11 @@ def test_water_that_a_piston_squeezes_gives_way_and_comes_back(device, solver):
     world.step(1.5)
     assert world.measure()["liquid"]["volume"] == pytest.approx(0.2**3, rel=0.01)
     assert world.measure()["liquid"]["compression"] < 0.01
+
+
+def test_a_wide_raft_leaves_the_bottom_and_floats(device, solver):
+    raft = tl.Object(shape=tl.Box(size=(0.4, 0.1, 0.3)), position=(0.3, 0.05, 0.25), body=tl.Body(density=700))
+    world = world_of(device, (0.6, 0.5, 0.5), 0.05, raft, depth=0.2, solver=solver)
+    world.step(2)
+    level = 0.2 - (1 - 700 / 998) * 0.4 * 0.1 * 0.3 / (0.6 * 0.5)
+    assert world[0].position[1] == pytest.approx(level + 0.1 * (0.5 - 700 / 998), abs=0.007)

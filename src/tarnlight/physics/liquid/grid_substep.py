@@ -71,7 +71,7 @@ class GridSubstep(Substep):
             solids, liquid = program.branches(2)
             if self._has_solids:
                 self.pressure.push_solids(solids, coupling)
-            self._hand_over(solids, probes, self.pressure.solver.search.solution)
+            self._hand_over(solids, probes, self.pressure.solver.search.solution, water.fields.liquid)
             self.pressure.push_water(liquid)
             extrapolate(liquid, water.layout.grid, water.tiles, water.boundary, water.fields)
         waving, frothing, booking = program.branches(3)  # while the host moves the bodies

@@ -136,13 +136,14 @@ class Substep(ABC):
     def _close(self, program: Program, has_moved: bool) -> None:
         """Once the levels are known. It must settle the solids' accounts."""
 
-    def _hand_over(self, program: Program, probes: Probes, pressure: wp.array) -> None:
-        """Once the pressure's impulses are tallied. `pressure` is by cell, and times the length of the substep."""
+    def _hand_over(self, program: Program, probes: Probes, pressure: wp.array, wet: wp.array) -> None:
+        """Once the pressure's impulses are tallied. `pressure` is by cell, and times the length of the substep. It is
+        felt in the cells that are `wet`."""
         water, exchange, obstacles = self._water, self._exchange, self._obstacles
         post(program, received=exchange.received + probes.received)
         self.pushed.give(program)
         for knows_heads in (False, True) if obstacles.movers else ():
-            state = water.boundary, water.fields, exchange.coupling, pressure, water.status.array
+            state = water.boundary, wet, exchange.coupling, pressure, water.status.array
             adding_over_tiles(program, press_films, water.layout.grid, obstacles.tiles, *state, knows_heads)
 
     def _write_advance(self, program: Program) -> None:

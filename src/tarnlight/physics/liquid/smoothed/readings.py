@@ -8,24 +8,35 @@ from tarnlight.compute.workers import add_shared, my_part
 from tarnlight.physics.liquid.grid import Grid
 from tarnlight.physics.liquid.particles import GRAINS, Bins, first_in, particle_count
 from tarnlight.physics.liquid.smoothed.swarm import Solve, Swarm
+from tarnlight.physics.liquid.solids.films import GRAINY
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells
 
 kernel_module(__name__)
 
+SPARSE = 0.2  # cells of water: less than two particles
 BEARING = 0.97  # the least density of those particles
 
 
 @wp.kernel
 def average_pressures(
-    first: int, grid: Grid, tiles: Tiles, bins: Bins, swarm: Swarm, flow: Solve, pressure: wp.array[wp.vec2]
+    first: int,
+    grid: Grid,
+    tiles: Tiles,
+    bins: Bins,
+    swarm: Swarm,
+    flow: Solve,
+    pressure: wp.array[wp.vec2],
+    is_borne: wp.array[int],
 ) -> None:
-    """By cell and times the length of the substep, as the grid's solver has it."""
+    """By cell and times the length of the substep, as the grid's solver has it. A cell with too few particles to
+    bear it is left to `films`, however wet the grid finds it."""
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
     for n in range(start, end, step):
         cell, total = cell_at(grid, tiles, n), wp.vec2(0.0, 1.0e-12)
         for i in range(first_in(bins, cell), first_in(bins, cell + 1)):
             total += swarm.places[i][3] * wp.vec2(flow.totals[i], 1.0)
         pressure[cell] = wp.vec2(swarm.pace[0].share * total[0] / total[1], 0.0)
+        is_borne[cell] = wp.where(total[1] > SPARSE, GRAINY, 0)
 
 
 @wp.kernel

@@ -51,6 +51,7 @@ class SmoothedSubstep(Substep):
         self._pace, self._load = Mailbox(machine, Pace), Mailbox(machine, wp.int64, 2)
         self._sent, self._received = [self._pace], [self._load]
         self._pressure = machine.zeros(water.layout.cells, wp.vec2)
+        self._borne = machine.zeros(water.layout.cells, int)
         self._needs = 0, False, False
         self.longest = self.usual = self.last = self.head = 0.0
         self._fit()
@@ -155,8 +156,8 @@ class SmoothedSubstep(Substep):
                 converge(program, water, coupling, swarm, flow, FLOW_LIMITS)
             if self._has_solids:
                 water.spread(program, tally_touches, *state)
-            water.spread(program, readings.average_pressures, water.bins, swarm, flow, self._pressure)
-            self._hand_over(program, probes, self._pressure)
+            water.spread(program, readings.average_pressures, water.bins, swarm, flow, self._pressure, self._borne)
+            self._hand_over(program, probes, self._pressure, self._borne)
             if not iterations:  # while the host moves the bodies
                 converge(program, water, coupling, swarm, self._shift, SHIFT_LIMITS)
         with program.stage("whitewater"):

@@ -8,7 +8,6 @@ import warp as wp
 
 from tarnlight.compute.kernels import kernel_module
 from tarnlight.geometry.solids import normal_of, sample_solid
-from tarnlight.physics.liquid.fields import Fields
 from tarnlight.physics.liquid.grid import Grid, centre_of, face_of, within_grid
 from tarnlight.physics.liquid.solids.boundary import FAR, Boundary
 from tarnlight.physics.liquid.solids.coupling import (
@@ -27,6 +26,10 @@ from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 
 kernel_module(__name__)
 
+# A cell is dry at 0, and the grid bears its pressure at 1. At this, particles do: in a crack they jam, and pass on too
+# little of it, so the film makes up the rest.
+GRAINY = 2
+
 
 @wp.func
 def _closed_area(grid: Grid, boundary: Boundary, cell: int) -> wp.vec3:
@@ -43,7 +46,7 @@ def press_films(
     grid: Grid,
     tiles: Tiles,
     boundary: Boundary,
-    fields: Fields,
+    wet: wp.array[int],
     coupling: Coupling,
     pressure: wp.array[wp.vec2],
     status: wp.array[Status],
@@ -55,22 +58,25 @@ def press_films(
     for n in range(start, end, step):
         cell, at = cell_at(grid, tiles, n), place_at(tiles, n)
         is_within = at == within_grid(grid, at)
-        if boundary.clearance[cell] > 1.0 or (fields.liquid[cell] == 0) != knows_heads or not is_within:
+        is_mine = (wet[cell] == 0) == knows_heads or wet[cell] == GRAINY
+        if boundary.clearance[cell] > 1.0 or not is_mine or not is_within:
             continue
         centre, solid = centre_of(at), next_owner(grid, boundary, cell, boundary.solids.movers)
         while solid >= 0:
             exposure, row = exposure_of(grid, boundary, cell, solid), row_of(solid)
             area = wp.spatial_top(exposure)
             others = _closed_area(grid, boundary, cell) - area
+            is_crack = wp.dot(area, others) < -0.5 * wp.length_sq(area)
             if not knows_heads:
-                if wp.min(wp.length(area), wp.length(others)) > 0.2:
+                if wp.min(wp.length(area), wp.length(others)) > 0.2 and not (is_crack and wet[cell] == GRAINY):
                     wp.atomic_add(coupling.tally, row + RIM, wp.int64(1))
                     wp.atomic_add(coupling.tally, row + HEAD, wp.int64((pressure[cell][0] + fall * centre[1]) * ONE))
-            elif coupling.tally[row + RIM] > wp.int64(0) and wp.dot(area, others) < -0.5 * wp.length_sq(area):
+            elif coupling.tally[row + RIM] > wp.int64(0) and is_crack:
                 head = float(coupling.tally[row + HEAD]) / (ONE * float(coupling.tally[row + RIM]))
                 inwards, height = wp.normalize(area), float(centre[1])
                 sample = sample_solid(boundary.solids, solid, centre - 0.45 * inwards, 0.0, FAR)
                 if wp.dot(normal_of(sample), inwards) < -0.7:
                     height -= 0.45 * inwards[1] + sample[1] * sample[3]
-                add_impulse(coupling.tally, row + BLOWS, wp.max(head - fall * height, 0.0) * exposure)
+                borne = wp.where(wet[cell] == GRAINY, pressure[cell][0], 0.0)
+                add_impulse(coupling.tally, row + BLOWS, wp.max(head - fall * height - borne, 0.0) * exposure)
             solid = next_owner(grid, boundary, cell, solid)
