@@ -52,3 +52,18 @@ def test_a_drop_wobbles_with_about_rayleighs_period_and_stays_in_place(machine, 
     period, drift = wobble(machine, solver=solver)
     assert 0.85 < period < 1
     assert drift < 0.3
+
+
+def test_a_weightless_drop_on_a_floor_stays_a_hemisphere(machine, solver):
+    cell, radius = 0.002, 0.008
+    dome = tl.Fill(position=(0.014, 0, 0.014), radius=radius)
+    water = tank(machine, (0.028,) * 3, cell=cell, gravity=0, fill=[dome], solver=solver)
+    water.step(1)
+    assert np.ptp(water.measure().bounds, axis=0) == pytest.approx((2 * radius, radius, 2 * radius), rel=0.1)
+    assert 998 * mean(water, np.square(speeds(water)).sum(axis=1)) < 0.005 * 2 * TENSION / radius
+
+
+def test_a_film_under_strong_tension_stays_still(machine, solver):
+    water = tank(machine, (0.005,) * 3, cell=0.0005, depth=0.0005, solver=solver)
+    water.step(0.06)
+    assert water.measure().max_speed < 0.02 * np.sqrt(TENSION / 998 / water.cell)

@@ -19,10 +19,9 @@ from tarnlight.geometry.lattice import coordinates
 from tarnlight.physics.liquid.fields import DEEP, Fields
 from tarnlight.physics.liquid.forces.tension import cell_beside
 from tarnlight.physics.liquid.grid import Grid, centre_of, spline_weights, within_grid
-from tarnlight.physics.liquid.level import density_at_level
 from tarnlight.physics.liquid.particles import Bins, particle_count
 from tarnlight.physics.liquid.smoothed.swarm import Solve, Swarm
-from tarnlight.physics.liquid.solids.boundary import OPEN_LAYERS, Boundary, at_home, corner_of, neighbour, step_to
+from tarnlight.physics.liquid.solids.boundary import Boundary, at_home, corner_of, neighbour, step_to
 from tarnlight.physics.liquid.status import Status
 from tarnlight.physics.liquid.tiles import Tiles, cell_at, my_cells, place_at
 from tarnlight.physics.liquid.water import Water
@@ -31,13 +30,15 @@ kernel_module(__name__)
 
 Around: Any = wp.types.vector(27, float)
 FULL = 0.95  # the density at which the step ends; the noise of open water lies above it
+# The greatest levels around a particle between which tension fades in. A thinner film would boil.
+THIN = wp.constant(wp.vec2(0.45, 0.7))
 FLAT = 1.0e-3  # a smaller gradient has no direction
 
 
 @wp.func
 def _wetness(fields: Fields, cell: int) -> float:
-    """From 0 to 1, as the cell would read with no solid near."""
-    return wp.min(density_at_level(OPEN_LAYERS, fields.readings[cell][1]) / FULL, 1.0)
+    """From 0 to 1: of the cell's room, so that the surface meets a solid at a right angle."""
+    return wp.min(fields.readings[cell][0] / FULL, 1.0)
 
 
 @wp.kernel
@@ -91,11 +92,14 @@ def pull_inwards(
         x = at_home(xyz(swarm.places[i]), home) - centre_of(home)
         wx, wy, wz = spline_weights(x[0]), spline_weights(x[1]), spline_weights(x[2])
         sx, sy, sz = _slopes(x[0]), _slopes(x[1]), _slopes(x[2])
-        slope = wp.vec3()
+        slope, deepest = wp.vec3(), float(-DEEP)
         for n in range(rolled(27)):
             a, b, c = n // 9, (n // 3) % 3, n % 3
-            potential = potentials[cell_beside(grid, boundary, home, cell, step_to(n))]
+            other = cell_beside(grid, boundary, home, cell, step_to(n))
+            potential = potentials[other]
+            deepest = wp.max(deepest, fields.level[other])
             slope += potential * wp.vec3(sx[a] * wy[b] * wz[c], wx[a] * sy[b] * wz[c], wx[a] * wy[b] * sz[c])
+        slope *= wp.smoothstep(THIN[0], THIN[1], deepest)
         flow.velocities[i] = flow.velocities[i] - join(status[0].tension * status[0].dt * slope, 0.0)
 
 
