@@ -46,3 +46,9 @@ def test_a_change_between_the_two_keeps_the_water_and_one_to_the_grid_pours_it_a
     state = world.measure()["liquid"]
     assert state["max_speed"] == 0
     assert "compression" not in state
+
+
+def test_more_particles_than_can_be_indexed_are_refused(device, monkeypatch):
+    monkeypatch.setattr("tarnlight.physics.liquid.smoothed.substep.MOST_PARTICLES", 1000)
+    with pytest.raises(tl.InputError, match=r"liquid\.cell: .* can be indexed"):
+        world_of(device, (1, 1, 1), 0.1, depth=0.5, solver="pbf").step(0.01)

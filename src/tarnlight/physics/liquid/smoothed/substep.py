@@ -17,7 +17,7 @@ from tarnlight.physics.liquid.smoothed.motion import move_particles
 from tarnlight.physics.liquid.smoothed.neighbours import list_neighbours, read_neighbours
 from tarnlight.physics.liquid.smoothed.pbf import project_positions
 from tarnlight.physics.liquid.smoothed.sph import converge
-from tarnlight.physics.liquid.smoothed.swarm import SWARM_BYTES, Pace, make_solve, make_swarm
+from tarnlight.physics.liquid.smoothed.swarm import MOST_PARTICLES, SWARM_BYTES, Pace, make_solve, make_swarm
 from tarnlight.physics.liquid.smoothed.tension import tighten
 from tarnlight.physics.liquid.smoothed.thawing import find_thaws
 from tarnlight.physics.liquid.smoothed.touches import find_touches, tally_touches
@@ -30,6 +30,7 @@ from tarnlight.physics.liquid.watch import tension_of
 from tarnlight.physics.liquid.water import State, Water, load_into
 from tarnlight.physics.liquid.whitewater import Whitewater
 from tarnlight.scene import types
+from tarnlight.scene.errors import InputError
 
 ITERATIONS = 4  # of PBF, by default
 CALMING = 0.8  # the share of the jitter that goes in a substep of the full length
@@ -65,6 +66,9 @@ class SmoothedSubstep(Substep):
 
     def make_room(self, capacity: int) -> bool:
         machine = self._water.machine
+        if capacity > MOST_PARTICLES:
+            what = f"room for {capacity:,} particles is more than the {MOST_PARTICLES:,} that can be indexed"
+            raise InputError(f"liquid.cell: {what}; use a larger cell")
         machine.require_memory(SWARM_BYTES * capacity, "liquid.cell", "the water", "use a larger cell")
         self._fit()
         self.swarm = make_swarm(machine, capacity, self._obstacles.movers, self._pace.array)

@@ -7,6 +7,7 @@ from tarnlight.compute.kernels import record
 from tarnlight.compute.machine import Machine
 
 MOST_NEIGHBOURS, MOST_TOUCHES = 64, 3
+MOST_PARTICLES = (2**31 - 1) // MOST_NEIGHBOURS  # their lists share one array
 SWARM_BYTES = 4 * MOST_NEIGHBOURS + 48 * MOST_TOUCHES + 360
 NEAREST, PARTING = 0.2, 0.25  # cells; and the share of the way to that distance by which a nearer pair is shifted
 WHOLE = float(1 << 24)  # the unit of sums over particles, which are in fixed point
