@@ -11,12 +11,13 @@ from tarnlight.compute.mailbox import Mailbox, post
 from tarnlight.compute.program import Program
 from tarnlight.physics.liquid.extrapolation import slide
 from tarnlight.physics.liquid.smoothed import readings
+from tarnlight.physics.liquid.smoothed.feeding import feed
 from tarnlight.physics.liquid.smoothed.forces import accelerate
 from tarnlight.physics.liquid.smoothed.motion import move_particles
 from tarnlight.physics.liquid.smoothed.neighbours import list_neighbours, read_neighbours
 from tarnlight.physics.liquid.smoothed.pbf import project_positions
 from tarnlight.physics.liquid.smoothed.sph import converge
-from tarnlight.physics.liquid.smoothed.swarm import SWARM_BYTES, Pace, make_solve, make_swarm
+from tarnlight.physics.liquid.smoothed.swarm import MOST_PARTICLES, SWARM_BYTES, Pace, make_solve, make_swarm
 from tarnlight.physics.liquid.smoothed.tension import tighten
 from tarnlight.physics.liquid.smoothed.thawing import find_thaws
 from tarnlight.physics.liquid.smoothed.touches import find_touches, tally_touches
@@ -29,6 +30,7 @@ from tarnlight.physics.liquid.watch import tension_of
 from tarnlight.physics.liquid.water import State, Water, load_into
 from tarnlight.physics.liquid.whitewater import Whitewater
 from tarnlight.scene import types
+from tarnlight.scene.errors import InputError
 
 ITERATIONS = 4  # of PBF, by default
 CALMING = 0.8  # the share of the jitter that goes in a substep of the full length
@@ -40,8 +42,9 @@ FIRST_LIMITS = 1, 1024, 64, 2.0e-4 * FIRST_FALL
 
 
 class SmoothedSubstep(Substep):
-    """`longest` is the length that the next substep could have had, `last` that of the last one, and `head` the
-    pressure, over the density and in squared cells a second, that most of the load is borne at."""
+    """`longest` is the length that the next substep could have had, `usual` the same at the speed that the scene can
+    give, and `last` that of the last one. `head` is the pressure, over the density and in squared cells a second, that
+    most of the load is borne at."""
 
     def __init__(self, water: Water, obstacles: Obstacles, whitewater: Whitewater, around: Surroundings) -> None:
         super().__init__(water, obstacles, whitewater, around)
@@ -49,8 +52,9 @@ class SmoothedSubstep(Substep):
         self._pace, self._load = Mailbox(machine, Pace), Mailbox(machine, wp.int64, 2)
         self._sent, self._received = [self._pace], [self._load]
         self._pressure = machine.zeros(water.layout.cells, wp.vec2)
+        self._borne = machine.zeros(water.layout.cells, int)
         self._needs = 0, False, False
-        self.longest = self.last = self.head = 0.0
+        self.longest = self.usual = self.last = self.head = 0.0
         self._fit()
 
     def retune(self, liquid: types.Liquid, gravity: float) -> bool:
@@ -62,6 +66,9 @@ class SmoothedSubstep(Substep):
 
     def make_room(self, capacity: int) -> bool:
         machine = self._water.machine
+        if capacity > MOST_PARTICLES:
+            what = f"room for {capacity:,} particles is more than the {MOST_PARTICLES:,} that can be indexed"
+            raise InputError(f"liquid.cell: {what}; use a larger cell")
         machine.require_memory(SWARM_BYTES * capacity, "liquid.cell", "the water", "use a larger cell")
         self._fit()
         self.swarm = make_swarm(machine, capacity, self._obstacles.movers, self._pace.array)
@@ -73,6 +80,7 @@ class SmoothedSubstep(Substep):
         dt = float(status["dt"])
         status["viscosity"], status["tension"] = self._viscosity, self._tension
         pace["horizon"] = horizon = max(dt, SHORTEST_HORIZON * self.longest)
+        pace["ease"] = min(horizon / self.usual, 1.0)
         pace["last_rate"] = self.last and 1 / self.last
         pace["share"], pace["calming"] = dt / horizon, CALMING * min(dt / self.longest, 1.0)
 
@@ -124,7 +132,7 @@ class SmoothedSubstep(Substep):
         water.spread(program, find_thaws, water.boundary, water.bins, swarm)
         water.spread(program, list_neighbours, water.bins, swarm)
         solves = self._flow, self._shift
-        water.spread(program, read_neighbours, water.boundary, coupling, water.bins, swarm, *solves, self.sources.fed)
+        water.spread(program, read_neighbours, water.boundary, coupling, water.bins, swarm, *solves)
 
     def _write_project(self, program: Program, probes: Probes) -> None:
         water, coupling, swarm, flow = self._water, self._exchange.coupling, self.swarm, self._flow
@@ -134,6 +142,8 @@ class SmoothedSubstep(Substep):
         with program.stage("neighbours"):
             surveying, sampling = program.branches(2)
             self._survey(surveying, self._load.array)
+            if jets := self.sources.jets:
+                feed(surveying, water, swarm, flow, jets)
             self.around.probe(sampling, probes)
         with program.stage("forces"):
             water.spread(program, accelerate, *state, flow, self._shift, water.status.array)
@@ -150,8 +160,8 @@ class SmoothedSubstep(Substep):
                 converge(program, water, coupling, swarm, flow, FLOW_LIMITS)
             if self._has_solids:
                 water.spread(program, tally_touches, *state)
-            water.spread(program, readings.average_pressures, water.bins, swarm, flow, self._pressure)
-            self._hand_over(program, probes, self._pressure)
+            water.spread(program, readings.average_pressures, water.bins, swarm, flow, self._pressure, self._borne)
+            self._hand_over(program, probes, self._pressure, self._borne)
             if not iterations:  # while the host moves the bodies
                 converge(program, water, coupling, swarm, self._shift, SHIFT_LIMITS)
         with program.stage("whitewater"):
