@@ -42,6 +42,13 @@ def test_still_water_stays_still(machine, solver):
     assert water.heights([(0.1, 0.1), (0.4, 0.3)]) == pytest.approx(0.237, abs=0.03 * water.cell)
 
 
+def test_still_water_is_level_in_bounds_that_cut_its_cells(machine, solver):
+    water = tank(machine, (0.613, 0.5, 0.437), depth=0.2, cell=0.05, solver=solver)
+    water.step(0.1)
+    points = [(x, z) for x in np.linspace(0.01, 0.6, 8) for z in np.linspace(0.01, 0.43, 5)]
+    assert water.heights(points) == pytest.approx(0.2, abs=0.03 * water.cell)
+
+
 def test_the_pressure_is_hydrostatic(machine, solver):
     water = tank(machine, (0.3, 1.2, 0.3), depth=1, solver=solver)
     water.step(0.2)

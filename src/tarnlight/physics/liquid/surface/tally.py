@@ -31,7 +31,7 @@ kernel_module(__name__)
 BLOCK = 4  # cells along a block, which so lies within one tile
 CELL_BYTES = 1
 TRIAL = 0.14  # the shift that is tried either way, in cells where the surface is flat
-PITCH = wp.constant(wp.vec3(0.125, 0.5, 0.125))  # between planes of seeded particles, whose layers are staggered
+PITCH = wp.constant(wp.vec3(0.125, 0.5, 0.125))  # between planes of seeded particles, if their layers are staggered
 # A block's entries: its water; what is drawn; what a trial adds and takes away; the part of those that is not level.
 HELD, DRAWN, GAIN, LOSS, ROUGH, ENTRIES = range(6)
 Entries: Any = wp.types.vector(ENTRIES, float)
@@ -83,6 +83,7 @@ def tally_water(
         for k in range(3):
             books.totals[k] = wp.int64(0)
     start, end, step = my_cells(tiles, first + wp.tid(), 1)
+    pitch = wp.lerp(wp.vec3(0.5), PITCH, grid.stagger)
     for n in range(start, end, step):
         i, at = cell_at(grid, tiles, n), place_at(tiles, n)
         if _room(boundary, i) == 0.0:  # water that an edit has left in a solid is not drawn
@@ -93,7 +94,7 @@ def tally_water(
         held, beyond = float(0.0), wp.vec3()
         for p in range(first_in(bins, i), first_in(bins, i + 1)):
             volume, offset = bins.particles[p].volume, bins.particles[p].position - centre_of(at)
-            out = wp.cw_div(wp.cw_mul(offset, wp.vec3(way)) - wp.vec3(0.5), PITCH) + wp.vec3(0.5)
+            out = wp.cw_div(wp.cw_mul(offset, wp.vec3(way)) - wp.vec3(0.5), pitch) + wp.vec3(0.5)
             held += volume
             beyond += volume * wp.vec3(most(out[0], 0.0), most(out[1], 0.0), most(out[2], 0.0))
         if stores.cells.shape[0] > 0:
