@@ -49,6 +49,14 @@ def test_still_water_is_level_in_bounds_that_cut_its_cells(machine, solver):
     assert water.heights(points) == pytest.approx(0.2, abs=0.03 * water.cell)
 
 
+def test_no_spring_wells_up_at_the_foot_of_a_ramp(device, solver):
+    ramp = tl.Object(shape=tl.Box(size=(4, 2, 3)), rotation=(0, 0, 30), position=(0.6, -np.sqrt(0.75), 0))
+    liquid = tl.Liquid(bounds=((-1, 0, -0.3), (1, 0.8, 0.3)), cell=0.1, depth=0.3, solver=solver)
+    world = tl.World(tl.Scene(objects=[ramp], liquid=liquid), device)
+    world.step(6)
+    assert world.measure()["liquid"]["max_speed"] < 0.15 * np.sqrt(G * 0.1)
+
+
 def test_the_pressure_is_hydrostatic(machine, solver):
     water = tank(machine, (0.3, 1.2, 0.3), depth=1, solver=solver)
     water.step(0.2)

@@ -11,7 +11,7 @@ from tarnlight.physics.liquid.grid import Grid, unit
 from tarnlight.physics.liquid.particles import Bins, Particle, particle_count
 from tarnlight.physics.liquid.smoothed.forces import gradient_of
 from tarnlight.physics.liquid.smoothed.swarm import NEAREST, PARTING, Solve, Swarm, touch_slot
-from tarnlight.physics.liquid.smoothed.touches import add_line
+from tarnlight.physics.liquid.smoothed.touches import add_line, wall_gaps
 from tarnlight.physics.liquid.solids.boundary import FAR, NEAR_SOLID, Boundary, is_marked
 from tarnlight.physics.liquid.solids.collisions import Flight, gap_to_walls, travel
 from tarnlight.physics.liquid.solids.coupling import BLOWS, Coupling, line_of, row_of
@@ -61,6 +61,19 @@ def _pinch(swarm: Swarm, i: int) -> float:
 
 
 @wp.func
+def _crease(swarm: Swarm, i: int, walls: wp.vec3) -> float:
+    """1 where a solid meets a wall at a blunt angle. Their mirrors fall short there, so that slow water would be
+    drawn in and thrown out without end."""
+    side, crease = swarm.sides[i], float(0.0)
+    for axis in range(3):
+        cosine, apart = wp.sign(walls[axis]) * side[axis], wp.abs(wp.abs(walls[axis]) - side[3])
+        is_blunt = wp.smoothstep(0.1, 0.3, cosine) * (1.0 - wp.smoothstep(0.9995, 0.9999, cosine))
+        sine = wp.sqrt(wp.max(1.0 - cosine * cosine, 1.0e-6))
+        crease = wp.max(crease, is_blunt * (1.0 - wp.smoothstep(0.5, 1.0, apart / sine)))
+    return crease
+
+
+@wp.func
 def _ride(flight: Flight, plane: wp.vec4, carried: wp.vec3, dt: float, share: float) -> Flight:
     """Keeps a particle as far from its own image as from any other."""
     normal, lack = xyz(plane), 0.5 * NEAREST - plane[3]
@@ -97,7 +110,11 @@ def move_particles(
             solid, contact = nearest_solid(boundary.solids, position, 1.0, FAR)
             carried = shift_of(boundary.solids, solid, position) / dt
             # It would rattle between its images. What holds it back is both sides, so neither is charged.
-            velocity = wp.lerp(velocity, carried, _pinch(swarm, i) * swarm.pace[0].calming)
+            wave = wp.sqrt(status[0].gravity) + 1.0e-6
+            crease = _crease(swarm, i, wall_gaps(grid, position)) * (
+                1.0 - wp.smoothstep(0.5, 1.0, wp.length(velocity) / wave)
+            )
+            velocity = wp.lerp(velocity, carried, wp.max(_pinch(swarm, i), crease) * swarm.pace[0].calming)
         gap = gap_to_walls(grid, position)
         slip = velocity - wp.where(contact[3] < gap, carried, wp.vec3())
         drag = dt * _grip(status[0].viscosity, swarm.densities[i], wp.length(slip))

@@ -159,7 +159,7 @@ def _hidden(normal: wp.vec3, nearer: wp.vec3) -> float:
 
 
 @wp.func
-def _wall_gaps(grid: Grid, position: wp.vec3) -> wp.vec3:
+def wall_gaps(grid: Grid, position: wp.vec3) -> wp.vec3:
     gaps = wp.vec3()
     for axis in range(3):
         low, high = position[axis] - grid.lower[axis], grid.upper[axis] - position[axis]
@@ -207,7 +207,7 @@ def find_touches(first: int, grid: Grid, tiles: Tiles, boundary: Boundary, bins:
                 solid = solid_near(boundary.solids, place, n)
                 sample = sample_solid(boundary.solids, solid, position, 0.0, REACH)
                 count = _note(swarm, i, count, normal_of(sample), most(sample[3], NARROWEST), solid)
-        gaps = join(_wall_gaps(grid, position), REACH)
+        gaps = join(wall_gaps(grid, position), REACH)
         if count > 0:
             gaps = _join_solids(swarm, i, count, xyz(gaps))
         for k in range(4):
