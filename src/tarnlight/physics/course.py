@@ -91,7 +91,8 @@ class Course:
 
 
 def _form_of(item: Placed) -> object:
-    return item.kind, item.triangles, item.edition, item.is_sheet, [*item.stretch, *item.centre, *item.extent]
+    is_film = bool(item.model and item.model.is_film)
+    return item.kind, item.triangles, item.edition, is_film, [*item.stretch, *item.centre, *item.extent]
 
 
 def _pose_of(item: Placed) -> object:

@@ -90,16 +90,18 @@ class Keeper:
         system, old = self._system(scene, earlier, sources, lambda _: None), earlier.nodes()
         states, starts, old_starts = [], system.solver.starts, earlier.solver.starts
         olds, launcher = np.full(starts[-1], -1), Launcher(scene, bodies.placed)  # by node
-        remade: list[tuple[int, int]] = []  # in the same place: its row, and its earlier one
+        remade: dict[int, int] = {}  # in the same place: by its row, its earlier one
         for k, piece in enumerate(system.pieces):
             was, keys = earlier.rows.get(sources[piece.number]), touched.get(piece.number, {})  # type: ignore[arg-type]
             is_moved = bool(keys.keys() & {"position", "rotation"})
             if was is None or earlier.pieces[was].form is not piece.form or is_moved:
-                states.append(launcher.launched(piece))
                 if was is not None and not is_moved:
-                    remade.append((k, was))
-                    if is_rewound(piece, earlier.pieces[was]):
-                        states[-1] = rewound(piece, *(array[old_starts[was] : old_starts[was + 1]] for array in old))
+                    remade[k] = was
+                if k in remade and is_rewound(piece, earlier.pieces[remade[k]]):
+                    span = slice(old_starts[remade[k]], old_starts[remade[k] + 1])
+                    states.append(rewound(piece, old[0][span], old[1][span]))
+                else:
+                    states.append(launcher.launched(piece))
                 continue
             olds[starts[k] : starts[k + 1]] = own = np.arange(old_starts[was], old_starts[was + 1])
             motion, given = earlier.wholes.motions[was], np.append(piece.item.velocity, np.radians(piece.item.spin))
@@ -110,7 +112,7 @@ class Keeper:
         system.put(points, velocities)
         pins, before = system.pins, earlier.pins
         pins.fasten(points, bodies.placed)
-        for k, was in remade:
+        for k, was in remade.items():
             _retie(system, k, earlier, was, sources, bodies.shapes)
         holders = np.array([-1 if source is None else source for source in sources])[pins.holders[pins.held]]
         is_kept = (olds[pins.held] >= 0) & (holders >= 0) & (before.holders[olds[pins.held]] == holders)

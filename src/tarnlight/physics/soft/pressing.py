@@ -100,14 +100,12 @@ def _steady(riders: Riders, contact: Contact, impulse: wp.vec3, passed: float, w
 
 
 @wp.func
-def _calm(nodes: Nodes, riders: Riders, contact: Contact, impulse: wp.vec3) -> None:
+def _calm(nodes: Nodes, riders: Riders, contact: Contact, impulse: wp.vec3, yielding: float) -> None:
     """Damps a body along the pull of its pin, as if the weight that it hangs there were the soft object's own."""
-    if rigid.is_free(riders, contact.rider):
-        mass = wp.length(impulse) * nodes.parts[nodes.owners[contact.nodes[0]]].calming
-        along = wp.normalize(impulse)
-        speed = wp.dot(rigid.last_velocity(riders, contact.rider, contact.point), along)
-        mass = wp.min(mass, 0.5 / rigid.free_yielding(riders, contact.rider, contact.point))
-        rigid.strike(riders, contact.rider, rigid.MORE, contact.point, -mass * speed * along)
+    mass = wp.min(wp.length(impulse) * nodes.parts[nodes.owners[contact.nodes[0]]].calming, 0.5 / yielding)
+    along = wp.normalize(impulse)
+    speed = wp.dot(rigid.last_velocity(riders, contact.rider, contact.point), along)
+    rigid.strike(riders, contact.rider, rigid.MORE, contact.point, -mass * speed * along)
 
 
 @wp.func
@@ -125,20 +123,22 @@ def _press(nodes: Nodes, contacts: Contacts, riders: Riders, slot: int) -> None:
     slip = slip_of(nodes, contact) - rigid.next_velocity(riders, contact.rider, contact.point, h)
     slip += contact.normal * (wp.max(contact.gap, 0.0) / h)
     old = h * xyz(hold)
-    yielding = own + rigid.yielding_at(riders, contact.rider, contact.point, h)
+    is_free, free, yielding = rigid.is_free(riders, contact.rider), float(0.0), float(own)
+    if is_free:
+        free = rigid.yielding_at(riders, contact.rider, contact.point)
+        yielding += wp.where(rigid.is_held(riders, contact.rider, contact.point, h), 0.0, free)
     new = old - slip / yielding
-    if contact.kind == PIN:
-        _calm(nodes, riders, contact, new)
-    else:
+    if contact.kind != PIN:
         passed = wp.where(contact.kind == HARD, h * contacts.loads[contact.nodes[0]], 0.0)
-        is_carrying, share = contact.kind == SOFT and rigid.is_free(riders, contact.rider), float(0.0)
+        is_carrying, share = contact.kind == SOFT and is_free, float(0.0)
         if is_carrying:
-            free = rigid.free_yielding(riders, contact.rider, contact.point)
             share = own / (free * (own + free))
             passed = _bear(nodes, contacts, riders, contact, share, spacing)
         new = _within_cone(new, contact, STRONGEST * spacing / (h * quickest), passed)
         if is_carrying:
             _steady(riders, contact, new, passed, share * slip)
+    elif is_free:
+        _calm(nodes, riders, contact, new, free)
     share_out(nodes, contacts, contact, AFTER, new - old)
     rigid.strike(riders, contact.rider, rigid.MORE, contact.point, old - new)
     contacts.holds[slot] = join_bits(new / h, bits_of(hold))

@@ -119,7 +119,7 @@ def next_velocity(riders: Riders, k: int, point: wp.vec3, h: float) -> wp.vec3:
 
 
 @wp.func
-def free_yielding(riders: Riders, k: int, point: wp.vec3) -> float:
+def yielding_at(riders: Riders, k: int, point: wp.vec3) -> float:
     """Bounds the speed that a unit impulse gives that point of a free body, if its mass is split among its contacts."""
     mobility, arm, total = riders.all[k].mobility, point - riders.all[k].centre, float(0.0)
     levers = wp.skew(arm)
@@ -130,13 +130,9 @@ def free_yielding(riders: Riders, k: int, point: wp.vec3) -> float:
 
 
 @wp.func
-def yielding_at(riders: Riders, k: int, point: wp.vec3, h: float) -> float:
-    """The same for any, on its seat."""
-    if not is_free(riders, k):
-        return 0.0
-    if riders.all[k].seat[0] > 0.0 and wp.length(next_velocity(riders, k, point, h)) < 1.0e-5:
-        return 0.0
-    return free_yielding(riders, k, point)
+def is_held(riders: Riders, k: int, point: wp.vec3, h: float) -> bool:
+    """Whether its seat keeps that point of a free body still."""
+    return riders.all[k].seat[0] > 0.0 and wp.length(next_velocity(riders, k, point, h)) < 1.0e-5
 
 
 @wp.func

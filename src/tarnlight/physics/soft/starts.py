@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.interpolate import make_interp_spline
 
 from tarnlight.geometry.placement import Placed, rotation_matrix
 from tarnlight.physics.movers import Floats
 from tarnlight.physics.soft.making.pieces import Piece
+from tarnlight.physics.soft.making.ropes import interpolated
 from tarnlight.scene import types
 from tarnlight.scene.soft_checks import supple_of
 
@@ -30,8 +30,7 @@ def is_rewound(piece: Piece, earlier: Piece) -> bool:
 def rewound(piece: Piece, points: Floats, velocities: Floats) -> tuple[Floats, Floats]:
     """A rope's nodes, evenly along those that it had."""
     shares, marks = np.linspace(0, 1, len(points)), np.linspace(0, 1, len(piece.masses))
-    state = make_interp_spline(shares, np.hstack([points, velocities]), k=1)(marks)
-    return state[:, :3], state[:, 3:]
+    return interpolated(marks, shares, points), interpolated(marks, shares, velocities)
 
 
 class Launcher:

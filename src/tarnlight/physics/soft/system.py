@@ -1,5 +1,6 @@
 """A scene's soft objects, and their share of each substep."""
 
+import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Union
 
@@ -73,8 +74,7 @@ class SoftSystem:
         """Each object's acceleration by all but gravity and the liquid's pressure, over that."""
         self.has_buried, self._present = False, np.ones(len(pieces), bool)
         self._written: tuple[Obstacles, list[int], list[float]] | None = None  # with the riders and the frictions
-        self._bodies: Bodies | None = None
-        self._met = scene
+        self._met: tuple[object, ...] = ()
 
     def put(self, points: Floats, velocities: Floats) -> None:
         """All the nodes, in the world. Its pins are then to be fastened."""
@@ -175,10 +175,8 @@ class SoftSystem:
         is_lost = (heights < heights.max() - LOST) & (self.wholes.motions[:, 1] < -FALLING)
         if is_lost.any():
             floors = [it.bounds[0, 1] for n, it in enumerate(bodies.shapes) if n not in self.rows]
-            is_lost &= (
-                heights + self._sizes
-                < min(floors + ([self._layout.bounds[0, 1]] if self._layout else []), default=np.inf) - LOST
-            )
+            floors += [self._layout.bounds[0, 1]] if self._layout else []
+            is_lost &= heights + self._sizes < min(floors, default=np.inf) - LOST
         return ~is_lost
 
     def _range(self, seconds: float, margin: float) -> Floats:
@@ -196,12 +194,8 @@ class SoftSystem:
         if (wanted[0] < course.box[0]).any() or (wanted[1] > course.box[1]).any():
             course.cover(self._range(LEAD, self._sizes.max()))
         course.arrange(bodies, True)
-        if (
-            self._written
-            and self._written[0] is course.obstacles
-            and self._bodies is bodies
-            and self._met is self.scene
-        ):
+        met = course.obstacles, bodies, self.scene
+        if self._written and all(map(operator.is_, met, self._met)):
             return
         moving = course.numbers[: course.obstacles.solids.movers]
         riders = moving + [number for number in self.pins.numbers if number not in moving]
@@ -210,7 +204,7 @@ class SoftSystem:
             self._convoy, self._written = Convoy(self._machine, riders), written
             self.solver.write(course, self._convoy, self.pins.rows(riders), written[2])
         self._convoy.attach(bodies)
-        self._bodies, self._met = bodies, self.scene
+        self._met = met
         self._is_moored = np.array([bool(holders - bodies.rows.keys()) for holders in self.pins.moorings])
 
     def _plan(self, dt: float) -> tuple[int, int]:

@@ -61,16 +61,16 @@ def _pinch(swarm: Swarm, i: int) -> float:
 
 
 @wp.func
-def _crease(swarm: Swarm, i: int, walls: wp.vec3) -> float:
+def _crease(swarm: Swarm, i: int, walls: wp.vec3, pace: float) -> float:
     """1 where a solid meets a wall at a blunt angle. Their mirrors fall short there, so that slow water would be
-    drawn in and thrown out without end."""
+    drawn in and thrown out without end. `pace` is its speed over that of a wave in water one cell deep."""
     side, crease = swarm.sides[i], float(0.0)
     for axis in range(3):
         cosine, apart = wp.sign(walls[axis]) * side[axis], wp.abs(wp.abs(walls[axis]) - side[3])
         is_blunt = wp.smoothstep(0.1, 0.3, cosine) * (1.0 - wp.smoothstep(0.9995, 0.9999, cosine))
         sine = wp.sqrt(wp.max(1.0 - cosine * cosine, 1.0e-6))
         crease = wp.max(crease, is_blunt * (1.0 - wp.smoothstep(0.5, 1.0, apart / sine)))
-    return crease
+    return crease * (1.0 - wp.smoothstep(0.5, 1.0, pace))
 
 
 @wp.func
@@ -109,11 +109,9 @@ def move_particles(
         if is_near:
             solid, contact = nearest_solid(boundary.solids, position, 1.0, FAR)
             carried = shift_of(boundary.solids, solid, position) / dt
+            pace = wp.length(velocity) / (wp.sqrt(status[0].gravity) + 1.0e-6)
+            crease = _crease(swarm, i, wall_gaps(grid, position), pace)
             # It would rattle between its images. What holds it back is both sides, so neither is charged.
-            wave = wp.sqrt(status[0].gravity) + 1.0e-6
-            crease = _crease(swarm, i, wall_gaps(grid, position)) * (
-                1.0 - wp.smoothstep(0.5, 1.0, wp.length(velocity) / wave)
-            )
             velocity = wp.lerp(velocity, carried, wp.max(_pinch(swarm, i), crease) * swarm.pace[0].calming)
         gap = gap_to_walls(grid, position)
         slip = velocity - wp.where(contact[3] < gap, carried, wp.vec3())

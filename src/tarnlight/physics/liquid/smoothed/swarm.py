@@ -19,9 +19,7 @@ class Pace:
 
     horizon: float  # the time that the pressure looks ahead: the substep, unless that is very short
     share: float  # the substep over the horizon
-    ease: (
-        float  # the horizon over that of the scene's usual speed, up to one: a fast particle must not make faster ones
-    )
+    ease: float  # the horizon over that of the scene's usual speed, up to one: a fast particle must not breed faster
     last_rate: float  # one over the length of the last substep, or zero before the first
     calming: float  # the share of the particles' jitter that the substep removes
 

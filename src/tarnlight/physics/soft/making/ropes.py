@@ -20,9 +20,14 @@ def lay(rope: types.Rope) -> Net:
     cell = rope.cell or max(GIRTHS * rope.radius, along[-1] / max(SEGMENTS, len(rope.points)))
     require_few(along[-1] / cell)
     marks = np.linspace(0, along[-1], max(round(along[-1] / cell), 2) + 1)
-    points = np.column_stack([np.interp(marks, along, column) for column in line.T])
+    points = interpolated(marks, along, line)
     points = points[np.append(True, np.diff(_along(points)) > 1e-3 * marks[1])]  # where it doubles back
     return trimmed(points, (np.arange(len(points) - 1)[:, None] + (0, 1)).astype(np.int32))
+
+
+def interpolated(marks: Floats, along: Floats, rows: Floats) -> Floats:
+    """`rows` lie at the distances `along` a line; the same at the `marks`."""
+    return np.column_stack([np.interp(marks, along, column) for column in rows.T])
 
 
 def _along(line: Floats) -> Floats:
